@@ -1,0 +1,224 @@
+//! Instructions by meaning.
+
+use std::fmt;
+
+use strum::{Display, FromRepr};
+
+use super::{FunctionId, ImportId};
+use crate::scalar::{BinaryOp, Class, Cond, MathFn, UnaryOp};
+
+/// A register of the current frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Reg(pub u32);
+
+impl Reg {
+    /// The register `count` places on. A span keeps its length at `plus(1)`.
+    pub const fn plus(self, count: usize) -> Reg {
+        Reg(self.0 + count as u32)
+    }
+
+    /// The position in the frame.
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl fmt::Display for Reg {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "r{}", self.0)
+    }
+}
+
+/// A position in a function's code, in words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Pc(pub u32);
+
+impl Pc {
+    /// The index of the word.
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// The right-hand side of an integer operation or comparison.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operand {
+    /// The value in a register.
+    Reg(Reg),
+    /// A constant, sign-extended to the class of the operation.
+    Imm(i32),
+}
+
+/// Memory that exists before a function's first instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, FromRepr)]
+#[strum(serialize_all = "lowercase")]
+#[repr(u8)]
+pub enum Region {
+    /// The instance's global variables.
+    Globals,
+    /// This call's arrays, structs and variables whose address is taken.
+    Frame,
+    /// The program's read-only text.
+    Data,
+}
+
+/// How a value lies in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, FromRepr)]
+#[strum(serialize_all = "lowercase")]
+#[repr(u8)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub enum MemKind {
+    I8,
+    U8,
+    I16,
+    U16,
+    I32,
+    I64,
+    F32,
+    F64,
+    Ptr,
+}
+
+impl MemKind {
+    /// The size in bytes.
+    pub const fn size(self) -> u32 {
+        match self {
+            MemKind::I8 | MemKind::U8 => 1,
+            MemKind::I16 | MemKind::U16 => 2,
+            MemKind::I32 | MemKind::F32 => 4,
+            MemKind::I64 | MemKind::F64 | MemKind::Ptr => 8,
+        }
+    }
+
+    /// The class of the value in a register.
+    pub const fn class(self) -> Class {
+        match self {
+            MemKind::I8 | MemKind::U8 | MemKind::I16 | MemKind::U16 | MemKind::I32 => Class::I32,
+            MemKind::I64 => Class::I64,
+            MemKind::F32 => Class::F32,
+            MemKind::F64 => Class::F64,
+            MemKind::Ptr => Class::Ptr,
+        }
+    }
+
+    /// The kind that holds all of a value of `class`.
+    pub const fn of(class: Class) -> MemKind {
+        match class {
+            Class::I32 => MemKind::I32,
+            Class::I64 => MemKind::I64,
+            Class::F32 => MemKind::F32,
+            Class::F64 => MemKind::F64,
+            Class::Ptr => MemKind::Ptr,
+        }
+    }
+}
+
+/// What an index is checked against.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Length {
+    /// The length of an array. Never zero.
+    Fixed(u32),
+    /// The register after the base: the base is a span.
+    Span,
+}
+
+/// Why a script gives up of its own accord.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, FromRepr)]
+#[strum(serialize_all = "lowercase")]
+#[repr(u8)]
+pub enum Failure {
+    /// An `assert` did not hold.
+    Assertion,
+}
+
+/// One instruction. Each reads all of its operands before it writes, and writes nothing if it traps.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "each variant's line says what its fields are")]
+pub enum Instr {
+    /// `dst = src`
+    Move { dst: Reg, src: Reg },
+    /// `dst = bits`
+    Const { dst: Reg, class: Class, bits: u64 },
+    /// `dst = region + offset`
+    Address { dst: Reg, region: Region, offset: u32 },
+    /// `dst = op(src)`
+    Unary { op: UnaryOp, dst: Reg, src: Reg },
+    /// `dst = lhs op rhs`; an integer division by zero traps.
+    Binary { op: BinaryOp, class: Class, dst: Reg, lhs: Reg, rhs: Operand },
+    /// `dst = function(first, second)`
+    Math { function: MathFn, dst: Reg, first: Reg, second: Reg },
+    /// `dst = lhs cond rhs ? 1 : 0`
+    Compare { cond: Cond, class: Class, dst: Reg, lhs: Reg, rhs: Reg },
+
+    /// Goes to `target`.
+    Jump { target: Pc },
+    /// Goes to `target` if `lhs cond rhs`.
+    Branch { cond: Cond, class: Class, lhs: Reg, rhs: Operand, target: Pc },
+    /// Goes to `targets[index]`, or on to the next instruction if there is none.
+    Switch { index: Reg, targets: Vec<Pc> },
+
+    /// `dst = *(base + offset)`; a null `base` traps.
+    Load { kind: MemKind, dst: Reg, base: Reg, offset: u32 },
+    /// `*(base + offset) = src`; a null `base` traps.
+    Store { kind: MemKind, src: Reg, base: Reg, offset: u32 },
+    /// `dst = base + offset`; a null `base` traps.
+    Field { dst: Reg, base: Reg, offset: u32 },
+    /// `dst = base[index]`; an index out of range traps.
+    LoadAt { kind: MemKind, dst: Reg, base: Reg, index: Reg, length: Length },
+    /// `base[index] = src`; an index out of range traps.
+    StoreAt { kind: MemKind, src: Reg, base: Reg, index: Reg, length: Length },
+    /// `dst = base + index * stride`; an index out of range traps.
+    Element { dst: Reg, base: Reg, index: Reg, length: Length, stride: u32 },
+    /// The span `dst` = the span `span` from `range` up to `range + 1`; a bad range traps.
+    Slice { dst: Reg, span: Reg, range: Reg, stride: u32 },
+    /// Copies `size` bytes between two objects that are the same or do not overlap.
+    Copy { to: Reg, from: Reg, size: u32 },
+    /// Clears `size` bytes.
+    Zero { to: Reg, size: u32 },
+
+    /// Calls a script function. Arguments and results start at `window`.
+    Call { function: FunctionId, window: Reg },
+    /// Calls a function outside the script. Arguments and results start at `window`.
+    CallHost { import: ImportId, window: Reg },
+    /// Returns `count` values, the first of them in `src`.
+    Return { src: Reg, count: u8 },
+    /// Raises an error with the text of the span `message`.
+    Fail { failure: Failure, message: Reg },
+}
+
+impl Instr {
+    /// Where it may jump to.
+    pub fn targets(&self) -> &[Pc] {
+        match self {
+            Instr::Jump { target } | Instr::Branch { target, .. } => std::slice::from_ref(target),
+            Instr::Switch { targets, .. } => targets,
+            _ => &[],
+        }
+    }
+
+    /// The registers that it writes, a call's window aside.
+    pub fn destinations(&self) -> impl Iterator<Item = Reg> + use<> {
+        use Instr::*;
+        let (first, count) = match *self {
+            Move { dst, .. } | Const { dst, .. } | Address { dst, .. } | Unary { dst, .. } => {
+                (dst, 1)
+            }
+            Binary { dst, .. } | Math { dst, .. } | Compare { dst, .. } | Load { dst, .. } => {
+                (dst, 1)
+            }
+            Field { dst, .. } | LoadAt { dst, .. } | Element { dst, .. } => (dst, 1),
+            Slice { dst, .. } => (dst, 2),
+            Jump { .. } | Branch { .. } | Switch { .. } | Return { .. } | Fail { .. } => {
+                (Reg(0), 0)
+            }
+            Store { .. } | StoreAt { .. } | Copy { .. } | Zero { .. } => (Reg(0), 0),
+            Call { .. } | CallHost { .. } => (Reg(0), 0),
+        };
+        (0..count).map(move |at| first.plus(at))
+    }
+
+    /// Whether the next instruction can run straight after this one.
+    pub fn falls_through(&self) -> bool {
+        !matches!(self, Instr::Jump { .. } | Instr::Return { .. } | Instr::Fail { .. })
+    }
+}

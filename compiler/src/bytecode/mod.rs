@@ -1,0 +1,23 @@
+//! The bytecode: its words, its meaning, its verifier and its listing.
+//!
+//! [`Op`] is the one table of opcodes and [`Word`] the bit layout; the interpreter reads those.
+//! Everything else works on [`Instr`], which says what an instruction does and not how it is
+//! packed, so opcodes can be traded for speed without touching the emitter or the JIT.
+
+mod decode;
+mod disassemble;
+mod encode;
+mod instr;
+mod module;
+mod opcode;
+mod verify;
+mod word;
+
+pub use decode::{DecodeError, Instructions, decode};
+pub use disassemble::disassemble;
+pub use encode::{encode, set_target};
+pub use instr::{Failure, Instr, Length, MemKind, Operand, Pc, Reg, Region};
+pub use module::{Function, FunctionId, Import, ImportId, Module, Signature};
+pub use opcode::{Form, Op};
+pub use verify::{Loop, Verified, VerifyError, loops, verify};
+pub use word::{Selector, Word};

@@ -1,0 +1,139 @@
+//! A compiled program: functions, imports and initial data.
+
+use std::fmt;
+
+use smallvec::SmallVec;
+
+use super::Pc;
+use crate::format::Format;
+use crate::host::HostFunctionId;
+use crate::scalar::Class;
+use crate::source::Span;
+
+/// The position of a function in [`Module::functions`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(transparent)]
+pub struct FunctionId(pub u32);
+
+impl FunctionId {
+    /// The position as an index.
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// The position of an import in [`Module::imports`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ImportId(pub u32);
+
+impl ImportId {
+    /// The position as an index.
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// The registers that a call passes and returns.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Signature {
+    /// A span takes two. A struct travels by address, as does a struct result, which comes first.
+    pub params: SmallVec<[Class; 16]>,
+    /// None, one, or the two of a span.
+    pub results: SmallVec<[Class; 2]>,
+}
+
+impl Signature {
+    /// How many registers the call's window needs.
+    pub fn window_len(&self) -> usize {
+        self.params.len().max(self.results.len())
+    }
+}
+
+impl fmt::Display for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let list = |classes: &[Class]| classes.iter().map(Class::to_string).collect::<Vec<_>>();
+        write!(f, "({}) -> ({})", list(&self.params).join(", "), list(&self.results).join(", "))
+    }
+}
+
+/// Code outside the script that the script calls.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Import {
+    /// A function that the host registered.
+    #[expect(missing_docs)]
+    Host { id: HostFunctionId, name: String, signature: Signature },
+    /// Writes formatted text to the instance's output, and returns how many bytes that was.
+    Print(Format),
+}
+
+impl Import {
+    /// The registers that it takes and returns.
+    pub fn signature(&self) -> Signature {
+        match self {
+            Import::Host { signature, .. } => signature.clone(),
+            Import::Print(format) => Signature {
+                params: format.argument_classes().collect(),
+                results: [Class::I32].into_iter().collect(),
+            },
+        }
+    }
+}
+
+/// One function's code.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    /// The name in the source.
+    pub name: String,
+    /// The type in the source, such as `int(long, double)`. Hosts' typed handles are checked by it.
+    pub source_type: String,
+    /// Where the name stands in the source.
+    pub span: Span,
+    /// The registers that it takes and returns.
+    pub signature: Signature,
+    /// The class of each *variable* register, parameters first. The registers above these are
+    /// *temporaries*, whose class may change from one instruction to the next.
+    pub variables: Vec<Class>,
+    /// How many registers it has, of both kinds.
+    pub register_count: u32,
+    /// The size of its [`Region::Frame`](super::Region::Frame) in bytes: a multiple of 16.
+    pub frame_bytes: u32,
+    /// The instructions.
+    pub code: Vec<u32>,
+    /// From each listed position up to the next, the source that the code stands for.
+    pub spans: Vec<(Pc, Span)>,
+}
+
+impl Function {
+    /// The source of the instruction that holds the word at `pc`.
+    pub fn span_at(&self, pc: Pc) -> Span {
+        let after = self.spans.partition_point(|&(start, _)| start <= pc);
+        self.spans[..after].last().map_or(self.span, |&(_, span)| span)
+    }
+}
+
+/// A whole program. Only [`verify`](super::verify()) makes it fit to run.
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    /// The script's functions.
+    pub functions: Vec<Function>,
+    /// What it calls outside itself.
+    pub imports: Vec<Import>,
+    /// The size of [`Region::Globals`](super::Region::Globals).
+    pub globals_bytes: u32,
+    /// The globals that do not start as zero, as runs of bytes at offsets.
+    pub initial_globals: Vec<(u32, Vec<u8>)>,
+    /// The bytes of [`Region::Data`](super::Region::Data).
+    pub data: Vec<u8>,
+}
+
+impl Module {
+    /// The function numbered `id`.
+    pub fn function(&self, id: FunctionId) -> &Function {
+        &self.functions[id.index()]
+    }
+
+    /// The number of every function.
+    pub fn function_ids(&self) -> impl Iterator<Item = FunctionId> + use<> {
+        (0..self.functions.len() as u32).map(FunctionId)
+    }
+}

@@ -1,0 +1,148 @@
+//! Calls of script functions, host functions and methods.
+
+use super::scope::Symbol;
+use super::suggest::did_you_mean;
+use super::tree::{CallTarget, Expr, ExprKind};
+use super::types::{Qualified, TypeId};
+use super::{Checker, builtins};
+use crate::bytecode::{Import, Signature};
+use crate::diagnostic::Diagnostic;
+use crate::host::{HostFunctionId, HostSignature};
+use crate::source::Span;
+use crate::syntax::ast::{self, Name};
+
+/// A call as written.
+#[derive(Clone, Copy)]
+pub struct Call<'c, 's> {
+    pub name: Name<'s>,
+    pub arguments: &'c [ast::Expr<'s>],
+    pub span: Span,
+}
+
+impl<'s> Checker<'_, 's> {
+    pub fn call(
+        &mut self,
+        callee: &ast::Expr<'s>,
+        arguments: &[ast::Expr<'s>],
+        span: Span,
+    ) -> Expr {
+        let name = match &callee.kind {
+            ast::ExprKind::Name(text) => Name { text, span: callee.span },
+            ast::ExprKind::Member { object, name, is_arrow: false } => {
+                let object = self.value(object);
+                return self.method(object, Call { name: *name, arguments, span });
+            }
+            _ => {
+                return self.refuse(Diagnostic::error(callee.span, "only a function can be called"));
+            }
+        };
+        let call = Call { name, arguments, span };
+        let error = match self.names.get(name.text).map(|binding| (binding.meaning, binding.name)) {
+            Some((Symbol::Function(id), defined)) => match self.callees[id.index()]
+                .signature
+                .clone()
+            {
+                Some(signature) => {
+                    let Some(arguments) =
+                        self.arguments(call, &signature.params, Some(defined.span))
+                    else {
+                        return Expr::error(span);
+                    };
+                    let kind = ExprKind::Call(CallTarget::Script(id), arguments);
+                    return Expr::new(kind, signature.result, span);
+                }
+                None => Diagnostic::error(span, "a function cannot be called outside a function")
+                    .help("a global needs a constant initialiser: assign it in a function"),
+            },
+            Some((_, defined)) => {
+                Diagnostic::error(name.span, format!("`{}` is not a function", name.text))
+                    .related(defined.span, "declared here")
+            }
+            None => {
+                if let Some((id, signature)) = self.host.function(name.text) {
+                    return self.host_call(call, id, signature);
+                }
+                match builtins::lookup(name.text) {
+                    Some(builtin) => return self.builtin(builtin, call),
+                    None => self.unknown_name(name),
+                }
+            }
+        };
+        self.refuse(error)
+    }
+
+    fn host_call(
+        &mut self,
+        call: Call<'_, 's>,
+        id: HostFunctionId,
+        signature: &HostSignature,
+    ) -> Expr {
+        let params: Vec<_> =
+            signature.params.iter().map(|ty| Qualified::mutable(TypeId::of_host(ty))).collect();
+        let result = TypeId::of_host(&signature.result);
+        let Some(arguments) = self.arguments(call, &params, None) else {
+            return Expr::error(call.span);
+        };
+        let signature = Signature {
+            params: params.iter().flat_map(|param| self.types.classes(param.ty)).copied().collect(),
+            results: self.types.classes(result).into(),
+        };
+        let import = self.import(Import::Host { id, name: call.name.text.to_owned(), signature });
+        Expr::new(ExprKind::Call(CallTarget::Import(import), arguments), result, call.span)
+    }
+
+    /// The arguments of `call` converted to `params`, if there are as many.
+    pub fn arguments(
+        &mut self,
+        call: Call<'_, 's>,
+        params: &[Qualified],
+        definition: Option<Span>,
+    ) -> Option<Vec<Expr>> {
+        if call.arguments.len() != params.len() {
+            let mut error = wrong_count(call, &count(params.len(), "argument"));
+            error.related.extend(definition.map(|span| (span, "defined here".to_owned())));
+            self.report(error);
+            return None;
+        }
+        let pairs = call.arguments.iter().zip(params);
+        Some(pairs.map(|(argument, param)| self.value_as(argument, param.ty)).collect())
+    }
+
+    /// The `N` arguments of `call`, as they are, if there are as many and none has an error.
+    pub fn exactly<const N: usize>(&mut self, call: Call<'_, 's>) -> Option<[Expr; N]> {
+        let values: Vec<_> = call.arguments.iter().map(|argument| self.value(argument)).collect();
+        if values.len() != N {
+            self.report(wrong_count(call, &count(N, "argument")));
+        }
+        <[Expr; N]>::try_from(values).ok().filter(|values| !values.iter().any(Expr::is_error))
+    }
+
+    fn method(&mut self, object: Expr, call: Call<'_, 's>) -> Expr {
+        let object = self.decay(object);
+        let ty = object.ty;
+        if object.is_error() {
+            return object;
+        }
+        if self.types.span_element(ty).is_some() && call.name.text == "slice" {
+            let Some([start, end]) = self.exactly(call) else { return Expr::error(call.span) };
+            let parts = [object, self.position(start), self.position(end)];
+            return Expr::new(ExprKind::Slice(Box::new(parts)), ty, call.span);
+        }
+        let help = match call.name.text {
+            "size" | "length" | "len" => Some("write `len(...)`".to_owned()),
+            name => self.types.span_element(ty).and_then(|_| did_you_mean(name, ["slice"])),
+        };
+        let message = format!("{} has no method `{}`", self.quote(ty), call.name.text);
+        self.refuse(Diagnostic::error(call.name.span, message).maybe_help(help))
+    }
+}
+
+/// "1 argument", "2 arguments"
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn wrong_count(call: Call<'_, '_>, expected: &str) -> Diagnostic {
+    let message = format!("`{}` takes {expected}, not {}", call.name.text, call.arguments.len());
+    Diagnostic::error(call.span, message)
+}

@@ -1,0 +1,306 @@
+//! Expressions: names, literals, assignments, conditionals and `sizeof`.
+
+use super::convert::convert;
+use super::resolve::Declared;
+use super::scope::Symbol;
+use super::tree::{Expr, ExprKind, Place, Root};
+use super::types::{Qualified, Type, TypeId};
+use super::{Checker, builtins, constants};
+use crate::diagnostic::Diagnostic;
+use crate::limits;
+use crate::scalar::from_f32;
+use crate::source::Span;
+use crate::syntax::ast::{self, BaseKind, InfixOp, Literal, Name, PrefixOp};
+
+/// One level of brackets can hold a tree as deep as there are levels of precedence.
+const DEEPEST_TREE: u32 = 12 * limits::NESTING as u32;
+
+impl<'s> Checker<'_, 's> {
+    /// Checks `expr` for its value. A constant variable gives its constant.
+    pub fn value(&mut self, expr: &ast::Expr<'s>) -> Expr {
+        match expr.kind {
+            ast::ExprKind::Name(text) => self.name(Name { text, span: expr.span }, true),
+            _ => self.operand(expr),
+        }
+    }
+
+    /// Checks `expr` as a condition.
+    pub fn condition(&mut self, expr: &ast::Expr<'s>) -> Expr {
+        let value = self.value(expr);
+        self.truth(value)
+    }
+
+    /// The value of `expr`, which `what` needs to be an integer constant.
+    pub fn integer_constant(&mut self, expr: &ast::Expr<'s>, what: &str) -> Option<i128> {
+        let value = self.value(expr);
+        if value.integer().is_none() && !value.is_error() {
+            let help = "use a literal, an enum, or a `const` integer whose initialiser is constant";
+            let message = format!("{what} must be an integer constant");
+            self.report(Diagnostic::error(expr.span, message).help(help));
+        }
+        value.integer()
+    }
+
+    /// Checks `expr`, leaving it a place if it is one.
+    pub fn operand(&mut self, expr: &ast::Expr<'s>) -> Expr {
+        if self.depth == DEEPEST_TREE {
+            let error = Diagnostic::error(expr.span, "this expression is nested too deeply");
+            return self.refuse(error.help("move a part of it into a variable"));
+        }
+        self.depth += 1;
+        let checked = self.unnested(&expr.kind, expr.span);
+        self.depth -= 1;
+        checked.at(expr.span)
+    }
+
+    fn unnested(&mut self, kind: &ast::ExprKind<'s>, span: Span) -> Expr {
+        match kind {
+            ast::ExprKind::Literal(literal) => self.literal(literal, span),
+            ast::ExprKind::Name(text) => self.name(Name { text, span }, false),
+            ast::ExprKind::Prefix(op, operand) => self.prefix(*op, operand, span),
+            ast::ExprKind::Step { op, operand, is_postfix } => {
+                let target = self.operand(operand);
+                self.update(target, *op, Expr::constant(1, TypeId::INT, span), *is_postfix, span)
+            }
+            ast::ExprKind::Infix(first, operations) => {
+                let mut result = self.value(first);
+                for (op, operand) in operations {
+                    let rhs = self.value(operand);
+                    result = self.infix(*op, result, rhs);
+                }
+                result
+            }
+            ast::ExprKind::Assign { op: None, target, value } => self.assign(target, value, span),
+            ast::ExprKind::Assign { op: Some(op), target, value } => {
+                let (target, value) = (self.operand(target), self.value(value));
+                self.update(target, *op, value, false, span)
+            }
+            ast::ExprKind::Conditional { arms, otherwise } => self.conditional(arms, otherwise),
+            ast::ExprKind::Comma(parts) => {
+                let parts: Vec<_> = parts.iter().map(|part| self.value(part)).collect();
+                let parts: Vec<_> = parts.into_iter().map(|part| self.decay(part)).collect();
+                let ty = parts.last().map_or(TypeId::VOID, |last| last.ty);
+                Expr::new(ExprKind::Sequence(parts), ty, span)
+            }
+            ast::ExprKind::Cast(ty, operand) => self.cast_expression(ty, operand, span),
+            ast::ExprKind::SizeOfType(ty) => {
+                let ty = self.whole_type(ty).ty;
+                self.size_of(ty, span)
+            }
+            ast::ExprKind::SizeOf(operand) => {
+                let ty = self.type_for_size(operand);
+                self.size_of(ty, span)
+            }
+            ast::ExprKind::Call(callee, arguments) => self.call(callee, arguments, span),
+            ast::ExprKind::Index(base, index) => {
+                let (base, index) = (self.value(base), self.value(index));
+                self.index(base, index, span)
+            }
+            ast::ExprKind::Member { object, name, is_arrow } => {
+                let object = self.value(object);
+                self.field(object, *name, *is_arrow, span)
+            }
+            ast::ExprKind::List(_) => self.refuse(
+                Diagnostic::error(span, "nothing here says what type this list has")
+                    .help("name it, as in `(Point){1, 2}`"),
+            ),
+        }
+    }
+
+    fn literal(&mut self, literal: &Literal, span: Span) -> Expr {
+        let (bits, ty) = match *literal {
+            Literal::Bool(value) => (value.into(), TypeId::BOOL),
+            Literal::Char(value) => (value as u64, TypeId::CHAR),
+            Literal::Integer(value, int) => {
+                let ty = TypeId::of_int(int);
+                (self.types.class(ty).normalize(value), ty)
+            }
+            Literal::Float(value) => (from_f32(value), TypeId::FLOAT),
+            Literal::Double(value) => (value.to_bits(), TypeId::DOUBLE),
+            Literal::Text(ref text) => return self.text(text, span),
+        };
+        Expr::constant(bits, ty, span)
+    }
+
+    pub fn text(&mut self, text: &[u8], span: Span) -> Expr {
+        let offset = self.program.data.len() as u32;
+        self.program.data.extend(text);
+        Expr::new(ExprKind::Text { offset, length: text.len() as u32 }, TypeId::STRING_VIEW, span)
+    }
+
+    fn name(&mut self, name: Name<'s>, fold: bool) -> Expr {
+        let Name { text, span } = name;
+        let message = match self.names.get(text).map(|binding| binding.meaning) {
+            Some(Symbol::Variable(variable)) => {
+                return match variable.known {
+                    _ if variable.ty.ty == TypeId::ERROR => Expr::error(span),
+                    Some(bits) if fold => Expr::constant(bits, variable.ty.ty, span),
+                    _ => Expr::read(self.variable_place(variable, span)),
+                };
+            }
+            Some(Symbol::Constant(value)) => {
+                return Expr::constant(value as u64, TypeId::INT, span);
+            }
+            Some(Symbol::Uninitialized(ty)) if self.unevaluated && ty != TypeId::ERROR => {
+                return Expr::read(Place::new(Root::Global(0), Qualified::mutable(ty), span));
+            }
+            Some(Symbol::Uninitialized(_)) => format!("`{text}` is used in its own initialiser"),
+            Some(Symbol::Type(_)) => format!("`{text}` is a type, not a value"),
+            None if builtins::lookup(text).is_none() && self.host.function(text).is_none() => {
+                return match constants::lookup(text) {
+                    Some((bits, ty)) => Expr::constant(bits, ty, span),
+                    None => self.refuse(self.unknown_name(name)),
+                };
+            }
+            Some(Symbol::Function(_)) | None => {
+                format!("`{text}` is a function: call it, as in `{text}(...)`")
+            }
+        };
+        self.refuse(Diagnostic::error(span, message))
+    }
+
+    fn assign(&mut self, target: &ast::Expr<'s>, value: &ast::Expr<'s>, span: Span) -> Expr {
+        let target = self.operand(target);
+        let place = self.writable(target);
+        let value = self.value_as(value, place.as_ref().map_or(TypeId::ERROR, |place| place.ty));
+        let Some(place) = place else { return Expr::error(span) };
+        if let Some(local) = place.as_local() {
+            self.note_assignment(local, &value);
+        }
+        let ty = place.ty;
+        Expr::new(ExprKind::Assign(Box::new(place), Box::new(value)), ty, span)
+    }
+
+    /// `target op= rhs`, which may narrow an integer but not turn a float into one.
+    pub fn update(
+        &mut self,
+        target: Expr,
+        op: InfixOp,
+        rhs: Expr,
+        yields_old: bool,
+        span: Span,
+    ) -> Expr {
+        let Some(place) = self.writable(target) else { return Expr::error(span) };
+        let ty = place.ty;
+        let result = self.infix(op, Expr::new(ExprKind::Current, ty, span), rhs).at(span);
+        let value = match result.ty.is_integer() && ty.is_integer() {
+            true => convert(result, ty),
+            false => self.coerce(result, ty),
+        };
+        let (place, value) = (Box::new(place), Box::new(value));
+        Expr::new(ExprKind::Update { place, value, yields_old }, ty, span)
+    }
+
+    fn conditional(
+        &mut self,
+        arms: &[(ast::Expr<'s>, ast::Expr<'s>)],
+        otherwise: &ast::Expr<'s>,
+    ) -> Expr {
+        let checked: Vec<_> =
+            arms.iter().map(|(test, value)| (self.condition(test), self.value(value))).collect();
+        let mut result = self.value(otherwise);
+        // C types a chain from its end, and each change of type is a conversion.
+        for (test, value) in checked.into_iter().rev() {
+            let span = test.span.to(result.span);
+            let (value, rest) = self.unify(value, result);
+            let (ty, assigns) = (value.ty, test.assigns || value.assigns || rest.assigns);
+            result = match (test.bits(), rest.kind) {
+                _ if test.is_error() || value.is_error() => Expr::error(span),
+                (Some(1), _) => value.retyped(ty),
+                (None, ExprKind::Conditional { mut arms, otherwise }) => {
+                    arms.push((test, value));
+                    Expr { kind: ExprKind::Conditional { arms, otherwise }, ty, span, assigns }
+                }
+                (None, kind) => {
+                    let otherwise = Box::new(Expr { kind, ..rest });
+                    Expr::new(
+                        ExprKind::Conditional { arms: vec![(test, value)], otherwise },
+                        ty,
+                        span,
+                    )
+                }
+                (Some(_), kind @ ExprKind::Read(_)) => Expr { kind, ..rest }.retyped(ty),
+                (Some(_), kind) => Expr { kind, ..rest },
+            };
+        }
+        result
+    }
+
+    /// Converts the two arms of a conditional, or two pointers being compared, to one type.
+    pub fn unify(&mut self, a: Expr, b: Expr) -> (Expr, Expr) {
+        let (a, b) = (self.decay(a), self.decay(b));
+        let ty = match (self.types.get(a.ty), self.types.get(b.ty)) {
+            _ if a.ty == b.ty => return (a, b),
+            _ if a.ty.is_number() && b.ty.is_number() => a.ty.common(b.ty),
+            (Type::Error, _) | (_, Type::Error) => TypeId::ERROR,
+            (Type::Pointer(target) | Type::Span(target), _) if target.is_const => a.ty,
+            (_, Type::Pointer(_) | Type::Span(_)) => b.ty,
+            _ => a.ty,
+        };
+        let (a, b) = (self.coerce(a, ty), self.coerce(b, ty));
+        if b.is_error() { (Expr::error(a.span), b) } else { (a, b) }
+    }
+
+    fn cast_expression(&mut self, ty: &ast::Type<'s>, operand: &ast::Expr<'s>, span: Span) -> Expr {
+        if let ast::ExprKind::List(_) = operand.kind {
+            return self.compound_literal(ty, operand, span);
+        }
+        if let BaseKind::Named(name) = ty.base.kind
+            && let Some(binding) = self.names.get(name.text)
+            && !matches!(binding.meaning, Symbol::Type(_))
+            && ty.shape.pointer.is_none()
+        {
+            let message =
+                format!("`({})` reads as a cast, but `{0}` is not a type here", name.text);
+            return self.refuse(Diagnostic::error(name.span, message).help("remove the brackets"));
+        }
+        let (to, value) = (self.whole_type(ty).ty, self.value(operand));
+        self.cast(value.at(span), to)
+    }
+
+    /// `(T){...}`: like a variable without a name.
+    fn compound_literal(&mut self, ty: &ast::Type<'s>, list: &ast::Expr<'s>, span: Span) -> Expr {
+        let base = self.base_type(&ty.base);
+        let value = match self.shaped_type(base, &ty.shape) {
+            Declared::OpenArray(element) => self.open_array(element.ty, list),
+            Declared::Known(known) => match self.value_layout(known.ty, ty.span) {
+                Some(_) => self.value_as(list, known.ty),
+                None => Expr::error(span),
+            },
+        };
+        if !self.types.is_aggregate(value.ty) {
+            return value;
+        }
+        let ty = Qualified { ty: value.ty, is_const: base.is_const };
+        Expr::read(Place::new(Root::Temporary(Box::new(value)), ty, span))
+    }
+
+    /// The type that C gives `operand`: `int` for several things that are `bool` or `char` here.
+    fn type_for_size(&mut self, operand: &ast::Expr<'s>) -> TypeId {
+        let was_unevaluated = std::mem::replace(&mut self.unevaluated, true);
+        let ty = self.value(operand).ty;
+        self.unevaluated = was_unevaluated;
+        match &operand.kind {
+            ast::ExprKind::Literal(Literal::Text(text)) => {
+                self.array_of(TypeId::CHAR, text.len() as i128 + 1, operand.span)
+            }
+            ast::ExprKind::Literal(_)
+            | ast::ExprKind::Infix(..)
+            | ast::ExprKind::Conditional { .. }
+            | ast::ExprKind::Prefix(PrefixOp::Not, _) => ty.promoted(),
+            _ => ty,
+        }
+    }
+
+    fn size_of(&mut self, ty: TypeId, span: Span) -> Expr {
+        if self.types.is_borrow(ty) {
+            let message = format!("`sizeof` does not apply to {}", self.quote(ty));
+            let help = "for the number of elements in a span, write `len(values)`";
+            return self.refuse(Diagnostic::error(span, message).help(help));
+        }
+        match self.value_layout(ty, span) {
+            Some(layout) => Expr::constant(layout.size.into(), TypeId::SIZE, span),
+            None => Expr::error(span),
+        }
+    }
+}

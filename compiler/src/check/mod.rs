@@ -1,0 +1,126 @@
+//! Syntax tree to checked tree: names, types, constants, control flow and borrows.
+//!
+//! The checked tree spells out every conversion and holds offsets in place of names, so that the
+//! emitter has no decisions left to make. After an error an expression has the error type, which
+//! fits everywhere, so that one mistake is reported once.
+
+mod builtins;
+mod call;
+mod constants;
+mod convert;
+mod escape;
+mod expression;
+mod initializer;
+mod items;
+mod operators;
+mod output;
+mod place;
+mod resolve;
+mod scope;
+mod statement;
+mod suggest;
+mod switch;
+pub mod tree;
+pub mod types;
+mod variables;
+
+use foldhash::HashMap;
+
+pub use resolve::built_in_type_names;
+
+use self::escape::Escapes;
+use self::items::Callee;
+use self::scope::{Scopes, Symbol, Tag};
+use self::statement::Flow;
+use self::tree::{Expr, Local, Program};
+use self::types::{TypeId, Types};
+use crate::bytecode::{Import, ImportId};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::host::HostInterface;
+use crate::syntax::ast::Item;
+
+/// Checks a whole program. The result means nothing if `diagnostics` has errors afterwards.
+pub fn check(
+    items: &[Item<'_>],
+    host: &dyn HostInterface,
+    diagnostics: &mut Diagnostics,
+) -> Program {
+    let mut checker = Checker {
+        host,
+        diagnostics,
+        items,
+        types: Types::new(),
+        program: Program::default(),
+        names: Scopes::default(),
+        tags: Scopes::default(),
+        callees: Vec::new(),
+        import_ids: HashMap::default(),
+        body: Body::new(TypeId::VOID),
+        depth: 0,
+        unevaluated: false,
+    };
+    checker.check_items();
+    Program { types: checker.types, ..checker.program }
+}
+
+struct Checker<'a, 's> {
+    host: &'a dyn HostInterface,
+    diagnostics: &'a mut Diagnostics,
+    items: &'a [Item<'s>],
+    types: Types,
+    program: Program,
+    /// Variables, functions, constants and `typedef` names.
+    names: Scopes<'s, Symbol>,
+    /// The names after `struct` and `enum`, which C keeps apart.
+    tags: Scopes<'s, Tag>,
+    /// The script's functions, by id.
+    callees: Vec<Callee<'a, 's>>,
+    import_ids: HashMap<Import, ImportId>,
+    body: Body,
+    /// How many expressions are being checked inside one another.
+    depth: u32,
+    /// Inside `sizeof`.
+    unevaluated: bool,
+}
+
+/// The state of the function being checked.
+struct Body {
+    result: TypeId,
+    locals: Vec<Local>,
+    /// The locals whose scopes are open, innermost last.
+    open_locals: Vec<tree::LocalId>,
+    flow: Flow,
+    escapes: Escapes,
+}
+
+impl Body {
+    fn new(result: TypeId) -> Self {
+        let (flow, escapes) = (Flow::default(), Escapes::default());
+        Body { result, locals: Vec::new(), open_locals: Vec::new(), flow, escapes }
+    }
+}
+
+impl Checker<'_, '_> {
+    fn report(&mut self, diagnostic: Diagnostic) {
+        self.diagnostics.report(diagnostic);
+    }
+
+    /// Reports an error, and gives an expression to carry on with.
+    fn refuse(&mut self, diagnostic: Diagnostic) -> Expr {
+        let expr = Expr::error(diagnostic.span);
+        self.report(diagnostic);
+        expr
+    }
+
+    /// The type's name, in backquotes.
+    fn quote(&self, ty: TypeId) -> String {
+        format!("`{}`", self.types.name(ty))
+    }
+
+    fn import(&mut self, import: Import) -> ImportId {
+        *self.import_ids.entry(import).or_insert_with_key(|import| {
+            self.program.imports.push(import.clone());
+            ImportId(self.program.imports.len() as u32 - 1)
+        })
+    }
+}

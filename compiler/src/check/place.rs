@@ -1,0 +1,214 @@
+//! Places: variables, fields, elements and the targets of pointers.
+
+use super::Checker;
+use super::convert::convert;
+use super::scope::{Home, Variable};
+use super::suggest::did_you_mean;
+use super::tree::{Expr, ExprKind, LocalId, Place, Projection, Root};
+use super::types::{IntType, Qualified, Type, TypeId};
+use crate::diagnostic::Diagnostic;
+use crate::source::Span;
+use crate::syntax::ast::Name;
+
+impl Place {
+    pub(super) fn new(root: Root, Qualified { ty, is_const }: Qualified, span: Span) -> Place {
+        Place { root, path: Vec::new(), ty, is_const, span }
+    }
+
+    fn project(mut self, step: Projection, to: Qualified, span: Span) -> Place {
+        self.path.push(step);
+        Place { ty: to.ty, is_const: self.is_const || to.is_const, span, ..self }
+    }
+}
+
+/// The place where a struct or an array value is: its own, or a temporary.
+fn place_of_aggregate(value: Expr) -> Place {
+    match value.kind {
+        ExprKind::Read(place) => place,
+        _ => {
+            let (ty, span) = (Qualified { ty: value.ty, is_const: true }, value.span);
+            Place::new(Root::Temporary(Box::new(value)), ty, span)
+        }
+    }
+}
+
+impl Checker<'_, '_> {
+    pub fn local_place(&self, local: LocalId, span: Span) -> Place {
+        Place::new(Root::Local(local), Qualified::mutable(self.body.locals[local.index()].ty), span)
+    }
+
+    pub fn variable_place(&self, variable: Variable, span: Span) -> Place {
+        let root = match variable.home {
+            Home::Local(local) => Root::Local(local),
+            Home::Global(offset) => Root::Global(offset),
+            Home::Through(pointer) => {
+                Root::Pointer(Box::new(Expr::read(self.local_place(pointer, span))))
+            }
+        };
+        Place::new(root, variable.ty, span)
+    }
+
+    /// `*pointer`
+    pub fn dereference(&mut self, pointer: Expr, span: Span) -> Expr {
+        match self.types.get(pointer.ty) {
+            Type::Error => Expr::error(span),
+            Type::Pointer(target) if self.value_layout(target.ty, span).is_none() => {
+                Expr::error(span)
+            }
+            Type::Pointer(target) => {
+                Expr::read(Place::new(Root::Pointer(Box::new(pointer)), target, span))
+            }
+            ty => {
+                let message = format!("{} is not a pointer", self.quote(pointer.ty));
+                let is_sequence = matches!(ty, Type::Array(..) | Type::Span(_) | Type::StringView);
+                let help = is_sequence.then(|| "index it: `values[0]`".to_owned());
+                self.refuse(Diagnostic::error(pointer.span, message).maybe_help(help))
+            }
+        }
+    }
+
+    /// `&operand`
+    pub fn address_of(&mut self, operand: Expr, span: Span) -> Expr {
+        let ExprKind::Read(place) = operand.kind else {
+            if operand.is_error() {
+                return Expr::error(span);
+            }
+            let error = Diagnostic::error(
+                operand.span,
+                "only a variable, a field or an element has an address",
+            );
+            return self.refuse(error.help("store it in a variable first"));
+        };
+        let ty = self.pointer_to(Qualified { ty: place.ty, is_const: place.is_const }, span);
+        match place.root {
+            // As in C, `&*p` is `p` even when that is null.
+            Root::Pointer(pointer) if place.path.is_empty() => pointer.retyped(ty).at(span),
+            _ => {
+                if let Some(local) = place.as_local().filter(|_| !self.unevaluated) {
+                    self.body.locals[local.index()].address_taken = true;
+                }
+                Expr::new(ExprKind::AddressOf(place), ty, span)
+            }
+        }
+    }
+
+    /// An array as a span of all of it. Any other value stays as it is.
+    pub fn decay(&mut self, value: Expr) -> Expr {
+        let Type::Array(element, _) = self.types.get(value.ty) else { return value };
+        let (span, place) = (value.span, place_of_aggregate(value));
+        let ty = self.span_of(Qualified { ty: element, is_const: place.is_const }, span);
+        Expr::new(ExprKind::SpanOf(place), ty, span)
+    }
+
+    /// `&array[0]`
+    pub fn first_element(&mut self, array: Expr) -> Expr {
+        let span = array.span;
+        let first = self.index(array, Expr::constant(0, TypeId::INT, span), span);
+        self.address_of(first, span)
+    }
+
+    /// An integer in the form that an index or a bound of a slice takes.
+    pub fn position(&mut self, index: Expr) -> Expr {
+        match index.ty.int() {
+            Some(IntType::U32) => convert(index, TypeId::LONG),
+            Some(_) => index,
+            None if index.is_error() => index,
+            None => {
+                let message = format!("an index must be an integer, not {}", self.quote(index.ty));
+                self.refuse(Diagnostic::error(index.span, message))
+            }
+        }
+    }
+
+    /// `base[index]`
+    pub fn index(&mut self, base: Expr, index: Expr, span: Span) -> Expr {
+        let index = self.position(index);
+        let (place, element, length) = match (
+            self.types.get(base.ty),
+            self.types.span_element(base.ty),
+        ) {
+            (Type::Array(element, length), _) => (place_of_aggregate(base), element, Some(length)),
+            (_, Some(element)) => {
+                (Place::new(Root::Span(Box::new(base)), element, span), element.ty, None)
+            }
+            (Type::Error, _) => return Expr::error(span),
+            (ty, None) => {
+                let message = format!("{} cannot be indexed", self.quote(base.ty));
+                let help = "a pointer is to one value: declare a parameter as `T name[]`, and a \
+                            local as `span<T> name`";
+                let help = matches!(ty, Type::Pointer(_)).then(|| help.to_owned());
+                return self.refuse(Diagnostic::error(base.span, message).maybe_help(help));
+            }
+        };
+        if let (Some(constant), Some(length)) = (index.integer(), length)
+            && !(0..length.into()).contains(&constant)
+            && !self.unevaluated
+        {
+            let message = format!("index {constant} of length {length} is out of range");
+            self.report(Diagnostic::warning(span, message).label("this fails if it runs"));
+        }
+        let step = Projection::Index { index, length, stride: self.types.size(element), span };
+        Expr::read(place.project(step, Qualified::mutable(element), span))
+    }
+
+    /// `object.name` or `object->name`
+    pub fn field(&mut self, object: Expr, name: Name<'_>, is_arrow: bool, span: Span) -> Expr {
+        let is_pointer = matches!(self.types.get(object.ty), Type::Pointer(_));
+        if is_pointer != is_arrow && (is_pointer || self.types.as_struct(object.ty).is_some()) {
+            let (message, right) = match is_pointer {
+                true => ("is a pointer", "->"),
+                false => ("is not a pointer", "."),
+            };
+            let error =
+                Diagnostic::error(name.span, format!("{} {message}", self.quote(object.ty)));
+            return self.refuse(error.help(format!("write `{right}{}`", name.text)));
+        }
+        let object = if is_pointer { self.dereference(object, span) } else { object };
+        let index = self.field_index(object.ty, name);
+        let field = index.and_then(|index| self.types.as_struct(object.ty)?.fields.get(index));
+        match field {
+            Some(field) if field.ty.ty != TypeId::ERROR => {
+                let step = Projection::Field(field.offset);
+                Expr::read(place_of_aggregate(object).project(step, field.ty, span))
+            }
+            _ => Expr::error(span),
+        }
+    }
+
+    /// The position of `name` among the fields of `owner`. Reports it if there is none.
+    pub fn field_index(&mut self, owner: TypeId, name: Name<'_>) -> Option<usize> {
+        let help = match self.types.as_struct(owner) {
+            Some(fields) if fields.field_index.contains_key(name.text) => {
+                return fields.field_index.get(name.text).copied();
+            }
+            _ if owner == TypeId::ERROR || self.diagnostics.is_full() => return None,
+            Some(fields) => did_you_mean(name.text, fields.fields.iter().map(|field| &*field.name)),
+            None => ["length", "size", "len"]
+                .contains(&name.text)
+                .then(|| "write `len(...)`".to_owned()),
+        };
+        let message = format!("{} has no field `{}`", self.quote(owner), name.text);
+        self.report(Diagnostic::error(name.span, message).maybe_help(help));
+        None
+    }
+
+    /// The place that `target` names, if it may be written.
+    pub fn writable(&mut self, target: Expr) -> Option<Place> {
+        let (message, help) = match target.kind {
+            _ if target.ty == TypeId::ERROR => return None,
+            ExprKind::Read(Place { root: Root::Temporary(_), is_const: true, .. }) => {
+                ("cannot assign to a temporary value", Some("store it in a variable first"))
+            }
+            ExprKind::Read(place) if place.is_const => {
+                ("cannot assign to something that is `const`", None)
+            }
+            ExprKind::Read(_) if matches!(self.types.get(target.ty), Type::Array(..)) => {
+                ("cannot assign to a whole array", Some("assign its elements in a loop"))
+            }
+            ExprKind::Read(place) => return Some(place),
+            _ => ("only a variable, a field or an element can be assigned to", None),
+        };
+        self.report(Diagnostic::error(target.span, message).maybe_help(help.map(str::to_owned)));
+        None
+    }
+}

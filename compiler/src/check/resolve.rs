@@ -1,0 +1,328 @@
+//! Types as written to types as meant, and the definitions of structs and enums.
+
+use super::Checker;
+use super::scope::{Symbol, Tag, defined_twice};
+use super::types::{Field, IntType, Layout, Qualified, Type, TypeId};
+use crate::diagnostic::Diagnostic;
+use crate::limits;
+use crate::source::Span;
+use crate::syntax::ast::{self, BaseKind, BaseType, Name, Shape, Storage};
+
+const BUILT_IN_TYPES: [(&str, TypeId); 12] = [
+    ("int8_t", TypeId::of_int(IntType::I8)),
+    ("uint8_t", TypeId::of_int(IntType::U8)),
+    ("int16_t", TypeId::of_int(IntType::I16)),
+    ("uint16_t", TypeId::of_int(IntType::U16)),
+    ("int32_t", TypeId::of_int(IntType::I32)),
+    ("uint32_t", TypeId::of_int(IntType::U32)),
+    ("int64_t", TypeId::LONG),
+    ("uint64_t", TypeId::SIZE),
+    ("size_t", TypeId::SIZE),
+    ("ssize_t", TypeId::LONG),
+    ("ptrdiff_t", TypeId::LONG),
+    ("string_view", TypeId::STRING_VIEW),
+];
+
+pub fn built_in_type(name: &str) -> Option<TypeId> {
+    BUILT_IN_TYPES.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+}
+
+/// The types that have a name and no keyword.
+pub fn built_in_type_names<'a>() -> impl Iterator<Item = &'a str> {
+    BUILT_IN_TYPES.iter().map(|entry| entry.0)
+}
+
+/// A declared type whose outermost length may be left to its initialiser.
+#[derive(Clone, Copy)]
+pub enum Declared {
+    Known(Qualified),
+    /// `T name[]`, with the element type.
+    OpenArray(Qualified),
+}
+
+impl<'s> Checker<'_, 's> {
+    fn refuse_type(&mut self, diagnostic: Diagnostic) -> Qualified {
+        self.report(diagnostic);
+        Qualified::ERROR
+    }
+
+    /// Resolves the shared part of a declaration, defining its struct or enum if it has one.
+    pub fn base_type(&mut self, base: &BaseType<'s>) -> Qualified {
+        let found = match &base.kind {
+            BaseKind::Void => Qualified::mutable(TypeId::VOID),
+            BaseKind::Bool => Qualified::mutable(TypeId::BOOL),
+            BaseKind::Int(int) => Qualified::mutable(TypeId::of_int(*int)),
+            BaseKind::Float => Qualified::mutable(TypeId::FLOAT),
+            BaseKind::Double => Qualified::mutable(TypeId::DOUBLE),
+            BaseKind::Auto => self.refuse_type(
+                Diagnostic::error(base.span, "`auto` is only for a variable with an initialiser")
+                    .help("write the type"),
+            ),
+            BaseKind::Named(name) => self.named_type(*name),
+            BaseKind::Generic(name, arguments) => self.generic_type(*name, arguments),
+            BaseKind::Struct(tag, Some(fields)) => self.define_struct(*tag, fields, base.span),
+            BaseKind::Enum(tag, Some(constants)) => self.define_enum(*tag, constants),
+            BaseKind::Struct(tag, None) => {
+                tag.map_or(Qualified::ERROR, |tag| self.tagged_type(tag))
+            }
+            BaseKind::Enum(tag, None) => tag.map_or(Qualified::ERROR, |tag| self.tagged_type(tag)),
+        };
+        Qualified { is_const: found.is_const || base.is_const, ..found }
+    }
+
+    fn named_type(&mut self, name: Name<'s>) -> Qualified {
+        match self.names.get(name.text).map(|binding| binding.meaning) {
+            Some(Symbol::Type(ty)) => ty,
+            _ => {
+                built_in_type(name.text).map_or_else(|| self.tagged_type(name), Qualified::mutable)
+            }
+        }
+    }
+
+    fn tagged_type(&mut self, tag: Name<'s>) -> Qualified {
+        match self.tags.get(tag.text).map(|binding| binding.meaning) {
+            Some(Tag::Struct(ty)) => Qualified::mutable(ty),
+            Some(Tag::Enum) => Qualified::mutable(TypeId::INT),
+            None => self.refuse_type(self.unknown_type(tag)),
+        }
+    }
+
+    fn generic_type(&mut self, name: Name<'s>, arguments: &[ast::Type<'s>]) -> Qualified {
+        match (name.text, arguments) {
+            ("span", [element]) => {
+                let element_type = self.whole_type(element);
+                Qualified::mutable(self.span_of(element_type, element.span))
+            }
+            ("span", _) => self.refuse_type(Diagnostic::error(name.span, "`span` takes one type")),
+            _ => {
+                let message = format!("`{}` takes no type arguments", name.text);
+                self.refuse_type(Diagnostic::error(name.span, message))
+            }
+        }
+    }
+
+    /// Resolves a type that stands alone, as in a cast.
+    pub fn whole_type(&mut self, ty: &ast::Type<'s>) -> Qualified {
+        if let Some(name) = ty.name {
+            self.report(Diagnostic::error(name.span, "a type takes no name here"));
+        }
+        let base = self.base_type(&ty.base);
+        self.closed_type(base, &ty.shape)
+    }
+
+    /// Applies a shape in which every length must be given.
+    pub fn closed_type(&mut self, base: Qualified, shape: &Shape<'s>) -> Qualified {
+        match self.shaped_type(base, shape) {
+            Declared::Known(ty) => ty,
+            Declared::OpenArray(_) => self.missing_length(shape.dimensions[0].span),
+        }
+    }
+
+    pub fn missing_length(&mut self, brackets: Span) -> Qualified {
+        self.refuse_type(Diagnostic::error(brackets, "this array needs a length"))
+    }
+
+    /// Applies the `*` and the brackets of a declarator to `base`.
+    pub fn shaped_type(&mut self, base: Qualified, shape: &Shape<'s>) -> Declared {
+        let mut ty = match shape.pointer {
+            Some(pointer) => {
+                Qualified { ty: self.pointer_to(base, pointer.span), is_const: pointer.is_const }
+            }
+            None => base,
+        };
+        for (rank, dimension) in shape.dimensions.iter().enumerate().rev() {
+            ty = match &dimension.length {
+                Some(length) => match self.integer_constant(length, "the length of an array") {
+                    Some(count) => {
+                        Qualified { ty: self.array_of(ty.ty, count, dimension.span), ..ty }
+                    }
+                    None => Qualified::ERROR,
+                },
+                None if rank == 0 => return Declared::OpenArray(ty),
+                None => self.missing_length(dimension.span),
+            };
+        }
+        Declared::Known(ty)
+    }
+
+    pub fn pointer_to(&mut self, target: Qualified, span: Span) -> TypeId {
+        let (message, help) = match target.ty {
+            TypeId::ERROR => return TypeId::ERROR,
+            TypeId::VOID => ("`void*` is not supported", "name the type that it points to"),
+            ty if self.types.is_borrow(ty) => (
+                "there is no pointer to a pointer, a span or a `string_view`",
+                "pass it by value, and return the new one",
+            ),
+            _ => return self.types.intern(Type::Pointer(target)),
+        };
+        self.refuse_type(Diagnostic::error(span, message).help(help)).ty
+    }
+
+    pub fn span_of(&mut self, element: Qualified, span: Span) -> TypeId {
+        match self.stored_layout(element.ty, "a span", span) {
+            Some(_) => self.types.intern(Type::Span(element)),
+            None => TypeId::ERROR,
+        }
+    }
+
+    pub fn array_of(&mut self, element: TypeId, length: i128, span: Span) -> TypeId {
+        let Some(layout) = self.stored_layout(element, "an array", span) else {
+            return TypeId::ERROR;
+        };
+        if length < 1 {
+            let message =
+                format!("an array needs at least one element, and this length is {length}");
+            return self.refuse_type(Diagnostic::error(span, message)).ty;
+        }
+        match self.fits_limits(length * i128::from(layout.size), layout.depth + 1, span) {
+            true => self.types.intern(Type::Array(element, length as u32)),
+            false => TypeId::ERROR,
+        }
+    }
+
+    fn fits_limits(&mut self, size: i128, depth: u16, span: Span) -> bool {
+        let message = if size > limits::OBJECT_BYTES.into() {
+            format!("this takes {size} bytes, and the limit is {}", limits::OBJECT_BYTES)
+        } else if depth > limits::NESTING {
+            format!("this type is nested more than {} levels deep", limits::NESTING)
+        } else {
+            return true;
+        };
+        self.report(Diagnostic::error(span, message));
+        false
+    }
+
+    /// The layout of `ty`, if a variable may have that type.
+    pub fn value_layout(&mut self, ty: TypeId, span: Span) -> Option<Layout> {
+        let layout = self.types.layout(ty).filter(|_| ty != TypeId::ERROR);
+        if ty == TypeId::VOID {
+            self.report(Diagnostic::error(span, "there are no values of type `void`"));
+        } else if layout.is_none() && ty != TypeId::ERROR {
+            let message = format!("{} is used before its definition is complete", self.quote(ty));
+            let help = "define a struct above whatever contains it; it cannot contain itself";
+            self.report(Diagnostic::error(span, message).help(help));
+        }
+        layout
+    }
+
+    /// The layout of `ty`, if it may be kept in `container`, which outlives any one call.
+    pub fn stored_layout(&mut self, ty: TypeId, container: &str, span: Span) -> Option<Layout> {
+        if self.types.is_borrow(ty) {
+            let message = format!("{} cannot be kept in {container}", self.quote(ty));
+            let help = "pointers, spans and `string_view`s live only in locals, parameters and \
+                        results, so that none outlives its target: keep an index or a copy";
+            self.report(Diagnostic::error(span, message).help(help));
+            return None;
+        }
+        self.value_layout(ty, span)
+    }
+
+    /// The struct that `tag` names in the innermost scope, declared now if it is not yet.
+    pub fn declare_struct(&mut self, tag: Name<'s>) -> TypeId {
+        if let Some(binding) = self.tags.get_innermost(tag.text)
+            && let Tag::Struct(ty) = binding.meaning
+            && self.types.layout(ty).is_none()
+        {
+            return ty;
+        }
+        let ty = self.types.declare_struct(tag.text);
+        if let Some(duplicate) = self.tags.bind(tag, Tag::Struct(ty)) {
+            self.report(duplicate);
+        }
+        ty
+    }
+
+    fn define_struct(
+        &mut self,
+        tag: Option<Name<'s>>,
+        declarations: &[ast::Declaration<'s>],
+        span: Span,
+    ) -> Qualified {
+        let ty = match tag {
+            Some(tag) => self.declare_struct(tag),
+            None => self.types.declare_struct(UNNAMED_STRUCT),
+        };
+        let span = tag.map_or(span, |tag| tag.span);
+        let mut layout = Layout { size: 0, align: 1, depth: 1 };
+        for declaration in declarations {
+            if declaration.storage != Storage::Plain || declaration.variables.is_empty() {
+                let message = "a struct holds only fields, each with a name";
+                self.report(Diagnostic::error(declaration.base.span, message));
+            }
+            let base = self.base_type(&declaration.base);
+            for variable in &declaration.variables {
+                self.add_field(ty, &mut layout, base, variable);
+            }
+        }
+        if declarations.is_empty() {
+            self.report(Diagnostic::error(span, "a struct needs at least one field"));
+        }
+        layout.size = layout.size.max(1).next_multiple_of(layout.align);
+        self.types.define_struct(ty, layout);
+        Qualified::mutable(ty)
+    }
+
+    fn add_field(
+        &mut self,
+        owner: TypeId,
+        layout: &mut Layout,
+        base: Qualified,
+        variable: &ast::Variable<'s>,
+    ) {
+        let name = variable.name;
+        if let Some(value) = &variable.value {
+            let help = "fields start at zero; give other values where the struct is made";
+            self.report(
+                Diagnostic::error(value.span, "a field cannot have an initialiser").help(help),
+            );
+        }
+        let mut ty = self.closed_type(base, &variable.shape);
+        let mut offset = 0;
+        match self.stored_layout(ty.ty, "a struct", name.span) {
+            Some(field) => {
+                offset = layout.size.next_multiple_of(field.align);
+                let (size, depth) = (offset + field.size, layout.depth.max(field.depth + 1));
+                match self.fits_limits(size.into(), depth, name.span) {
+                    true => *layout = Layout { size, align: layout.align.max(field.align), depth },
+                    false => ty = Qualified::ERROR,
+                }
+            }
+            None => ty = Qualified::ERROR,
+        }
+
+        let Some(owner) = self.types.as_struct_mut(owner) else { return };
+        let earlier = owner.field_index.insert(name.text.to_owned(), owner.fields.len());
+        owner.fields.push(Field { name: name.text.to_owned(), ty, offset, span: name.span });
+        if let Some(earlier) = earlier {
+            self.diagnostics.report(defined_twice(name, owner.fields[earlier].span));
+        }
+    }
+
+    /// An enum is `int` with named constants.
+    fn define_enum(
+        &mut self,
+        tag: Option<Name<'s>>,
+        constants: &[ast::Enumerator<'s>],
+    ) -> Qualified {
+        if let Some(duplicate) = tag.and_then(|tag| self.tags.bind(tag, Tag::Enum)) {
+            self.report(duplicate);
+        }
+        let mut next = 0;
+        for ast::Enumerator { name, value } in constants {
+            let given =
+                value.as_ref().and_then(|value| self.integer_constant(value, "an enum's value"));
+            let value = given.unwrap_or(next);
+            let value = i32::try_from(value).unwrap_or_else(|_| {
+                let message = format!("`{}` would be {value}, which does not fit `int`", name.text);
+                self.report(Diagnostic::error(name.span, message));
+                0
+            });
+            self.bind(*name, Symbol::Constant(value));
+            next = i128::from(value) + 1;
+        }
+        Qualified::mutable(TypeId::INT)
+    }
+}
+
+/// What a struct without a tag is called until a `typedef` names it.
+pub const UNNAMED_STRUCT: &str = "struct {...}";

@@ -1,0 +1,343 @@
+//! The checked tree: what the checker hands to the emitter.
+
+use super::types::{TypeId, Types};
+use crate::bytecode::{FunctionId, Import, ImportId};
+use crate::scalar::{BinaryOp, Class, Cond, MathFn, UnaryOp};
+use crate::source::Span;
+
+#[derive(Debug, Default)]
+pub struct Program {
+    pub types: Types,
+    pub functions: Vec<Function>,
+    pub imports: Vec<Import>,
+    pub globals_bytes: u32,
+    pub initial_globals: Vec<(u32, Vec<u8>)>,
+    /// The bytes of all string literals.
+    pub data: Vec<u8>,
+}
+
+#[derive(Debug)]
+pub struct Function {
+    pub name: String,
+    pub span: Span,
+    /// The closing brace.
+    pub end: Span,
+    /// How many of the locals, from the first on, are parameters.
+    pub param_count: usize,
+    pub result: TypeId,
+    pub locals: Vec<Local>,
+    pub body: Vec<Stmt>,
+}
+
+/// Locals are numbered in the order of their declarations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct LocalId(pub u32);
+
+impl LocalId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Debug)]
+pub struct Local {
+    pub ty: TypeId,
+    pub address_taken: bool,
+    /// The first local declared after this one's scope closed. That one may reuse its register.
+    pub scope_end: LocalId,
+}
+
+#[derive(Debug)]
+pub enum Stmt {
+    Expr(Expr),
+    /// Gives a local its first value: zero if there is none.
+    Declare(LocalId, Option<Expr>, Span),
+    If {
+        arms: Vec<(Expr, Vec<Stmt>)>,
+        otherwise: Vec<Stmt>,
+    },
+    Loop(Box<Loop>),
+    Switch(Box<Switch>),
+    Break(Span),
+    Continue(Span),
+    Return(Option<Expr>, Span),
+}
+
+#[derive(Debug)]
+pub struct Loop {
+    pub condition: Expr,
+    pub step: Option<Expr>,
+    pub body: Vec<Stmt>,
+    pub tests_first: bool,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Switch {
+    pub value: Expr,
+    /// Each case's value, as it lies in a register, and its section. Sorted by value.
+    pub cases: Vec<(i64, usize)>,
+    pub default: Option<usize>,
+    /// The runs of statements between labels. Each falls through into the next.
+    pub sections: Vec<Vec<Stmt>>,
+    /// The locals whose declarations a jump to a label can skip.
+    pub skippable: Vec<LocalId>,
+}
+
+#[derive(Debug)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub ty: TypeId,
+    pub span: Span,
+    /// Whether evaluating it may assign to a local, so that earlier reads must be copied.
+    pub assigns: bool,
+}
+
+#[derive(Debug)]
+pub enum ExprKind {
+    /// A number or a null pointer, as it lies in a register.
+    Constant(u64),
+    /// A `string_view` of [`Program::data`].
+    Text {
+        offset: u32,
+        length: u32,
+    },
+    Read(Place),
+    AddressOf(Place),
+    /// A span of a whole array.
+    SpanOf(Place),
+    Length(Box<Expr>),
+    /// Part of a span: the span, the start and the end.
+    Slice(Box<[Expr; 3]>),
+    /// A value put through each step in turn. With no steps, the same bits under another type.
+    Chain(Box<Expr>, Vec<Step>),
+    Not(Box<Expr>),
+    /// `&&` if `all`, otherwise `||`.
+    Logical {
+        all: bool,
+        operands: Vec<Expr>,
+    },
+    /// The arms are stored last first.
+    Conditional {
+        arms: Vec<(Expr, Expr)>,
+        otherwise: Box<Expr>,
+    },
+    Sequence(Vec<Expr>),
+    Assign(Box<Place>, Box<Expr>),
+    /// Stores `value`, whose first operand is [`ExprKind::Current`].
+    Update {
+        place: Box<Place>,
+        value: Box<Expr>,
+        yields_old: bool,
+    },
+    /// What the place of the enclosing update holds.
+    Current,
+    Call(CallTarget, Vec<Expr>),
+    /// Raises an assertion error with this `string_view`.
+    Fail(Box<Expr>),
+    /// A struct or an array: zero, then these values at these offsets.
+    Aggregate(Vec<(u32, Expr)>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum CallTarget {
+    Script(FunctionId),
+    Import(ImportId),
+}
+
+#[derive(Debug)]
+pub enum Step {
+    Unary(UnaryOp),
+    /// The span is that of the whole operation, for a trap to point at.
+    Binary(BinaryOp, Class, Expr, Span),
+    Compare(Cond, Class, Expr),
+    Math(MathFn, Option<Expr>),
+}
+
+/// Somewhere that a value is kept.
+#[derive(Debug)]
+pub struct Place {
+    pub root: Root,
+    pub path: Vec<Projection>,
+    pub ty: TypeId,
+    pub is_const: bool,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum Root {
+    Local(LocalId),
+    /// At this offset among the globals.
+    Global(u32),
+    Pointer(Box<Expr>),
+    /// The elements of a span. The path starts with the index.
+    Span(Box<Expr>),
+    /// A struct or an array that is the result of an expression.
+    Temporary(Box<Expr>),
+}
+
+#[derive(Debug)]
+pub enum Projection {
+    Field(u32),
+    /// `length` is missing for a span.
+    Index {
+        index: Expr,
+        length: Option<u32>,
+        stride: u32,
+        span: Span,
+    },
+}
+
+impl Step {
+    pub fn operand(&self) -> Option<&Expr> {
+        match self {
+            Step::Unary(_) => None,
+            Step::Binary(_, _, operand, _) | Step::Compare(_, _, operand) => Some(operand),
+            Step::Math(_, operand) => operand.as_ref(),
+        }
+    }
+}
+
+impl Place {
+    /// The local that this is the whole of.
+    pub fn as_local(&self) -> Option<LocalId> {
+        match self.root {
+            Root::Local(local) if self.path.is_empty() => Some(local),
+            _ => None,
+        }
+    }
+
+    /// The index expressions of the path, in order.
+    pub fn indices(&self) -> impl Iterator<Item = &Expr> {
+        self.path.iter().filter_map(|projection| match projection {
+            Projection::Field(_) => None,
+            Projection::Index { index, .. } => Some(index),
+        })
+    }
+
+    /// Whether finding the place has no effect and cannot fail.
+    pub fn is_fixed(&self) -> bool {
+        let is_inside = |projection: &Projection| match projection {
+            Projection::Field(_) => true,
+            Projection::Index { index, length, .. } => {
+                index.bits().zip(*length).is_some_and(|(index, length)| index < length.into())
+            }
+        };
+        matches!(self.root, Root::Local(_) | Root::Global(_)) && self.path.iter().all(is_inside)
+    }
+
+    /// Whether finding the place may assign to a local.
+    pub fn assigns(&self) -> bool {
+        let root = match &self.root {
+            Root::Local(_) | Root::Global(_) => false,
+            Root::Pointer(base) | Root::Span(base) | Root::Temporary(base) => base.assigns,
+        };
+        root || self.indices().any(|index| index.assigns)
+    }
+}
+
+impl Expr {
+    pub fn new(kind: ExprKind, ty: TypeId, span: Span) -> Expr {
+        let any = |exprs: &[Expr]| exprs.iter().any(|expr| expr.assigns);
+        let assigns = match &kind {
+            ExprKind::Constant(_) | ExprKind::Text { .. } | ExprKind::Current => false,
+            ExprKind::Read(place) | ExprKind::AddressOf(place) | ExprKind::SpanOf(place) => {
+                place.assigns()
+            }
+            ExprKind::Length(inner) | ExprKind::Not(inner) | ExprKind::Fail(inner) => inner.assigns,
+            ExprKind::Slice(parts) => any(&parts[..]),
+            ExprKind::Chain(first, steps) => {
+                first.assigns || steps.iter().filter_map(Step::operand).any(|rhs| rhs.assigns)
+            }
+            ExprKind::Logical { operands, .. }
+            | ExprKind::Sequence(operands)
+            | ExprKind::Call(_, operands) => any(operands),
+            ExprKind::Conditional { arms, otherwise } => {
+                otherwise.assigns || arms.iter().any(|(test, value)| test.assigns || value.assigns)
+            }
+            ExprKind::Assign(place, value) | ExprKind::Update { place, value, .. } => {
+                place.as_local().is_some() || place.assigns() || value.assigns
+            }
+            ExprKind::Aggregate(parts) => parts.iter().any(|(_, part)| part.assigns),
+        };
+        Expr { kind, ty, span, assigns }
+    }
+
+    pub fn constant(bits: u64, ty: TypeId, span: Span) -> Expr {
+        Expr::new(ExprKind::Constant(bits), ty, span)
+    }
+
+    pub fn error(span: Span) -> Expr {
+        Expr::constant(0, TypeId::ERROR, span)
+    }
+
+    pub fn read(place: Place) -> Expr {
+        let (ty, span) = (place.ty, place.span);
+        Expr::new(ExprKind::Read(place), ty, span)
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.ty == TypeId::ERROR
+    }
+
+    /// The bits, if this is a constant.
+    pub fn bits(&self) -> Option<u64> {
+        match self.kind {
+            ExprKind::Constant(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// The value, if this is an integer constant.
+    pub fn integer(&self) -> Option<i128> {
+        let (bits, int) = (self.bits()?, self.ty.int()?);
+        Some(match int.is_signed() {
+            true => (bits as i64).into(),
+            false => (bits & (u64::MAX >> (64 - int.bits()))).into(),
+        })
+    }
+
+    /// This value put through `step`, giving a `ty`. Constants are folded.
+    pub fn then(self, step: Step, ty: TypeId) -> Expr {
+        if let Some(bits) = self.bits().and_then(|bits| fold(bits, &step)) {
+            return Expr::constant(bits, ty, self.span);
+        }
+        let assigns = self.assigns || step.operand().is_some_and(|operand| operand.assigns);
+        let span = self.span;
+        let kind = match self.kind {
+            ExprKind::Chain(first, mut steps) => {
+                steps.push(step);
+                ExprKind::Chain(first, steps)
+            }
+            _ => ExprKind::Chain(Box::new(self), vec![step]),
+        };
+        Expr { kind, ty, span, assigns }
+    }
+
+    /// The same bits as a value, never a place, of type `ty`.
+    pub fn retyped(self, ty: TypeId) -> Expr {
+        match self.kind {
+            ExprKind::Constant(_) | ExprKind::Text { .. } => Expr { ty, ..self },
+            ExprKind::Chain(..) => Expr { ty, ..self },
+            _ => {
+                let (span, assigns) = (self.span, self.assigns);
+                Expr { kind: ExprKind::Chain(Box::new(self), Vec::new()), ty, span, assigns }
+            }
+        }
+    }
+
+    /// The same, standing at `span`.
+    pub fn at(self, span: Span) -> Expr {
+        Expr { span, ..self }
+    }
+}
+
+fn fold(bits: u64, step: &Step) -> Option<u64> {
+    match step {
+        Step::Unary(op) => Some(op.eval(bits)),
+        Step::Binary(op, class, rhs, _) => op.eval(*class, bits, rhs.bits()?),
+        Step::Compare(cond, class, rhs) => Some(cond.eval(*class, bits, rhs.bits()?).into()),
+        Step::Math(function, None) => Some(function.eval(bits, bits)),
+        Step::Math(function, Some(second)) => Some(function.eval(bits, second.bits()?)),
+    }
+}

@@ -1,0 +1,302 @@
+//! Types, interned so that equal types have equal ids, and their layout in memory.
+
+use foldhash::HashMap;
+
+use crate::bytecode::MemKind;
+use crate::host::HostType;
+use crate::scalar::Class;
+use crate::source::Span;
+pub use crate::syntax::ast::IntType;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TypeId(u32);
+
+impl TypeId {
+    pub const CHAR: TypeId = TypeId::of_int(IntType::I8);
+    pub const INT: TypeId = TypeId::of_int(IntType::I32);
+    pub const LONG: TypeId = TypeId::of_int(IntType::I64);
+    pub const SIZE: TypeId = TypeId::of_int(IntType::U64);
+    pub const BOOL: TypeId = TypeId(8);
+    pub const FLOAT: TypeId = TypeId(9);
+    pub const DOUBLE: TypeId = TypeId(10);
+    pub const VOID: TypeId = TypeId(11);
+    pub const ERROR: TypeId = TypeId(12);
+    pub const NULL: TypeId = TypeId(13);
+    pub const STRING_VIEW: TypeId = TypeId(14);
+
+    pub const fn of_int(int: IntType) -> TypeId {
+        TypeId(int as u32)
+    }
+
+    pub fn of_host(ty: &HostType) -> TypeId {
+        match ty {
+            HostType::Void => TypeId::VOID,
+            HostType::Bool => TypeId::BOOL,
+            HostType::I8 => TypeId::of_int(IntType::I8),
+            HostType::U8 => TypeId::of_int(IntType::U8),
+            HostType::I16 => TypeId::of_int(IntType::I16),
+            HostType::U16 => TypeId::of_int(IntType::U16),
+            HostType::I32 => TypeId::of_int(IntType::I32),
+            HostType::U32 => TypeId::of_int(IntType::U32),
+            HostType::I64 => TypeId::of_int(IntType::I64),
+            HostType::U64 => TypeId::of_int(IntType::U64),
+            HostType::F32 => TypeId::FLOAT,
+            HostType::F64 => TypeId::DOUBLE,
+        }
+    }
+
+    /// The integer type that this is. A `bool` is stored and promoted as an unsigned byte.
+    pub fn int(self) -> Option<IntType> {
+        match self {
+            TypeId::BOOL => Some(IntType::U8),
+            _ => IntType::ALL.get(self.0 as usize).copied(),
+        }
+    }
+
+    pub fn is_integer(self) -> bool {
+        self.int().is_some()
+    }
+
+    pub fn is_float(self) -> bool {
+        self == TypeId::FLOAT || self == TypeId::DOUBLE
+    }
+
+    pub fn is_number(self) -> bool {
+        self.is_integer() || self.is_float()
+    }
+
+    pub fn is_unsigned(self) -> bool {
+        self.int().is_some_and(|int| !int.is_signed())
+    }
+
+    /// C's integer promotion.
+    pub fn promoted(self) -> TypeId {
+        if self.int().is_some_and(|int| int.bits() < 32) { TypeId::INT } else { self }
+    }
+
+    /// C's usual arithmetic conversions, for two numbers.
+    pub fn common(self, other: TypeId) -> TypeId {
+        // The ids of the promoted types are in the order of their rank.
+        TypeId(self.promoted().0.max(other.promoted().0))
+    }
+}
+
+/// A type, and whether a place of that type may be written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Qualified {
+    pub ty: TypeId,
+    pub is_const: bool,
+}
+
+impl Qualified {
+    pub const ERROR: Qualified = Qualified::mutable(TypeId::ERROR);
+
+    pub const fn mutable(ty: TypeId) -> Qualified {
+        Qualified { ty, is_const: false }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct StructId(u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Int(IntType),
+    Bool,
+    Float,
+    Double,
+    Void,
+    /// The type of whatever has had an error reported.
+    Error,
+    /// The type of `NULL`, which converts to any pointer.
+    Null,
+    StringView,
+    Pointer(Qualified),
+    Span(Qualified),
+    Array(TypeId, u32),
+    Struct(StructId),
+}
+
+#[derive(Debug)]
+pub struct Struct {
+    pub name: String,
+    pub fields: Vec<Field>,
+    pub field_index: HashMap<String, usize>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub name: String,
+    pub ty: Qualified,
+    pub offset: u32,
+    pub span: Span,
+}
+
+/// How much room a type takes.
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    pub size: u32,
+    pub align: u32,
+    /// How many arrays and structs lie inside one another in it.
+    pub depth: u16,
+}
+
+/// Every type of a program.
+#[derive(Debug, Default)]
+pub struct Types {
+    /// The layout is missing for `void`, and for a struct until it is defined.
+    list: Vec<(Type, Option<Layout>)>,
+    ids: HashMap<Type, TypeId>,
+    structs: Vec<Struct>,
+}
+
+impl Types {
+    pub fn new() -> Types {
+        let mut types = Types::default();
+        let others = {
+            use Type::*;
+            [Bool, Float, Double, Void, Error, Null, StringView]
+        };
+        for ty in IntType::ALL.map(Type::Int).into_iter().chain(others) {
+            types.intern(ty);
+        }
+        types
+    }
+
+    /// The id of `ty`. The caller has checked that an array's size is within the limit.
+    pub fn intern(&mut self, ty: Type) -> TypeId {
+        if let Some(&id) = self.ids.get(&ty) {
+            return id;
+        }
+        let scalar = |size: u32| Some(Layout { size, align: size.min(8), depth: 0 });
+        let layout = match ty {
+            Type::Int(int) => scalar(int.bits() / 8),
+            Type::Bool | Type::Error => scalar(1),
+            Type::Float => scalar(4),
+            Type::Double | Type::Null | Type::Pointer(_) => scalar(8),
+            Type::StringView | Type::Span(_) => scalar(16),
+            Type::Void | Type::Struct(_) => None,
+            Type::Array(element, length) => self.layout(element).map(|element| Layout {
+                size: element.size * length,
+                align: element.align,
+                depth: element.depth + 1,
+            }),
+        };
+        let id = TypeId(self.list.len() as u32);
+        self.list.push((ty, layout));
+        self.ids.insert(ty, id);
+        id
+    }
+
+    pub fn get(&self, id: TypeId) -> Type {
+        self.list[id.0 as usize].0
+    }
+
+    pub fn layout(&self, id: TypeId) -> Option<Layout> {
+        self.list[id.0 as usize].1
+    }
+
+    pub fn size(&self, id: TypeId) -> u32 {
+        self.layout(id).map_or(0, |layout| layout.size)
+    }
+
+    /// A new struct that has no fields or layout yet.
+    pub fn declare_struct(&mut self, name: &str) -> TypeId {
+        let field_index = HashMap::default();
+        self.structs.push(Struct { name: name.to_owned(), fields: Vec::new(), field_index });
+        self.intern(Type::Struct(StructId(self.structs.len() as u32 - 1)))
+    }
+
+    pub fn define_struct(&mut self, id: TypeId, layout: Layout) {
+        self.list[id.0 as usize].1 = Some(layout);
+    }
+
+    pub fn as_struct(&self, id: TypeId) -> Option<&Struct> {
+        let Type::Struct(index) = self.get(id) else { return None };
+        Some(&self.structs[index.0 as usize])
+    }
+
+    pub fn as_struct_mut(&mut self, id: TypeId) -> Option<&mut Struct> {
+        let Type::Struct(index) = self.get(id) else { return None };
+        Some(&mut self.structs[index.0 as usize])
+    }
+
+    /// Whether values of the type live only in memory.
+    pub fn is_aggregate(&self, id: TypeId) -> bool {
+        matches!(self.get(id), Type::Array(..) | Type::Struct(_))
+    }
+
+    /// Whether values of the type point at memory that they do not own.
+    pub fn is_borrow(&self, id: TypeId) -> bool {
+        matches!(self.get(id), Type::Pointer(_) | Type::Span(_) | Type::StringView | Type::Null)
+    }
+
+    /// What a span or a `string_view` is a run of.
+    pub fn span_element(&self, id: TypeId) -> Option<Qualified> {
+        match self.get(id) {
+            Type::Span(element) => Some(element),
+            Type::StringView => Some(Qualified { ty: TypeId::CHAR, is_const: true }),
+            _ => None,
+        }
+    }
+
+    /// The registers that a value takes. An aggregate is handled by its address.
+    pub fn classes(&self, id: TypeId) -> &'static [Class] {
+        match self.get(id) {
+            Type::Void => &[],
+            Type::Int(IntType::I64 | IntType::U64) => &[Class::I64],
+            Type::Int(_) | Type::Bool | Type::Error => &[Class::I32],
+            Type::Float => &[Class::F32],
+            Type::Double => &[Class::F64],
+            Type::Null | Type::Pointer(_) | Type::Array(..) | Type::Struct(_) => &[Class::Ptr],
+            Type::StringView | Type::Span(_) => &[Class::Ptr, Class::I32],
+        }
+    }
+
+    /// The class of a value that takes one register.
+    pub fn class(&self, id: TypeId) -> Class {
+        self.classes(id).first().copied().unwrap_or(Class::I32)
+    }
+
+    /// How a scalar lies in memory.
+    pub fn mem_kind(&self, id: TypeId) -> MemKind {
+        match id.int() {
+            Some(IntType::I8) => MemKind::I8,
+            Some(IntType::U8) => MemKind::U8,
+            Some(IntType::I16) => MemKind::I16,
+            Some(IntType::U16) => MemKind::U16,
+            _ => MemKind::of(self.class(id)),
+        }
+    }
+
+    /// The type as a script would write it.
+    pub fn name(&self, id: TypeId) -> String {
+        let qualified = |Qualified { ty, is_const }| {
+            format!("{}{}", if is_const { "const " } else { "" }, self.name(ty))
+        };
+        match self.get(id) {
+            Type::Int(int) => {
+                let width = ["char", "short", "int", "long"][int as usize / 2];
+                format!("{}{width}", if int.is_signed() { "" } else { "unsigned " })
+            }
+            Type::Bool => "bool".to_owned(),
+            Type::Float => "float".to_owned(),
+            Type::Double => "double".to_owned(),
+            Type::Void => "void".to_owned(),
+            Type::Error => "_".to_owned(),
+            Type::Null => "NULL".to_owned(),
+            Type::StringView => "string_view".to_owned(),
+            Type::Pointer(target) => format!("{}*", qualified(target)),
+            Type::Span(element) => format!("span<{}>", qualified(element)),
+            Type::Struct(index) => self.structs[index.0 as usize].name.clone(),
+            Type::Array(..) => {
+                let (mut element, mut dimensions) = (id, String::new());
+                while let Type::Array(inner, length) = self.get(element) {
+                    dimensions += &format!("[{length}]");
+                    element = inner;
+                }
+                self.name(element) + &dimensions
+            }
+        }
+    }
+}

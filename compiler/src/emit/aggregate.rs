@@ -1,0 +1,50 @@
+//! Building structs and arrays in memory.
+
+use super::Emitter;
+use super::place::Location;
+use crate::bytecode::{Instr, Reg, Region};
+use crate::check::tree::{Expr, ExprKind, Place, Root};
+
+impl Emitter<'_> {
+    /// Gives `location`, which holds no value yet, its first. It may be known to be all zeros.
+    pub fn initialize(&mut self, location: Location, value: &Expr, is_zeroed: bool) {
+        self.with_temporaries(|this| match &value.kind {
+            ExprKind::Constant(0) if is_zeroed => {}
+            ExprKind::Aggregate(parts) => {
+                let location = this.with_base_register(location);
+                let size = this.types.size(value.ty);
+                let covered: u32 = parts.iter().map(|(_, part)| this.types.size(part.ty)).sum();
+                let needs_zeros = !is_zeroed && covered < size;
+                if needs_zeros {
+                    let to = this.address(location);
+                    this.push(Instr::Zero { to, size });
+                }
+                for (offset, part) in parts {
+                    let inner = this.offset(location, *offset);
+                    this.initialize(inner, part, is_zeroed || needs_zeros);
+                }
+            }
+            ExprKind::Read(Place { root: Root::Temporary(literal), path, .. })
+                if path.is_empty() =>
+            {
+                this.initialize(location, literal, is_zeroed);
+            }
+            ExprKind::Call(target, arguments) if this.types.is_aggregate(value.ty) => {
+                let window = this.frame.temporaries(1);
+                this.address_into(location, window);
+                this.call(*target, window, arguments, value.span);
+            }
+            _ => {
+                let src = this.evaluate(value);
+                this.store(location, value.ty, src);
+            }
+        });
+    }
+
+    /// Builds `value` in memory of its own, and puts the address into `dst`.
+    pub fn temporary_copy_into(&mut self, value: &Expr, dst: Reg) {
+        let location = Location::Region(Region::Frame, self.frame.allocate(self.types, value.ty));
+        self.initialize(location, value, false);
+        self.address_into(location, dst);
+    }
+}

@@ -1,0 +1,38 @@
+//! Calls.
+
+use super::Emitter;
+use crate::bytecode::{Instr, Reg};
+use crate::check::tree::{CallTarget, Expr};
+use crate::source::Span;
+
+impl Emitter<'_> {
+    /// Makes a call whose result, if any, comes back in registers.
+    pub fn call_into(&mut self, target: CallTarget, arguments: &[Expr], call: &Expr, dst: Reg) {
+        let width = self.width(call);
+        if !self.frame.is_variable(dst) && dst.plus(width) == self.frame.top() {
+            // The result comes back at the start of the window, so start it where that is wanted.
+            self.frame.release_from(dst);
+        }
+        let window = self.frame.top();
+        self.call(target, window, arguments, call.span);
+        self.frame.release_from(window);
+        self.frame.temporaries(width);
+        self.copy_registers(dst, window, width);
+    }
+
+    /// Adds `arguments` to the window that is open at the top of the temporaries, and calls.
+    pub fn call(&mut self, target: CallTarget, window: Reg, arguments: &[Expr], span: Span) {
+        for argument in arguments {
+            let dst = self.frame.temporaries(self.width(argument));
+            match self.types.is_aggregate(argument.ty) {
+                true => self.temporary_copy_into(argument, dst),
+                false => self.evaluate_into(argument, dst),
+            }
+        }
+        self.code.set_span(span);
+        self.push(match target {
+            CallTarget::Script(function) => Instr::Call { function, window },
+            CallTarget::Import(import) => Instr::CallHost { import, window },
+        });
+    }
+}

@@ -1,0 +1,153 @@
+//! Checked tree to bytecode.
+//!
+//! Scalars live in variable registers, and expressions use the temporaries above those as a
+//! stack, so a call's arguments are already where the callee's frame begins.
+
+mod aggregate;
+mod call;
+mod code;
+mod condition;
+mod expression;
+mod frame;
+mod place;
+mod statement;
+mod switch;
+
+use self::code::{Code, Label};
+use self::frame::{Frame, Home};
+use crate::bytecode::{self, Instr, Module, Reg, Signature};
+use crate::check::tree::{self, LocalId, Program};
+use crate::check::types::Types;
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::limits;
+use crate::scalar::Class;
+
+/// Translates a program that has no errors. Reports any function that is too large.
+pub fn emit(program: Program, diagnostics: &mut Diagnostics) -> Module {
+    let Program { types, functions, imports, globals_bytes, initial_globals, data } = program;
+    let functions = functions.into_iter().filter_map(|function| {
+        emit_function(&types, &function).map_err(|error| diagnostics.report(*error)).ok()
+    });
+    Module { functions: functions.collect(), imports, globals_bytes, initial_globals, data }
+}
+
+struct Emitter<'a> {
+    types: &'a Types,
+    function: &'a tree::Function,
+    code: Code,
+    frame: Frame,
+    /// Where `break` and `continue` go, innermost last.
+    break_labels: Vec<Label>,
+    continue_labels: Vec<Label>,
+    /// The register that holds [`tree::ExprKind::Current`].
+    current: Reg,
+}
+
+fn emit_function(
+    types: &Types,
+    function: &tree::Function,
+) -> Result<bytecode::Function, Box<Diagnostic>> {
+    let mut emitter = Emitter {
+        types,
+        function,
+        code: Code::new(function.span),
+        frame: Frame::new(types, function),
+        break_labels: Vec::new(),
+        continue_labels: Vec::new(),
+        current: Reg(0),
+    };
+    emitter.spill_parameters();
+    emitter.statements(&function.body);
+    emitter.fall_off_the_end();
+
+    let Emitter { code, frame, .. } = emitter;
+    let too_large = |what: String, help| {
+        let message = format!("`{}` needs more than {what}", function.name);
+        Box::new(Diagnostic::error(function.span, message).help(help))
+    };
+    if frame.register_count() as usize > limits::REGISTERS {
+        let help = "keep some of its variables in an array, or split it";
+        return Err(too_large(format!("{} registers", limits::REGISTERS), help));
+    }
+    let frame_bytes =
+        u32::try_from(frame.bytes()).ok().filter(|&bytes| bytes <= limits::OBJECT_BYTES);
+    let Some(frame_bytes) = frame_bytes else {
+        let what = format!("{} bytes for its arrays and structs", limits::OBJECT_BYTES);
+        return Err(too_large(what, "make the large ones `static` or global"));
+    };
+
+    let params = function.locals[..function.param_count].iter();
+    let params: Vec<_> = params.map(|param| types.name(param.ty)).collect();
+    let (code, spans) = code.finish();
+    Ok(bytecode::Function {
+        name: function.name.clone(),
+        source_type: format!("{}({})", types.name(function.result), params.join(", ")),
+        span: function.span,
+        signature: signature(types, function),
+        register_count: frame.register_count(),
+        variables: frame.into_variables(),
+        frame_bytes,
+        code,
+        spans,
+    })
+}
+
+fn signature(types: &Types, function: &tree::Function) -> Signature {
+    let mut signature = Signature::default();
+    match types.is_aggregate(function.result) {
+        true => signature.params.push(Class::Ptr),
+        false => signature.results.extend_from_slice(types.classes(function.result)),
+    }
+    for param in &function.locals[..function.param_count] {
+        signature.params.extend_from_slice(types.classes(param.ty));
+    }
+    signature
+}
+
+impl Emitter<'_> {
+    fn push(&mut self, instr: Instr) {
+        self.code.push(&instr);
+    }
+
+    /// Runs `inside`, then frees the temporaries that it took.
+    fn with_temporaries<T>(&mut self, inside: impl FnOnce(&mut Self) -> T) -> T {
+        let top = self.frame.top();
+        let result = inside(self);
+        self.frame.release_from(top);
+        result
+    }
+
+    /// Moves each parameter whose address is taken into the frame's memory.
+    fn spill_parameters(&mut self) {
+        for index in 0..self.function.param_count {
+            let local = LocalId(index as u32);
+            if let Home::Memory(_) = self.frame.home(local) {
+                let (location, src) = (self.local_location(local), self.frame.incoming(local));
+                self.with_temporaries(|this| {
+                    this.store(location, this.function.locals[index].ty, src)
+                });
+            }
+        }
+    }
+
+    /// Only `main` and `void` functions get here. As in C, `main` gives 0.
+    fn fall_off_the_end(&mut self) {
+        self.code.set_span(self.function.end);
+        let classes = signature(self.types, self.function).results;
+        let src = self.frame.temporaries(classes.len());
+        self.zero_registers(src, &classes);
+        self.push(Instr::Return { src, count: classes.len() as u8 });
+    }
+
+    fn zero_registers(&mut self, first: Reg, classes: &[Class]) {
+        for (at, &class) in classes.iter().enumerate() {
+            self.push(Instr::Const { dst: first.plus(at), class, bits: 0 });
+        }
+    }
+
+    fn copy_registers(&mut self, dst: Reg, src: Reg, count: usize) {
+        for at in (0..count).filter(|_| dst != src) {
+            self.push(Instr::Move { dst: dst.plus(at), src: src.plus(at) });
+        }
+    }
+}

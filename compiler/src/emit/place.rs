@@ -1,0 +1,192 @@
+//! Finding, reading and writing places.
+//!
+//! A place is found in two steps: first the expressions in it are evaluated, then it is checked
+//! and its address is formed. An assignment evaluates its value between the two.
+
+use smallvec::SmallVec;
+
+use super::Emitter;
+use super::frame::Home;
+use crate::bytecode::{Instr, Length, Reg, Region};
+use crate::check::tree::{LocalId, Place, Projection, Root};
+use crate::check::types::TypeId;
+
+/// A place whose last check and last step are left to the instruction that uses it.
+#[derive(Clone, Copy)]
+pub enum Location {
+    Registers(Reg),
+    Region(Region, u32),
+    Offset { base: Reg, offset: u32, may_be_null: bool },
+    Indexed { base: Reg, index: Reg, length: Length, stride: u32 },
+}
+
+impl Location {
+    /// Where `address`, which is not null, points.
+    pub fn at(address: Reg) -> Location {
+        Location::Offset { base: address, offset: 0, may_be_null: false }
+    }
+}
+
+/// The values of the expressions in a place.
+pub struct PlaceOperands {
+    pub root: Location,
+    /// One for each index. A constant that is inside its array needs none.
+    indices: SmallVec<[Index; 4]>,
+}
+
+#[derive(Clone, Copy)]
+enum Index {
+    Constant(u32),
+    In(Reg),
+}
+
+impl Emitter<'_> {
+    pub fn local_location(&self, local: LocalId) -> Location {
+        match self.frame.home(local) {
+            Home::Registers(reg) => Location::Registers(reg),
+            Home::Memory(offset) => Location::Region(Region::Frame, offset),
+            Home::Indirect(address) => Location::at(address),
+        }
+    }
+
+    pub fn locate(&mut self, place: &Place) -> Location {
+        let operands = self.place_operands(place, false);
+        self.resolve(place, &operands)
+    }
+
+    /// Evaluates the expressions in `place`, to be used after something that perhaps `assigns`.
+    pub fn place_operands(&mut self, place: &Place, assigns: bool) -> PlaceOperands {
+        let assigns = assigns || place.indices().any(|index| index.assigns);
+        let root = match &place.root {
+            Root::Local(local) => self.local_location(*local),
+            Root::Global(offset) => Location::Region(Region::Globals, *offset),
+            Root::Pointer(pointer) => Location::Offset {
+                base: self.evaluate_before(pointer, assigns),
+                offset: 0,
+                may_be_null: true,
+            },
+            Root::Span(value) | Root::Temporary(value) => {
+                Location::at(self.evaluate_before(value, assigns))
+            }
+        };
+        let mut indices = SmallVec::new();
+        for projection in &place.path {
+            let Projection::Index { index, length, .. } = projection else { continue };
+            indices.push(match index.bits().zip(*length) {
+                Some((constant, length)) if constant < length.into() => {
+                    Index::Constant(constant as u32)
+                }
+                _ => Index::In(self.evaluate_before(index, assigns)),
+            });
+        }
+        PlaceOperands { root, indices }
+    }
+
+    pub fn resolve(&mut self, place: &Place, operands: &PlaceOperands) -> Location {
+        let mut location = operands.root;
+        let mut indices = operands.indices.iter();
+        self.code.set_span(place.span);
+        for projection in &place.path {
+            location = match *projection {
+                Projection::Field(offset) => self.offset(location, offset),
+                Projection::Index { length, stride, span, .. } => match indices.next() {
+                    Some(&Index::Constant(index)) => self.offset(location, index * stride),
+                    Some(&Index::In(index)) => {
+                        let base = self.address(location);
+                        self.code.set_span(span);
+                        Location::Indexed {
+                            base,
+                            index,
+                            length: length.map_or(Length::Span, Length::Fixed),
+                            stride,
+                        }
+                    }
+                    None => unreachable!("every index has an operand"),
+                },
+            };
+        }
+        location
+    }
+
+    /// The location `bytes` further on.
+    pub fn offset(&mut self, location: Location, bytes: u32) -> Location {
+        match location {
+            Location::Region(region, offset) => Location::Region(region, offset + bytes),
+            Location::Offset { base, offset, may_be_null } => {
+                Location::Offset { base, offset: offset + bytes, may_be_null }
+            }
+            _ => {
+                Location::Offset { base: self.address(location), offset: bytes, may_be_null: false }
+            }
+        }
+    }
+
+    /// The same location in a form that loads and stores take.
+    pub fn with_base_register(&mut self, location: Location) -> Location {
+        match location {
+            Location::Region(..) => Location::at(self.address(location)),
+            _ => location,
+        }
+    }
+
+    /// The address of `location`, checked, in whichever register suits.
+    pub fn address(&mut self, location: Location) -> Reg {
+        if let Location::Offset { base, offset: 0, may_be_null: false } = location {
+            return base;
+        }
+        let dst = self.frame.temporaries(1);
+        self.address_into(location, dst);
+        dst
+    }
+
+    pub fn address_into(&mut self, location: Location, dst: Reg) {
+        match location {
+            Location::Registers(_) => {
+                unreachable!("a local whose address is taken lives in memory")
+            }
+            Location::Region(region, offset) => self.push(Instr::Address { dst, region, offset }),
+            Location::Offset { base, offset: 0, may_be_null: false } => {
+                self.copy_registers(dst, base, 1)
+            }
+            Location::Offset { base, offset, .. } => self.push(Instr::Field { dst, base, offset }),
+            Location::Indexed { base, index, length, stride } => {
+                self.push(Instr::Element { dst, base, index, length, stride });
+            }
+        }
+    }
+
+    pub fn load(&mut self, location: Location, ty: TypeId, dst: Reg) {
+        if self.types.is_aggregate(ty) {
+            return self.address_into(location, dst);
+        }
+        let kind = self.types.mem_kind(ty);
+        match self.with_base_register(location) {
+            Location::Registers(src) => self.copy_registers(dst, src, self.types.classes(ty).len()),
+            Location::Offset { base, offset, .. } => {
+                self.push(Instr::Load { kind, dst, base, offset })
+            }
+            Location::Indexed { base, index, length, .. } => {
+                self.push(Instr::LoadAt { kind, dst, base, index, length });
+            }
+            Location::Region(..) => unreachable!("it has a base register now"),
+        }
+    }
+
+    pub fn store(&mut self, location: Location, ty: TypeId, src: Reg) {
+        if self.types.is_aggregate(ty) {
+            let to = self.address(location);
+            return self.push(Instr::Copy { to, from: src, size: self.types.size(ty) });
+        }
+        let kind = self.types.mem_kind(ty);
+        match self.with_base_register(location) {
+            Location::Registers(dst) => self.copy_registers(dst, src, self.types.classes(ty).len()),
+            Location::Offset { base, offset, .. } => {
+                self.push(Instr::Store { kind, src, base, offset })
+            }
+            Location::Indexed { base, index, length, .. } => {
+                self.push(Instr::StoreAt { kind, src, base, index, length });
+            }
+            Location::Region(..) => unreachable!("it has a base register now"),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Statements.
+
+use super::Emitter;
+use super::frame::RESULT_ADDRESS;
+use super::place::Location;
+use crate::bytecode::Instr;
+use crate::check::tree::{Expr, LocalId, Loop, Stmt};
+use crate::source::Span;
+
+impl Emitter<'_> {
+    pub fn statements(&mut self, statements: &[Stmt]) {
+        for statement in statements {
+            self.with_temporaries(|this| this.statement(statement));
+        }
+    }
+
+    fn statement(&mut self, statement: &Stmt) {
+        match statement {
+            Stmt::Expr(expr) => self.effect(expr),
+            Stmt::Declare(local, value, span) => {
+                self.code.set_span(*span);
+                self.declare(*local, value.as_ref());
+            }
+            Stmt::If { arms, otherwise } => self.if_statement(arms, otherwise),
+            Stmt::Loop(plain) => self.loop_statement(plain),
+            Stmt::Switch(switch) => self.switch(switch),
+            Stmt::Break(span) | Stmt::Continue(span) => {
+                let is_break = matches!(statement, Stmt::Break(_));
+                let labels = if is_break { &self.break_labels } else { &self.continue_labels };
+                self.code.set_span(*span);
+                self.code.go_to(*labels.last().expect("the checker found an enclosing statement"));
+            }
+            Stmt::Return(value, span) => self.return_statement(value.as_ref(), *span),
+        }
+    }
+
+    pub fn declare(&mut self, local: LocalId, value: Option<&Expr>) {
+        let ty = self.function.locals[local.index()].ty;
+        match (self.local_location(local), value) {
+            (Location::Registers(reg), Some(value)) => self.evaluate_into(value, reg),
+            (Location::Registers(reg), None) => self.zero_registers(reg, self.types.classes(ty)),
+            (location, Some(value)) => self.initialize(location, value, false),
+            (location, None) => {
+                let to = self.address(location);
+                self.push(Instr::Zero { to, size: self.types.size(ty) });
+            }
+        }
+    }
+
+    fn if_statement(&mut self, arms: &[(Expr, Vec<Stmt>)], otherwise: &[Stmt]) {
+        let end = self.code.new_label();
+        for (position, (condition, body)) in arms.iter().enumerate() {
+            let direct = match body[..] {
+                [Stmt::Break(_)] => self.break_labels.last(),
+                [Stmt::Continue(_)] => self.continue_labels.last(),
+                _ => None,
+            };
+            if let Some(&label) = direct {
+                self.branch(condition, true, label);
+                continue;
+            }
+            let next = self.code.new_label();
+            self.branch(condition, false, next);
+            self.statements(body);
+            if position + 1 < arms.len() || !otherwise.is_empty() {
+                self.code.go_to(end);
+            }
+            self.code.bind(next);
+        }
+        self.statements(otherwise);
+        self.code.bind(end);
+    }
+
+    /// The test stands at the bottom, so that a turn takes one jump, and a copy guards the entry.
+    fn loop_statement(&mut self, plain: &Loop) {
+        let [header, next_turn, end] = [(); 3].map(|()| self.code.new_label());
+        self.code.set_span(plain.span);
+        if plain.tests_first {
+            self.branch(&plain.condition, false, end);
+        }
+        self.code.bind(header);
+        self.break_labels.push(end);
+        self.continue_labels.push(next_turn);
+        self.statements(&plain.body);
+        self.continue_labels.pop();
+        self.break_labels.pop();
+
+        self.code.bind(next_turn);
+        if let Some(step) = &plain.step {
+            self.effect(step);
+        }
+        self.branch(&plain.condition, true, header);
+        self.code.bind(end);
+    }
+
+    fn return_statement(&mut self, value: Option<&Expr>, span: Span) {
+        let result = self.function.result;
+        let src = value.map_or(self.frame.top(), |value| self.evaluate(value));
+        self.code.set_span(span);
+        let mut count = self.types.classes(result).len() as u8;
+        if self.types.is_aggregate(result) {
+            self.push(Instr::Copy { to: RESULT_ADDRESS, from: src, size: self.types.size(result) });
+            count = 0;
+        }
+        self.push(Instr::Return { src, count });
+    }
+}

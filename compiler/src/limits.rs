@@ -1,0 +1,22 @@
+//! The sizes past which the compiler refuses a program.
+
+/// Bytes of source text in one program.
+pub const SOURCE_BYTES: usize = 64 << 20;
+
+/// Levels of brackets, blocks, unary operators and array ranks inside one another.
+pub const NESTING: u16 = 256;
+
+/// Parameters of one function.
+pub const PARAMETERS: usize = 255;
+
+/// Registers of one function: about one for each scalar variable in scope.
+pub const REGISTERS: usize = 1 << 17;
+
+/// Bytes in one array or struct, in one function's frame, and in all globals together.
+pub const OBJECT_BYTES: u32 = 1 << 30;
+
+/// The width or precision of one `printf` conversion.
+pub const FORMAT_WIDTH: u32 = 4095;
+
+/// Errors reported in one run, and likewise warnings.
+pub const DIAGNOSTICS: usize = 30;

@@ -1,0 +1,117 @@
+//! Source text, and positions in it.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+/// A range of bytes in a [`SourceMap`].
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Span {
+    /// The first byte.
+    pub start: u32,
+    /// One past the last byte.
+    pub end: u32,
+}
+
+impl Span {
+    /// From the start of `self` to the end of `last`.
+    pub fn to(self, last: Span) -> Span {
+        Span { start: self.start, end: last.end.max(self.start) }
+    }
+
+    /// The empty span that follows this one.
+    pub fn after(self) -> Span {
+        Span { start: self.end, end: self.end }
+    }
+}
+
+impl fmt::Debug for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}..{}", self.start, self.end)
+    }
+}
+
+/// One file of a program.
+#[derive(Debug)]
+pub struct SourceFile {
+    name: String,
+    text: String,
+    start: u32,
+    /// Built by the first message that needs it.
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl SourceFile {
+    /// The name that messages show.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The text, without a byte-order mark.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The span of the bytes `range` of [`Self::text`].
+    pub fn span(&self, range: Range<usize>) -> Span {
+        Span { start: self.start + range.start as u32, end: self.start + range.end as u32 }
+    }
+
+    /// The bytes of [`Self::text`] that `span` covers.
+    pub fn range(&self, span: Span) -> Range<usize> {
+        (span.start - self.start) as usize..(span.end - self.start) as usize
+    }
+
+    /// The line that holds byte `offset`, counted from 1, and the offset at which it starts.
+    pub fn line_at(&self, offset: usize) -> (usize, usize) {
+        let starts = self.line_starts.get_or_init(|| {
+            let breaks = self.text.match_indices('\n').map(|(at, _)| at + 1);
+            std::iter::once(0).chain(breaks).collect()
+        });
+        let line = starts.partition_point(|&start| start <= offset);
+        (line, starts[line - 1])
+    }
+
+    /// The line and the column, in characters, at which `span` starts. Both count from 1.
+    pub fn line_and_column(&self, span: Span) -> (usize, usize) {
+        let offset = self.range(span).start;
+        let (line, line_start) = self.line_at(offset);
+        (line, self.text[line_start..offset].chars().count() + 1)
+    }
+}
+
+/// The files of a program, laid end to end so that a [`Span`] need not name its file.
+#[derive(Debug, Default)]
+pub struct SourceMap {
+    files: Vec<SourceFile>,
+}
+
+impl SourceMap {
+    /// Adds a file. The caller keeps the total within [`crate::limits::SOURCE_BYTES`].
+    pub fn add(&mut self, name: &str, text: &str) -> &SourceFile {
+        // The gap keeps the end of one file apart from the start of the next.
+        let start = self.files.last().map_or(0, |last| last.start + last.text.len() as u32 + 1);
+        self.files.push_mut(SourceFile {
+            name: name.to_owned(),
+            text: text.strip_prefix('\u{feff}').unwrap_or(text).to_owned(),
+            start,
+            line_starts: OnceLock::new(),
+        })
+    }
+
+    /// The files, in the order in which they were added.
+    pub fn files(&self) -> &[SourceFile] {
+        &self.files
+    }
+
+    /// The file that holds `span`.
+    pub fn file(&self, span: Span) -> &SourceFile {
+        &self.files[self.files.partition_point(|file| file.start <= span.start) - 1]
+    }
+
+    /// The text that `span` covers.
+    pub fn text(&self, span: Span) -> &str {
+        let file = self.file(span);
+        &file.text[file.range(span)]
+    }
+}

@@ -1,0 +1,183 @@
+//! Source text to tokens. Literals are only delimited here; [`super::literal`] reads them.
+
+use nom::bytes::complete::{tag, take_until, take_while};
+use nom::{IResult, Parser};
+
+use super::token::{Kind, Token};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::source::{SourceFile, Span};
+
+/// What stands at the start of the remaining text.
+#[derive(Clone, Copy)]
+enum Lexeme {
+    Token(Kind),
+    /// Space or a comment.
+    Blank,
+    ContinuedComment,
+    UnclosedComment,
+    UnclosedQuote,
+    Directive,
+    Stray(char),
+}
+
+/// The tokens of `file`. The last is always [`Kind::End`].
+pub fn tokenize(file: &SourceFile, diagnostics: &mut Diagnostics) -> Vec<Token> {
+    let text = file.text();
+    let mut tokens = Vec::with_capacity(text.len() / 3 + 1);
+    let mut rest = text.trim_ascii_start();
+    while let Ok((after, lexeme)) = lexeme(rest) {
+        let span = file.span(text.len() - rest.len()..text.len() - after.len());
+        let kind = match lexeme {
+            Lexeme::Token(kind) => Some(kind),
+            Lexeme::Blank => None,
+            _ if diagnostics.is_full() => break,
+            _ => recover(lexeme, span, rest, diagnostics),
+        };
+        tokens.extend(kind.map(|kind| Token { kind, span }));
+        rest = after.trim_ascii_start();
+    }
+    let end = tokens.last().map_or(file.span(0..0), |last: &Token| last.span.after());
+    tokens.push(Token { kind: Kind::End, span: end });
+    tokens
+}
+
+fn lexeme(input: &str) -> IResult<&str, Lexeme, ()> {
+    let (after_first, first) = nom::character::complete::anychar(input)?;
+    match (first, after_first.as_bytes().first()) {
+        ('a'..='z' | 'A'..='Z' | '_', _) => word(input),
+        ('0'..='9', _) | ('.', Some(b'0'..=b'9')) => Ok(number(input)),
+        ('"', _) => Ok(quoted(after_first, b'"', Kind::Text)),
+        ('\'', _) => Ok(quoted(after_first, b'\'', Kind::Character)),
+        ('/', Some(b'/')) => match logical_line(input)? {
+            (rest, false) => Ok((rest, Lexeme::Blank)),
+            (rest, true) => Ok((rest, Lexeme::ContinuedComment)),
+        },
+        ('/', Some(b'*')) => {
+            let comment = (tag("/*"), take_until("*/"), tag("*/"));
+            let closed: IResult<_, _, ()> = comment.map(|_| Lexeme::Blank).parse(input);
+            closed.or(Ok(("", Lexeme::UnclosedComment)))
+        }
+        ('#', Some(b'!')) => Ok((logical_line(input)?.0, Lexeme::Blank)),
+        ('#', _) => Ok((logical_line(input)?.0, Lexeme::Directive)),
+        _ if first.is_ascii_punctuation() => {
+            Ok(punctuation(input).unwrap_or((after_first, Lexeme::Stray(first))))
+        }
+        _ if first.is_whitespace() => Ok((after_first, Lexeme::Blank)),
+        _ if unicode_ident::is_xid_start(first) => word(input),
+        _ => Ok((after_first, Lexeme::Stray(first))),
+    }
+}
+
+fn word(input: &str) -> IResult<&str, Lexeme, ()> {
+    take_while(unicode_ident::is_xid_continue)
+        .map(|word| Lexeme::Token(Kind::of_word(word)))
+        .parse(input)
+}
+
+/// Takes everything that could belong to a number, so that `12abc` is one bad literal.
+fn number(input: &str) -> (&str, Lexeme) {
+    let bytes = input.as_bytes();
+    let is_hex = matches!(bytes, [b'0', b'x' | b'X', ..]);
+    let exponent = if is_hex { b'p' } else { b'e' };
+    let belongs = |at: &usize| match bytes[*at] {
+        b'+' | b'-' => bytes[at - 1].to_ascii_lowercase() == exponent,
+        byte => byte.is_ascii_alphanumeric() || byte == b'.' || byte == b'_',
+    };
+    let length = (0..bytes.len()).take_while(belongs).count();
+    (&input[length..], Lexeme::Token(Kind::Number))
+}
+
+fn quoted(inside: &str, quote: u8, kind: Kind) -> (&str, Lexeme) {
+    let mut escaped = false;
+    for (at, byte) in inside.bytes().enumerate() {
+        match byte {
+            b'\n' | b'\r' => return (&inside[at..], Lexeme::UnclosedQuote),
+            _ if byte == quote && !escaped => return (&inside[at + 1..], Lexeme::Token(kind)),
+            _ => escaped = byte == b'\\' && !escaped,
+        }
+    }
+    ("", Lexeme::UnclosedQuote)
+}
+
+/// Skips a line, and those that a final backslash joins to it, as in C. Says whether any was joined.
+fn logical_line(mut input: &str) -> IResult<&str, bool, ()> {
+    let mut continued = false;
+    loop {
+        let (rest, line) = take_while(|c| c != '\n' && c != '\r').parse(input)?;
+        if !line.trim_ascii_end().ends_with('\\') || rest.is_empty() {
+            return Ok((rest, continued));
+        }
+        input = rest.strip_prefix("\r\n").unwrap_or(&rest[1..]);
+        continued = true;
+    }
+}
+
+fn punctuation(input: &str) -> Option<(&str, Lexeme)> {
+    // Every mark of two or more characters has one of these as its second.
+    let may_be_longer = input.as_bytes().get(1).is_some_and(|next| b"=<>+-&|.".contains(next));
+    let longest = if may_be_longer { input.len().min(3) } else { 1 };
+    (1..=longest).rev().find_map(|length| {
+        let kind = Kind::of_punctuation(&input.as_bytes()[..length])?;
+        Some((&input[length..], Lexeme::Token(kind)))
+    })
+}
+
+/// Reports a bad lexeme, and gives the token that was probably meant so that parsing can go on.
+fn recover(lexeme: Lexeme, span: Span, text: &str, diagnostics: &mut Diagnostics) -> Option<Kind> {
+    let start = |length| Span { start: span.start, end: span.start + length };
+    let mut meant = None;
+    let diagnostic = match lexeme {
+        Lexeme::Token(_) | Lexeme::Blank => return None,
+        Lexeme::ContinuedComment => {
+            Diagnostic::warning(span, "a backslash continues this comment onto the next line")
+        }
+        Lexeme::UnclosedComment => {
+            Diagnostic::error(start(2), "this comment is never closed").help("end it with `*/`")
+        }
+        Lexeme::UnclosedQuote => {
+            Diagnostic::error(start(1), "this quote is not closed on its line")
+                .help("write `\\n` for a line break; strings that stand side by side are joined")
+        }
+        Lexeme::Directive => {
+            Diagnostic::error(span, "there is no preprocessor").help(instead_of_directive(text))
+        }
+        Lexeme::Stray(stray) => {
+            let message = format!("unexpected character `{}`", stray.escape_debug());
+            let twin = ascii_twin(stray);
+            meant = twin.and_then(|twin| Kind::of_punctuation(&[twin as u8]));
+            let help =
+                twin.map(|twin| format!("it looks like `{twin}`, but is not: write `{twin}`"));
+            Diagnostic::error(span, message).maybe_help(help)
+        }
+    };
+    diagnostics.report(diagnostic);
+    meant
+}
+
+fn instead_of_directive(text: &str) -> &'static str {
+    match text[1..].trim_start() {
+        name if name.starts_with("include") => {
+            "remove this line: built-in functions need no header"
+        }
+        name if name.starts_with("define") => {
+            "write a constant, as in `const int SIZE = 10;`, or a function"
+        }
+        name if name.starts_with("if") => "write an ordinary `if` on a constant",
+        _ => "remove this line; a comment starts with `//`",
+    }
+}
+
+/// The ASCII mark that an input method or a word processor replaced by `stray`.
+fn ascii_twin(stray: char) -> Option<char> {
+    match stray {
+        '\u{ff01}'..='\u{ff5e}' => char::from_u32(stray as u32 - 0xfee0),
+        '“' | '”' => Some('"'),
+        '‘' | '’' => Some('\''),
+        '−' | '–' => Some('-'),
+        '×' => Some('*'),
+        '。' => Some('.'),
+        '【' => Some('['),
+        '】' => Some(']'),
+        _ => None,
+    }
+}

@@ -1,0 +1,11 @@
+//! Source text to a syntax tree. Knows nothing of types or scopes.
+
+pub mod ast;
+mod lexer;
+mod literal;
+mod parser;
+mod token;
+
+pub use lexer::tokenize;
+pub use parser::{TypeNames, parse};
+pub use token::keywords;

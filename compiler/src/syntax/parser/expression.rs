@@ -1,0 +1,288 @@
+//! Expressions.
+
+use nom::Parser;
+use nom::combinator::cut;
+use nom::sequence::{preceded, terminated};
+
+use super::input::{Parsed, Tokens, between, list, name, nested, token};
+use super::types::{is_type_keyword, starts_generic, whole_type};
+use crate::syntax::ast::{Designator, Element, Expr, ExprKind, InfixOp, Literal, PrefixOp, Type};
+use crate::syntax::literal;
+use crate::syntax::token::Kind;
+
+fn finish<'t, 's>(
+    start: Tokens<'t, 's>,
+    rest: Tokens<'t, 's>,
+    kind: ExprKind<'s>,
+) -> Parsed<'t, 's, Expr<'s>> {
+    Ok((rest, Expr { kind, span: rest.since(start) }))
+}
+
+/// `expression = assignment (',' assignment)*`
+pub fn expression<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
+    let (mut input, first) = assignment(start)?;
+    if input.kind() != Kind::Comma {
+        return Ok((input, first));
+    }
+    let mut parts = vec![first];
+    while input.kind() == Kind::Comma {
+        let (rest, part) = cut(assignment).parse(input.skip(1))?;
+        parts.push(part);
+        input = rest;
+    }
+    finish(start, input, ExprKind::Comma(parts))
+}
+
+/// `assignment = conditional (('=' | '+=' | ...) assignment)?`
+pub fn assignment<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
+    let (input, target) = conditional(start)?;
+    let op = match input.kind() {
+        Kind::Equal => None,
+        Kind::PlusEqual => Some(InfixOp::Add),
+        Kind::MinusEqual => Some(InfixOp::Sub),
+        Kind::StarEqual => Some(InfixOp::Mul),
+        Kind::SlashEqual => Some(InfixOp::Div),
+        Kind::PercentEqual => Some(InfixOp::Rem),
+        Kind::AmpersandEqual => Some(InfixOp::BitAnd),
+        Kind::BarEqual => Some(InfixOp::BitOr),
+        Kind::CaretEqual => Some(InfixOp::BitXor),
+        Kind::ShiftLeftEqual => Some(InfixOp::Shl),
+        Kind::Greater if joined(input) == Some(Kind::GreaterEqual) => Some(InfixOp::Shr),
+        _ => return Ok((input, target)),
+    };
+    let length = if op == Some(InfixOp::Shr) { 2 } else { 1 };
+    let (rest, value) = nested(cut(assignment))(input.skip(length))?;
+    finish(start, rest, ExprKind::Assign { op, target: Box::new(target), value: Box::new(value) })
+}
+
+/// `conditional = (infix '?' expression ':')* infix`
+pub fn conditional<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
+    let (mut input, mut last) = infix(start, 0)?;
+    let mut arms = Vec::new();
+    while input.kind() == Kind::Question {
+        let value = terminated(nested(expression), token(Kind::Colon));
+        let (rest, (value, next)) = cut((value, |input| infix(input, 0))).parse(input.skip(1))?;
+        arms.push((std::mem::replace(&mut last, next), value));
+        input = rest;
+    }
+    if arms.is_empty() {
+        return Ok((input, last));
+    }
+    finish(start, input, ExprKind::Conditional { arms, otherwise: Box::new(last) })
+}
+
+/// The token after the next, if nothing stands between them.
+fn joined(input: Tokens<'_, '_>) -> Option<Kind> {
+    (input.span().end == input.peek(1).span.start).then(|| input.peek(1).kind)
+}
+
+/// The infix operator that comes next, and how tightly it binds.
+fn infix_operator(input: Tokens<'_, '_>) -> Option<(InfixOp, u8)> {
+    Some(match input.kind() {
+        Kind::OrOr => (InfixOp::Or, 0),
+        Kind::AndAnd => (InfixOp::And, 1),
+        Kind::Bar => (InfixOp::BitOr, 2),
+        Kind::Caret => (InfixOp::BitXor, 3),
+        Kind::Ampersand => (InfixOp::BitAnd, 4),
+        Kind::EqualEqual => (InfixOp::Eq, 5),
+        Kind::BangEqual => (InfixOp::Ne, 5),
+        Kind::Less => (InfixOp::Lt, 6),
+        Kind::LessEqual => (InfixOp::Le, 6),
+        Kind::GreaterEqual => (InfixOp::Ge, 6),
+        Kind::Greater => match joined(input) {
+            Some(Kind::Greater) => (InfixOp::Shr, 7),
+            Some(Kind::GreaterEqual) => return None,
+            _ => (InfixOp::Gt, 6),
+        },
+        Kind::ShiftLeft => (InfixOp::Shl, 7),
+        Kind::Plus => (InfixOp::Add, 8),
+        Kind::Minus => (InfixOp::Sub, 8),
+        Kind::Star => (InfixOp::Mul, 9),
+        Kind::Slash => (InfixOp::Div, 9),
+        Kind::Percent => (InfixOp::Rem, 9),
+        _ => return None,
+    })
+}
+
+/// `infix = prefix (operator infix)*`, for operators that bind at least as tightly as `weakest`.
+fn infix<'t, 's>(start: Tokens<'t, 's>, weakest: u8) -> Parsed<'t, 's, Expr<'s>> {
+    let (mut input, first) = prefix(start)?;
+    let mut operations = Vec::new();
+    while let Some((op, strength)) = infix_operator(input).filter(|found| found.1 >= weakest) {
+        let length = if op == InfixOp::Shr { 2 } else { 1 };
+        let (rest, operand) = cut(|input| infix(input, strength + 1)).parse(input.skip(length))?;
+        operations.push((op, operand));
+        input = rest;
+    }
+    if operations.is_empty() {
+        return Ok((input, first));
+    }
+    finish(start, input, ExprKind::Infix(Box::new(first), operations))
+}
+
+/// `prefix = ('-' | '!' | '++' | 'sizeof' | '(' type ')' | ...) prefix | postfix`
+fn prefix<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
+    let operand = |input| nested(cut(prefix)).map(Box::new).parse(input);
+    let after = start.skip(1);
+    let op = match start.kind() {
+        Kind::Plus => PrefixOp::Plus,
+        Kind::Minus => PrefixOp::Negate,
+        Kind::Bang => PrefixOp::Not,
+        Kind::Tilde => PrefixOp::Complement,
+        Kind::Star => PrefixOp::Deref,
+        Kind::Ampersand => PrefixOp::AddressOf,
+        kind @ (Kind::PlusPlus | Kind::MinusMinus) => {
+            let (rest, operand) = operand(after)?;
+            return finish(start, rest, step(kind, operand, false));
+        }
+        Kind::Sizeof if starts_bracketed_type(after) => {
+            let (rest, ty) = bracketed_type(after)?;
+            return finish(start, rest, ExprKind::SizeOfType(ty));
+        }
+        Kind::Sizeof => {
+            let (rest, operand) = operand(after)?;
+            return finish(start, rest, ExprKind::SizeOf(operand));
+        }
+        Kind::OpenParen if starts_bracketed_type(start) => {
+            let (rest, ty) = bracketed_type(start)?;
+            if rest.kind() == Kind::OpenBrace {
+                let (rest, list) = primary(rest)?;
+                let kind = ExprKind::Cast(ty, Box::new(list));
+                return postfix(start, rest, Expr { kind, span: rest.since(start) });
+            }
+            let (rest, operand) = operand(rest)?;
+            return finish(start, rest, ExprKind::Cast(ty, operand));
+        }
+        _ => {
+            let (rest, primary) = primary(start)?;
+            return postfix(start, rest, primary);
+        }
+    };
+    let (rest, operand) = operand(after)?;
+    finish(start, rest, ExprKind::Prefix(op, operand))
+}
+
+fn step<'s>(kind: Kind, operand: Box<Expr<'s>>, is_postfix: bool) -> ExprKind<'s> {
+    let op = if kind == Kind::PlusPlus { InfixOp::Add } else { InfixOp::Sub };
+    ExprKind::Step { op, operand, is_postfix }
+}
+
+fn bracketed_type<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Box<Type<'s>>> {
+    between(Kind::OpenParen, whole_type, Kind::CloseParen).map(Box::new).parse(input)
+}
+
+/// Whether `(type)` comes next, and not `(expression)`.
+fn starts_bracketed_type(input: Tokens<'_, '_>) -> bool {
+    use Kind::*;
+    let inside = input.skip(1);
+    if input.kind() != OpenParen || inside.kind() != Identifier {
+        return input.kind() == OpenParen && is_type_keyword(inside.kind());
+    }
+    let is_type = || input.context.type_names.contains(inside.text());
+    match [1, 2, 3, 4, 5].map(|ahead| inside.peek(ahead).kind) {
+        // No expression can go on like this.
+        [CloseParen, Identifier | Number | Character | OpenBrace | Bang | Tilde, ..]
+        | [CloseParen, Sizeof | True | False, ..]
+        | [Star, CloseParen | Const, ..]
+        | [Const, ..]
+        | [OpenBracket, CloseBracket, ..]
+        | [OpenBracket, _, CloseBracket, CloseParen, OpenBrace] => true,
+        [CloseParen, OpenParen | Plus | Minus | Star | Ampersand | PlusPlus | MinusMinus, ..] => {
+            is_type()
+        }
+        _ => starts_generic(inside),
+    }
+}
+
+/// `postfix = primary ('(' assignment, ... ')' | '[' expression ']' | ('.' | '->') name | '++')*`
+fn postfix<'t, 's>(
+    start: Tokens<'t, 's>,
+    mut input: Tokens<'t, 's>,
+    mut expr: Expr<'s>,
+) -> Parsed<'t, 's, Expr<'s>> {
+    for depth in 1.. {
+        let (rest, kind) = match input.kind() {
+            Kind::OpenParen => {
+                let (rest, arguments) = list(Kind::OpenParen, assignment, Kind::CloseParen)(input)?;
+                (rest, ExprKind::Call(Box::new(expr), arguments))
+            }
+            Kind::OpenBracket => {
+                let (rest, index) =
+                    between(Kind::OpenBracket, expression, Kind::CloseBracket)(input)?;
+                (rest, ExprKind::Index(Box::new(expr), Box::new(index)))
+            }
+            kind @ (Kind::Dot | Kind::Arrow) => {
+                let (rest, name) = cut(name).parse(input.skip(1))?;
+                (
+                    rest,
+                    ExprKind::Member {
+                        object: Box::new(expr),
+                        name,
+                        is_arrow: kind == Kind::Arrow,
+                    },
+                )
+            }
+            kind @ (Kind::PlusPlus | Kind::MinusMinus) => {
+                (input.skip(1), step(kind, Box::new(expr), true))
+            }
+            _ => break,
+        };
+        input.check_depth(depth)?;
+        expr = Expr { kind, span: rest.since(start) };
+        input = rest;
+    }
+    Ok((input, expr))
+}
+
+/// `primary = literal | name | '(' expression ')' | '{' element, ... '}'`
+fn primary<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
+    let mut rest = start.skip(1);
+    let literal = match start.kind() {
+        Kind::Identifier => return finish(start, rest, ExprKind::Name(start.text())),
+        Kind::OpenParen => {
+            let (rest, inner) = between(Kind::OpenParen, expression, Kind::CloseParen)(start)?;
+            return finish(start, rest, inner.kind);
+        }
+        Kind::OpenBrace => {
+            let (rest, elements) = list(Kind::OpenBrace, element, Kind::CloseBrace)(start)?;
+            return finish(start, rest, ExprKind::List(elements));
+        }
+        Kind::True => Ok(Literal::Bool(true)),
+        Kind::False => Ok(Literal::Bool(false)),
+        Kind::Number => literal::number(start.text(), start.span()),
+        Kind::Character => literal::character(start.text(), start.span()),
+        Kind::Text => {
+            let mut bytes = Vec::new();
+            rest = start;
+            while rest.kind() == Kind::Text {
+                literal::unescape(rest.text(), rest.span(), &mut bytes)
+                    .map_err(|bad| rest.failure(bad))?;
+                rest = rest.skip(1);
+            }
+            Ok(Literal::Text(bytes))
+        }
+        _ => return start.expected("an expression"),
+    };
+    finish(start, rest, ExprKind::Literal(literal.map_err(|bad| start.failure(bad))?))
+}
+
+/// `element = (('.' name | '[' conditional ']')+ '=')? assignment`
+fn element<'t, 's>(mut input: Tokens<'t, 's>) -> Parsed<'t, 's, Element<'s>> {
+    let mut designators = Vec::new();
+    loop {
+        let (rest, designator) = match input.kind() {
+            Kind::Dot => name.map(Designator::Field).parse(input.skip(1))?,
+            Kind::OpenBracket => between(Kind::OpenBracket, conditional, Kind::CloseBracket)
+                .map(Designator::Index)
+                .parse(input)?,
+            _ => break,
+        };
+        designators.push(designator);
+        input = rest;
+    }
+    let (rest, value) = match designators.is_empty() {
+        true => assignment(input)?,
+        false => preceded(token(Kind::Equal), assignment).parse(input)?,
+    };
+    Ok((rest, Element { designators, value }))
+}

@@ -71,3 +71,21 @@ pub trait HostInterface {
     /// Whether scripts may call `printf`, `print`, `puts` and `putchar`.
     fn allows_output(&self) -> bool;
 }
+
+/// A host that offers nothing.
+#[derive(Clone, Copy, Debug)]
+pub struct NoHost;
+
+impl HostInterface for NoHost {
+    fn function(&self, _: &str) -> Option<(HostFunctionId, &HostSignature)> {
+        None
+    }
+
+    fn names(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
+    fn allows_output(&self) -> bool {
+        false
+    }
+}

@@ -25,6 +25,8 @@ mod syntax;
 
 use corosensei::stack::DefaultStack;
 
+pub use syntax::is_identifier;
+
 use crate::bytecode::Verified;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::host::HostInterface;

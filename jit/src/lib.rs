@@ -1,1 +1,86 @@
+//! The JIT: verified bytecode to x86-64 in executable pages. It knows no syntax.
+//!
+//! This crate is a part of `dsvm`, and its interface may change with any release. Hosts depend on
+//! the `dsvm` crate.
+//!
+//! | Stage | Module | Gives |
+//! |---|---|---|
+//! | Build | `build` | SSA form (`ir`) |
+//! | Optimise | `opt` | better SSA form |
+//! | Lower | `x64::lower` | x86-64 instructions on virtual registers |
+//! | Allocate | `x64::allocate` | real registers, from regalloc2 |
+//! | Emit | `x64::emit` | [`MachineCode`] |
+//! | Map | `memory` | a [`CodeBlock`] |
 
+pub mod abi;
+mod build;
+mod ir;
+mod memory;
+mod native;
+mod opt;
+mod x64;
+
+use dsvm_compiler::bytecode::{FunctionId, Pc, Verified};
+
+pub use memory::{CodeBlock, Entries};
+pub use native::{SUPPORTED, enter};
+
+use crate::abi::Linkage;
+
+/// What to compile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Unit {
+    /// The function.
+    pub function: FunctionId,
+    /// The header of the loop at which a running call is to go on. Without one, the whole
+    /// function is compiled, to be called.
+    pub entry_loop: Option<Pc>,
+}
+
+/// Position-independent machine code for one [`Unit`].
+#[derive(Debug)]
+pub struct MachineCode {
+    bytes: Vec<u8>,
+    from_window: usize,
+    from_code: usize,
+    /// The parts of `bytes` that are not instructions.
+    #[cfg_attr(not(any(test, feature = "disassemble")), expect(dead_code))]
+    data: Vec<std::ops::Range<usize>>,
+}
+
+impl MachineCode {
+    /// Its size in bytes.
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+}
+
+/// Why there is no machine code. The interpreter can always run the function instead.
+#[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "the messages say it all")]
+pub enum Error {
+    #[error("the JIT needs x86-64 and a Unix system")]
+    Unsupported,
+    #[error("the function is too large to compile")]
+    TooLarge,
+    #[error("cannot map executable memory: {0}")]
+    Map(std::io::Error),
+    #[error("internal error: {0}")]
+    Internal(String),
+}
+
+/// Compiles one unit.
+pub fn compile(linkage: Linkage<'_>, unit: Unit) -> Result<MachineCode, Error> {
+    x64::generate(&optimized(linkage.module, unit)?, linkage, unit)
+}
+
+/// The optimised SSA form of one unit, as text.
+pub fn dump_ir(module: &Verified, unit: Unit) -> Result<String, Error> {
+    Ok(optimized(module, unit)?.to_string())
+}
+
+fn optimized(module: &Verified, unit: Unit) -> Result<ir::Function, Error> {
+    let mut function = build::build(module, unit)?;
+    opt::optimize(&mut function);
+    Ok(function)
+}

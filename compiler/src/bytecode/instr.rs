@@ -31,6 +31,7 @@ impl fmt::Display for Reg {
 
 /// A position in a function's code, in words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(transparent)]
 pub struct Pc(pub u32);
 
 impl Pc {

@@ -33,7 +33,8 @@ impl<'s> Checker<'_, 's> {
                 return self.method(object, Call { name: *name, arguments, span });
             }
             _ => {
-                return self.refuse(Diagnostic::error(callee.span, "only a function can be called"));
+                return self
+                    .refuse(Diagnostic::error(callee.span, "only a function can be called"));
             }
         };
         let call = Call { name, arguments, span };

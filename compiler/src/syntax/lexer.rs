@@ -41,6 +41,11 @@ pub fn tokenize(file: &SourceFile, diagnostics: &mut Diagnostics) -> Vec<Token> 
     tokens
 }
 
+/// Whether a script could write `text` as a name.
+pub fn is_identifier(text: &str) -> bool {
+    matches!(lexeme(text), Ok(("", Lexeme::Token(Kind::Identifier))))
+}
+
 fn lexeme(input: &str) -> IResult<&str, Lexeme, ()> {
     let (after_first, first) = nom::character::complete::anychar(input)?;
     match (first, after_first.as_bytes().first()) {

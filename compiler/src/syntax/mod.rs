@@ -6,6 +6,6 @@ mod literal;
 mod parser;
 mod token;
 
-pub use lexer::tokenize;
+pub use lexer::{is_identifier, tokenize};
 pub use parser::{TypeNames, parse};
 pub use token::keywords;

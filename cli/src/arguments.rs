@@ -1,0 +1,91 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+/// Runs DScript: a safe, C-like language that compiles its hot code to x86-64.
+#[derive(Parser)]
+#[command(name = "dsvm", version, after_help = EXIT_CODES)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+const EXIT_CODES: &str = "`run` exits with the value of `main`. \
+Refused input exits 65, a run-time error 70, and bad usage 2.";
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a script's `main`
+    Run(RunOptions),
+    /// Report the errors and warnings of scripts without running them
+    Check {
+        /// The scripts
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+    },
+    /// Show a script at one stage of its compilation
+    Dump {
+        /// The script
+        file: PathBuf,
+        /// What to show
+        #[arg(long, value_enum, default_value_t = Stage::Bytecode)]
+        stage: Stage,
+    },
+}
+
+#[derive(Args)]
+pub struct RunOptions {
+    /// The script
+    pub file: PathBuf,
+    /// When to compile to machine code
+    #[arg(long, value_enum, default_value_t = Jit::Auto)]
+    pub jit: Jit,
+    /// Say on standard error what is compiled, and when a running loop moves to machine code
+    #[arg(long)]
+    pub log_tiers: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Jit {
+    /// Interpret at first, and compile what gets hot
+    Auto,
+    /// Only interpret
+    Off,
+    /// Compile every function before running
+    Eager,
+}
+
+impl From<Jit> for dsvm::JitMode {
+    fn from(jit: Jit) -> Self {
+        match jit {
+            Jit::Auto => Self::Auto,
+            Jit::Off => Self::Off,
+            Jit::Eager => Self::Eager,
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Stage {
+    /// The syntax tree
+    Ast,
+    /// The interpreter's instructions
+    Bytecode,
+    /// The JIT's optimised SSA form
+    Ir,
+    /// x86-64 instructions
+    Asm,
+}
+
+impl From<Stage> for dsvm::Stage {
+    fn from(stage: Stage) -> Self {
+        match stage {
+            Stage::Ast => Self::Ast,
+            Stage::Bytecode => Self::Bytecode,
+            Stage::Ir => Self::Ir,
+            Stage::Asm => Self::Asm,
+        }
+    }
+}

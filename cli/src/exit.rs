@@ -1,0 +1,53 @@
+//! How the command fails: what it says, and its exit code.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use dsvm::{Diagnostics, RuntimeError};
+
+/// `EX_DATAERR` and `EX_SOFTWARE` of `sysexits.h`.
+const REFUSED: u8 = 65;
+const RUN_TIME_ERROR: u8 = 70;
+
+pub enum Failure {
+    /// The input is unusable, for a reason that has no place in it.
+    Refused(String),
+    Diagnosed(Diagnostics),
+    RunTime(RuntimeError),
+    Output(io::Error),
+}
+
+impl Failure {
+    pub fn report(self) -> ExitCode {
+        let (code, text) = match self {
+            // The reader has all that it wants, as `head` does.
+            _ if self.is_closed_pipe() => return ExitCode::SUCCESS,
+            Failure::Refused(reason) => (REFUSED, format!("error: {reason}")),
+            Failure::Diagnosed(diagnostics) => (REFUSED, format!("{diagnostics:#}")),
+            Failure::RunTime(error) => (RUN_TIME_ERROR, error.report(true)),
+            Failure::Output(error) => {
+                (RUN_TIME_ERROR, format!("error: cannot write output: {error}"))
+            }
+        };
+        say(text);
+        ExitCode::from(code)
+    }
+
+    fn is_closed_pipe(&self) -> bool {
+        let error = match self {
+            Failure::Output(error) => Some(error),
+            Failure::RunTime(error) => {
+                std::error::Error::source(error).and_then(|source| source.downcast_ref())
+            }
+            Failure::Refused(_) | Failure::Diagnosed(_) => None,
+        };
+        error.is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe)
+    }
+}
+
+/// Writes a line to standard error, in colour only where that is wanted.
+pub fn say(text: impl Display) {
+    // If standard error is closed, there is nobody left to tell.
+    let _ = anstream::stderr().write_all(format!("{text}\n").as_bytes());
+}

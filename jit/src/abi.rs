@@ -1,0 +1,175 @@
+//! The contract between machine code and the runtime that calls it.
+//!
+//! Compiled functions call each other by the System V convention, with three changes: `r15`
+//! always holds the [`Context`]; a 32-bit integer has zeros in the upper half of its register;
+//! and a function returns with the carry flag set if it failed.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use dsvm_compiler::bytecode::{FunctionId, Module, Pc};
+use dsvm_compiler::scalar::Class;
+
+/// The part of an instance that machine code reads and writes. The instance's globals follow it
+/// in memory, at [`Context::GLOBALS_OFFSET`], so one register reaches both.
+#[derive(Debug)]
+#[repr(C)]
+pub struct Context {
+    /// The lowest allowed stack pointer, checked at calls and on every turn of a loop. Setting it
+    /// to [`Context::STOP`] makes that one check fail wherever the code is.
+    pub stack_limit: AtomicUsize,
+    /// Set by a host function that has failed.
+    pub host_failed: bool,
+    /// The values that the latest [`TrapKind`] describes.
+    pub trap_values: [u64; 3],
+    /// Called for every frame that a failure leaves, innermost first.
+    pub record_failure: unsafe extern "C" fn(*mut Context, TrapKind, FunctionId, Pc),
+    /// Runs a function that has no machine code. Returns whether it failed.
+    pub interpret: unsafe extern "C" fn(*mut Context, FunctionId, *mut SavedArguments) -> bool,
+}
+
+impl Context {
+    /// Where the globals start. The runtime keeps its own state in the gap.
+    pub const GLOBALS_OFFSET: usize = 2048;
+
+    /// The [`Context::stack_limit`] that asks running code to stop.
+    pub const STOP: usize = usize::MAX;
+}
+
+/// Why code left a frame early, and what [`Context::trap_values`] then holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u32)]
+pub enum TrapKind {
+    /// Something that it called failed.
+    Propagated,
+    /// The stack check failed on entry, so the frame never began.
+    EntryCheck,
+    /// The stack check failed in a loop, which only a request to stop can cause.
+    LoopCheck,
+    /// A signed integer was divided by zero: the dividend.
+    DivisionByZero,
+    /// An unsigned integer was divided by zero: the dividend, extended with zeros.
+    UnsignedDivisionByZero,
+    /// A null pointer was followed.
+    NullPointer,
+    /// An index was out of range: the index and the length.
+    Index,
+    /// A slice was out of range: its start, its end and the length.
+    Slice,
+    /// An assertion failed: the address and the length of its message.
+    Assertion,
+}
+
+/// Where compiled code finds a function to call: machine code, or a way into the interpreter.
+#[derive(Debug)]
+#[repr(C)]
+pub struct CallSlot {
+    pub(crate) code: AtomicUsize,
+    pub(crate) function: FunctionId,
+}
+
+impl CallSlot {
+    /// A slot that leads to [`Context::interpret`].
+    pub fn new(function: FunctionId) -> CallSlot {
+        CallSlot { code: AtomicUsize::new(crate::native::interpreter_stub()), function }
+    }
+
+    /// Sends later calls to `code`, which the caller keeps mapped for as long as this slot lives.
+    pub fn redirect(&self, code: CodeAddress) {
+        self.code.store(code.0, Ordering::Release);
+    }
+}
+
+/// The address of machine code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CodeAddress(pub usize);
+
+/// A host function that takes its arguments from, and leaves its results in, a row of registers.
+pub type WindowFn = unsafe extern "C" fn(*mut Context, data: *const (), window: *mut u64);
+
+/// How to call an import. Either way, it reports failure through [`Context::host_failed`].
+#[derive(Clone, Copy, Debug)]
+pub struct HostEntry {
+    /// The way that always works.
+    pub through_window: WindowFn,
+    /// A C function of the context, `data` and then the arguments, with at most one result.
+    pub direct: Option<CodeAddress>,
+    /// The address that is passed as `data`.
+    pub data: usize,
+}
+
+/// What a program's machine code refers to. All of it must outlive that code, and not move.
+#[derive(Clone, Copy, Debug)]
+pub struct Linkage<'a> {
+    /// The verified bytecode.
+    pub module: &'a dsvm_compiler::bytecode::Verified,
+    /// One for each function.
+    pub slots: &'a [CallSlot],
+    /// One for each import.
+    pub imports: &'a [HostEntry],
+}
+
+pub(crate) const INTEGER_ARGUMENTS: usize = 6;
+pub(crate) const FLOAT_ARGUMENTS: usize = 8;
+
+/// Where an argument travels, counted within its kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ArgumentHome {
+    Integer(usize),
+    Float(usize),
+    Stack(usize),
+}
+
+/// Assigns arguments of `classes` as System V does.
+pub(crate) fn argument_homes(
+    classes: impl IntoIterator<Item = Class>,
+) -> impl Iterator<Item = ArgumentHome> {
+    let (mut integers, mut floats, mut stack) = (0..INTEGER_ARGUMENTS, 0..FLOAT_ARGUMENTS, 0);
+    classes.into_iter().map(move |class| {
+        let register = match class.is_float() {
+            true => floats.next().map(ArgumentHome::Float),
+            false => integers.next().map(ArgumentHome::Integer),
+        };
+        register.unwrap_or_else(|| {
+            stack += 1;
+            ArgumentHome::Stack(stack - 1)
+        })
+    })
+}
+
+/// The arguments of a call from machine code to the interpreter, as they lie on the stack.
+#[derive(Debug)]
+#[repr(C)]
+pub struct SavedArguments {
+    /// The first two hold the results afterwards.
+    integers: [u64; INTEGER_ARGUMENTS],
+    floats: [u64; FLOAT_ARGUMENTS],
+    on_stack: *const u64,
+}
+
+impl SavedArguments {
+    /// The arguments, as the interpreter's registers hold them.
+    ///
+    /// # Safety
+    /// `module` and `function` must be those of the call that saved them.
+    pub unsafe fn values(
+        &self,
+        module: &Module,
+        function: FunctionId,
+    ) -> impl Iterator<Item = u64> {
+        let classes = module.function(function).signature.params.iter().copied();
+        argument_homes(classes.clone()).zip(classes).map(|(home, class)| {
+            class.normalize(match home {
+                ArgumentHome::Integer(index) => self.integers[index],
+                ArgumentHome::Float(index) => self.floats[index],
+                // SAFETY: the calling code placed its arguments by `argument_homes` of the same
+                // signature, which our caller vouches for, and the stub noted where they start.
+                ArgumentHome::Stack(index) => unsafe { self.on_stack.add(index).read() },
+            })
+        })
+    }
+
+    /// Hands back result number `index`.
+    pub fn set_result(&mut self, index: usize, class: Class, bits: u64) {
+        self.integers[index] = if class == Class::I32 { bits as u32 as u64 } else { bits };
+    }
+}

@@ -1,0 +1,225 @@
+//! One bytecode instruction to SSA instructions. Every check becomes an explicit guard.
+
+use dsvm_compiler::bytecode::{Failure, Instr, Length, MemKind, Operand, Reg, Region, Signature};
+use dsvm_compiler::scalar::{BinaryOp, Class, Cond, UnaryOp};
+
+use super::Builder;
+use crate::abi::TrapKind;
+use crate::ir::{Address, Call, Callee, Inst, Terminator, Test, Trap, Value, Values};
+
+impl Builder<'_> {
+    pub fn translate(&mut self, instr: &Instr) {
+        match *instr {
+            Instr::Move { dst, src } => self.write(dst, self.held(src)),
+            Instr::Const { dst, class, bits } => self.define(dst, Inst::Const(class, bits)),
+            Instr::Address { dst, region, offset } => match (region, self.interpreter) {
+                (Region::Frame, Some(frame)) => {
+                    self.define(dst, Inst::Offset(Address::new(frame.memory, offset)))
+                }
+                _ => self.define(dst, Inst::Region(region, offset)),
+            },
+            Instr::Unary { op, dst, src } => {
+                let operand = self.read(src, op.input());
+                self.define(dst, Inst::Unary(op, operand));
+            }
+            Instr::Binary { op, class, dst, lhs, rhs } => {
+                let (lhs, rhs) = (self.read(lhs, class), self.operand(rhs, class));
+                if op.traps_on_zero(class) {
+                    self.guard_divisor(op, lhs, rhs);
+                }
+                self.define(dst, Inst::Binary(op, class, lhs, rhs));
+            }
+            Instr::Math { function, dst, first, second } => {
+                self.define(dst, Inst::Math(function, self.held(first), self.held(second)));
+            }
+            Instr::Compare { cond, class, dst, lhs, rhs } => {
+                let test = self.test(cond, class, lhs, Operand::Reg(rhs));
+                self.define(dst, Inst::Compare(test));
+            }
+
+            Instr::Jump { target } => self.leave_for(target),
+            Instr::Branch { cond, class, lhs, rhs, target } => {
+                let test = self.test(cond, class, lhs, rhs);
+                self.branch(test, target);
+            }
+            Instr::Switch { index, ref targets } => {
+                let index = self.read(index, Class::I64);
+                self.switch(index, targets);
+            }
+
+            Instr::Load { kind, dst, base, offset } => {
+                let at = self.field(base, offset);
+                self.define(dst, Inst::Load(kind, at));
+            }
+            Instr::Store { kind, src, base, offset } => {
+                let at = self.field(base, offset);
+                self.store(kind, at, src);
+            }
+            Instr::Field { dst, base, offset } => {
+                let at = self.field(base, offset);
+                self.define(dst, Inst::Offset(at));
+            }
+            Instr::LoadAt { kind, dst, base, index, length } => {
+                let at = self.element(base, index, length, kind.size());
+                self.define(dst, Inst::Load(kind, at));
+            }
+            Instr::StoreAt { kind, src, base, index, length } => {
+                let at = self.element(base, index, length, kind.size());
+                self.store(kind, at, src);
+            }
+            Instr::Element { dst, base, index, length, stride } => {
+                let at = self.element(base, index, length, stride);
+                self.define(dst, Inst::Offset(at));
+            }
+            Instr::Slice { dst, span, range, stride } => self.slice(dst, span, range, stride),
+            Instr::Copy { to, from, size } => {
+                self.add(Inst::Copy { to: self.held(to), from: self.held(from), size });
+            }
+            Instr::Zero { to, size } => {
+                self.add(Inst::Zero { to: self.held(to), size });
+            }
+
+            Instr::Call { function, window } => {
+                self.call(
+                    Callee::Script(function),
+                    &self.module.function(function).signature,
+                    window,
+                );
+            }
+            Instr::CallHost { import, window } => {
+                self.call(
+                    Callee::Import(import),
+                    &self.module.imports[import.index()].signature(),
+                    window,
+                );
+            }
+            Instr::Return { src, .. } => self.return_from(src),
+            Instr::Fail { failure: Failure::Assertion, message } => {
+                let trap = self
+                    .trap(TrapKind::Assertion, &[self.held(message), self.held(message.plus(1))]);
+                self.terminate(Terminator::Trap(trap));
+            }
+        }
+    }
+
+    fn define(&mut self, dst: Reg, inst: Inst) {
+        let value = self.add(inst);
+        self.write(dst, value);
+    }
+
+    fn operand(&mut self, operand: Operand, class: Class) -> Value {
+        match operand {
+            Operand::Reg(reg) => self.read(reg, class),
+            Operand::Imm(imm) => self.function.constant(class, imm as u64),
+        }
+    }
+
+    fn test(&mut self, cond: Cond, class: Class, lhs: Reg, rhs: Operand) -> Test {
+        Test { cond, class, lhs: self.read(lhs, class), rhs: self.operand(rhs, class) }
+    }
+
+    fn trap(&self, kind: TrapKind, values: &[Value]) -> Box<Trap> {
+        Box::new(Trap { kind, site: self.site(), values: values.into() })
+    }
+
+    fn guard(&mut self, cond: Cond, [lhs, rhs]: [Value; 2], kind: TrapKind, values: &[Value]) {
+        let test = Test { cond, class: self.function.class(lhs), lhs, rhs };
+        self.add(Inst::Guard(test, self.trap(kind, values)));
+    }
+
+    fn guard_not_zero(&mut self, value: Value, kind: TrapKind, values: &[Value]) {
+        let zero = self.function.constant(self.function.class(value), 0);
+        self.guard(Cond::Ne, [value, zero], kind, values);
+    }
+
+    fn guard_divisor(&mut self, op: BinaryOp, mut dividend: Value, divisor: Value) {
+        if matches!(op, BinaryOp::Div | BinaryOp::Rem) {
+            return self.guard_not_zero(divisor, TrapKind::DivisionByZero, &[dividend]);
+        }
+        if self.function.class(dividend) == Class::I32 {
+            dividend = self.add(Inst::Unary(UnaryOp::ZeroExtend, dividend));
+        }
+        self.guard_not_zero(divisor, TrapKind::UnsignedDivisionByZero, &[dividend]);
+    }
+
+    fn field(&mut self, base: Reg, offset: u32) -> Address {
+        let base = self.held(base);
+        if !matches!(self.function[base], Inst::Region(..) | Inst::Offset(_)) {
+            self.guard_not_zero(base, TrapKind::NullPointer, &[]);
+        }
+        Address::new(base, offset)
+    }
+
+    fn element(&mut self, base: Reg, index: Reg, length: Length, stride: u32) -> Address {
+        let mut index = self.held(index);
+        let class = self.function.class(index);
+        let length = match length {
+            Length::Fixed(count) => self.function.constant(class, count.into()),
+            Length::Span => self.read(base.plus(1), class),
+        };
+        // Unsigned, a negative index is a large one.
+        self.guard(Cond::LtU, [index, length], TrapKind::Index, &[index, length]);
+        if class == Class::I32 {
+            index = self.add(Inst::Unary(UnaryOp::ZeroExtend, index));
+        }
+        self.scaled(self.held(base), index, stride)
+    }
+
+    fn scaled(&mut self, base: Value, mut index: Value, stride: u32) -> Address {
+        let mut shift = stride.trailing_zeros() as u8;
+        if !stride.is_power_of_two() || shift > Address::MAX_SHIFT {
+            let stride = self.function.constant(Class::I64, stride.into());
+            (index, shift) = (self.add(Inst::Binary(BinaryOp::Mul, Class::I64, index, stride)), 0);
+        }
+        Address { base, index: Some(index), shift, offset: 0 }
+    }
+
+    fn store(&mut self, kind: MemKind, at: Address, src: Reg) {
+        let value = self.read(src, kind.class());
+        self.add(Inst::Store(kind, at, value));
+    }
+
+    fn slice(&mut self, dst: Reg, span: Reg, range: Reg, stride: u32) {
+        let bounds = [range, range.plus(1), span.plus(1)].map(|reg| self.read(reg, Class::I64));
+        let [start, end, length] = bounds;
+        self.guard(Cond::LeU, [end, length], TrapKind::Slice, &bounds);
+        self.guard(Cond::LeU, [start, end], TrapKind::Slice, &bounds);
+        let first = self.scaled(self.held(span), start, stride);
+        let count = self.add(Inst::Binary(BinaryOp::Sub, Class::I64, end, start));
+        self.define(dst, Inst::Offset(first));
+        self.define(dst.plus(1), Inst::Unary(UnaryOp::Truncate, count));
+    }
+
+    fn read_all(&mut self, first: Reg, classes: &[Class]) -> Values {
+        classes.iter().enumerate().map(|(at, &class)| self.read(first.plus(at), class)).collect()
+    }
+
+    fn call(&mut self, callee: Callee, signature: &Signature, window: Reg) {
+        let arguments = self.read_all(window, &signature.params);
+        self.add(Inst::Call(Box::new(Call { callee, arguments, site: self.site() })));
+        self.registers.clobber_from(window);
+        for (at, &class) in signature.results.iter().enumerate() {
+            self.define(window.plus(at), Inst::Result(class));
+        }
+    }
+
+    fn return_from(&mut self, src: Reg) {
+        let mut results = self.read_all(src, &self.source.signature.results);
+        if let Some(frame) = self.interpreter {
+            // The interpreter finishes the call, with the results in its first registers.
+            for (offset, result) in (0..).step_by(8).zip(results.drain(..)) {
+                let class = match self.function.class(result) {
+                    Class::I32 => Class::I64,
+                    class => class,
+                };
+                let value = self.widen(self.current_block(), result, class);
+                self.add(Inst::Store(
+                    MemKind::of(class),
+                    Address::new(frame.window, offset),
+                    value,
+                ));
+            }
+        }
+        self.terminate(Terminator::Return(results));
+    }
+}

@@ -1,0 +1,91 @@
+//! Tests the invariants of the SSA form. It runs after every pass when assertions are on.
+
+use dsvm_compiler::scalar::Class;
+
+use super::{Address, Block, Dominators, Function, Inst, Terminator, Test, Value};
+
+/// Says what is wrong with `function`, if anything is.
+pub fn check(function: &Function) -> Result<(), String> {
+    let dominators = Dominators::new(function);
+    let predecessors = function.predecessors();
+    let mut defined_in: Vec<Option<Block>> = vec![None; function.value_count()];
+    let mut seen = vec![false; function.block_count()];
+
+    for &block in &function.order {
+        let data = &function[block];
+        let is_reached = predecessors[block.index()].iter().any(|earlier| seen[earlier.index()]);
+        if !is_reached && block != Block::ENTRY {
+            return Err(format!("no earlier block leads to {block}"));
+        }
+        seen[block.index()] = true;
+
+        let mut undefined = None;
+        let mut visit = |defined_in: &[Option<Block>], operand: Value| {
+            let is_defined =
+                defined_in[operand.index()].is_some_and(|home| dominators.dominates(home, block));
+            if !is_defined && !function[operand].is_floating() {
+                undefined = Some(operand);
+            }
+        };
+        for &value in data.params.iter().chain(&data.insts) {
+            function[value].for_each_operand(|operand| visit(&defined_in, operand));
+            if defined_in[value.index()].replace(block).is_some() {
+                return Err(format!("{value} is defined twice"));
+            }
+            if !is_well_typed(function, &function[value]) {
+                return Err(format!("an operand of {value} has the wrong class"));
+            }
+        }
+        data.terminator.for_each_operand(|operand| visit(&defined_in, operand));
+        if let Some(operand) = undefined {
+            return Err(format!("{block} uses {operand} where it is not defined"));
+        }
+
+        for &target in data.terminator.successors() {
+            let params = function[target].params.iter().map(|&param| function.class(param));
+            let fits = match &data.terminator {
+                Terminator::Jump(_, arguments) => {
+                    params.eq(arguments.iter().map(|&it| function.class(it)))
+                }
+                _ => params.len() == 0 && predecessors[target.index()].len() == 1,
+            };
+            if !fits || (seen[target.index()] && !dominators.dominates(target, block)) {
+                return Err(format!("the edge from {block} to {target} is not allowed"));
+            }
+        }
+        if matches!(data.terminator, Terminator::Branch(test, _) if !test_is_well_typed(function, test))
+        {
+            return Err(format!("the test that ends {block} has the wrong class"));
+        }
+    }
+    Ok(())
+}
+
+fn test_is_well_typed(function: &Function, test: Test) -> bool {
+    function.class(test.lhs) == test.class && function.class(test.rhs) == test.class
+}
+
+fn is_well_typed(function: &Function, inst: &Inst) -> bool {
+    let is = |value: Value, class| function.class(value) == class;
+    let is_address = |at: Address| {
+        is(at.base, Class::Ptr)
+            && at.index.is_none_or(|it| is(it, Class::I64))
+            && at.shift <= Address::MAX_SHIFT
+    };
+    match *inst {
+        Inst::Unary(op, value) => is(value, op.input()),
+        Inst::Binary(op, class, lhs, rhs) => {
+            op.applies_to(class) && is(lhs, class) && is(rhs, class)
+        }
+        Inst::MulHigh { lhs, rhs, .. } => is(lhs, Class::I64) && is(rhs, Class::I64),
+        Inst::Math(_, first, second) => is(first, Class::F64) && is(second, Class::F64),
+        Inst::Compare(test) | Inst::Guard(test, _) => test_is_well_typed(function, test),
+        Inst::Offset(at) | Inst::Load(_, at) => is_address(at),
+        Inst::Store(kind, at, value) => is_address(at) && is(value, kind.class()),
+        Inst::Copy { to, from, .. } => is(to, Class::Ptr) && is(from, Class::Ptr),
+        Inst::Zero { to, .. } => is(to, Class::Ptr),
+        Inst::Param(_) | Inst::Poll(_) | Inst::Call(_) | Inst::Result(_) => true,
+        // These stand in no block.
+        Inst::Const(..) | Inst::Region(..) | Inst::Removed => false,
+    }
+}

@@ -1,0 +1,129 @@
+//! The SSA form as text.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::{Address, Block, Callee, Function, Inst, Terminator, Test, Trap, Value};
+
+impl Display for Value {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "v{}", self.index())
+    }
+}
+
+impl Display for Block {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "b{}", self.index())
+    }
+}
+
+impl Display for Function {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        for &block in &self.order {
+            let data = &self[block];
+            let params: Vec<_> =
+                data.params.iter().map(|&it| format!("{it}: {}", self.class(it))).collect();
+            writeln!(f, "  {block}({}):", params.join(", "))?;
+            for &value in &data.insts {
+                match self[value].class() {
+                    Some(class) => writeln!(f, "    {value}: {class} = {}", self.show_inst(value))?,
+                    None => writeln!(f, "    {}", self.show_inst(value))?,
+                }
+            }
+            writeln!(f, "    {}", self.show_terminator(&data.terminator))?;
+        }
+        Ok(())
+    }
+}
+
+impl Function {
+    fn show(&self, value: Value) -> String {
+        if self[value].is_floating() { self.show_inst(value) } else { value.to_string() }
+    }
+
+    fn show_all(&self, values: &[Value]) -> String {
+        values.iter().map(|&value| self.show(value)).collect::<Vec<_>>().join(", ")
+    }
+
+    fn show_test(&self, test: Test) -> String {
+        format!("{} {}", test.cond, self.show_all(&[test.lhs, test.rhs]))
+    }
+
+    fn show_trap(&self, trap: &Trap) -> String {
+        format!("{:?}({})", trap.kind, self.show_all(&trap.values))
+    }
+
+    fn show_address(&self, at: Address) -> String {
+        let index = at.index.map(|index| format!(" + {} * {}", self.show(index), 1 << at.shift));
+        let offset = (at.offset != 0).then(|| format!(" + {}", at.offset));
+        format!(
+            "[{}{}{}]",
+            self.show(at.base),
+            index.unwrap_or_default(),
+            offset.unwrap_or_default()
+        )
+    }
+
+    fn show_inst(&self, value: Value) -> String {
+        match self[value] {
+            Inst::Const(class, bits) => class.show(bits),
+            Inst::Region(region, offset) => format!("{region}+{offset}"),
+            Inst::Param(_) => "param".to_owned(),
+            Inst::Unary(op, operand) => format!("{op} {}", self.show(operand)),
+            Inst::Binary(op, _, lhs, rhs) => format!("{op} {}", self.show_all(&[lhs, rhs])),
+            Inst::MulHigh { signed, lhs, rhs } => {
+                format!("mulhigh{} {}", if signed { "" } else { "u" }, self.show_all(&[lhs, rhs]))
+            }
+            Inst::Math(function, first, second) => {
+                format!(
+                    "{function} {}",
+                    self.show_all(&[first, second][..1 + usize::from(function.takes_two())])
+                )
+            }
+            Inst::Compare(test) => self.show_test(test),
+            Inst::Offset(at) => format!("address {}", self.show_address(at)),
+            Inst::Load(kind, at) => format!("load.{kind} {}", self.show_address(at)),
+            Inst::Store(kind, at, value) => {
+                format!("store.{kind} {}, {}", self.show_address(at), self.show(value))
+            }
+            Inst::Copy { to, from, size } => format!("copy {}, {size}", self.show_all(&[to, from])),
+            Inst::Zero { to, size } => format!("zero {}, {size}", self.show(to)),
+            Inst::Guard(test, ref trap) => {
+                format!("guard {} else {}", self.show_test(test), self.show_trap(trap))
+            }
+            Inst::Poll(_) => "poll".to_owned(),
+            Inst::Call(ref call) => match call.callee {
+                Callee::Script(id) => {
+                    format!("call function{}({})", id.0, self.show_all(&call.arguments))
+                }
+                Callee::Import(id) => {
+                    format!("call import{}({})", id.0, self.show_all(&call.arguments))
+                }
+            },
+            Inst::Result(_) => "result".to_owned(),
+            Inst::Removed => "removed".to_owned(),
+        }
+    }
+
+    fn show_terminator(&self, terminator: &Terminator) -> String {
+        match terminator {
+            Terminator::Jump(target, arguments) => {
+                format!("jump {target}({})", self.show_all(arguments))
+            }
+            Terminator::Branch(test, [then, otherwise]) => {
+                format!("if {} then {then} else {otherwise}", self.show_test(*test))
+            }
+            Terminator::Switch { index, table, targets } => {
+                let entries: Vec<_> =
+                    table.iter().map(|&at| targets[at as usize].to_string()).collect();
+                format!(
+                    "switch {} [{}] else {}",
+                    self.show(*index),
+                    entries.join(", "),
+                    targets[targets.len() - 1]
+                )
+            }
+            Terminator::Return(values) => format!("return {}", self.show_all(values)),
+            Terminator::Trap(trap) => format!("trap {}", self.show_trap(trap)),
+        }
+    }
+}

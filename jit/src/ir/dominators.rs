@@ -1,0 +1,54 @@
+//! Which blocks every path to a block must pass.
+
+use super::{Block, Function};
+
+pub struct Dominators {
+    /// Each block's subtree, as a range of numbers that starts with its own.
+    first: Vec<u32>,
+    size: Vec<u32>,
+}
+
+impl Dominators {
+    /// Loops are entered only at their headers, so back edges change nothing and one pass does.
+    pub fn new(function: &Function) -> Dominators {
+        let count = function.block_count();
+        let predecessors = function.predecessors();
+        let mut position = vec![usize::MAX; count];
+        let mut parent = vec![Block::ENTRY; count];
+        for (at, &block) in function.order.iter().enumerate() {
+            // Taking the latest first walks a long chain of `else if` once, and not once an arm.
+            let forward = predecessors[block.index()].iter().rev().copied();
+            let forward = forward.filter(|earlier| position[earlier.index()] < at);
+            let common = forward.reduce(|mut a, mut b| {
+                while a != b {
+                    let later =
+                        if position[a.index()] > position[b.index()] { &mut a } else { &mut b };
+                    *later = parent[later.index()];
+                }
+                a
+            });
+            parent[block.index()] = common.unwrap_or(Block::ENTRY);
+            position[block.index()] = at;
+        }
+
+        let mut size = vec![1; count];
+        for &block in function.order[1..].iter().rev() {
+            size[parent[block.index()].index()] += size[block.index()];
+        }
+        let mut first = vec![0; count];
+        let mut next_child = vec![1; count];
+        for &block in &function.order[1..] {
+            let free = &mut next_child[parent[block.index()].index()];
+            first[block.index()] = *free;
+            *free += size[block.index()];
+            next_child[block.index()] = first[block.index()] + 1;
+        }
+        Dominators { first, size }
+    }
+
+    /// Whether every path to `block` passes `dominator`. A block dominates itself.
+    pub fn dominates(&self, dominator: Block, block: Block) -> bool {
+        let (start, size) = (self.first[dominator.index()], self.size[dominator.index()]);
+        (start..start + size).contains(&self.first[block.index()])
+    }
+}

@@ -1,0 +1,156 @@
+//! Value numbering: computes each pure value once, and drops tests whose outcome is known.
+//!
+//! Every instruction goes through [`super::simplify`] first. A test is known in the blocks that a
+//! guard or a branch on it dominates.
+
+use foldhash::HashMap;
+
+use super::simplify::{Decided, Simplified};
+use crate::ir::{Block, Dominators, Function, Inst, Terminator, Test, Value, Values};
+
+pub struct Numbering<'a> {
+    pub function: &'a mut Function,
+    dominators: Dominators,
+    block: Block,
+    /// Only the latest of each is kept: in this order of blocks, an older one rarely serves again.
+    computed: HashMap<Inst, (Value, Block)>,
+    holds: HashMap<Test, Block>,
+    replacements: Vec<Option<Value>>,
+}
+
+pub fn run(function: &mut Function) {
+    let order = function.order.clone();
+    let mut is_reached = vec![false; function.block_count()];
+    is_reached[Block::ENTRY.index()] = true;
+    let mut branched_on: Vec<Option<Test>> = vec![None; function.block_count()];
+    let mut numbering = Numbering {
+        dominators: Dominators::new(function),
+        block: Block::ENTRY,
+        computed: HashMap::default(),
+        holds: HashMap::default(),
+        replacements: vec![None; function.value_count()],
+        function,
+    };
+
+    for block in order {
+        if !is_reached[block.index()] {
+            continue;
+        }
+        numbering.block = block;
+        if let Some(test) = branched_on[block.index()] {
+            numbering.holds.insert(test, block);
+        }
+        for value in std::mem::take(&mut numbering.function[block].insts) {
+            numbering.visit(value);
+        }
+        let terminator = numbering.terminator();
+        if let Terminator::Branch(test, [then, otherwise]) = terminator {
+            branched_on[then.index()] = Some(test);
+            branched_on[otherwise.index()] = Some(test.negate());
+        }
+        for successor in terminator.successors() {
+            is_reached[successor.index()] = true;
+        }
+        numbering.function[block].terminator = terminator;
+    }
+    function.order.retain(|block| is_reached[block.index()]);
+}
+
+impl Numbering<'_> {
+    /// The value of a new pure instruction, at the current point.
+    pub fn add(&mut self, inst: Inst) -> Value {
+        self.number(inst, None)
+    }
+
+    fn visit(&mut self, value: Value) {
+        let mut inst = std::mem::replace(&mut self.function[value], Inst::Removed);
+        inst.map_operands(|operand| self.replacements[operand.index()].unwrap_or(operand));
+        if let Inst::Guard(test, _) = &mut inst {
+            match self.decide(*test) {
+                Decided::Always(true) => return,
+                Decided::Always(false) => {}
+                Decided::Depends(simpler) => *test = simpler,
+            }
+            self.holds.insert(*test, self.block);
+        }
+        self.replacements[value.index()] = Some(self.number(inst, Some(value)));
+    }
+
+    /// Simplifies `inst`, and finds its value or else appends it, under its `old` name if it has one.
+    fn number(&mut self, inst: Inst, old: Option<Value>) -> Value {
+        let inst = match self.simplify(inst) {
+            Simplified::To(value) => return value,
+            Simplified::Keep(inst) => inst,
+        };
+        let is_pure = inst.is_pure();
+        if is_pure
+            && let Some(&(value, home)) = self.computed.get(&inst)
+            && self.dominators.dominates(home, self.block)
+        {
+            return value;
+        }
+        let key = is_pure.then(|| inst.clone());
+        let value = match old {
+            Some(value) => {
+                self.function[value] = inst;
+                value
+            }
+            None => self.function.create(inst),
+        };
+        self.function[self.block].insts.push(value);
+        self.computed.extend(key.map(|key| (key, (value, self.block))));
+        value
+    }
+
+    fn decide(&mut self, test: Test) -> Decided {
+        let decided = self.simplify_test(test);
+        let is_known = |test: Test| {
+            let homes = [test, test.swap()].into_iter().filter_map(|form| self.holds.get(&form));
+            homes.into_iter().any(|&home| self.dominators.dominates(home, self.block))
+        };
+        match decided {
+            Decided::Depends(test) if is_known(test) => Decided::Always(true),
+            Decided::Depends(test) if is_known(test.negate()) => Decided::Always(false),
+            _ => decided,
+        }
+    }
+
+    fn terminator(&mut self) -> Terminator {
+        let mut terminator = std::mem::take(&mut self.function[self.block].terminator);
+        terminator.map_operands(|operand| self.replacements[operand.index()].unwrap_or(operand));
+        match terminator {
+            Terminator::Branch(test, targets) => match self.decide(test) {
+                Decided::Always(holds) => {
+                    Terminator::Jump(targets[usize::from(!holds)], Values::new())
+                }
+                Decided::Depends(test) => Terminator::Branch(test, targets),
+            },
+            other => other,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::opt::testing::count;
+
+    #[test]
+    fn a_repeated_computation_is_done_once() {
+        assert_eq!(count("double f(double a, double b) { return a * b + a * b; }", "mul"), 1);
+    }
+
+    #[test]
+    fn a_value_from_one_arm_does_not_serve_the_other() {
+        assert_eq!(
+            count("int f(int a, int b) { if (a) return a * b; return a * b + 1; }", "mul"),
+            2
+        );
+    }
+
+    #[test]
+    fn a_check_is_not_repeated() {
+        assert_eq!(count("void f(int v[], int i) { v[i] = v[i] + 1; }", "guard"), 1);
+        let tested = "struct P { int x; }; int f(P *p) { return p ? p->x : 0; }";
+        assert_eq!(count(tested, "guard"), 0);
+    }
+}

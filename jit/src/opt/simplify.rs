@@ -1,0 +1,234 @@
+//! Rewrites of one instruction at a time. Each gives exactly the same bits for every input, so
+//! floats are left nearly alone: even `x + 0.0` is not `x`.
+
+use dsvm_compiler::limits::OBJECT_BYTES;
+use dsvm_compiler::scalar::{BinaryOp, Class, Cond, UnaryOp};
+
+use super::numbering::Numbering;
+use crate::ir::{Address, Inst, Test, Value};
+
+pub enum Simplified {
+    To(Value),
+    Keep(Inst),
+}
+
+#[derive(Clone, Copy)]
+pub enum Decided {
+    Always(bool),
+    Depends(Test),
+}
+
+impl Numbering<'_> {
+    pub fn simplify(&mut self, inst: Inst) -> Simplified {
+        let simpler = match inst {
+            Inst::Unary(op, operand) => self.unary(op, operand),
+            Inst::Binary(op, class, lhs, rhs) => self.binary(op, class, lhs, rhs),
+            Inst::Math(function, first, second) => {
+                let known = self.function.bits(first).zip(self.function.bits(second));
+                known.map(|(first, second)| {
+                    self.function.constant(Class::F64, function.eval(first, second))
+                })
+            }
+            Inst::Compare(test) => match self.simplify_test(test) {
+                Decided::Always(holds) => Some(self.function.constant(Class::I32, holds.into())),
+                Decided::Depends(test) => return Simplified::Keep(Inst::Compare(test)),
+            },
+            Inst::Offset(at) => {
+                let at = self.address(at);
+                match (&self.function[at.base], at.index) {
+                    (&Inst::Region(region, start), None)
+                        if (0..=OBJECT_BYTES as i32 - start as i32).contains(&at.offset) =>
+                    {
+                        Some(self.function.region(region, start + at.offset as u32))
+                    }
+                    _ => return Simplified::Keep(Inst::Offset(at)),
+                }
+            }
+            Inst::Load(kind, at) => return Simplified::Keep(Inst::Load(kind, self.address(at))),
+            Inst::Store(kind, at, value) => {
+                return Simplified::Keep(Inst::Store(kind, self.address(at), value));
+            }
+            _ => None,
+        };
+        simpler.map_or(Simplified::Keep(inst), Simplified::To)
+    }
+
+    fn with_constant(&mut self, op: BinaryOp, class: Class, lhs: Value, bits: u64) -> Value {
+        let rhs = self.function.constant(class, bits);
+        self.add(Inst::Binary(op, class, lhs, rhs))
+    }
+
+    /// The other operand and the constant, if `value` is `op` with a constant on its right.
+    fn split(&self, op: BinaryOp, value: Value) -> Option<(Value, u64)> {
+        match self.function[value] {
+            Inst::Binary(found, _, lhs, rhs) if found == op => {
+                Some((lhs, self.function.bits(rhs)?))
+            }
+            _ => None,
+        }
+    }
+
+    fn unary(&mut self, op: UnaryOp, operand: Value) -> Option<Value> {
+        match (op, &self.function[operand]) {
+            (_, &Inst::Const(_, bits)) => Some(self.function.constant(op.output(), op.eval(bits))),
+            (
+                UnaryOp::Truncate,
+                &Inst::Unary(UnaryOp::SignExtend | UnaryOp::ZeroExtend, narrow),
+            ) => Some(narrow),
+            _ => None,
+        }
+    }
+
+    fn binary(&mut self, op: BinaryOp, class: Class, lhs: Value, rhs: Value) -> Option<Value> {
+        match (self.function.bits(lhs), self.function.bits(rhs)) {
+            (Some(lhs), Some(rhs)) => {
+                Some(self.function.constant(class, op.eval(class, lhs, rhs)?))
+            }
+            (Some(_), None) if op.is_commutative() => {
+                Some(self.add(Inst::Binary(op, class, rhs, lhs)))
+            }
+            (None, Some(bits)) if class.is_integer() => {
+                self.integer_with_constant(op, class, lhs, bits)
+            }
+            (None, Some(bits)) if class == Class::F64 => {
+                self.double_with_constant(op, lhs, f64::from_bits(bits))
+            }
+            _ => None,
+        }
+    }
+
+    fn integer_with_constant(
+        &mut self,
+        op: BinaryOp,
+        class: Class,
+        lhs: Value,
+        bits: u64,
+    ) -> Option<Value> {
+        use BinaryOp::*;
+        let count_mask = u64::from(class.bits() - 1);
+        Some(match (op, bits as i64) {
+            (Add | Or | Xor | Shl | Shr | ShrU, 0) | (Mul, 1) | (And, -1) => lhs,
+            (Mul | And, 0) => self.function.constant(class, 0),
+            (Sub, _) => self.with_constant(Add, class, lhs, bits.wrapping_neg()),
+            (Mul, _) if bits.is_power_of_two() => {
+                self.with_constant(Shl, class, lhs, bits.ilog2().into())
+            }
+            (Shl | Shr | ShrU, _) if bits > count_mask => {
+                self.with_constant(op, class, lhs, bits & count_mask)
+            }
+            (Add | Mul | And | Or | Xor, _) => {
+                let (inner, earlier) = self.split(op, lhs)?;
+                self.with_constant(op, class, inner, op.eval(class, earlier, bits)?)
+            }
+            _ => return None,
+        })
+    }
+
+    fn double_with_constant(&mut self, op: BinaryOp, lhs: Value, constant: f64) -> Option<Value> {
+        let is_power_of_two = constant.to_bits() << 12 == 0 && constant.is_normal();
+        match op {
+            BinaryOp::Mul if constant == 2.0 => {
+                Some(self.add(Inst::Binary(BinaryOp::Add, Class::F64, lhs, lhs)))
+            }
+            // The reciprocal is exact, so both round the same real number.
+            BinaryOp::Div if is_power_of_two && constant.recip().is_normal() => {
+                Some(self.with_constant(BinaryOp::Mul, Class::F64, lhs, constant.recip().to_bits()))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn simplify_test(&mut self, test: Test) -> Decided {
+        let Test { cond, class, lhs, rhs } = test;
+        let is_equality = matches!(cond, Cond::Eq | Cond::Ne);
+        let simpler = match (self.function.bits(lhs), self.function.bits(rhs)) {
+            (Some(lhs), Some(rhs)) => return Decided::Always(cond.eval(class, lhs, rhs)),
+            (Some(_), None) => Some(test.swap()),
+            (None, Some(0)) if is_equality && !class.is_float() => match self.function[lhs] {
+                Inst::Region(..) | Inst::Offset(_) => return Decided::Always(cond == Cond::Ne),
+                Inst::Compare(inner) => Some(if cond == Cond::Ne { inner } else { inner.negate() }),
+                _ => self.multiple_of_power_of_two(test).or_else(|| self.narrowed(test)),
+            },
+            _ => self.narrowed(test),
+        };
+        simpler.map_or(Decided::Depends(test), |simpler| self.simplify_test(simpler))
+    }
+
+    /// `x % 8 == 0` is `(x & 7) == 0`, whatever the sign of `x`.
+    fn multiple_of_power_of_two(&mut self, test: Test) -> Option<Test> {
+        let (dividend, divisor) =
+            self.split(BinaryOp::Rem, test.lhs).filter(|it| it.1.is_power_of_two())?;
+        Some(Test {
+            lhs: self.with_constant(BinaryOp::And, test.class, dividend, divisor - 1),
+            ..test
+        })
+    }
+
+    /// Sign extension keeps both orders, so two extended values compare as they did before.
+    fn narrowed(&mut self, test: Test) -> Option<Test> {
+        let mut narrow = |value| match self.function[value] {
+            Inst::Unary(UnaryOp::SignExtend, narrow) => Some(narrow),
+            Inst::Const(Class::I64, bits) if Class::I32.normalize(bits) == bits => {
+                Some(self.function.constant(Class::I32, bits))
+            }
+            _ => None,
+        };
+        Some(Test {
+            cond: test.cond,
+            class: Class::I32,
+            lhs: narrow(test.lhs)?,
+            rhs: narrow(test.rhs)?,
+        })
+    }
+
+    /// Folds a constant index, and a base that is itself an address, into one addressing mode.
+    fn address(&mut self, mut at: Address) -> Address {
+        // Offsets stay far enough from 2^31 that a region's own can be added to them.
+        let moved = |offset: i32, by: i64| {
+            by.checked_add(offset.into())
+                .filter(|sum| sum.unsigned_abs() < 1 << 29)
+                .map(|sum| sum as i32)
+        };
+        if let Some(index) = at.index.and_then(|index| self.function.bits(index))
+            && let Some(offset) = moved(at.offset, (index << at.shift) as i64)
+        {
+            at = Address { index: None, shift: 0, offset, ..at };
+        }
+        if let Inst::Offset(inner) = self.function[at.base]
+            && let Some(offset) = moved(at.offset, inner.offset.into())
+        {
+            match (inner.index, at.index) {
+                (None, _) => at = Address { base: inner.base, offset, ..at },
+                (Some(_), None) => at = Address { offset, ..inner },
+                (Some(_), Some(_)) => {}
+            }
+        }
+        at
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::opt::testing::{count, optimized};
+
+    #[test]
+    fn constants_flow_through_variables() {
+        assert!(
+            optimized("int f() { int a = 6, b = a * 7; return b > 40 ? b : 0; }").contains("42")
+        );
+    }
+
+    #[test]
+    fn float_identities_that_lose_a_sign_or_a_nan_are_not_used() {
+        assert_eq!(count("double f(double x) { return x + 0.0; }", "add"), 1);
+        assert_eq!(count("double f(double x) { return x * 0.0; }", "mul"), 1);
+        assert_eq!(count("double f(double x) { return x / 3.0; }", "div"), 1);
+        assert_eq!(count("double f(double x) { return x / 4.0; }", "div"), 0);
+    }
+
+    #[test]
+    fn a_field_of_an_element_is_one_addressing_mode() {
+        let source = "struct P { int x, y; }; P all[9]; int f(int i) { return all[i].y; }";
+        assert_eq!(count(source, "address"), 0);
+    }
+}

@@ -1,0 +1,186 @@
+//! Comparisons, jumps and calls.
+
+use std::mem::offset_of;
+
+use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
+use regalloc2::PReg;
+
+use super::cold::ColdPath;
+use super::{Emitter, asm, real};
+use crate::abi::{Context, TrapKind};
+use crate::ir::Site;
+use crate::x64::allocate::Move;
+use crate::x64::encode::{self, Alu, Opcode, Target};
+use crate::x64::inst::{CallTarget, Code, Compare, Flags, Inst, RegOrImm, Test};
+use crate::x64::registers::{CONTEXT, RAX, RSP, SCRATCH};
+
+/// For each block, itself, or where it would jump to without doing anything.
+pub fn destinations(code: &Code, moves: &[Move]) -> Vec<usize> {
+    let mut destinations: Vec<usize> = (0..code.blocks.len()).collect();
+    for (index, block) in code.blocks.iter().enumerate().rev() {
+        let first = block.insts.start;
+        let has_moves = moves.binary_search_by_key(&first, |it| it.before).is_ok();
+        if matches!(code.insts[first], Inst::Jump) && !has_moves {
+            // A loop's header is never passed over, as it has the check for a stop.
+            destinations[index] = destinations[block.successors[0].index()];
+        }
+    }
+    destinations
+}
+
+impl Test {
+    /// Whether it is `==` or `!=` of floats, which takes two flags.
+    fn needs_parity(self) -> bool {
+        matches!(self.compare, Compare::Floats { .. })
+            && [self.flags, self.flags.not()].contains(&Flags::EQUAL)
+    }
+}
+
+impl Emitter<'_> {
+    pub fn compare(&mut self, compare: Compare) {
+        match compare {
+            Compare::Integers { wide, lhs, rhs: RegOrImm::Imm(0) } => {
+                self.op(encode::TEST.wide(wide), real(lhs), self.location(lhs));
+            }
+            Compare::Integers { wide, lhs, rhs: RegOrImm::Imm(imm) } => {
+                self.alu_imm(Alu::Cmp, wide, self.location(lhs), imm);
+            }
+            Compare::Integers { wide, lhs, rhs: RegOrImm::Reg(rhs) } => {
+                self.op(Alu::Cmp.opcode().wide(wide), real(lhs), self.location(rhs));
+            }
+            Compare::Bits { wide, lhs, mask } => {
+                self.encode(
+                    encode::TEST_IMM.wide(wide),
+                    0,
+                    self.location(lhs),
+                    &mask.to_le_bytes(),
+                );
+            }
+            Compare::Floats { double, lhs, rhs } => {
+                self.op(Opcode::compare(double), real(lhs), self.source(rhs))
+            }
+        }
+    }
+
+    pub fn set(&mut self, test: Test, dst: PReg) {
+        self.compare(test.compare);
+        self.encode(encode::SET.when(test.flags.0), 0, Target::Register(dst), &[]);
+        if test.needs_parity() {
+            let (parity, combine) = match test.flags {
+                Flags::EQUAL => (Flags::UNORDERED.not(), Alu::And),
+                _ => (Flags::UNORDERED, Alu::Or),
+            };
+            self.encode(encode::SET.when(parity.0), 0, Target::Register(SCRATCH), &[]);
+            self.op(combine.opcode(), dst, Target::Register(SCRATCH));
+        }
+        self.op(encode::LOAD_U8, dst, Target::Register(dst));
+    }
+
+    /// Jumps to `label` when `flags` hold, or always if there are none.
+    pub fn jump(&mut self, flags: Option<Flags>, label: DynamicLabel) {
+        let distance =
+            self.offset_of(label).map(|target| target as isize - self.position() as isize - 2);
+        if let Some(Ok(short)) = distance.map(i8::try_from) {
+            return self.asm.extend([flags.map_or(0xeb, |flags| 0x70 + flags.0), short as u8]);
+        }
+        macro_rules! by_flags {
+            ($($number:literal $mnemonic:ident)*) => {
+                match flags {
+                    $(Some(Flags($number)) => asm!(self; $mnemonic =>label),)*
+                    _ => asm!(self; jmp =>label),
+                }
+            };
+        }
+        by_flags!(0 jo 1 jno 2 jb 3 jae 4 je 5 jne 6 jbe 7 ja 8 js 9 jns 10 jp 11 jnp 12 jl 13 jge 14 jle 15 jg);
+    }
+
+    /// Jumps to `label` if `test` is `when`.
+    pub fn jump_if(&mut self, test: Test, when: bool, label: DynamicLabel) {
+        self.compare(test.compare);
+        let flags = if when { test.flags } else { test.flags.not() };
+        match (test.needs_parity(), flags) {
+            (true, Flags::EQUAL) => asm!(self; jp BYTE >unordered; je =>label; unordered:),
+            (true, _) => asm!(self; jp =>label; jne =>label),
+            (false, _) => self.jump(Some(flags), label),
+        }
+    }
+
+    pub fn successor(&self, block: usize, index: usize) -> usize {
+        self.destinations[self.code.blocks[block].successors[index].index()]
+    }
+
+    pub fn go_to(&mut self, target: usize, next_block: Option<usize>) {
+        if next_block != Some(target) {
+            self.jump(None, self.block_labels[target]);
+        }
+    }
+
+    pub fn branch(&mut self, test: Test, block: usize, next_block: Option<usize>) {
+        let [then, otherwise] = [0, 1].map(|index| self.successor(block, index));
+        let when = next_block != Some(then);
+        let (taken, other) = if when { (then, otherwise) } else { (otherwise, then) };
+        self.jump_if(test, when, self.block_labels[taken]);
+        self.go_to(other, next_block);
+    }
+
+    pub fn switch(&mut self, index: PReg, scratch: PReg, table: &[u32], block: usize) {
+        let label = |successor: usize| self.block_labels[self.successor(block, successor)];
+        let default = label(self.code.blocks[block].successors.len() - 1);
+        let entries: Vec<_> = table.iter().map(|&successor| label(successor as usize)).collect();
+
+        self.alu_imm(Alu::Cmp, true, Target::Register(index), table.len() as i32);
+        asm!(self; jae =>default; lea r11, [>table]);
+        self.op(
+            encode::LOAD_I32,
+            scratch,
+            Target::Memory { base: SCRATCH, index: Some((index, 2)), offset: 0 },
+        );
+        self.op(Alu::Add.opcode().wide(true), SCRATCH, Target::Register(scratch));
+        asm!(self; jmp r11; table:);
+        self.tables.push((self.position(), entries));
+        self.asm.extend(std::iter::repeat_n(0, 4 * table.len()));
+    }
+
+    /// Goes to `label` if `stack_pointer` is below the limit, as it is when a stop is requested.
+    pub fn check_stack(&mut self, stack_pointer: PReg, label: DynamicLabel) {
+        let limit = Target::at(CONTEXT, offset_of!(Context, stack_limit) as i32);
+        self.op(Alu::Cmp.opcode().wide(true), stack_pointer, limit);
+        self.jump(Some(Flags::BELOW), label);
+    }
+
+    pub fn poll(&mut self, site: Site) {
+        let stopped = self.cold(ColdPath::Leave(TrapKind::LoopCheck, site));
+        self.check_stack(RSP, stopped);
+    }
+
+    /// Any target may lie beyond the reach of a relative call, except this code itself.
+    pub fn call(&mut self, target: CallTarget) {
+        let (failed, site) = match target {
+            CallTarget::Script(function, site)
+                if function == self.unit.function && self.unit.entry_loop.is_none() =>
+            {
+                asm!(self; call =>self.start);
+                (Flags::BELOW, site)
+            }
+            CallTarget::Script(function, site) => {
+                self.constant(
+                    RAX,
+                    std::ptr::from_ref(&self.linkage.slots[function.index()]) as u64,
+                );
+                asm!(self; call QWORD [rax]);
+                (Flags::BELOW, site)
+            }
+            CallTarget::Host(address, site) => {
+                self.constant(RAX, address as u64);
+                asm!(self; call rax; cmp BYTE [r15 + offset_of!(Context, host_failed) as i32], 0);
+                (Flags::EQUAL.not(), site)
+            }
+            CallTarget::Helper(address) => {
+                self.constant(RAX, address as u64);
+                return asm!(self; call rax);
+            }
+        };
+        let propagate = self.cold(ColdPath::Leave(TrapKind::Propagated, site));
+        self.jump(Some(failed), propagate);
+    }
+}

@@ -1,0 +1,145 @@
+//! Entering and leaving a function.
+
+use dsvm_compiler::bytecode::MemKind;
+use dsvm_compiler::scalar::Class;
+use dynasmrt::{DynasmApi, DynasmLabelApi};
+use regalloc2::PReg;
+
+use super::cold::ColdPath;
+use super::{Emitter, asm, number};
+use crate::Error;
+use crate::abi::{ArgumentHome, argument_homes};
+use crate::x64::allocate::Allocated;
+use crate::x64::encode::{self, Alu, Target};
+use crate::x64::inst::{CallTarget, Code, Inst};
+use crate::x64::lower::{load_opcode, register_class, store_opcode};
+use crate::x64::registers::{self, RBX, RSP, SCRATCH};
+
+/// A frame up to this size need not be counted in the stack check. The runtime leaves far more
+/// than this below the limit.
+const SMALL_FRAME: i32 = 1024;
+
+pub struct Frame<'a> {
+    saved: &'a [PReg],
+    outgoing_bytes: i32,
+    spill_bytes: i32,
+    /// All that lies below the saved registers.
+    bytes: i32,
+    calls_scripts: bool,
+}
+
+impl<'a> Frame<'a> {
+    pub fn new(code: &Code, allocated: &'a Allocated) -> Result<Frame<'a>, Error> {
+        let calls = || {
+            code.insts.iter().filter_map(|inst| {
+                if let Inst::Call { target, .. } = inst { Some(target) } else { None }
+            })
+        };
+        let (outgoing_bytes, spill_bytes) = (8 * code.outgoing_words, 8 * allocated.spill_slots);
+        let mut bytes = outgoing_bytes + spill_bytes + code.frame_bytes as usize;
+        let pushed = 8 + 8 * allocated.saved.len();
+        if calls().next().is_some() {
+            bytes = (bytes + pushed).next_multiple_of(16) - pushed;
+        }
+        Ok(Frame {
+            saved: &allocated.saved,
+            outgoing_bytes: outgoing_bytes as i32,
+            spill_bytes: spill_bytes as i32,
+            bytes: i32::try_from(bytes).map_err(|_| Error::TooLarge)?,
+            calls_scripts: calls().any(|target| matches!(target, CallTarget::Script(..))),
+        })
+    }
+
+    pub fn spill_slot(&self, slot: usize) -> i32 {
+        self.outgoing_bytes + 8 * slot as i32
+    }
+
+    pub fn objects(&self) -> i32 {
+        self.outgoing_bytes + self.spill_bytes
+    }
+
+    pub fn incoming(&self) -> i32 {
+        self.bytes + 8 * self.saved.len() as i32 + 8
+    }
+}
+
+impl Emitter<'_> {
+    /// A small function that calls no other cannot recurse, and checks for a stop in its loops.
+    pub fn prologue(&mut self) {
+        asm!(self; =>self.start);
+        if self.frame.bytes > SMALL_FRAME {
+            let no_stack = self.cold(ColdPath::NoStack);
+            self.op(encode::LEA.wide(true), SCRATCH, Target::at(RSP, -self.frame.bytes));
+            self.check_stack(SCRATCH, no_stack);
+        } else if self.frame.calls_scripts {
+            let no_stack = self.cold(ColdPath::NoStack);
+            self.check_stack(RSP, no_stack);
+        }
+        for register in self.frame.saved {
+            asm!(self; push Rq(number(*register)));
+        }
+        if self.frame.bytes > 0 {
+            self.alu_imm(Alu::Sub, true, Target::Register(RSP), self.frame.bytes);
+        }
+    }
+
+    pub fn epilogue(&mut self, has_failed: bool) {
+        // Adding to the stack pointer clears the carry flag, which says that all went well.
+        if self.frame.bytes > 0 {
+            self.alu_imm(Alu::Add, true, Target::Register(RSP), self.frame.bytes);
+        } else if !has_failed {
+            asm!(self; clc);
+        }
+        for register in self.frame.saved.iter().rev() {
+            asm!(self; pop Rq(number(*register)));
+        }
+        if has_failed {
+            asm!(self; stc);
+        }
+        asm!(self; ret);
+    }
+
+    /// Emits the way in from the interpreter, whose registers `rdi` points to. Returns its position.
+    pub fn window_entry(&mut self) -> usize {
+        let signature = &self.linkage.module.function(self.unit.function).signature;
+        let homes = || argument_homes(signature.params.iter().copied());
+        let on_stack = homes().filter(|home| matches!(home, ArgumentHome::Stack(_))).count();
+        let stack_bytes = (8 * on_stack).next_multiple_of(16) as i32;
+        let register = |index: usize| Target::at(RBX, 8 * index as i32);
+
+        self.align(16);
+        let position = self.position();
+        asm!(self; push rbx; mov rbx, rdi);
+        if stack_bytes > 0 {
+            asm!(self; sub rsp, stack_bytes);
+        }
+        for (index, (home, &class)) in homes().zip(&signature.params).enumerate() {
+            match (home, registers::argument(home)) {
+                (ArgumentHome::Stack(word), _) => {
+                    self.op(encode::LOAD.wide(true), SCRATCH, register(index));
+                    self.op(encode::STORE.wide(true), SCRATCH, Target::at(RSP, 8 * word as i32));
+                }
+                (_, home) => self.op(
+                    load_opcode(MemKind::of(class)),
+                    home.unwrap_or(SCRATCH),
+                    register(index),
+                ),
+            }
+        }
+        // Nothing from here on changes the flags. After a failure the results are ignored.
+        asm!(self; call =>self.start);
+        for (index, &class) in signature.results.iter().enumerate() {
+            let result = registers::result(index, register_class(class));
+            if class == Class::I32 {
+                self.op(encode::LOAD_I32, result, Target::Register(result));
+            }
+            let kind = if class == Class::I32 { MemKind::I64 } else { MemKind::of(class) };
+            self.op(store_opcode(kind), result, register(index));
+        }
+        if stack_bytes > 0 {
+            asm!(self; lea rsp, [rsp + stack_bytes]);
+        }
+        asm!(self; pop rbx; ret);
+        position
+    }
+}

@@ -1,0 +1,171 @@
+//! Parameters, results and calls.
+
+use dsvm_compiler::bytecode::MemKind;
+use dsvm_compiler::scalar::{Class, MathFn};
+
+use super::{Lowering, load_opcode, register_class, store_opcode};
+use crate::abi::{ArgumentHome, HostEntry, argument_homes};
+use crate::ir::{self, Callee, Site, Value};
+use crate::x64::encode;
+use crate::x64::inst::{Base, CallTarget, Fixed, Inst, Mem, Reg, Source};
+use crate::x64::registers::{self, CONTEXT};
+
+/// An argument that is ready to be passed.
+type Argument = (Reg, Class);
+
+impl Lowering<'_> {
+    pub fn parameters(&mut self, params: &[Value]) {
+        let function = self.function;
+        let mut in_registers = Fixed::new();
+        let mut loads = Vec::new();
+        for (&param, home) in
+            params.iter().zip(argument_homes(params.iter().map(|&it| function.class(it))))
+        {
+            let dst = self.output(param);
+            if let ArgumentHome::Stack(word) = home {
+                let opcode = load_opcode(MemKind::of(function.class(param)));
+                loads.push(Inst::Unary {
+                    opcode,
+                    dst,
+                    src: Source::Mem(Mem::word(Base::Incoming, word)),
+                });
+            }
+            in_registers.extend(registers::argument(home).map(|home| (dst, home)));
+        }
+        self.push(Inst::Arguments(in_registers));
+        self.code.insts.extend(loads);
+    }
+
+    pub fn return_values(&mut self, values: &[Value]) -> Inst {
+        let values = self.arguments(values);
+        Inst::Return(in_result_registers(&values))
+    }
+
+    fn arguments(&mut self, values: &[Value]) -> Vec<Argument> {
+        values.iter().map(|&value| (self.reg(value), self.function.class(value))).collect()
+    }
+
+    fn outputs(&mut self, values: &[Value]) -> Vec<Argument> {
+        values.iter().map(|&value| (self.output(value), self.function.class(value))).collect()
+    }
+
+    fn pointer(&mut self, make: impl FnOnce(Reg) -> Inst) -> Argument {
+        let dst = self.temporary(Class::Ptr);
+        self.push(make(dst));
+        (dst, Class::Ptr)
+    }
+
+    fn address_of(&mut self, base: Base) -> Argument {
+        let src = Source::Mem(Mem::word(base, 0));
+        self.pointer(|dst| Inst::Unary { opcode: encode::LEA.wide(true), dst, src })
+    }
+
+    fn outgoing(&mut self, word: usize) -> Mem {
+        self.code.outgoing_words = self.code.outgoing_words.max(word + 1);
+        Mem::word(Base::Outgoing, word)
+    }
+
+    /// Stores a whole word, as the interpreter's registers hold it.
+    fn store_outgoing(&mut self, word: usize, (mut src, mut class): Argument) {
+        if class == Class::I32 {
+            let dst = self.temporary(Class::I64);
+            self.push(Inst::Unary { opcode: encode::LOAD_I32, dst, src: Source::Reg(src) });
+            (src, class) = (dst, Class::I64);
+        }
+        let to = self.outgoing(word);
+        self.push(Inst::Store { opcode: store_opcode(MemKind::of(class)), to, src });
+    }
+
+    fn invoke(&mut self, target: CallTarget, arguments: &[Argument], results: &[Argument]) {
+        let mut in_registers = Fixed::new();
+        for (&argument, home) in
+            arguments.iter().zip(argument_homes(arguments.iter().map(|it| it.1)))
+        {
+            if let ArgumentHome::Stack(word) = home {
+                self.store_outgoing(word, argument);
+            }
+            in_registers.extend(registers::argument(home).map(|home| (argument.0, home)));
+        }
+        self.push(Inst::Call {
+            target,
+            arguments: in_registers,
+            results: in_result_registers(results),
+        });
+    }
+
+    /// `following` is the rest of the block, which starts with the call's results.
+    pub fn call(&mut self, call: &ir::Call, following: &[Value]) {
+        let count = following
+            .iter()
+            .take_while(|&&it| matches!(self.function[it], ir::Inst::Result(_)))
+            .count();
+        let results = self.outputs(&following[..count]);
+        match call.callee {
+            Callee::Script(function) => {
+                let arguments = self.arguments(&call.arguments);
+                self.invoke(CallTarget::Script(function, call.site), &arguments, &results);
+            }
+            Callee::Import(import) => {
+                self.call_host(
+                    self.linkage.imports[import.index()],
+                    &call.arguments,
+                    &results,
+                    call.site,
+                );
+            }
+        }
+    }
+
+    fn call_host(&mut self, entry: HostEntry, values: &[Value], results: &[Argument], site: Site) {
+        let context_and_data = |this: &mut Self| {
+            let data = this.pointer(|dst| Inst::Constant { dst, bits: entry.data as u64 });
+            vec![this.address_of(Base::Reg(Reg::Real(CONTEXT))), data]
+        };
+        if let Some(code) = entry.direct {
+            let arguments = [context_and_data(self), self.arguments(values)].concat();
+            let target = CallTarget::Host(code.0, site);
+            let [(dst, Class::I32)] = *results else {
+                return self.invoke(target, &arguments, results);
+            };
+            // C leaves the upper half of a 32-bit result undefined.
+            let raw = self.temporary(Class::I64);
+            self.invoke(target, &arguments, &[(raw, Class::I64)]);
+            return self.push(Inst::Unary { opcode: encode::LOAD, dst, src: Source::Reg(raw) });
+        }
+
+        for (word, &value) in values.iter().enumerate() {
+            let argument = (self.reg(value), self.function.class(value));
+            self.store_outgoing(word, argument);
+        }
+        let arguments = [context_and_data(self), vec![self.address_of(Base::Outgoing)]].concat();
+        self.invoke(CallTarget::Host(entry.through_window as usize, site), &arguments, &[]);
+        for (word, &(dst, class)) in results.iter().enumerate() {
+            let src = Source::Mem(self.outgoing(word));
+            self.push(Inst::Unary { opcode: load_opcode(MemKind::of(class)), dst, src });
+        }
+    }
+
+    pub fn math(&mut self, function: MathFn, first: Value, second: Value, value: Value) {
+        let arguments = self.arguments(&[first, second][..1 + usize::from(function.takes_two())]);
+        let results = self.outputs(&[value]);
+        self.invoke(CallTarget::Helper(function.code() as usize), &arguments, &results);
+    }
+
+    pub fn fill_by_call(&mut self, to: Value, from: Option<Value>, size: u32) {
+        let mut arguments = self.arguments(&[to]);
+        arguments.push(self.pointer(|dst| Inst::Constant { dst, bits: size.into() }));
+        arguments.extend(self.arguments(from.as_slice()));
+        self.invoke(
+            CallTarget::Helper(crate::native::fill_helper(from.is_some())),
+            &arguments,
+            &[],
+        );
+    }
+}
+
+fn in_result_registers(values: &[Argument]) -> Fixed {
+    let home = |(at, &(reg, class)): (usize, &Argument)| {
+        (reg, registers::result(at, register_class(class)))
+    };
+    values.iter().enumerate().map(home).collect()
+}

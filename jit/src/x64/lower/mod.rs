@@ -1,0 +1,224 @@
+//! Chooses x86-64 instructions for the SSA form.
+//!
+//! A 32-bit integer always has zeros in the upper half of its register, so extending one with
+//! zeros takes no instruction. Constants are made afresh at each use, and never hold a register.
+
+mod arithmetic;
+mod call;
+mod operands;
+
+use dsvm_compiler::bytecode::MemKind;
+use dsvm_compiler::scalar::Class;
+use foldhash::HashMap;
+use regalloc2::{RegClass, VReg};
+
+use super::encode::{self, Opcode};
+use super::inst::{BlockCode, Code, Inst, Mem, Reg, RegOrImm, Source, Trap};
+use crate::abi::Linkage;
+use crate::ir::{self, Address, Terminator, Value};
+
+struct Lowering<'a> {
+    function: &'a ir::Function,
+    linkage: Linkage<'a>,
+    code: Code,
+    registers: Vec<Option<VReg>>,
+    /// How many operands name each value.
+    uses: Vec<u32>,
+    literals: HashMap<u64, usize>,
+}
+
+pub fn lower(function: &ir::Function, linkage: Linkage<'_>) -> Code {
+    let mut lowering = Lowering {
+        function,
+        linkage,
+        code: Code { frame_bytes: function.frame_bytes, ..Code::default() },
+        registers: vec![None; function.value_count()],
+        uses: vec![0; function.value_count()],
+        literals: HashMap::default(),
+    };
+    let mut numbers = vec![regalloc2::Block::invalid(); function.block_count()];
+    for (position, &block) in function.order.iter().enumerate() {
+        numbers[block.index()] = regalloc2::Block::new(position);
+        lowering.count_uses(block);
+    }
+    let predecessors = function.predecessors();
+    for &block in &function.order {
+        let mut code = lowering.block(block);
+        let renumber = |blocks: &[ir::Block]| blocks.iter().map(|it| numbers[it.index()]).collect();
+        code.successors = renumber(function[block].terminator.successors());
+        code.predecessors = renumber(&predecessors[block.index()]);
+        lowering.code.blocks.push(code);
+    }
+    lowering.code
+}
+
+pub fn register_class(class: Class) -> RegClass {
+    if class.is_float() { RegClass::Float } else { RegClass::Int }
+}
+
+pub fn is_wide(class: Class) -> bool {
+    class.bits() == 64
+}
+
+pub fn load_opcode(kind: MemKind) -> Opcode {
+    match kind {
+        MemKind::I8 => encode::LOAD_I8,
+        MemKind::U8 => encode::LOAD_U8,
+        MemKind::I16 => encode::LOAD_I16,
+        MemKind::U16 => encode::LOAD_U16,
+        MemKind::I32 | MemKind::I64 | MemKind::Ptr => encode::LOAD.wide(kind.size() == 8),
+        MemKind::F32 | MemKind::F64 => encode::LOAD_FLOAT.scalar(kind.size() == 8),
+    }
+}
+
+pub fn store_opcode(kind: MemKind) -> Opcode {
+    match kind {
+        MemKind::I8 | MemKind::U8 => encode::STORE_8,
+        MemKind::I16 | MemKind::U16 => encode::STORE_16,
+        MemKind::I32 | MemKind::I64 | MemKind::Ptr => encode::STORE.wide(kind.size() == 8),
+        MemKind::F32 | MemKind::F64 => encode::STORE_FLOAT.scalar(kind.size() == 8),
+    }
+}
+
+impl Lowering<'_> {
+    fn count_uses(&mut self, block: ir::Block) {
+        let mut count = |operand: Value| self.uses[operand.index()] += 1;
+        for &value in &self.function[block].insts {
+            self.function[value].for_each_operand(&mut count);
+        }
+        self.function[block].terminator.for_each_operand(count);
+    }
+
+    fn push(&mut self, inst: Inst) {
+        self.code.insts.push(inst);
+    }
+
+    fn new_virtual(&mut self, class: Class) -> VReg {
+        self.code.virtual_count += 1;
+        // Past the limit the numbers no longer matter, as the allocator refuses the function.
+        VReg::new(self.code.virtual_count.min(VReg::MAX) - 1, register_class(class))
+    }
+
+    fn temporary(&mut self, class: Class) -> Reg {
+        Reg::Virtual(self.new_virtual(class))
+    }
+
+    /// The register that `value` is computed into.
+    fn define(&mut self, value: Value) -> VReg {
+        let reg = self.new_virtual(self.function.class(value));
+        *self.registers[value.index()].insert(reg)
+    }
+
+    fn output(&mut self, value: Value) -> Reg {
+        Reg::Virtual(self.define(value))
+    }
+
+    fn block(&mut self, block: ir::Block) -> BlockCode {
+        let data = &self.function[block];
+        let start = self.code.insts.len();
+        let mut code = BlockCode::default();
+        match block {
+            ir::Block::ENTRY => self.parameters(&data.params),
+            _ => code.params = data.params.iter().map(|&param| self.define(param)).collect(),
+        }
+        for (at, &value) in data.insts.iter().enumerate() {
+            self.inst(value, &data.insts[at + 1..], &data.terminator);
+        }
+        let last = match &data.terminator {
+            Terminator::Jump(_, arguments) => {
+                code.arguments = arguments.iter().map(|&it| self.virtual_register(it)).collect();
+                Inst::Jump
+            }
+            Terminator::Branch(test, _) => Inst::Branch(self.test(*test)),
+            Terminator::Switch { index, table, .. } => Inst::Switch {
+                index: self.reg(*index),
+                scratch: self.temporary(Class::I64),
+                table: table.clone(),
+            },
+            Terminator::Return(values) => self.return_values(values),
+            Terminator::Trap(trap) => Inst::Trap(self.trap(trap)),
+        };
+        self.push(last);
+        BlockCode { insts: start..self.code.insts.len(), ..code }
+    }
+
+    fn inst(&mut self, value: Value, following: &[Value], terminator: &Terminator) {
+        let inst = match self.function[value] {
+            _ if matches!(terminator, Terminator::Branch(test, _) if self.tested_mask(*test).is_some() && test.lhs == value) => {
+                return;
+            }
+            ir::Inst::Unary(op, operand) => return self.unary(op, operand, value),
+            ir::Inst::Binary(op, class, lhs, rhs) if class.is_float() => {
+                self.float_binary(op, lhs, rhs, value)
+            }
+            ir::Inst::Binary(op, _, lhs, rhs) => self.integer_binary(op, lhs, rhs, value),
+            ir::Inst::MulHigh { signed, lhs, rhs } => Inst::MulHigh {
+                signed,
+                lhs: self.reg(rhs),
+                rhs: self.reg(lhs),
+                dst: self.output(value),
+            },
+            ir::Inst::Math(function, first, second) => {
+                return self.math(function, first, second, value);
+            }
+            ir::Inst::Compare(test) => Inst::Set { test: self.test(test), dst: self.output(value) },
+            ir::Inst::Offset(at) => Inst::Unary {
+                opcode: encode::LEA.wide(true),
+                src: Source::Mem(self.mem(at)),
+                dst: self.output(value),
+            },
+            ir::Inst::Load(kind, at) => Inst::Unary {
+                opcode: load_opcode(kind),
+                src: Source::Mem(self.mem(at)),
+                dst: self.output(value),
+            },
+            ir::Inst::Store(kind, at, stored) => {
+                let to = self.mem(at);
+                return self.store(kind, to, stored);
+            }
+            ir::Inst::Copy { to, from, size } => return self.fill(to, Some(from), size),
+            ir::Inst::Zero { to, size } => return self.fill(to, None, size),
+            ir::Inst::Guard(test, ref trap) => Inst::Guard(self.test(test), self.trap(trap)),
+            ir::Inst::Poll(site) => Inst::Poll(site),
+            ir::Inst::Call(ref call) => return self.call(call, following),
+            ir::Inst::Result(_) => return,
+            ir::Inst::Const(..) | ir::Inst::Region(..) | ir::Inst::Param(_) | ir::Inst::Removed => {
+                unreachable!("no block lists one of these")
+            }
+        };
+        self.push(inst);
+    }
+
+    fn store(&mut self, kind: MemKind, to: Mem, value: Value) {
+        let bits = self
+            .function
+            .bits(value)
+            .map(|bits| if kind.size() < 8 { bits as i32 as i64 } else { bits as i64 });
+        let inst = match bits.map(i32::try_from) {
+            Some(Ok(imm)) => Inst::StoreImm { size: kind.size(), to, imm },
+            _ => Inst::Store { opcode: store_opcode(kind), to, src: self.reg(value) },
+        };
+        self.push(inst);
+    }
+
+    fn fill(&mut self, to: Value, from: Option<Value>, size: u32) {
+        const LONGEST_INLINE: u32 = 256;
+        if size > LONGEST_INLINE {
+            return self.fill_by_call(to, from, size);
+        }
+        let to = self.mem(Address::new(to, 0));
+        let from = from.map(|from| self.mem(Address::new(from, 0)));
+        self.push(Inst::Fill { to, from, size });
+    }
+
+    fn trap(&mut self, trap: &ir::Trap) -> Box<Trap> {
+        let value = |&value: &Value| -> (RegOrImm, bool) {
+            (self.reg_or_imm(value), is_wide(self.function.class(value)))
+        };
+        Box::new(Trap {
+            kind: trap.kind,
+            site: trap.site,
+            values: trap.values.iter().map(value).collect(),
+        })
+    }
+}

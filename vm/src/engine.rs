@@ -1,0 +1,106 @@
+//! What scripts may call, and how they are run.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::host::{HostFunction, Registry};
+use crate::tiering::{Policy, TierEvent};
+use crate::{BindingError, Diagnostics, JitMode, Program, Tuning};
+
+/// Compiles scripts against the host's bindings.
+///
+/// A script can reach nothing but what is registered here. Changing an engine does not affect the
+/// programs that it has already compiled.
+#[derive(Default)]
+pub struct Engine {
+    pub(crate) registry: Registry,
+    pub(crate) settings: Settings,
+}
+
+#[derive(Clone)]
+pub(crate) struct Settings {
+    pub tiers: Policy,
+    pub stack_bytes: usize,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings { tiers: Policy::default(), stack_bytes: 64 << 20 }
+    }
+}
+
+impl Engine {
+    /// An engine with no bindings, no output, and the JIT in [`JitMode::Auto`].
+    pub fn new() -> Engine {
+        Engine::default()
+    }
+
+    /// Lets scripts call `function` by `name`.
+    ///
+    /// It may return a `Result`, whose error ends the script's call. If it panics, the panic
+    /// passes through the script and goes on in the host.
+    ///
+    /// ```
+    /// let mut engine = dsvm::Engine::new();
+    /// engine.register("clamp01", |x: f64| x.clamp(0.0, 1.0))?;
+    /// engine.register("to_byte", |x: i32| u8::try_from(x))?;
+    /// assert!(engine.register("clamp01", || 0).is_err());
+    /// # Ok::<(), dsvm::BindingError>(())
+    /// ```
+    pub fn register<Shape>(
+        &mut self,
+        name: &str,
+        function: impl HostFunction<Shape>,
+    ) -> Result<&mut Engine, BindingError> {
+        self.registry.add(name, function.into_binding())?;
+        Ok(self)
+    }
+
+    /// Lets scripts call `printf`, `print`, `puts` and `putchar`. These write to standard output,
+    /// unless [`Instance::set_output`](crate::Instance::set_output) says otherwise.
+    pub fn allow_output(&mut self) -> &mut Engine {
+        self.registry.allows_output = true;
+        self
+    }
+
+    /// Chooses when scripts are compiled to machine code.
+    pub fn set_jit(&mut self, mode: JitMode) -> &mut Engine {
+        self.settings.tiers.mode = mode;
+        self
+    }
+
+    /// Changes what counts as hot under [`JitMode::Auto`].
+    pub fn set_tuning(&mut self, tuning: Tuning) -> &mut Engine {
+        self.settings.tiers.tuning = tuning;
+        self
+    }
+
+    /// Tells `observer`, perhaps on another thread, whenever code moves between tiers.
+    pub fn on_tier_event(
+        &mut self,
+        observer: impl Fn(&TierEvent) + Send + Sync + 'static,
+    ) -> &mut Engine {
+        self.settings.tiers.observer = Some(Arc::new(observer));
+        self
+    }
+
+    /// Sets how much stack a script may use, in bytes. The default is 64 MiB.
+    ///
+    /// An instance has its own stacks, so this does not depend on the calling thread's, and only
+    /// the part that is used takes memory.
+    pub fn set_stack_limit(&mut self, bytes: usize) -> &mut Engine {
+        self.settings.stack_bytes = bytes;
+        self
+    }
+
+    /// Compiles `source`, which messages call `name`.
+    pub fn compile(&self, name: &str, source: &str) -> Result<Program, Diagnostics> {
+        Program::new(self, dsvm_compiler::compile(name, source, &self.registry))
+    }
+}
+
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Engine").field("jit", &self.settings.tiers.mode).finish_non_exhaustive()
+    }
+}

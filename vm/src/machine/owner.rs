@@ -1,0 +1,105 @@
+//! Making a machine, in one mapping with its globals.
+
+use std::cell::{Cell, RefCell, UnsafeCell};
+use std::io;
+use std::ops::Deref;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+
+use corosensei::stack::{DefaultStack, Stack as _};
+use dsvm_jit::abi::Context;
+use memmap2::MmapMut;
+
+use super::{FunctionState, Machine, Output, StopSignal, failure, native};
+use crate::interpreter::Stack;
+use crate::program::Linked;
+use crate::tiering::Heat;
+
+/// Stack below a script's limit, for the host functions that it calls from there: as much as a
+/// main thread usually has.
+const HOST_HEADROOM: usize = 8 << 20;
+
+const _: () = assert!(size_of::<Machine>() <= Context::GLOBALS_OFFSET);
+
+pub struct OwnedMachine {
+    machine: NonNull<Machine>,
+    stop: Arc<StopSignal>,
+    _mapping: MmapMut,
+}
+
+// SAFETY: the machine's raw pointers lead into memory that it or its `Send + Sync` program owns,
+// its output is `Send`, and between calls nothing in it belongs to a thread.
+unsafe impl Send for OwnedMachine {}
+
+impl OwnedMachine {
+    pub fn new(program: Arc<Linked>) -> io::Result<OwnedMachine> {
+        let module = &program.module;
+        let mut mapping =
+            MmapMut::map_anon(Context::GLOBALS_OFFSET + module.globals_bytes as usize)?;
+        for (offset, bytes) in &module.initial_globals {
+            mapping[Context::GLOBALS_OFFSET + *offset as usize..][..bytes.len()]
+                .copy_from_slice(bytes);
+        }
+        let start = NonNull::from(&mut mapping[..]).cast::<Machine>();
+
+        let stack_bytes = program.settings.stack_bytes.min(isize::MAX as usize / 2);
+        let native_stack = DefaultStack::new(stack_bytes + HOST_HEADROOM)?;
+        let native_top = native_stack.base().get();
+        let native_limit = native_top - stack_bytes;
+        let functions =
+            module.function_ids().zip(&module.functions).map(|(id, function)| FunctionState {
+                id,
+                code: function.code.as_ptr(),
+                register_count: function.register_count as usize,
+                frame_bytes: function.frame_bytes as usize,
+                heat: Heat::new(&program.settings.tiers),
+            });
+        let machine = Machine {
+            context: UnsafeCell::new(Context {
+                stack_limit: AtomicUsize::new(native_limit),
+                host_failed: false,
+                trap_values: [0; 3],
+                record_failure: failure::record_from_native,
+                interpret: native::interpret,
+            }),
+            globals: start.as_ptr().cast::<u8>().wrapping_add(Context::GLOBALS_OFFSET),
+            functions: functions.collect(),
+            stack: Stack::new(stack_bytes)?,
+            output: RefCell::new(Output { sink: Box::new(io::stdout()), line: Vec::new() }),
+            native_stack,
+            native_limit,
+            native_top: Cell::new(std::ptr::with_exposed_provenance_mut(native_top)),
+            interpreter_nesting: Cell::new(0),
+            failure: RefCell::new(None),
+            program,
+        };
+        // SAFETY: the mapping is aligned to a page, and the assertion above leaves room for it.
+        unsafe { start.write(machine) };
+        // SAFETY: `drop` below disconnects the signal before the machine goes.
+        let stop = Arc::new(unsafe { StopSignal::connect(start) });
+        Ok(OwnedMachine { machine: start, stop, _mapping: mapping })
+    }
+
+    pub fn stop_signal(&self) -> Arc<StopSignal> {
+        Arc::clone(&self.stop)
+    }
+}
+
+impl Deref for OwnedMachine {
+    type Target = Machine;
+
+    #[inline]
+    fn deref(&self) -> &Machine {
+        // SAFETY: `new` wrote it into the mapping that `self` keeps.
+        unsafe { self.machine.as_ref() }
+    }
+}
+
+impl Drop for OwnedMachine {
+    fn drop(&mut self) {
+        self.stop.disconnect();
+        // SAFETY: `new` wrote it, nothing else drops it, and the mapping goes only after this.
+        unsafe { self.machine.drop_in_place() };
+    }
+}

@@ -1,0 +1,165 @@
+//! A program's machine code, which all of its instances share and which goes with it.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use dsvm_compiler::bytecode::{self, FunctionId, Instructions, Module, Pc};
+use dsvm_jit::abi::{CallSlot, CodeAddress, Linkage};
+use dsvm_jit::{CodeBlock, MachineCode, Unit};
+use foldhash::HashMap;
+
+use super::{JitMode, TierEvent, worker};
+use crate::program::Linked;
+
+pub struct CodeCache {
+    slots: Box<[CallSlot]>,
+    /// The way into each function from the interpreter, or zero. Reading it takes no lock.
+    entries: Box<[AtomicUsize]>,
+    units: Mutex<Units>,
+}
+
+#[derive(Default)]
+struct Units {
+    status: HashMap<Unit, Status>,
+    blocks: Vec<CodeBlock>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    Queued,
+    Ready(CodeAddress),
+    Failed,
+}
+
+impl CodeCache {
+    pub fn new(module: &Module) -> CodeCache {
+        CodeCache {
+            slots: module.function_ids().map(CallSlot::new).collect(),
+            entries: module.function_ids().map(|_| AtomicUsize::new(0)).collect(),
+            units: Mutex::default(),
+        }
+    }
+
+    /// The machine code of `function`, if it has any.
+    #[inline]
+    pub fn entry(&self, function: FunctionId) -> Option<CodeAddress> {
+        let address = self.entries[function.index()].load(Ordering::Acquire);
+        (address != 0).then_some(CodeAddress(address))
+    }
+
+    fn units(&self) -> MutexGuard<'_, Units> {
+        self.units.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn status(&self, unit: Unit) -> Option<Status> {
+        self.units().status.get(&unit).copied()
+    }
+}
+
+pub(super) fn whole(function: FunctionId) -> Unit {
+    Unit { function, entry_loop: None }
+}
+
+impl Linked {
+    pub fn linkage(&self) -> Linkage<'_> {
+        Linkage { module: &self.module, slots: &self.code.slots, imports: &self.imports }
+    }
+
+    pub fn compile_if_eager(&self) {
+        if self.settings.tiers.mode == JitMode::Eager {
+            self.compile(self.module.function_ids().map(whole));
+        }
+    }
+
+    /// Compiles `function` on this thread, unless that is already settled.
+    pub fn compile_now(&self, function: FunctionId) {
+        if matches!(self.code.status(whole(function)), None | Some(Status::Queued)) {
+            self.compile([whole(function)]);
+        }
+    }
+
+    /// Has `unit` compiled, unless someone has asked already.
+    pub(super) fn request(self: &Arc<Self>, unit: Unit) {
+        let mut units = self.code.units();
+        if units.status.contains_key(&unit) {
+            return;
+        }
+        units.status.insert(unit, Status::Queued);
+        drop(units);
+        if !(self.settings.tiers.tuning.in_background && worker::submit(self, unit)) {
+            self.compile([unit]);
+        }
+    }
+
+    /// Compiles `units` and maps them together.
+    pub(super) fn compile(&self, units: impl IntoIterator<Item = Unit>) {
+        let compiled: Vec<_> = units.into_iter().filter_map(|unit| self.generate(unit)).collect();
+        if compiled.is_empty() {
+            return;
+        }
+        let pieces: Vec<_> = compiled.iter().map(|(_, code, _)| code).collect();
+        let (block, entries) = match CodeBlock::map(&pieces) {
+            Ok(mapped) => mapped,
+            Err(error) => {
+                return compiled
+                    .iter()
+                    .for_each(|&(unit, ..)| self.give_up(unit, error.to_string()));
+            }
+        };
+        // Told first, so that no observer hears of an entry before the compilation.
+        for (unit, code, time) in &compiled {
+            self.settings.tiers.notify(|| TierEvent::Compiled {
+                function: self.module.function(unit.function).name.clone(),
+                loop_line: unit.entry_loop.map(|header| self.loop_line(unit.function, header)),
+                bytes: code.size(),
+                time: *time,
+            });
+        }
+        let mut units = self.code.units();
+        units.blocks.push(block);
+        for (&(unit, ..), entries) in compiled.iter().zip(entries) {
+            units.status.insert(unit, Status::Ready(entries.from_window));
+            if unit.entry_loop.is_none() {
+                self.code.slots[unit.function.index()].redirect(entries.from_code);
+                self.code.entries[unit.function.index()]
+                    .store(entries.from_window.0, Ordering::Release);
+            }
+        }
+    }
+
+    fn generate(&self, unit: Unit) -> Option<(Unit, MachineCode, Duration)> {
+        let start = Instant::now();
+        // A fault in the JIT must cost speed and nothing else. It changes nothing that is shared.
+        let reason =
+            match panic::catch_unwind(AssertUnwindSafe(|| dsvm_jit::compile(self.linkage(), unit)))
+            {
+                Ok(Ok(code)) => return Some((unit, code, start.elapsed())),
+                Ok(Err(error)) => error.to_string(),
+                Err(_) => "internal error: the JIT panicked".to_owned(),
+            };
+        self.give_up(unit, reason);
+        None
+    }
+
+    fn give_up(&self, unit: Unit, reason: String) {
+        self.code.units().status.insert(unit, Status::Failed);
+        let function = &self.module.function(unit.function).name;
+        self.settings
+            .tiers
+            .notify(|| TierEvent::NotCompiled { function: function.clone(), reason });
+    }
+
+    /// The line of the test that repeats the loop at `header`.
+    pub(super) fn loop_line(&self, function: FunctionId, header: Pc) -> usize {
+        let function = self.module.function(function);
+        let body: Vec<_> = Instructions::new(&function.code, header).collect();
+        let last = bytecode::loops(&body)
+            .iter()
+            .find(|it| it.header == header)
+            .map_or(header, |it| it.last);
+        let span = function.span_at(last);
+        self.sources.file(span).line_and_column(span).0
+    }
+}

@@ -1,0 +1,114 @@
+//! Counting one instance's calls and loop turns, and acting when they pass a mark.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use dsvm_compiler::bytecode::{FunctionId, Pc};
+use dsvm_jit::Unit;
+use dsvm_jit::abi::CodeAddress;
+
+use super::cache::{Status, whole};
+use super::{JitMode, Policy, TierEvent};
+use crate::program::Linked;
+
+const NEVER: u64 = u64::MAX;
+
+/// How many calls or turns pass between looks for code that is being compiled. It is prime, so
+/// that the looks do not fall into step with a loop.
+const LOOK_INTERVAL: u64 = 61;
+
+/// One function's counts. The interpreter compares each with its mark, and nothing more.
+pub struct Heat {
+    pub calls: Cell<u64>,
+    pub call_mark: Cell<u64>,
+    pub turns: Cell<u64>,
+    pub turn_mark: Cell<u64>,
+    pub loop_entries: Cell<u64>,
+    /// The count of turns from which another loop may be compiled. It doubles each time, which
+    /// bounds the work for a function of many loops.
+    next_loop_request: Cell<u64>,
+    /// The latest unit asked for because of turns.
+    awaited: Cell<Option<Unit>>,
+}
+
+impl Heat {
+    pub fn new(policy: &Policy) -> Heat {
+        let turn_mark = if policy.watches_heat() { policy.tuning.loop_turns } else { NEVER };
+        Heat {
+            calls: Cell::new(0),
+            // The first call looks, as another instance may have had the function compiled.
+            call_mark: Cell::new(if policy.mode == JitMode::Off { NEVER } else { 0 }),
+            turns: Cell::new(0),
+            turn_mark: Cell::new(turn_mark),
+            loop_entries: Cell::new(0),
+            next_loop_request: Cell::new(turn_mark),
+            awaited: Cell::new(None),
+        }
+    }
+
+    /// The machine code to call instead, if there is any, when the calls have reached their mark.
+    #[inline]
+    pub fn at_call_mark(&self, program: &Arc<Linked>, function: FunctionId) -> Option<CodeAddress> {
+        program.code.entry(function).or_else(|| self.request_function(program, function))
+    }
+
+    #[cold]
+    fn request_function(&self, program: &Arc<Linked>, function: FunctionId) -> Option<CodeAddress> {
+        let policy = &program.settings.tiers;
+        let (calls, enough) = (self.calls.get(), policy.tuning.calls);
+        let has_hot_loops = self.turns.get() >= policy.tuning.loop_turns && enough != NEVER;
+        if !policy.watches_heat() {
+            self.call_mark.set(NEVER);
+        } else if calls < enough && !has_hot_loops {
+            self.call_mark.set(enough);
+        } else {
+            program.request(whole(function));
+            self.call_mark.set(match program.code.status(whole(function)) {
+                Some(Status::Failed) => NEVER,
+                // A call with hot loops is long, so a look at each costs little.
+                Some(Status::Queued) if !has_hot_loops => calls + LOOK_INTERVAL,
+                _ => 0,
+            });
+        }
+        program.code.entry(function)
+    }
+
+    /// The machine code in which to go on, if there is any, when the turns have reached their mark
+    /// at the loop `header`.
+    #[cold]
+    pub fn at_turn_mark(
+        &self,
+        program: &Arc<Linked>,
+        function: FunctionId,
+        header: Pc,
+    ) -> Option<CodeAddress> {
+        let unit = Unit { function, entry_loop: Some(header) };
+        let policy = &program.settings.tiers;
+        let turns = self.turns.get();
+        self.turn_mark.set(turns + LOOK_INTERVAL.min(policy.tuning.loop_turns));
+        if self.call_mark.get() != NEVER {
+            self.call_mark.set(0);
+        }
+
+        let is_waiting =
+            self.awaited.get().is_some_and(|it| program.code.status(it) == Some(Status::Queued));
+        if turns >= self.next_loop_request.get() && !is_waiting {
+            // What has been called before will be again, and then all of it is wanted first.
+            let wants_whole = self.calls.get() > 1
+                && self.call_mark.get() != NEVER
+                && self.awaited.get().is_none();
+            let wanted = if wants_whole { whole(function) } else { unit };
+            self.awaited.set(Some(wanted));
+            self.next_loop_request.set(turns.saturating_mul(2));
+            program.request(wanted);
+        }
+
+        let Some(Status::Ready(entry)) = program.code.status(unit) else { return None };
+        self.loop_entries.update(|entries| entries + 1);
+        policy.notify(|| TierEvent::EnteredLoop {
+            function: program.module.function(function).name.clone(),
+            line: program.loop_line(function, header),
+        });
+        Some(entry)
+    }
+}

@@ -1,0 +1,105 @@
+//! When code moves from the interpreter to machine code, and where that code is kept.
+
+mod cache;
+mod heat;
+mod worker;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(crate) use cache::CodeCache;
+pub(crate) use heat::Heat;
+
+/// When scripts are compiled to machine code. Results are the same in every mode.
+///
+/// Where there is no JIT, or executable memory cannot be mapped, the interpreter runs everything.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum JitMode {
+    /// Start in the interpreter, and compile what gets hot on a background thread.
+    #[default]
+    Auto,
+    /// Only interpret.
+    Off,
+    /// Compile every function before any runs.
+    Eager,
+}
+
+/// What counts as hot under [`JitMode::Auto`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tuning {
+    /// The calls after which a function is compiled. With `u64::MAX`, only its loops are.
+    pub calls: u64,
+    /// The turns of a function's loops after which a running call moves to machine code.
+    pub loop_turns: u64,
+    /// Whether to compile on a background thread. Otherwise the script waits, which makes the
+    /// moment of the move repeatable.
+    pub in_background: bool,
+}
+
+impl Default for Tuning {
+    fn default() -> Tuning {
+        Tuning { calls: 200, loop_turns: 2000, in_background: true }
+    }
+}
+
+/// Something that happened between the tiers. Displaying it gives one line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant's line says what its fields are")]
+pub enum TierEvent {
+    /// `function` became machine code: all of it, or from the loop at `loop_line` on.
+    #[non_exhaustive]
+    Compiled { function: String, loop_line: Option<usize>, bytes: usize, time: Duration },
+    /// A running call of `function` moved to machine code at the loop on `line`.
+    #[non_exhaustive]
+    EnteredLoop { function: String, line: usize },
+    /// `function` stays in the interpreter.
+    #[non_exhaustive]
+    NotCompiled { function: String, reason: String },
+}
+
+impl fmt::Display for TierEvent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            TierEvent::Compiled { function, loop_line, bytes, time } => {
+                let from = loop_line
+                    .map(|line| format!(" from the loop at line {line}"))
+                    .unwrap_or_default();
+                write!(
+                    f,
+                    "jit: compiled {function}{from} ({bytes} bytes, {:.2} ms)",
+                    time.as_secs_f64() * 1e3
+                )
+            }
+            TierEvent::EnteredLoop { function, line } => {
+                write!(f, "jit: entered {function} in the loop at line {line}")
+            }
+            TierEvent::NotCompiled { function, reason } => {
+                write!(f, "interpreter: keeps {function}: {reason}")
+            }
+        }
+    }
+}
+
+type Observer = Arc<dyn Fn(&TierEvent) + Send + Sync>;
+
+#[derive(Clone, Default)]
+pub(crate) struct Policy {
+    pub mode: JitMode,
+    pub tuning: Tuning,
+    pub observer: Option<Observer>,
+}
+
+impl Policy {
+    fn notify(&self, event: impl FnOnce() -> TierEvent) {
+        if let Some(observer) = &self.observer {
+            // It may be called beneath machine code, through which a panic cannot pass.
+            let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| observer(&event())));
+        }
+    }
+
+    fn watches_heat(&self) -> bool {
+        self.mode == JitMode::Auto && dsvm_jit::SUPPORTED
+    }
+}

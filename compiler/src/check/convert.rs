@@ -93,6 +93,7 @@ pub fn integer_range(value: &Expr) -> RangeInclusive<i128> {
     let whole_type = value.ty.int().map_or(i128::MIN..=i128::MAX, IntType::range);
     let shown = match &value.kind {
         ExprKind::Constant(_) => value.integer().map(|constant| constant..=constant),
+        _ if value.ty == TypeId::BOOL => Some(0..=1),
         ExprKind::Chain(inner, steps) if steps.is_empty() => Some(integer_range(inner)),
         ExprKind::Conditional { arms, otherwise } => {
             let ranges = arms.iter().map(|(_, arm)| integer_range(arm));

@@ -2,7 +2,7 @@
 
 use nom::branch::alt;
 use nom::bytes::complete::{tag_no_case, take_while, take_while_m_n, take_while1};
-use nom::character::complete::{anychar, char, digit0, digit1, one_of};
+use nom::character::complete::{anychar, char, digit1, one_of};
 use nom::combinator::{opt, recognize};
 use nom::sequence::preceded;
 use nom::{IResult, Parser};
@@ -73,9 +73,14 @@ pub fn number(text: &str, span: Span) -> Result<Literal, Box<Diagnostic>> {
 
 /// `digits? '.' digits? exponent? | digits exponent`
 fn decimal_float(text: &str) -> IResult<&str, &str, ()> {
+    // nom's own `digit0` misplaces the rest when it reaches the end, which cuts `recognize` short.
+    let digits = || take_while(|c: char| c.is_ascii_digit());
     let exponent = || (one_of("eE"), opt(one_of("+-")), digit1);
-    alt((recognize((digit0, char('.'), digit0, opt(exponent()))), recognize((digit1, exponent()))))
-        .parse(text)
+    alt((
+        recognize((digits(), char('.'), digits(), opt(exponent()))),
+        recognize((digit1, exponent())),
+    ))
+    .parse(text)
 }
 
 fn integer_digits(text: &str) -> IResult<&str, (u32, &str), ()> {

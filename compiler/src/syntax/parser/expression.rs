@@ -179,15 +179,20 @@ fn starts_bracketed_type(input: Tokens<'_, '_>) -> bool {
         return input.kind() == OpenParen && is_type_keyword(inside.kind());
     }
     let is_type = || input.context.type_names.contains(inside.text());
-    match [1, 2, 3, 4, 5].map(|ahead| inside.peek(ahead).kind) {
+    match [1, 2].map(|ahead| inside.peek(ahead).kind) {
         // No expression can go on like this.
-        [CloseParen, Identifier | Number | Character | OpenBrace | Bang | Tilde, ..]
-        | [CloseParen, Sizeof | True | False, ..]
-        | [Star, CloseParen | Const, ..]
-        | [Const, ..]
-        | [OpenBracket, CloseBracket, ..]
-        | [OpenBracket, _, CloseBracket, CloseParen, OpenBrace] => true,
-        [CloseParen, OpenParen | Plus | Minus | Star | Ampersand | PlusPlus | MinusMinus, ..] => {
+        [CloseParen, Identifier | Number | Character | OpenBrace | Bang | Tilde]
+        | [CloseParen, Sizeof | True | False]
+        | [Star, CloseParen | Const]
+        | [Const, _]
+        | [OpenBracket, CloseBracket] => true,
+        [OpenBracket, _] if is_type() => {
+            // `(T[2][N + 1]){`, unless a variable hides the type.
+            let close = (1..)
+                .find(|&ahead| matches!(inside.peek(ahead).kind, OpenParen | CloseParen | End));
+            close.is_some_and(|ahead| inside.peek(ahead + 1).kind == OpenBrace)
+        }
+        [CloseParen, OpenParen | Plus | Minus | Star | Ampersand | PlusPlus | MinusMinus] => {
             is_type()
         }
         _ => starts_generic(inside),

@@ -144,7 +144,8 @@ impl Lowering<'_> {
 
     fn inst(&mut self, value: Value, following: &[Value], terminator: &Terminator) {
         let inst = match self.function[value] {
-            _ if matches!(terminator, Terminator::Branch(test, _) if self.tested_mask(*test).is_some() && test.lhs == value) => {
+            _ if matches!(terminator, Terminator::Branch(test, _) if self.tested_mask(*test).is_some() && test.lhs == value) =>
+            {
                 return;
             }
             ir::Inst::Unary(op, operand) => return self.unary(op, operand, value),

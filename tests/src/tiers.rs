@@ -1,0 +1,135 @@
+//! Runs a script in one tier, and asserts that it was really that tier which ran it.
+
+use std::io::{self, Write};
+use std::sync::{Arc, Mutex};
+
+use dsvm::{Diagnostics, Engine, Instance, JitMode, Program, RuntimeError, TierEvent, Tuning};
+
+/// A way of running a script that leaves nothing to timing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tier {
+    /// No machine code.
+    Interpreter,
+    /// Only machine code.
+    Compiled,
+    /// Calls start in the interpreter, and move to machine code after this many turns of loops.
+    MidLoop(u64),
+    /// Functions are compiled at their second call, so the tiers call each other both ways.
+    Mixed,
+}
+
+impl Tier {
+    /// One of each.
+    pub const ALL: [Tier; 4] = [Tier::Interpreter, Tier::Compiled, Tier::MidLoop(1), Tier::Mixed];
+
+    /// An engine that runs scripts this way, and lets them print.
+    pub fn engine(self) -> Engine {
+        let at_once = |calls, loop_turns| Tuning { calls, loop_turns, in_background: false };
+        let mut engine = Engine::new();
+        match self {
+            Tier::Interpreter => engine.set_jit(JitMode::Off),
+            Tier::Compiled => engine.set_jit(JitMode::Eager),
+            Tier::MidLoop(turns) => engine.set_tuning(at_once(u64::MAX, turns)),
+            Tier::Mixed => engine.set_tuning(at_once(1, 7)),
+        };
+        engine.allow_output();
+        engine
+    }
+
+    /// Panics unless `instance` has run its code as this tier should have.
+    pub fn assert_ran(self, instance: &Instance) {
+        for counts in instance.counts() {
+            let as_expected = match self {
+                Tier::Interpreter => !counts.is_compiled && counts.loop_entries == 0,
+                Tier::Compiled => counts.is_compiled && counts.interpreted_calls == 0,
+                Tier::MidLoop(turns) => counts.interpreted_turns < turns || counts.loop_entries > 0,
+                Tier::Mixed => counts.interpreted_calls <= 1,
+            };
+            assert!(as_expected, "{self:?} did not run as it should: {counts:?}");
+        }
+    }
+}
+
+/// Output that a test can read back.
+#[derive(Clone, Default)]
+pub struct Capture(Arc<Mutex<Vec<u8>>>);
+
+impl Capture {
+    /// All that has been written.
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.0.lock().unwrap()).into_owned()
+    }
+}
+
+impl Write for Capture {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.lock().unwrap().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// What running `main` came to.
+pub struct Outcome {
+    /// The program that ran.
+    pub program: Program,
+    /// What it printed.
+    pub output: String,
+    /// The value of `main`.
+    pub result: Result<i32, RuntimeError>,
+    /// How many running calls moved to machine code.
+    pub loop_entries: u64,
+}
+
+impl Outcome {
+    /// Everything on which the tiers must agree.
+    pub fn transcript(&self) -> String {
+        format!("{}=> {:?}", self.output, self.result)
+    }
+}
+
+/// Runs the `main` of `source` in `tier`.
+pub fn run(source: &str, tier: Tier) -> Result<Outcome, Diagnostics> {
+    run_with(tier.engine(), "test.ds", source, tier)
+}
+
+/// Runs the `main` of `source` on `engine`, which [`Tier::engine`] made.
+pub fn run_with(
+    mut engine: Engine,
+    name: &str,
+    source: &str,
+    tier: Tier,
+) -> Result<Outcome, Diagnostics> {
+    let refusals = Capture::default();
+    let log = refusals.clone();
+    engine.on_tier_event(move |event| {
+        if let TierEvent::NotCompiled { .. } = event {
+            writeln!(log.clone(), "{event}").unwrap();
+        }
+    });
+    let program = engine.compile(name, source)?;
+    let mut instance = Instance::new(&program).unwrap();
+    let output = Capture::default();
+    instance.set_output(output.clone());
+    let result = match program.function::<(), ()>("main") {
+        Ok(main) => instance.call(&main, ()).map(|()| 0),
+        Err(_) => instance.call(&program.function::<(), i32>("main").unwrap(), ()),
+    };
+    assert_eq!(refusals.text(), "", "the JIT gave up");
+    tier.assert_ran(&instance);
+    let loop_entries = instance.counts().iter().map(|counts| counts.loop_entries).sum();
+    Ok(Outcome { program, output: output.text(), result, loop_entries })
+}
+
+/// Asserts that `source` prints `expected` in every tier.
+pub fn assert_prints(source: &str, expected: &str) {
+    for tier in Tier::ALL {
+        assert_eq!(
+            run(source, tier).unwrap().transcript(),
+            format!("{expected}=> Ok(0)"),
+            "in {tier:?}"
+        );
+    }
+}

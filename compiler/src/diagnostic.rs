@@ -1,9 +1,11 @@
 //! Errors and warnings, and how they are drawn under the source.
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
 use crate::limits;
-use crate::source::{SourceMap, Span};
+use crate::source::{SourceFile, SourceMap, Span};
 
 /// Whether a diagnostic stops the program from running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,20 +88,7 @@ impl Diagnostic {
         let mut group = Group::with_title(level.primary_title(&self.message));
         let same_file = |a: Span, b: Span| std::ptr::eq(sources.file(a), sources.file(b));
         for marks in marks.chunk_by(|a, b| same_file(a.1, b.1)) {
-            let file = sources.file(marks[0].1);
-            // Hand over only the lines that are marked: the renderer reads all that it is given.
-            let ranges = marks.iter().map(|mark| file.range(mark.1));
-            let first = ranges.clone().map(|range| range.start).min().unwrap_or(0);
-            let last = ranges.map(|range| range.end).max().unwrap_or(0);
-            let (line, start) = file.line_at(first);
-            let end = file.text()[last..].find('\n').map_or(file.text().len(), |at| last + at + 1);
-
-            let annotations = marks.iter().map(|&(kind, span, text)| {
-                let range = file.range(span);
-                kind.span(range.start - start..range.end - start).label(text)
-            });
-            let snippet = Snippet::source(&file.text()[start..end]).line_start(line);
-            group = group.element(snippet.path(file.name()).annotations(annotations));
+            group = group.elements(quote(sources.file(marks[0].1), marks));
         }
         if let Some(help) = &self.help {
             group = group.element(Level::HELP.message(help));
@@ -107,6 +96,42 @@ impl Diagnostic {
         let renderer = if styled { Renderer::styled() } else { Renderer::plain() };
         renderer.render(&[group])
     }
+}
+
+/// A span to underline, and the text beside it.
+type Mark<'a> = (AnnotationKind, Span, Option<&'a str>);
+
+/// The lines of `file` that hold `marks`, or an excerpt around the first if those are very long.
+fn quote<'a>(file: &'a SourceFile, marks: &[Mark<'a>]) -> Vec<Element<'a>> {
+    const LONGEST_LINE: usize = 1000;
+    const MARGIN: usize = 40;
+    let text = file.text();
+    let snippet = |shown: Range<usize>, marks: &[Mark<'a>]| {
+        let annotations = marks.iter().map(|&(kind, span, label)| {
+            let range = file.range(span);
+            kind.span(range.start - shown.start..range.end.min(shown.end) - shown.start)
+                .label(label)
+        });
+        let line = file.line_at(shown.start).0;
+        Snippet::source(&text[shown.clone()]).line_start(line).annotations(annotations)
+    };
+    let line_start = |at: usize| file.line_at(at).1;
+    let line_end = |at: usize| text[at..].find('\n').map_or(text.len(), |found| at + found + 1);
+
+    let ranges = marks.iter().map(|mark| file.range(mark.1));
+    let first = ranges.clone().map(|range| range.start).min().unwrap_or(0);
+    let lines = line_start(first)..line_end(ranges.map(|range| range.end).max().unwrap_or(0));
+    if text[lines.clone()].lines().all(|line| line.len() <= LONGEST_LINE) {
+        return vec![snippet(lines, marks).path(file.name()).into()];
+    }
+    let at = file.range(marks[0].1).start;
+    let start = text.floor_char_boundary(at.saturating_sub(MARGIN)).max(line_start(at));
+    let end = text.floor_char_boundary(at + 2 * MARGIN).min(line_end(at));
+    let (line, column) = file.line_and_column(marks[0].1);
+    vec![
+        Origin::path(file.name()).line(line).char_column(column).into(),
+        snippet(start..end, &marks[..1]).into(),
+    ]
 }
 
 /// Messages quote names and literals, which can be as long as the file.

@@ -3,4 +3,5 @@
 pub mod differential;
 pub mod generator;
 pub mod native;
+pub mod script_test;
 pub mod tiers;

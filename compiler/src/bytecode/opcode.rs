@@ -216,3 +216,23 @@ opcodes! {
     Return    Return:    Instr::Return { .. },                    "return `c` values from `a` on";
     Fail      Fail:      Instr::Fail { .. },                      "raise an error with the text of span `a`";
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_manual_lists_every_opcode() {
+        let manual =
+            std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/bytecode.md"))
+                .unwrap();
+        for &op in Op::VARIANTS {
+            let (start, end) =
+                (format!("| {} | `{op}` |", op as u8), format!("| {} |", op.meaning()));
+            assert!(
+                manual.lines().any(|row| row.starts_with(&start) && row.ends_with(&end)),
+                "{op}"
+            );
+        }
+    }
+}

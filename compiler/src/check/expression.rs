@@ -277,6 +277,11 @@ impl<'s> Checker<'_, 's> {
 
     /// The type that C gives `operand`: `int` for several things that are `bool` or `char` here.
     fn type_for_size(&mut self, operand: &ast::Expr<'s>) -> TypeId {
+        if let ast::ExprKind::Name(text) = operand.kind
+            && let Some(ty) = self.type_called(text)
+        {
+            return ty;
+        }
         let was_unevaluated = std::mem::replace(&mut self.unevaluated, true);
         let ty = self.value(operand).ty;
         self.unevaluated = was_unevaluated;

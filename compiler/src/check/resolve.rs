@@ -1,7 +1,7 @@
 //! Types as written to types as meant, and the definitions of structs and enums.
 
 use super::Checker;
-use super::scope::{Symbol, Tag, defined_twice};
+use super::scope::{Binding, Symbol, Tag, defined_twice};
 use super::types::{Field, IntType, Layout, Qualified, Type, TypeId};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
@@ -23,7 +23,7 @@ const BUILT_IN_TYPES: [(&str, TypeId); 12] = [
     ("string_view", TypeId::STRING_VIEW),
 ];
 
-pub fn built_in_type(name: &str) -> Option<TypeId> {
+fn built_in_type(name: &str) -> Option<TypeId> {
     BUILT_IN_TYPES.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
 }
 
@@ -68,6 +68,17 @@ impl<'s> Checker<'_, 's> {
             BaseKind::Enum(tag, None) => tag.map_or(Qualified::ERROR, |tag| self.tagged_type(tag)),
         };
         Qualified { is_const: found.is_const || base.is_const, ..found }
+    }
+
+    /// The type that `name` stands for where a variable could also be meant.
+    pub fn type_called(&self, name: &str) -> Option<TypeId> {
+        match (self.names.get(name), self.tags.get(name).map(|binding| binding.meaning)) {
+            (Some(Binding { meaning: Symbol::Type(ty), .. }), _) => Some(ty.ty),
+            (Some(_), _) => None,
+            (None, Some(Tag::Struct(ty))) => Some(ty),
+            (None, Some(Tag::Enum)) => Some(TypeId::INT),
+            (None, None) => built_in_type(name),
+        }
     }
 
     fn named_type(&mut self, name: Name<'s>) -> Qualified {

@@ -42,7 +42,7 @@ impl Checker<'_, '_> {
         if self.diagnostics.is_full() {
             return error;
         }
-        if self.tags.get(name.text).is_some() || resolve::built_in_type(name.text).is_some() {
+        if self.type_called(name.text).is_some() {
             return Diagnostic::error(name.span, format!("`{}` is a type, not a value", name.text));
         }
         if builtins::is_output(name.text) {

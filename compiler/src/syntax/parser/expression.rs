@@ -10,6 +10,8 @@ use crate::syntax::ast::{Designator, Element, Expr, ExprKind, InfixOp, Literal, 
 use crate::syntax::literal;
 use crate::syntax::token::Kind;
 
+const BRACKETED_NAME: [Kind; 3] = [Kind::OpenParen, Kind::Identifier, Kind::CloseParen];
+
 fn finish<'t, 's>(
     start: Tokens<'t, 's>,
     rest: Tokens<'t, 's>,
@@ -134,6 +136,11 @@ fn prefix<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
         kind @ (Kind::PlusPlus | Kind::MinusMinus) => {
             let (rest, operand) = operand(after)?;
             return finish(start, rest, step(kind, operand, false));
+        }
+        // Only the checker can tell whether a lone name is a type here.
+        Kind::Sizeof if [1, 2, 3].map(|ahead| start.peek(ahead).kind) == BRACKETED_NAME => {
+            let (rest, name) = primary(after)?;
+            return finish(start, rest, ExprKind::SizeOf(Box::new(name)));
         }
         Kind::Sizeof if starts_bracketed_type(after) => {
             let (rest, ty) = bracketed_type(after)?;

@@ -1,0 +1,173 @@
+//! The `dsvm` binary, as its users run it.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use tempfile::TempDir;
+
+struct Ran {
+    code: Option<i32>,
+    out: String,
+    err: String,
+}
+
+fn dsvm(arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_dsvm"));
+    command.args(arguments);
+    command
+}
+
+fn run(command: &mut Command) -> Ran {
+    let output = command.output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Ran { code: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
+}
+
+fn script(source: impl AsRef<[u8]>) -> (TempDir, PathBuf) {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("script.ds");
+    std::fs::write(&path, source).unwrap();
+    (directory, path)
+}
+
+fn with_script(arguments: &[&str], source: impl AsRef<[u8]>) -> Ran {
+    let (_directory, path) = script(source);
+    run(dsvm(arguments).arg(path))
+}
+
+fn assert_fails(ran: &Ran, code: i32, message: &str) {
+    assert_eq!(ran.code, Some(code), "{}", ran.err);
+    assert!(ran.err.starts_with("error") && ran.err.contains(message), "{}", ran.err);
+}
+
+#[test]
+fn run_exits_with_the_value_of_main() {
+    let ran = with_script(&["run"], "int main() { print(\"hi\"); return 3; }");
+    assert_eq!((ran.code, &*ran.out, &*ran.err), (Some(3), "hi\n", ""));
+    assert_eq!(with_script(&["run"], "void main() {}").code, Some(0));
+}
+
+#[test]
+fn each_kind_of_failure_has_its_exit_code() {
+    assert_fails(&with_script(&["run"], "int main() { return x; }"), 65, "script.ds:1:21");
+    assert_fails(&with_script(&["run"], ""), 65, "has no `int main()`");
+    assert_fails(&with_script(&["run"], b"\xff\xfei\0n\0"), 65, "UTF-8");
+    assert_fails(&run(&mut dsvm(&["run", "missing.ds"])), 65, "cannot read missing.ds");
+    assert_fails(&with_script(&["run", "--jit=sometimes"], ""), 2, "sometimes");
+
+    let ran = with_script(&["run"], "int main() { print(1); int zero; return 1 / zero; }");
+    assert_fails(&ran, 70, "division of 1 by zero");
+    assert_eq!(ran.out, "1\n");
+}
+
+#[test]
+fn check_reports_on_every_file_and_runs_none() {
+    let (_keep, warned) = script("int main() { print(1); return 1; return 2; }");
+    let ran = run(dsvm(&["check"]).arg(&warned));
+    assert_eq!((ran.code, &*ran.out), (Some(0), ""));
+    assert!(ran.err.starts_with("warning: unreachable code"));
+
+    let ran = run(dsvm(&["check", "missing.ds"]).arg(&warned));
+    assert_fails(&ran, 65, "unreachable code");
+}
+
+#[test]
+fn dump_shows_each_stage() {
+    for (stage, expected) in
+        [("ast", "Infix"), ("bytecode", "MulImm"), ("ir", "mul v0, 7"), ("asm", "imul")]
+    {
+        let ran = with_script(&["dump", "--stage", stage], "int f(int n) { return n * 7; }");
+        assert!(ran.code == Some(0) && ran.out.contains(expected), "{}{}", ran.out, ran.err);
+    }
+}
+
+#[test]
+fn a_closed_pipe_ends_the_run_quietly() {
+    let (_directory, path) = script("int main() { for (;;) print(\"y\"); }");
+    let mut child =
+        dsvm(&["run"]).arg(path).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    child.stdout.take().unwrap().read_exact(&mut [0; 2]).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!((output.status.code(), &*output.stderr), (Some(0), &[][..]));
+}
+
+/// As a hardened host does, this refuses any `mprotect` that asks for execution.
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[test]
+fn the_interpreter_serves_where_code_cannot_be_mapped() {
+    use std::os::unix::process::CommandExt;
+
+    use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W};
+
+    let forbid_execution = || {
+        let step = |code: u32, jf, k| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+        let (call_number, third_argument) = (0, 32);
+        let mut steps = [
+            step(BPF_LD | BPF_W | BPF_ABS, 0, call_number),
+            step(BPF_JMP | BPF_JEQ, 3, libc::SYS_mprotect as u32),
+            step(BPF_LD | BPF_W | BPF_ABS, 0, third_argument),
+            step(BPF_JMP | BPF_JSET, 1, libc::PROT_EXEC as u32),
+            step(BPF_RET, 0, libc::SECCOMP_RET_ERRNO | libc::EACCES as u32),
+            step(BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
+        ];
+        let filter = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
+        // SAFETY: the filter outlives the calls, which change only this child process.
+        let failed = unsafe {
+            libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0
+                || libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &raw const filter)
+                    != 0
+        };
+        if failed { Err(std::io::Error::last_os_error()) } else { Ok(()) }
+    };
+    let (_directory, path) =
+        script("int main() { long s; for (int i = 0; i < 30000000; i++) s += i; print(s); }");
+    for mode in ["--jit=eager", "--jit=auto"] {
+        let mut command = dsvm(&["run", mode, "--log-tiers"]);
+        // SAFETY: the closure makes only system calls, which are safe after a fork.
+        let ran = run(unsafe { command.arg(&path).pre_exec(forbid_execution) });
+        assert_eq!((ran.code, &*ran.out), (Some(0), "449999985000000\n"));
+        assert!(
+            ran.err.starts_with("interpreter: keeps main: cannot map executable memory"),
+            "{}",
+            ran.err
+        );
+    }
+}
+
+fn run_benchmark_program(name: &str, hot: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../benches/programs").join(name);
+    let expected = std::fs::read_to_string(path.with_extension("out")).unwrap();
+    for mode in ["--jit=off", "--jit=eager", "--jit=auto"] {
+        let ran = run(dsvm(&["run", mode, "--log-tiers"]).arg(path.with_extension("ds")));
+        assert_eq!((ran.code, &ran.out), (Some(0), &expected), "{mode}");
+        assert_eq!(
+            ran.err.contains(&format!("jit: compiled {hot} ")),
+            mode != "--jit=off",
+            "{mode}: {}",
+            ran.err
+        );
+    }
+}
+
+macro_rules! benchmark_programs {
+    ($($name:ident: $hot:literal,)*) => {$(
+        #[test]
+        fn $name() {
+            run_benchmark_program(stringify!($name), $hot);
+        }
+    )*};
+}
+
+benchmark_programs! {
+    collatz: "chain_length",
+    edit_distance: "distance",
+    fib: "fib",
+    mandelbrot: "escape_time",
+    matmul: "multiply_add",
+    nbody: "attract",
+    queens: "place",
+    quicksort: "quicksort",
+    ranking: "score",
+    sieve: "main",
+}

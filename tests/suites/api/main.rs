@@ -1,0 +1,13 @@
+//! Tests that need a host, or a script too large to keep as a file.
+
+mod diagnostics;
+mod generated;
+mod host_functions;
+mod large_programs;
+mod limits;
+mod tiering;
+
+/// Runs `work` on a thread with a stack as small as a host may bring.
+fn on_small_thread(work: impl FnOnce() + Send + 'static) {
+    std::thread::Builder::new().stack_size(256 << 10).spawn(work).unwrap().join().unwrap();
+}

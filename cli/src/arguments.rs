@@ -45,6 +45,17 @@ pub struct RunOptions {
     /// Say on standard error what is compiled, and when a running loop moves to machine code
     #[arg(long)]
     pub log_tiers: bool,
+    /// The most memory for the script's heap, globals and stack, as in 64M or 2G
+    #[arg(long, value_name = "SIZE", default_value = "512M", value_parser = size)]
+    pub max_memory: usize,
+    /// What the script's `args()` returns
+    #[arg(last = true, value_name = "ARGS")]
+    pub arguments: Vec<String>,
+}
+
+fn size(text: &str) -> Result<usize, parse_size::Error> {
+    let bytes = parse_size::Config::new().with_binary().parse_size(text)?;
+    Ok(usize::try_from(bytes).unwrap_or(usize::MAX))
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -4,6 +4,7 @@ mod arguments;
 mod exit;
 mod run;
 mod script;
+mod system;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -22,12 +23,13 @@ fn execute(command: Command) -> Result<ExitCode, Failure> {
         Command::Run(options) => return run::run(&options),
         Command::Check { files } => {
             // Every file gets its say, whatever became of those before.
-            let failures =
-                files.iter().filter_map(|file| script::load(&script::engine(), file).err());
+            let failures = files
+                .iter()
+                .filter_map(|file| script::load(&script::checking_engine(), file).err());
             return Ok(failures.fold(ExitCode::SUCCESS, |_, failure| failure.report()));
         }
         Command::Dump { file, stage } => {
-            let listing = script::load(&script::engine(), &file)?.dump(stage.into());
+            let listing = script::load(&script::checking_engine(), &file)?.dump(stage.into());
             std::io::stdout().write_all(listing.as_bytes()).map_err(Failure::Output)?;
         }
     }

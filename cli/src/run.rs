@@ -1,6 +1,6 @@
 //! `dsvm run`
 
-use std::io::{self, BufWriter, IsTerminal};
+use std::error::Error;
 use std::process::ExitCode;
 
 use dsvm::Instance;
@@ -8,18 +8,18 @@ use dsvm::Instance;
 use crate::arguments::RunOptions;
 use crate::exit::{Failure, say};
 use crate::script;
+use crate::system::{Exit, Output};
 
 pub fn run(options: &RunOptions) -> Result<ExitCode, Failure> {
-    let mut engine = script::engine();
+    let output = Output::new();
+    let mut engine = script::engine(output.clone(), options.arguments.clone(), options.max_memory);
     engine.set_jit(options.jit.into());
     if options.log_tiers {
         engine.on_tier_event(|event| say(event));
     }
     let program = script::load(&engine, &options.file)?;
     let mut instance = Instance::new(&program).map_err(Failure::RunTime)?;
-    if !io::stdout().is_terminal() {
-        instance.set_output(BufWriter::with_capacity(1 << 16, io::stdout()));
-    }
+    instance.set_output(output);
 
     let outcome = match (program.function::<(), i32>("main"), program.function::<(), ()>("main")) {
         (Ok(main), _) => instance.call(&main, ()),
@@ -33,7 +33,11 @@ pub fn run(options: &RunOptions) -> Result<ExitCode, Failure> {
     };
     // What was printed before an error comes out before its message.
     let flushed = instance.flush_output();
-    let status = outcome.map_err(Failure::RunTime)?;
+    let status =
+        outcome.or_else(|error| match error.source().and_then(|source| source.downcast_ref()) {
+            Some(&Exit(status)) => Ok(status),
+            None => Err(Failure::RunTime(error)),
+        })?;
     flushed.map_err(Failure::Output)?;
     Ok(ExitCode::from(status as u8))
 }

@@ -2,15 +2,23 @@
 
 use std::path::Path;
 
-use dsvm::{Engine, Program};
+use dsvm::{Engine, Files, Program};
 
 use crate::exit::{Failure, say};
+use crate::system::{self, Output};
 
 /// An engine with what the command offers to scripts.
-pub fn engine() -> Engine {
+pub fn engine(output: Output, arguments: Vec<String>, memory_limit: usize) -> Engine {
     let mut engine = Engine::new();
-    engine.allow_output();
+    engine.allow_output().set_resolver(Files::anywhere()).set_memory_limit(memory_limit);
+    system::register(&mut engine, output, arguments, memory_limit)
+        .expect("the names are valid and distinct");
     engine
+}
+
+/// The same, for scripts that are not to be run.
+pub fn checking_engine() -> Engine {
+    engine(Output::new(), Vec::new(), 0)
 }
 
 /// Compiles the script at `path`, and shows its warnings.

@@ -1,6 +1,7 @@
 //! The `dsvm` binary, as its users run it.
 
-use std::io::Read;
+use std::fs::File;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -92,6 +93,104 @@ fn a_closed_pipe_ends_the_run_quietly() {
     assert_eq!((output.status.code(), &*output.stderr), (Some(0), &[][..]));
 }
 
+fn with_input(arguments: &[&str], source: &str, input: &[u8]) -> Ran {
+    let (directory, path) = script(source);
+    std::fs::write(directory.path().join("input"), input).unwrap();
+    run(dsvm(&["run"])
+        .arg(path)
+        .args(arguments)
+        .stdin(File::open(directory.path().join("input")).unwrap()))
+}
+
+#[test]
+fn a_script_reads_lines_words_and_numbers_however_they_were_saved() {
+    let source = "int main() {
+        int count = read_int();
+        string title = read_line();
+        double sum;
+        for (int i = 0; i < count; i++) sum += read_double();
+        print(title, sum, read_word(), read_long(), has_word(), has_line(), len(read_all()));
+    }";
+    for input in [
+        "3\nA title\n1 2.5\n\n  4\n词 -9000000000\n\n",
+        "\u{feff}3\r\nA title\r\n1\t2.5\r\n\r\n4 词 -9000000000",
+    ] {
+        assert_eq!(
+            with_input(&[], source, input.as_bytes()).out,
+            "A title 7.5 词 -9000000000 false false 0\n"
+        );
+    }
+    assert_fails(
+        &with_input(&[], source, b"2\nt\n1\n1,5\n"),
+        70,
+        "line 4 of standard input: \"1,5\" is not a number",
+    );
+    assert_fails(
+        &with_input(&[], source, b"2\n\xff\n"),
+        70,
+        "line 2 of standard input: stream did not contain valid UTF-8",
+    );
+    assert_fails(&with_input(&[], source, b"2"), 70, "standard input has ended");
+    assert_fails(
+        &with_input(&["--max-memory=1M"], source, &vec![b'1'; 2 << 20]),
+        70,
+        "does not fit the memory limit",
+    );
+}
+
+#[test]
+fn word_frequencies_reads_real_input_in_every_mode() {
+    for mode in ["--jit=off", "--jit=eager", "--jit=auto"] {
+        let ran = with_input(
+            &[mode],
+            include_str!("../../examples/word_frequencies.ds"),
+            "b a, B.\n".repeat(9000).as_bytes(),
+        );
+        assert_eq!(ran.out, "18000 b\n9000 a\n");
+    }
+}
+
+#[test]
+fn arguments_the_clock_and_exit_reach_the_script() {
+    let source = "int main() {
+        double start = clock();
+        print(args().join(\"|\"));
+        while (clock() < start + 0.01) {}
+        try { exit(7); } catch (...) { print(\"caught\"); }
+    }";
+    let ran = with_input(&["--", "a b", "--jit"], source, b"");
+    assert_eq!((ran.code, &*ran.out, &*ran.err), (Some(7), "a b|--jit\n", ""));
+}
+
+#[test]
+fn a_prompt_comes_out_before_the_script_waits() {
+    let (_directory, path) = script("int main() { printf(\"n? \"); return read_int(); }");
+    let mut child =
+        dsvm(&["run"]).arg(path).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    child.stdout.as_mut().unwrap().read_exact(&mut [0; 3]).unwrap();
+    child.stdin.take().unwrap().write_all(b"5\n").unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(5));
+}
+
+#[test]
+fn an_error_in_an_imported_file_names_that_file() {
+    let (directory, path) = script("import \"lib/a.ds\";\nint main() { return a(0); }");
+    std::fs::create_dir(directory.path().join("lib")).unwrap();
+    let write = |name: &str, text: &str| {
+        std::fs::write(directory.path().join("lib").join(name), text).unwrap()
+    };
+    write("a.ds", "import \"b.ds\";\nint a(int n) { return b(n); }");
+    write("b.ds", "\u{feff}\r\nint b(int n) { return 1 / n; }\r\n");
+    let run = || run(dsvm(&["run"]).arg(path.file_name().unwrap()).current_dir(directory.path()));
+    assert_fails(
+        &run(),
+        70,
+        "at b (lib/b.ds:2:23)\n  at a (lib/a.ds:2:23)\n  at main (script.ds:2:21)",
+    );
+    write("b.ds", "import \"../script.ds\";");
+    assert_fails(&run(), 65, "cycle: script.ds -> lib/a.ds -> lib/b.ds -> script.ds");
+}
+
 /// As a hardened host does, this refuses any `mprotect` that asks for execution.
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 #[test]
@@ -136,7 +235,7 @@ fn the_interpreter_serves_where_code_cannot_be_mapped() {
 }
 
 fn run_benchmark_program(name: &str, hot: &str) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../benches/programs").join(name);
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../benches/programs/classic").join(name);
     let expected = std::fs::read_to_string(path.with_extension("out")).unwrap();
     for mode in ["--jit=off", "--jit=eager", "--jit=auto"] {
         let ran = run(dsvm(&["run", mode, "--log-tiers"]).arg(path.with_extension("ds")));

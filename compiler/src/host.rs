@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::Resolver;
+
 /// The host's own number for one of its functions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct HostFunctionId(pub u32);
@@ -22,6 +24,9 @@ pub enum HostType {
     U64,
     F32,
     F64,
+    String,
+    StringView,
+    List(Box<HostType>),
 }
 
 impl fmt::Display for HostType {
@@ -39,6 +44,9 @@ impl fmt::Display for HostType {
             HostType::U64 => "unsigned long",
             HostType::F32 => "float",
             HostType::F64 => "double",
+            HostType::String => "string",
+            HostType::StringView => "string_view",
+            HostType::List(element) => return write!(f, "List<{element}>"),
         })
     }
 }
@@ -70,6 +78,11 @@ pub trait HostInterface {
 
     /// Whether scripts may call `printf`, `print`, `puts` and `putchar`.
     fn allows_output(&self) -> bool;
+
+    /// What finds imported files, if scripts may import any.
+    fn resolver(&self) -> Option<&dyn Resolver> {
+        None
+    }
 }
 
 /// A host that offers nothing.

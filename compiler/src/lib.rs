@@ -18,18 +18,25 @@ pub mod diagnostic;
 mod emit;
 pub mod format;
 pub mod host;
+mod imports;
 pub mod limits;
 pub mod scalar;
+pub mod service;
 pub mod source;
 mod syntax;
 
+use std::cell::LazyCell;
+
 use corosensei::stack::DefaultStack;
 
+pub use imports::Resolver;
 pub use syntax::is_identifier;
 
 use crate::bytecode::Verified;
+use crate::check::library;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::host::HostInterface;
+use crate::imports::Lexed;
 use crate::source::{SourceMap, Span};
 use crate::syntax::TypeNames;
 use crate::syntax::ast::Item;
@@ -45,28 +52,30 @@ pub struct Compilation {
     pub module: Option<Verified>,
 }
 
-/// Compiles `text`, which messages call `name`.
+/// Compiles `text`, which messages call `name`, with all that it imports.
 pub fn compile(name: &str, text: &str, host: &dyn HostInterface) -> Compilation {
     let mut sources = SourceMap::default();
     let mut diagnostics = Diagnostics::default();
-    let module = if text.len() > limits::SOURCE_BYTES {
-        let message = format!("the source is longer than {} bytes", limits::SOURCE_BYTES);
-        diagnostics.report(Diagnostic::error(sources.add(name, "").span(0..0), message));
-        None
-    } else {
-        sources.add(name, text);
-        on_deep_stack(|| translate(&sources, host, &mut diagnostics)).unwrap_or_else(|error| {
+    let files = imports::load(name, text, host.resolver(), &mut sources, &mut diagnostics);
+    sources.add(LIBRARY_NAME, library::SOURCE);
+    let module = on_deep_stack(|| translate(&sources, files, host, &mut diagnostics))
+        .unwrap_or_else(|error| {
             let message = format!("no memory for the compiler's stack: {error}");
             diagnostics.report(Diagnostic::error(Span::default(), message));
             None
-        })
-    };
+        });
     Compilation { sources, diagnostics: diagnostics.into_sorted(), module }
 }
 
+/// The last file of every program.
+const LIBRARY_NAME: &str = "<library>";
+
 /// The syntax tree of a program that has compiled, as text.
 pub fn dump_syntax(sources: &SourceMap) -> std::io::Result<String> {
-    on_deep_stack(|| format!("{:#?}\n", parse(sources, &mut Diagnostics::default())))
+    let diagnostics = &mut Diagnostics::default();
+    let files =
+        (0..sources.files().len() - 1).map(|file| lex(sources, file, diagnostics)).collect();
+    on_deep_stack(|| format!("{:#?}\n", parse(sources, files, &[], diagnostics)))
 }
 
 /// The stages recurse as deep as the source nests, which a host's small thread may not hold.
@@ -76,24 +85,43 @@ fn on_deep_stack<T>(work: impl FnOnce() -> T) -> std::io::Result<T> {
     Ok(corosensei::on_stack(DefaultStack::new(BYTES)?, work))
 }
 
-fn parse<'s>(sources: &'s SourceMap, diagnostics: &mut Diagnostics) -> Vec<Item<'s>> {
-    let mut type_names = TypeNames::new(check::built_in_type_names());
-    let file = &sources.files()[0];
-    let tokens = syntax::tokenize(file, diagnostics);
-    type_names.scan(file, &tokens);
-    syntax::parse(file, &tokens, &type_names, diagnostics)
+fn lex(sources: &SourceMap, file: usize, diagnostics: &mut Diagnostics) -> Lexed {
+    Lexed { file, tokens: syntax::tokenize(&sources.files()[file], diagnostics) }
+}
+
+fn parse<'s>(
+    sources: &'s SourceMap,
+    files: Vec<Lexed>,
+    more_types: &[&'s str],
+    diagnostics: &mut Diagnostics,
+) -> Vec<Item<'s>> {
+    let mut type_names =
+        TypeNames::new(check::built_in_type_names().chain(more_types.iter().copied()));
+    for Lexed { file, tokens } in &files {
+        type_names.scan(&sources.files()[*file], tokens);
+    }
+    let parse = |Lexed { file, tokens }| {
+        syntax::parse(&sources.files()[file], &tokens, &type_names, diagnostics)
+    };
+    files.into_iter().flat_map(parse).collect()
 }
 
 fn translate(
     sources: &SourceMap,
+    files: Vec<Lexed>,
     host: &dyn HostInterface,
     diagnostics: &mut Diagnostics,
 ) -> Option<Verified> {
-    let items = parse(sources, diagnostics);
+    let items = parse(sources, files, &[], diagnostics);
     if diagnostics.has_errors() {
         return None;
     }
-    let program = check::check(&items, host, diagnostics);
+    let library = LazyCell::new(|| {
+        let diagnostics = &mut Diagnostics::default();
+        let file = lex(sources, sources.files().len() - 1, diagnostics);
+        parse(sources, vec![file], &library::TYPE_PARAMETERS, diagnostics)
+    });
+    let program = check::check(&items, &|| &library, host, diagnostics);
     drop(items);
     if diagnostics.has_errors() {
         return None;

@@ -3,6 +3,12 @@
 /// Bytes of source text in one program.
 pub const SOURCE_BYTES: usize = 64 << 20;
 
+/// Files in one program.
+pub const FILES: usize = 10_000;
+
+/// Numbers and strings in one key of a map.
+pub const KEY_PARTS: usize = 256;
+
 /// Levels of brackets, blocks, unary operators and array ranks inside one another.
 pub const NESTING: u16 = 256;
 

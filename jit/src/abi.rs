@@ -6,7 +6,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use dsvm_compiler::bytecode::{FunctionId, Module, Pc};
+use dsvm_compiler::bytecode::{Failure, FunctionId, Module, Pc};
 use dsvm_compiler::scalar::Class;
 
 /// The part of an instance that machine code reads and writes. The instance's globals follow it
@@ -17,8 +17,8 @@ pub struct Context {
     /// The lowest allowed stack pointer, checked at calls and on every turn of a loop. Setting it
     /// to [`Context::STOP`] makes that one check fail wherever the code is.
     pub stack_limit: AtomicUsize,
-    /// Set by a host function that has failed.
-    pub host_failed: bool,
+    /// Whether a failure is on its way out.
+    pub status: Status,
     /// The values that the latest [`TrapKind`] describes.
     pub trap_values: [u64; 3],
     /// Called for every frame that a failure leaves, innermost first.
@@ -33,6 +33,18 @@ impl Context {
 
     /// The [`Context::stack_limit`] that asks running code to stop.
     pub const STOP: usize = usize::MAX;
+}
+
+/// Whether an instance is failing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Status {
+    /// All is well.
+    Running,
+    /// It is failing, unless a handler catches that.
+    Catchable,
+    /// It is failing, all the way to the host.
+    Fatal,
 }
 
 /// Why code left a frame early, and what [`Context::trap_values`] then holds.
@@ -57,6 +69,17 @@ pub enum TrapKind {
     Slice,
     /// An assertion failed: the address and the length of its message.
     Assertion,
+    /// A `throw`: the address and the length of its message.
+    Throw,
+}
+
+impl From<Failure> for TrapKind {
+    fn from(failure: Failure) -> TrapKind {
+        match failure {
+            Failure::Assertion => TrapKind::Assertion,
+            Failure::Throw => TrapKind::Throw,
+        }
+    }
 }
 
 /// Where compiled code finds a function to call: machine code, or a way into the interpreter.
@@ -86,12 +109,12 @@ pub struct CodeAddress(pub usize);
 /// A host function that takes its arguments from, and leaves its results in, a row of registers.
 pub type WindowFn = unsafe extern "C" fn(*mut Context, data: *const (), window: *mut u64);
 
-/// How to call an import. Either way, it reports failure through [`Context::host_failed`].
+/// How to call an import. Either way, it reports failure through [`Context::status`].
 #[derive(Clone, Copy, Debug)]
 pub struct HostEntry {
     /// The way that always works.
     pub through_window: WindowFn,
-    /// A C function of the context, `data` and then the arguments, with at most one result.
+    /// A C function of the context, `data` and then the arguments.
     pub direct: Option<CodeAddress>,
     /// The address that is passed as `data`.
     pub data: usize,
@@ -106,9 +129,12 @@ pub struct Linkage<'a> {
     pub slots: &'a [CallSlot],
     /// One for each import.
     pub imports: &'a [HostEntry],
+    /// Begins a failure that the current function catches, given the values that its kind lists.
+    pub raise: unsafe extern "C" fn(*mut Context, TrapKind, u64, u64, u64),
 }
 
-pub(crate) const INTEGER_ARGUMENTS: usize = 6;
+/// How many integer arguments travel in registers.
+pub const INTEGER_ARGUMENTS: usize = 6;
 pub(crate) const FLOAT_ARGUMENTS: usize = 8;
 
 /// Where an argument travels, counted within its kind.

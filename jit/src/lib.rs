@@ -23,7 +23,7 @@ mod x64;
 use dsvm_compiler::bytecode::{FunctionId, Pc, Verified};
 
 pub use memory::{CodeBlock, Entries};
-pub use native::{SUPPORTED, enter};
+pub use native::{SUPPORTED, enter, preserved_registers};
 
 use crate::abi::Linkage;
 

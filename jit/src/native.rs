@@ -27,6 +27,26 @@ pub unsafe fn enter(
     unsafe { platform::enter(window, frame, context, entry.0, stack_top) }
 }
 
+/// The registers in which machine code further up the stack may still have values.
+#[inline(always)]
+pub fn preserved_registers() -> [u64; 5] {
+    let mut saved = [0; 5];
+    #[cfg(all(target_arch = "x86_64", unix))]
+    // SAFETY: it writes only the five words of `saved`.
+    unsafe {
+        std::arch::asm!(
+            "mov [rax], rbx",
+            "mov [rax + 8], rbp",
+            "mov [rax + 16], r12",
+            "mov [rax + 24], r13",
+            "mov [rax + 32], r14",
+            in("rax") &raw mut saved,
+            options(nostack, preserves_flags),
+        );
+    }
+    saved
+}
+
 pub(crate) fn interpreter_stub() -> usize {
     platform::call_interpreter as *const () as usize
 }

@@ -1,4 +1,6 @@
 //! Compares generated programs across the tiers, and with C.
+//!
+//! The reference is the interpreter. Every other run collects before each allocation.
 
 use std::fmt::Write;
 use std::ops::{AddAssign, Range};
@@ -16,6 +18,8 @@ pub struct Tally {
     pub compared_with_c: u64,
     /// Those that ended in a trap.
     pub trapped: u64,
+    /// Those in which a handler ran.
+    pub caught: u64,
     /// Those in which a running call moved to machine code.
     pub entered_mid_loop: u64,
     /// One line for each disagreement.
@@ -26,6 +30,7 @@ impl AddAssign for Tally {
     fn add_assign(&mut self, other: Tally) {
         self.programs += other.programs;
         self.compared_with_c += other.compared_with_c;
+        self.caught += other.caught;
         self.trapped += other.trapped;
         self.entered_mid_loop += other.entered_mid_loop;
         self.differences.extend(other.differences);
@@ -38,17 +43,18 @@ pub fn compare(seeds: Range<u64>) -> Tally {
     let (mut c_source, mut c_main, mut expected_of_c) = (String::new(), String::new(), Vec::new());
     for seed in seeds {
         let source = generate(seed);
-        let run = |tier| {
-            tiers::run(&source, tier).unwrap_or_else(|errors| panic!("seed {seed}: {errors}"))
-        };
-        let reference = run(Tier::Interpreter);
-        for tier in [Tier::Compiled, Tier::MidLoop(1 + seed % 7), Tier::Mixed] {
-            let outcome = run(tier);
+        let refused = |errors| panic!("seed {seed}: {errors}");
+        let reference = tiers::run(&source, Tier::Interpreter).unwrap_or_else(refused);
+        for tier in [Tier::Interpreter, Tier::Compiled, Tier::MidLoop(1 + seed % 7), Tier::Mixed] {
+            let mut engine = tier.engine();
+            engine.stress_the_collector();
+            let outcome = tiers::run_with(engine, "test.ds", &source, tier).unwrap_or_else(refused);
             tally.entered_mid_loop +=
                 u64::from(matches!(tier, Tier::MidLoop(_)) && outcome.loop_entries > 0);
             tally.note(seed, &format!("{tier:?}"), &reference.transcript(), &outcome.transcript());
         }
         tally.programs += 1;
+        tally.caught += u64::from(reference.output.contains("caught"));
         tally.trapped += u64::from(reference.result.is_err());
         if Dialect::of(seed) == Dialect::C {
             writeln!(c_source, "#define main main{seed}\n{source}\n#undef main").unwrap();

@@ -1,18 +1,11 @@
 //! Scripts that carry their own expectations, in comments.
 //!
-//! | Comment | Expects |
-//! |---|---|
-//! | `//> text` | the next line of output |
-//! | `// error: text`, `// warning: text` | a diagnostic on this line whose message holds `text` |
-//! | `// error: text // help: advice` | and whose help holds `advice` |
-//! | `// trap: message` | the run to fail on this line, with exactly this message |
-//! | `// called here` | this line to be in that failure's stack, and no unmarked one |
-//! | `// exit: 3` | this value from `main`, in place of 0 |
-//! | `// also C` | the C compiler to give the same output |
+//! `docs/testing.md` lists the comments.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::{Arc, Mutex};
 
-use dsvm::Diagnostics;
+use dsvm::{Diagnostics, Engine, Files};
 
 use crate::native::run_as_c;
 use crate::tiers::{self, Outcome, Tier};
@@ -24,7 +17,8 @@ fn marked<'a>(source: &'a str, marker: &'a str) -> impl Iterator<Item = (usize, 
         .filter_map(move |(number, line)| Some((number, line.split_once(marker)?.1)))
 }
 
-/// Panics unless `source` does what its comments say, in every tier.
+/// Panics unless `source` does what its comments say, in every tier, with and without a collection
+/// before each allocation.
 pub fn check(name: &str, source: &str) {
     let lines = marked(source, "//>").map(|(_, line)| line.strip_prefix(' ').unwrap_or(line));
     let output: String = lines.map(|line| format!("{line}\n")).collect();
@@ -32,8 +26,13 @@ pub fn check(name: &str, source: &str) {
         ["//>", "// error: ", "// trap: ", "// exit: "].iter().any(|it| source.contains(it));
     assert!(expects_something, "the script expects nothing");
 
-    for tier in Tier::ALL {
-        match tiers::run_with(tier.engine(), name, source, tier) {
+    for (tier, is_stressed) in Tier::ALL.into_iter().flat_map(|tier| [(tier, false), (tier, true)])
+    {
+        let mut engine = engine(tier, source);
+        if is_stressed {
+            engine.stress_the_collector();
+        }
+        match tiers::run_with(engine, name, source, tier) {
             Err(diagnostics) => return check_diagnostics(source, &diagnostics),
             Ok(outcome) => {
                 check_diagnostics(source, outcome.program.warnings());
@@ -49,6 +48,22 @@ pub fn check(name: &str, source: &str) {
     if source.contains("// also C") {
         assert_eq!(run_as_c(source), output, "the output as C");
     }
+}
+
+/// An engine that can import files, and reads the script's own lines as its input.
+fn engine(tier: Tier, source: &str) -> Engine {
+    let lines: VecDeque<_> = marked(source, "//< ").map(|(_, line)| line.to_owned()).collect();
+    let input = Arc::new(Mutex::new(lines));
+    let remaining = Arc::clone(&input);
+    let mut engine = tier.engine();
+    engine.set_resolver(Files::anywhere());
+    engine.register("has_line", move || !remaining.lock().unwrap().is_empty()).unwrap();
+    engine
+        .register("read_line", move || {
+            input.lock().unwrap().pop_front().ok_or("the input has ended")
+        })
+        .unwrap();
+    engine
 }
 
 fn check_diagnostics(source: &str, diagnostics: &Diagnostics) {

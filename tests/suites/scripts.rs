@@ -34,6 +34,9 @@ fn main() {
     for path in
         ["tests/language", "examples"].iter().flat_map(|folder| files(Path::new(folder), "ds"))
     {
+        if path.parent().is_some_and(|folder| folder.ends_with("imported")) {
+            continue;
+        }
         trials.push(trial(path.display().to_string(), &path, read(&path)));
     }
     for path in ["README.md", "docs"].iter().flat_map(|place| files(Path::new(place), "md")) {

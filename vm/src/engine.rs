@@ -5,7 +5,13 @@ use std::sync::Arc;
 
 use crate::host::{HostFunction, Registry};
 use crate::tiering::{Policy, TierEvent};
-use crate::{BindingError, Diagnostics, JitMode, Program, Tuning};
+use crate::{BindingError, Diagnostics, JitMode, Program, Resolver, Tuning};
+
+/// Addresses are reserved in proportion to the limits, and there are only so many.
+const LARGEST_LIMIT: usize = usize::MAX >> (usize::BITS / 2 - 8);
+
+/// A stack is whole pages on any system.
+const STACK_UNIT: usize = 64 << 10;
 
 /// Compiles scripts against the host's bindings.
 ///
@@ -18,14 +24,21 @@ pub struct Engine {
 }
 
 #[derive(Clone)]
-pub(crate) struct Settings {
+pub struct Settings {
     pub tiers: Policy,
     pub stack_bytes: usize,
+    pub memory_bytes: usize,
+    pub always_collects: bool,
 }
 
 impl Default for Settings {
     fn default() -> Settings {
-        Settings { tiers: Policy::default(), stack_bytes: 64 << 20 }
+        Settings {
+            tiers: Policy::default(),
+            stack_bytes: 64 << 20,
+            memory_bytes: 512 << 20,
+            always_collects: false,
+        }
     }
 }
 
@@ -37,7 +50,8 @@ impl Engine {
 
     /// Lets scripts call `function` by `name`.
     ///
-    /// It may return a `Result`, whose error ends the script's call. If it panics, the panic
+    /// It may return a `Result`, whose error the script can catch, unless it is a
+    /// [`Halt`](crate::Halt). If it panics, the panic
     /// passes through the script and goes on in the host.
     ///
     /// ```
@@ -89,7 +103,46 @@ impl Engine {
     /// An instance has its own stacks, so this does not depend on the calling thread's, and only
     /// the part that is used takes memory.
     pub fn set_stack_limit(&mut self, bytes: usize) -> &mut Engine {
-        self.settings.stack_bytes = bytes;
+        self.settings.stack_bytes = bytes.clamp(1, LARGEST_LIMIT).next_multiple_of(STACK_UNIT);
+        self
+    }
+
+    /// Sets how much memory each instance may use, in bytes. The default is 512 MiB.
+    ///
+    /// It covers the heap, the globals and the stack. Past it, a call fails with
+    /// [`ErrorKind::OutOfMemory`](crate::ErrorKind::OutOfMemory), which a script cannot catch.
+    pub fn set_memory_limit(&mut self, bytes: usize) -> &mut Engine {
+        self.settings.memory_bytes = bytes.min(LARGEST_LIMIT);
+        self
+    }
+
+    /// Lets scripts `import` what `resolver` finds, such as [`Files`](crate::Files).
+    ///
+    /// ```
+    /// struct Shared;
+    ///
+    /// impl dsvm::Resolver for Shared {
+    ///     fn resolve(&self, _importer: &str, path: &str) -> std::io::Result<String> {
+    ///         if path == "limits" { Ok(path.into()) } else { Err(std::io::ErrorKind::NotFound.into()) }
+    ///     }
+    ///
+    ///     fn read(&self, _name: &str) -> std::io::Result<String> {
+    ///         Ok("const int MOST = 10;".into())
+    ///     }
+    /// }
+    ///
+    /// let mut engine = dsvm::Engine::new();
+    /// assert!(engine.set_resolver(Shared).compile("a.ds", "import \"limits\"; int v[MOST];").is_ok());
+    /// ```
+    pub fn set_resolver(&mut self, resolver: impl Resolver + 'static) -> &mut Engine {
+        self.registry.resolver = Some(Box::new(resolver));
+        self
+    }
+
+    /// Collects before every allocation, and overwrites what is freed. For dsvm's own tests.
+    #[doc(hidden)]
+    pub fn stress_the_collector(&mut self) -> &mut Engine {
+        self.settings.always_collects = true;
         self
     }
 

@@ -46,18 +46,34 @@ pub enum ErrorKind {
     OutOfRange,
     /// An `assert` did not hold.
     Assertion,
+    /// A map has no such key.
+    MissingKey,
+    /// Text is not what an operation needs: a number, say, or UTF-8.
+    InvalidText,
+    /// A `throw` that nothing caught.
+    Thrown,
     /// The script's stack is full.
     StackOverflow,
-    /// Memory could not be had.
+    /// The memory limit is reached, or the system has no more.
     OutOfMemory,
     /// A [`StopHandle`](crate::StopHandle) stopped the call.
     Stopped,
     /// A host function returned an error, which is the [`source`](Error::source).
     Host,
+    /// A host function returned a [`Halt`](crate::Halt).
+    Halted,
     /// Output could not be written. The [`source`](Error::source) is the [`std::io::Error`].
     Output,
     /// The function belongs to another program than the instance.
     WrongProgram,
+}
+
+impl ErrorKind {
+    /// Whether a script's `catch` takes it.
+    pub(crate) fn is_catchable(self) -> bool {
+        use ErrorKind::*;
+        !matches!(self, StackOverflow | OutOfMemory | Stopped | Halted | Output)
+    }
 }
 
 /// One call that was in progress when an error arose.
@@ -112,6 +128,21 @@ impl RuntimeError {
             omitted: None,
             place: None,
         }))
+    }
+
+    #[cold]
+    pub(crate) fn bad_slice(start: i64, end: i64, length: i64) -> RuntimeError {
+        RuntimeError::new(
+            ErrorKind::OutOfRange,
+            format!("slice from {start} to {end} of length {length} is out of range"),
+        )
+    }
+
+    pub(crate) fn cannot_map(error: std::io::Error) -> RuntimeError {
+        RuntimeError::new(
+            ErrorKind::OutOfMemory,
+            format!("cannot map memory for the script: {error}"),
+        )
     }
 
     pub(crate) fn caused_by(mut self, source: BoxedError) -> RuntimeError {

@@ -29,15 +29,14 @@ pub struct FunctionCounts {
 }
 
 impl Instance {
-    /// An instance whose globals have their initial values. Fails only if memory cannot be mapped.
+    /// An instance whose globals have their initial values. Fails if those exceed the memory limit.
     pub fn new(program: &Program) -> Result<Instance, RuntimeError> {
-        let no_memory = |error: io::Error| {
-            RuntimeError::new(
-                ErrorKind::OutOfMemory,
-                format!("cannot map memory for the script: {error}"),
-            )
-        };
-        Ok(Instance { machine: OwnedMachine::new(Arc::clone(&program.0)).map_err(no_memory)? })
+        let machine = OwnedMachine::new(Arc::clone(&program.0))?;
+        if let Some(initializer) = program.0.module.initializer {
+            // SAFETY: the verifier checked that it takes and returns nothing.
+            unsafe { machine.call(initializer, &mut []) }?;
+        }
+        Ok(Instance { machine })
     }
 
     /// Calls `function`, which must belong to this instance's program.

@@ -23,18 +23,22 @@
 mod diagnostics;
 mod engine;
 mod error;
+mod files;
+mod heap;
 mod host;
 mod instance;
 mod interpreter;
 mod machine;
-mod printf;
 mod program;
+mod services;
 mod tiering;
 
 pub use diagnostics::{Diagnostic, Diagnostics};
+pub use dsvm_compiler::Resolver;
 pub use engine::Engine;
 pub use error::{BindingError, ErrorKind, RuntimeError, StackFrame};
-pub use host::{Arguments, HostFunction, HostResult, Value};
+pub use files::Files;
+pub use host::{Arguments, Halt, HostFunction, Value};
 pub use instance::{FunctionCounts, Instance, StopHandle};
 pub use program::{Function, Program, Stage};
 pub use tiering::{JitMode, TierEvent, Tuning};

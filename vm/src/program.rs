@@ -21,7 +21,7 @@ use crate::{Arguments, BindingError, Diagnostics, Engine, Value};
 pub struct Program(pub(crate) Arc<Linked>);
 
 /// Bytecode with everything that it needs to run. Machine code holds addresses into this.
-pub(crate) struct Linked {
+pub struct Linked {
     pub module: Verified,
     pub sources: Arc<SourceMap>,
     pub imports: Box<[HostEntry]>,

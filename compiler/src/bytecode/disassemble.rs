@@ -33,7 +33,10 @@ fn write_function(
             writeln!(out, "  ; {line}: {}", &quote[..quote.floor_char_boundary(LONGEST_QUOTE)])?;
         }
         let op = Op::select(&instr).to_string();
-        writeln!(out, "  {:5}  {op:10} {}", pc.0, describe(&instr, module))?;
+        let handler = function.handler_at(pc).filter(|_| instr.can_fail());
+        let caught =
+            handler.map(|handler| format!(", caught at {}", handler.0)).unwrap_or_default();
+        writeln!(out, "  {:5}  {op:10} {}{caught}", pc.0, describe(&instr, module))?;
     }
     writeln!(out)
 }
@@ -91,7 +94,7 @@ fn describe(instr: &Instr, module: &Module) -> String {
         }
         Instr::CallHost { import, window } => match &module.imports[import.index()] {
             Import::Host { name, .. } => format!("{name} at {window}"),
-            Import::Print(format) => format!("print {:?} at {window}", format.to_string()),
+            Import::Service(service) => format!("{} at {window}", service.describe()),
         },
         Instr::Return { src, count } => {
             let values: Vec<_> = (0..count.into()).map(|at| src.plus(at).to_string()).collect();

@@ -130,6 +130,8 @@ pub enum Length {
 pub enum Failure {
     /// An `assert` did not hold.
     Assertion,
+    /// A `throw`.
+    Throw,
 }
 
 /// One instruction. Each reads all of its operands before it writes, and writes nothing if it traps.
@@ -216,6 +218,35 @@ impl Instr {
             Call { .. } | CallHost { .. } => (Reg(0), 0),
         };
         (0..count).map(move |at| first.plus(at))
+    }
+
+    /// Whether it can fail in a way that a handler can catch.
+    pub fn can_fail(&self) -> bool {
+        use Instr::*;
+        match *self {
+            Binary { op, class, rhs, .. } => {
+                op.traps_on_zero(class) && matches!(rhs, Operand::Reg(_) | Operand::Imm(0))
+            }
+            Load { .. }
+            | Store { .. }
+            | Field { .. }
+            | LoadAt { .. }
+            | StoreAt { .. }
+            | Element { .. } => true,
+            Slice { .. } | Call { .. } | CallHost { .. } | Fail { .. } => true,
+            Move { .. }
+            | Const { .. }
+            | Address { .. }
+            | Unary { .. }
+            | Math { .. }
+            | Compare { .. } => false,
+            Jump { .. }
+            | Branch { .. }
+            | Switch { .. }
+            | Copy { .. }
+            | Zero { .. }
+            | Return { .. } => false,
+        }
     }
 
     /// Whether the next instruction can run straight after this one.

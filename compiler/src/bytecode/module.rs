@@ -1,13 +1,14 @@
 //! A compiled program: functions, imports and initial data.
 
 use std::fmt;
+use std::ops::Range;
 
 use smallvec::SmallVec;
 
 use super::Pc;
-use crate::format::Format;
 use crate::host::HostFunctionId;
 use crate::scalar::Class;
+use crate::service::{Service, Shape};
 use crate::source::Span;
 
 /// The position of a function in [`Module::functions`].
@@ -62,8 +63,8 @@ pub enum Import {
     /// A function that the host registered.
     #[expect(missing_docs)]
     Host { id: HostFunctionId, name: String, signature: Signature },
-    /// Writes formatted text to the instance's output, and returns how many bytes that was.
-    Print(Format),
+    /// A function of the runtime.
+    Service(Service),
 }
 
 impl Import {
@@ -71,10 +72,7 @@ impl Import {
     pub fn signature(&self) -> Signature {
         match self {
             Import::Host { signature, .. } => signature.clone(),
-            Import::Print(format) => Signature {
-                params: format.argument_classes().collect(),
-                results: [Class::I32].into_iter().collect(),
-            },
+            Import::Service(service) => service.signature(),
         }
     }
 }
@@ -101,9 +99,19 @@ pub struct Function {
     pub code: Vec<u32>,
     /// From each listed position up to the next, the source that the code stands for.
     pub spans: Vec<(Pc, Span)>,
+    /// From each listed position up to the next, where a failure is caught, if it is.
+    pub handlers: Vec<(Pc, Option<Pc>)>,
+    /// Whether it is part of the language's own library, which stack traces leave out.
+    pub is_library: bool,
 }
 
 impl Function {
+    /// Where a failure of the instruction that holds the word at `pc` is caught.
+    pub fn handler_at(&self, pc: Pc) -> Option<Pc> {
+        let after = self.handlers.partition_point(|&(start, _)| start <= pc);
+        self.handlers[..after].last()?.1
+    }
+
     /// The source of the instruction that holds the word at `pc`.
     pub fn span_at(&self, pc: Pc) -> Span {
         let after = self.spans.partition_point(|&(start, _)| start <= pc);
@@ -122,6 +130,12 @@ pub struct Module {
     pub globals_bytes: u32,
     /// The globals that do not start as zero, as runs of bytes at offsets.
     pub initial_globals: Vec<(u32, Vec<u8>)>,
+    /// The function that gives the other globals their first values: those that need the heap.
+    pub initializer: Option<FunctionId>,
+    /// The globals in which the collector must look for pointers.
+    pub global_roots: Vec<Range<u32>>,
+    /// Where types have lists and maps. A shape refers only to earlier ones.
+    pub shapes: Vec<Shape>,
     /// The bytes of [`Region::Data`](super::Region::Data).
     pub data: Vec<u8>,
 }

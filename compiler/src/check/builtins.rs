@@ -8,8 +8,12 @@ use super::convert::{convert, number_class};
 use super::operators::arithmetic;
 use super::tree::{Expr, ExprKind, Step};
 use super::types::{Qualified, Type, TypeId};
+use super::variables::not_constant;
+use crate::bytecode::Failure;
 use crate::diagnostic::Diagnostic;
 use crate::scalar::{BinaryOp, Class, Cond, MathFn, UnaryOp};
+use crate::service::ByteOp;
+use crate::source::Span;
 
 #[derive(Clone, Copy)]
 pub enum Builtin {
@@ -22,6 +26,10 @@ pub enum Builtin {
     Print,
     Puts,
     Putchar,
+    Format,
+    ToString,
+    Sort,
+    Byte(ByteOp),
     /// A function of `math.h`, on `float` or `double`.
     Math(Math, TypeId),
 }
@@ -39,7 +47,7 @@ pub enum Math {
     SignBit,
 }
 
-const GENERAL: [(&str, Builtin); 11] = [
+const GENERAL: [(&str, Builtin); 15] = [
     ("len", Builtin::Len),
     ("assert", Builtin::Assert),
     ("abs", Builtin::Abs),
@@ -49,6 +57,10 @@ const GENERAL: [(&str, Builtin); 11] = [
     ("max", Builtin::Extreme(BinaryOp::Max)),
     ("printf", Builtin::Printf),
     ("print", Builtin::Print),
+    ("format", Builtin::Format),
+    ("string", Builtin::ToString),
+    ("to_string", Builtin::ToString),
+    ("sort", Builtin::Sort),
     ("puts", Builtin::Puts),
     ("putchar", Builtin::Putchar),
 ];
@@ -76,6 +88,7 @@ pub fn lookup(name: &str) -> Option<Builtin> {
     let math =
         |name: &str| find(&SPECIAL_MATH, name).or_else(|| name.parse().ok().map(Math::Library));
     find(&GENERAL, name)
+        .or_else(|| name.parse().ok().map(Builtin::Byte))
         .or_else(|| Some(Builtin::Math(math(name)?, TypeId::DOUBLE)))
         .or_else(|| Some(Builtin::Math(math(name.strip_suffix('f')?)?, TypeId::FLOAT)))
 }
@@ -89,7 +102,8 @@ pub fn is_output(name: &str) -> bool {
 }
 
 pub fn names() -> Vec<&'static str> {
-    let library = MathFn::VARIANTS.iter().map(<&str>::from);
+    let library =
+        MathFn::VARIANTS.iter().map(<&str>::from).chain(ByteOp::VARIANTS.iter().map(<&str>::from));
     GENERAL
         .iter()
         .map(|entry| entry.0)
@@ -104,7 +118,20 @@ impl<'s> Checker<'_, 's> {
             _ if is_output(call.name.text) && !self.host.allows_output() => {
                 Some(self.refuse(self.unknown_name(call.name)))
             }
-            Builtin::Len => self.exactly(call).map(|[sequence]| self.length(sequence)),
+            _ if is_output(call.name.text) && self.is_in_global => {
+                Some(self.refuse(not_constant(call.span)))
+            }
+            Builtin::Len => self.len(call),
+            Builtin::Format => self.format(call),
+            Builtin::ToString => self.as_string(call),
+            Builtin::Byte(op) => self.byte_function(op, call),
+            Builtin::Sort => match call.arguments.split_first() {
+                Some((values, arguments)) => {
+                    let values = self.value(values);
+                    self.sort(values, Call { arguments, ..call })
+                }
+                None => Some(self.refuse(wrong_count(call, "a span and perhaps an order"))),
+            },
             Builtin::Assert => self.assert(call),
             Builtin::Abs => self.numbers(call).map(|[value]| absolute(value)),
             Builtin::Extreme(op) => self.numbers(call).map(|[a, b]| {
@@ -122,14 +149,29 @@ impl<'s> Checker<'_, 's> {
         result.unwrap_or_else(|| Expr::error(call.span))
     }
 
-    /// `len(sequence)`
+    /// The length of another global's array is a constant, though that global is not.
+    fn len(&mut self, call: Call<'_, 's>) -> Option<Expr> {
+        let is_in_global = std::mem::replace(&mut self.is_in_global, false);
+        let length = self.exactly(call).map(|[sequence]| self.length(sequence));
+        self.is_in_global = is_in_global;
+        length.map(|length| {
+            if is_in_global && length.bits().is_none() {
+                self.refuse(not_constant(call.span))
+            } else {
+                length
+            }
+        })
+    }
+
     pub fn length(&mut self, sequence: Expr) -> Expr {
         let span = sequence.span;
         let constant = |length: u32| Expr::constant(length.into(), TypeId::INT, span);
         match (self.types.get(sequence.ty), &sequence.kind) {
             (_, ExprKind::Text { length, .. }) => constant(*length),
             (Type::Array(_, length), ExprKind::Read(place)) if place.is_fixed() => constant(length),
-            (Type::Array(..) | Type::Span(_) | Type::StringView, _) => {
+            (Type::Error, _) => sequence,
+            (Type::List(_) | Type::Map(..), _) => self.collection_length(sequence),
+            (Type::Array(..) | Type::Span(_) | Type::StringView | Type::String, _) => {
                 Expr::new(ExprKind::Length(Box::new(self.decay(sequence))), TypeId::INT, span)
             }
             _ => {
@@ -151,13 +193,7 @@ impl<'s> Checker<'_, 's> {
                 return None;
             }
         };
-        let void = |kind| Expr::new(kind, TypeId::VOID, call.span);
-        let fail = void(ExprKind::Fail(Box::new(message)));
-        if holds.bits() == Some(0) {
-            return Some(fail);
-        }
-        let arms = vec![(holds, void(ExprKind::Sequence(Vec::new())))];
-        Some(void(ExprKind::Conditional { arms, otherwise: Box::new(fail) }))
+        Some(fail_unless(holds, Failure::Assertion, message, call.span))
     }
 
     fn numbers<const N: usize>(&mut self, call: Call<'_, 's>) -> Option<[Expr; N]> {
@@ -213,4 +249,15 @@ fn absolute(value: Expr) -> Expr {
         true => value.retyped(ty),
         false => convert(value, ty).then(Step::Unary(UnaryOp::absolute(number_class(ty))), ty),
     }
+}
+
+/// Raises an error with `message`, unless the condition `holds`.
+pub fn fail_unless(holds: Expr, failure: Failure, message: Expr, span: Span) -> Expr {
+    let void = |kind| Expr::new(kind, TypeId::VOID, span);
+    let fail = void(ExprKind::Fail(failure, Box::new(message)));
+    if holds.bits() == Some(0) {
+        return fail;
+    }
+    let arms = vec![(holds, void(ExprKind::Sequence(Vec::new())))];
+    void(ExprKind::Conditional { arms, otherwise: Box::new(fail) })
 }

@@ -1,9 +1,9 @@
 //! Calls of script functions, host functions and methods.
 
 use super::scope::Symbol;
-use super::suggest::did_you_mean;
 use super::tree::{CallTarget, Expr, ExprKind};
 use super::types::{Qualified, TypeId};
+use super::variables::not_constant;
 use super::{Checker, builtins};
 use crate::bytecode::{Import, Signature};
 use crate::diagnostic::Diagnostic;
@@ -39,28 +39,34 @@ impl<'s> Checker<'_, 's> {
         };
         let call = Call { name, arguments, span };
         let error = match self.names.get(name.text).map(|binding| (binding.meaning, binding.name)) {
-            Some((Symbol::Function(id), defined)) => match self.callees[id.index()]
-                .signature
-                .clone()
-            {
-                Some(signature) => {
-                    let Some(arguments) =
-                        self.arguments(call, &signature.params, Some(defined.span))
-                    else {
-                        return Expr::error(span);
-                    };
-                    let kind = ExprKind::Call(CallTarget::Script(id), arguments);
-                    return Expr::new(kind, signature.result, span);
+            Some((Symbol::Function(id), defined)) => {
+                match self.callees[id.index()].signature.clone().filter(|_| !self.is_in_global) {
+                    Some(signature) => {
+                        let Some(arguments) =
+                            self.arguments(call, &signature.params, Some(defined.span))
+                        else {
+                            return Expr::error(span);
+                        };
+                        let kind = ExprKind::Call(CallTarget::Script(id), arguments);
+                        return Expr::new(kind, signature.result, span);
+                    }
+                    None => not_constant(span),
                 }
-                None => Diagnostic::error(span, "a function cannot be called outside a function")
-                    .help("a global needs a constant initialiser: assign it in a function"),
-            },
+            }
             Some((_, defined)) => {
                 Diagnostic::error(name.span, format!("`{}` is not a function", name.text))
                     .related(defined.span, "declared here")
             }
             None => {
-                if let Some((id, signature)) = self.host.function(name.text) {
+                if let Some(instance) = self.instance.filter(|_| name.text == "before") {
+                    return self.before(instance, call).unwrap_or_else(|| Expr::error(span));
+                }
+                if let Some((id, signature)) =
+                    self.host.function(name.text).filter(|_| self.instance.is_none())
+                {
+                    if self.is_in_global {
+                        return self.refuse(not_constant(span));
+                    }
                     return self.host_call(call, id, signature);
                 }
                 match builtins::lookup(name.text) {
@@ -78,9 +84,12 @@ impl<'s> Checker<'_, 's> {
         id: HostFunctionId,
         signature: &HostSignature,
     ) -> Expr {
-        let params: Vec<_> =
-            signature.params.iter().map(|ty| Qualified::mutable(TypeId::of_host(ty))).collect();
-        let result = TypeId::of_host(&signature.result);
+        let params: Vec<_> = signature
+            .params
+            .iter()
+            .map(|ty| Qualified::mutable(TypeId::of_host(ty, &mut self.types)))
+            .collect();
+        let result = TypeId::of_host(&signature.result, &mut self.types);
         let Some(arguments) = self.arguments(call, &params, None) else {
             return Expr::error(call.span);
         };
@@ -111,30 +120,19 @@ impl<'s> Checker<'_, 's> {
 
     /// The `N` arguments of `call`, as they are, if there are as many and none has an error.
     pub fn exactly<const N: usize>(&mut self, call: Call<'_, 's>) -> Option<[Expr; N]> {
-        let values: Vec<_> = call.arguments.iter().map(|argument| self.value(argument)).collect();
-        if values.len() != N {
-            self.report(wrong_count(call, &count(N, "argument")));
-        }
-        <[Expr; N]>::try_from(values).ok().filter(|values| !values.iter().any(Expr::is_error))
+        let values = self.written::<N>(call)?.each_ref().map(|argument| self.value(argument));
+        (!values.iter().any(Expr::is_error)).then_some(values)
     }
 
-    fn method(&mut self, object: Expr, call: Call<'_, 's>) -> Expr {
-        let object = self.decay(object);
-        let ty = object.ty;
-        if object.is_error() {
-            return object;
-        }
-        if self.types.span_element(ty).is_some() && call.name.text == "slice" {
-            let Some([start, end]) = self.exactly(call) else { return Expr::error(call.span) };
-            let parts = [object, self.position(start), self.position(end)];
-            return Expr::new(ExprKind::Slice(Box::new(parts)), ty, call.span);
-        }
-        let help = match call.name.text {
-            "size" | "length" | "len" => Some("write `len(...)`".to_owned()),
-            name => self.types.span_element(ty).and_then(|_| did_you_mean(name, ["slice"])),
-        };
-        let message = format!("{} has no method `{}`", self.quote(ty), call.name.text);
-        self.refuse(Diagnostic::error(call.name.span, message).maybe_help(help))
+    /// The `N` arguments of `call`, unchecked, if there are as many.
+    pub fn written<'c, const N: usize>(
+        &mut self,
+        call: Call<'c, 's>,
+    ) -> Option<&'c [ast::Expr<'s>; N]> {
+        call.arguments
+            .try_into()
+            .map_err(|_| self.report(wrong_count(call, &count(N, "argument"))))
+            .ok()
     }
 }
 

@@ -138,32 +138,41 @@ impl Checker<'_, '_> {
         let may_view =
             |from: Qualified, to: Qualified| from.ty == to.ty && (to.is_const || !from.is_const);
         match (self.types.get(from), self.types.get(to)) {
-            (Type::Array(..), Type::Array(..)) if matches!(value.kind, ExprKind::Read(_)) => self
-                .refuse(
+            (Type::Array(..), Type::Array(..))
+                if matches!(value.kind, ExprKind::Read(_)) && self.instance.is_none() =>
+            {
+                self.refuse(
                     Diagnostic::error(span, "an array cannot be copied as a whole")
                         .help("copy it in a loop, or keep it in a struct and copy that"),
-                ),
+                )
+            }
             _ if from == to => value,
-            (Type::Array(element, _), Type::Span(wanted)) if element == wanted.ty => {
-                let whole = self.decay(value);
+            (Type::String, Type::StringView) => value.retyped(to),
+            (Type::StringView, Type::String) => self.own_text(value, span),
+            (Type::Array(element, _) | Type::List(element), Type::Span(wanted))
+                if element == wanted.ty =>
+            {
+                let whole = self.as_span(value);
                 self.coerce(whole, to)
             }
             (Type::Array(element, _), Type::Pointer(wanted)) if element == wanted.ty => {
                 let first = self.first_element(value);
                 self.coerce(first, to)
             }
-            (Type::Pointer(from), Type::Pointer(wanted))
+            (Type::Pointer(from) | Type::Ref(from), Type::Pointer(wanted))
+            | (Type::Ref(from), Type::Ref(wanted))
             | (Type::Span(from), Type::Span(wanted))
                 if may_view(from, wanted) =>
             {
                 value.retyped(to)
             }
-            (Type::StringView, Type::Span(Qualified { ty: TypeId::CHAR, is_const: true })) => {
-                value.retyped(to)
-            }
-            (Type::Null, Type::Pointer(_)) => value.retyped(to),
+            (
+                Type::StringView | Type::String,
+                Type::Span(Qualified { ty: TypeId::CHAR, is_const: true }),
+            ) => value.retyped(to),
+            (Type::Null, Type::Pointer(_) | Type::Ref(_)) => value.retyped(to),
             (Type::Int(_), Type::Pointer(_)) if value.bits() == Some(0) => value.retyped(to),
-            (Type::Pointer(_), Type::Bool) => self.truth(value),
+            (Type::Pointer(_) | Type::Ref(_), Type::Bool) => self.truth(value),
             _ => self.refuse(self.mismatch(&value, to)),
         }
     }
@@ -191,8 +200,25 @@ impl Checker<'_, '_> {
             (_, Type::Pointer(target)) if target.ty == value.ty => {
                 Some("take its address with `&`")
             }
-            (Type::Pointer(target), _) if target.ty == to => Some("follow the pointer with `*`"),
-            (Type::StringView, Type::Pointer(_)) => Some("text is a `string_view`, not a `char*`"),
+            (Type::Pointer(target) | Type::Ref(target), _) if target.ty == to => {
+                Some("follow the pointer with `*`")
+            }
+            (Type::String | Type::StringView, Type::Pointer(_)) => {
+                Some("text is a `string` or a `string_view`, not a `char*`")
+            }
+            (Type::String | Type::StringView, Type::Int(_) | Type::Double) => {
+                Some("parse it with `to_int()` or `to_double()`")
+            }
+            (Type::Int(_) | Type::Double, Type::String | Type::StringView) => {
+                Some("write `string(value)`")
+            }
+            (Type::Pointer(_), Type::Ref(_)) => Some("only `new` makes a `Ref`"),
+            (Type::Span(_) | Type::Array(..), Type::List(_)) => {
+                Some("make a list of it with `.copy()`")
+            }
+            (Type::Null, Type::List(_) | Type::Map(..) | Type::String) => {
+                Some("it is never null: write `{}` for an empty one")
+            }
             (Type::Span(_), Type::Pointer(_)) => Some(
                 "a pointer is to one value: write `&values[0]`, or make the destination a span",
             ),
@@ -209,7 +235,7 @@ impl Checker<'_, '_> {
     /// Whether `value` is not zero, as a condition asks.
     pub fn truth(&mut self, value: Expr) -> Expr {
         match self.types.get(value.ty) {
-            Type::Pointer(_) | Type::Null => compare_with_zero(value, Class::Ptr),
+            Type::Pointer(_) | Type::Ref(_) | Type::Null => compare_with_zero(value, Class::Ptr),
             _ if value.ty.is_number() || value.is_error() => convert(value, TypeId::BOOL),
             _ => {
                 let message = format!("{} cannot be a condition", self.quote(value.ty));

@@ -13,7 +13,7 @@ use super::types::Types;
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 
-/// Where a borrow may have come from. Globals, text and the caller's memory need no record.
+/// Where a borrow may have come from. Globals, the heap and the caller's memory need no record.
 #[derive(Clone, Copy)]
 enum Origin {
     /// Part of the frame, borrowed here.
@@ -50,17 +50,20 @@ fn origins(types: &Types, borrow: &Expr, found: &mut impl FnMut(Origin)) {
             arms.iter().for_each(|(_, arm)| origins(types, arm, found));
             origins(types, otherwise, found);
         }
-        ExprKind::Constant(_) | ExprKind::Text { .. } => {}
+        // The runtime keeps no pointer to a spilled key.
+        ExprKind::Constant(_) | ExprKind::Text { .. } | ExprKind::Spill(_) => {}
         // None of these is ever a borrow in a program without errors.
-        ExprKind::Length(_) | ExprKind::Not(_) | ExprKind::Logical { .. } | ExprKind::Fail(_) => {}
-        ExprKind::Update { .. } | ExprKind::Current | ExprKind::Aggregate(_) => {}
+        ExprKind::Length(_) | ExprKind::Not(_) | ExprKind::Logical { .. } | ExprKind::Fail(..) => {}
+        ExprKind::Update { .. } | ExprKind::Current | ExprKind::Aggregate { .. } => {}
+        ExprKind::With(..) | ExprKind::New(..) => {}
     }
 }
 
 fn place_origins(types: &Types, place: &Place, found: &mut impl FnMut(Origin)) {
     match &place.root {
         Root::Local(_) | Root::Temporary(_) => found(Origin::Frame(place.span)),
-        Root::Global(_) => {}
+        // A borrow keeps a heap object alive.
+        Root::Global(_) | Root::List(_) | Root::Append { .. } | Root::Entry { .. } => {}
         Root::Pointer(borrow) | Root::Span(borrow) => origins(types, borrow, found),
     }
 }

@@ -5,6 +5,7 @@ use super::resolve::Declared;
 use super::scope::Symbol;
 use super::tree::{Expr, ExprKind, Place, Root};
 use super::types::{Qualified, Type, TypeId};
+use super::variables::not_constant;
 use super::{Checker, builtins, constants};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
@@ -32,7 +33,10 @@ impl<'s> Checker<'_, 's> {
 
     /// The value of `expr`, which `what` needs to be an integer constant.
     pub fn integer_constant(&mut self, expr: &ast::Expr<'s>, what: &str) -> Option<i128> {
+        // The message below says more than the one for a global's initialiser would.
+        let is_in_global = std::mem::replace(&mut self.is_in_global, false);
         let value = self.value(expr);
+        self.is_in_global = is_in_global;
         if value.integer().is_none() && !value.is_error() {
             let help = "use a literal, an enum, or a `const` integer whose initialiser is constant";
             let message = format!("{what} must be an integer constant");
@@ -62,14 +66,8 @@ impl<'s> Checker<'_, 's> {
                 let target = self.operand(operand);
                 self.update(target, *op, Expr::constant(1, TypeId::INT, span), *is_postfix, span)
             }
-            ast::ExprKind::Infix(first, operations) => {
-                let mut result = self.value(first);
-                for (op, operand) in operations {
-                    let rhs = self.value(operand);
-                    result = self.infix(*op, result, rhs);
-                }
-                result
-            }
+            ast::ExprKind::Infix(first, operations) => self.infix_chain(first, operations),
+            ast::ExprKind::New(ty, value) => self.new_object(ty, value.as_deref(), span),
             ast::ExprKind::Assign { op: None, target, value } => self.assign(target, value, span),
             ast::ExprKind::Assign { op: Some(op), target, value } => {
                 let (target, value) = (self.operand(target), self.value(value));
@@ -92,10 +90,7 @@ impl<'s> Checker<'_, 's> {
                 self.size_of(ty, span)
             }
             ast::ExprKind::Call(callee, arguments) => self.call(callee, arguments, span),
-            ast::ExprKind::Index(base, index) => {
-                let (base, index) = (self.value(base), self.value(index));
-                self.index(base, index, span)
-            }
+            ast::ExprKind::Index(base, index) => self.subscript(base, index, false, span),
             ast::ExprKind::Member { object, name, is_arrow } => {
                 let object = self.value(object);
                 self.field(object, *name, *is_arrow, span)
@@ -105,6 +100,46 @@ impl<'s> Checker<'_, 's> {
                     .help("name it, as in `(Point){1, 2}`"),
             ),
         }
+    }
+
+    fn infix_chain(
+        &mut self,
+        first: &ast::Expr<'s>,
+        operations: &[(InfixOp, ast::Expr<'s>)],
+    ) -> Expr {
+        let mut result = self.value(first);
+        let mut operations = operations.iter().peekable();
+        while let Some((op, operand)) = operations.next() {
+            let rhs = self.value(operand);
+            if *op != InfixOp::Add || !Self::is_concatenation(&result, &rhs) {
+                result = self.infix(*op, result, rhs);
+                continue;
+            }
+            let mut parts = vec![result, rhs];
+            while let Some((_, operand)) = operations.next_if(|next| next.0 == InfixOp::Add) {
+                parts.push(self.value(operand));
+            }
+            result = self.concatenate(parts);
+        }
+        result
+    }
+
+    /// `base[index]`. As the target of `=`, a key that a map lacks `is_inserted`.
+    fn subscript(
+        &mut self,
+        base: &ast::Expr<'s>,
+        index: &ast::Expr<'s>,
+        is_inserted: bool,
+        span: Span,
+    ) -> Expr {
+        let base = self.value(base);
+        if let Type::Map(..) = self.types.get(base.ty) {
+            return self
+                .map_value(base, index, is_inserted, span)
+                .map_or_else(|| Expr::error(span), Expr::read);
+        }
+        let index = self.value(index);
+        self.index(base, index, span)
     }
 
     fn literal(&mut self, literal: &Literal, span: Span) -> Expr {
@@ -125,7 +160,7 @@ impl<'s> Checker<'_, 's> {
     pub fn text(&mut self, text: &[u8], span: Span) -> Expr {
         let offset = self.program.data.len() as u32;
         self.program.data.extend(text);
-        Expr::new(ExprKind::Text { offset, length: text.len() as u32 }, TypeId::STRING_VIEW, span)
+        Expr::new(ExprKind::Text { offset, length: text.len() as u32 }, TypeId::STRING, span)
     }
 
     fn name(&mut self, name: Name<'s>, fold: bool) -> Expr {
@@ -135,6 +170,7 @@ impl<'s> Checker<'_, 's> {
                 return match variable.known {
                     _ if variable.ty.ty == TypeId::ERROR => Expr::error(span),
                     Some(bits) if fold => Expr::constant(bits, variable.ty.ty, span),
+                    _ if self.is_in_global && !self.unevaluated => self.refuse(not_constant(span)),
                     _ => Expr::read(self.variable_place(variable, span)),
                 };
             }
@@ -160,7 +196,10 @@ impl<'s> Checker<'_, 's> {
     }
 
     fn assign(&mut self, target: &ast::Expr<'s>, value: &ast::Expr<'s>, span: Span) -> Expr {
-        let target = self.operand(target);
+        let target = match &target.kind {
+            ast::ExprKind::Index(base, index) => self.subscript(base, index, true, target.span),
+            _ => self.operand(target),
+        };
         let place = self.writable(target);
         let value = self.value_as(value, place.as_ref().map_or(TypeId::ERROR, |place| place.ty));
         let Some(place) = place else { return Expr::error(span) };
@@ -233,8 +272,11 @@ impl<'s> Checker<'_, 's> {
             _ if a.ty == b.ty => return (a, b),
             _ if a.ty.is_number() && b.ty.is_number() => a.ty.common(b.ty),
             (Type::Error, _) | (_, Type::Error) => TypeId::ERROR,
+            _ if a.ty.is_text() && b.ty.is_text() => TypeId::STRING_VIEW,
             (Type::Pointer(target) | Type::Span(target), _) if target.is_const => a.ty,
-            (_, Type::Pointer(_) | Type::Span(_)) => b.ty,
+            (Type::Pointer(_), Type::Ref(target)) if !target.is_const => a.ty,
+            (Type::Ref(target), Type::Ref(_)) if target.is_const => a.ty,
+            (_, Type::Pointer(_) | Type::Span(_) | Type::Ref(_)) => b.ty,
             _ => a.ty,
         };
         let (a, b) = (self.coerce(a, ty), self.coerce(b, ty));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Checker;
-use super::tree::{Expr, ExprKind};
+use super::tree::Expr;
 use super::types::{IntType, Type, TypeId};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
@@ -59,7 +59,7 @@ impl<'s> Checker<'_, 's> {
             ast::ExprKind::List(elements) => {
                 let parts = self.fill(elements, longest);
                 let ty = self.array_of(element, parts.length.into(), value.span);
-                Expr::new(ExprKind::Aggregate(parts.values), ty, value.span)
+                self.aggregate(parts.values, ty, value.span)
             }
             _ => self.refuse(
                 Diagnostic::error(value.span, "an array is initialised with a list in braces")
@@ -82,16 +82,21 @@ impl<'s> Checker<'_, 's> {
         let bits = |byte: u8| if element.is_unsigned() { byte.into() } else { byte as i8 as u64 };
         let parts =
             (0..).zip(text).map(|(at, &byte)| (at, Expr::constant(bits(byte), element, span)));
-        Expr::new(ExprKind::Aggregate(parts.collect()), ty, span)
+        self.aggregate(parts.collect(), ty, span)
     }
 
     fn braced(&mut self, elements: &[Element<'s>], ty: TypeId, span: Span) -> Expr {
         match elements {
             _ if ty == TypeId::ERROR => Expr::error(span),
             _ if self.types.is_aggregate(ty) => {
-                Expr::new(ExprKind::Aggregate(self.fill(elements, ty).values), ty, span)
+                let parts = self.fill(elements, ty).values;
+                self.aggregate(parts, ty, span)
             }
-            _ if self.types.span_element(ty).is_some() => self.refuse(
+            _ if matches!(self.types.get(ty), Type::List(_) | Type::Map(..)) => {
+                self.collection_literal(elements, ty, span).unwrap_or_else(|| Expr::error(span))
+            }
+            [] if ty.is_text() => self.text(b"", span).retyped(ty),
+            _ if matches!(self.types.get(ty), Type::Span(_)) => self.refuse(
                 Diagnostic::error(span, format!("a list in braces is not a {}", self.quote(ty)))
                     .help("name its type, as in `(int[]){1, 2, 3}`"),
             ),

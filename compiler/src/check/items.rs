@@ -1,5 +1,6 @@
 //! The top level of a program: declarations first, then signatures, then function bodies.
 
+use super::library::Instance;
 use super::resolve::Declared;
 use super::scope::{Home, Symbol, Variable, defined_twice};
 use super::types::{Qualified, Type, TypeId};
@@ -14,6 +15,8 @@ pub struct Callee<'a, 's> {
     pub definition: &'a ast::Function<'s>,
     /// Missing while the globals are checked, as it may name any type of the file.
     pub signature: Option<Signature>,
+    /// The types at hand, if it is a function of the library.
+    pub instance: Option<Instance>,
 }
 
 #[derive(Clone)]
@@ -39,22 +42,47 @@ impl<'a, 's> Checker<'a, 's> {
             }
         }
         for index in 0..self.callees.len() {
-            self.callees[index].signature = Some(self.signature(self.callees[index].definition));
+            if let Callee { definition, instance: None, .. } = self.callees[index] {
+                self.callees[index].signature = Some(self.signature(definition));
+            }
         }
         for item in self.items {
             if let Item::Function(prototype @ ast::Function { body: None, .. }) = item {
                 self.check_prototype(prototype);
             }
         }
-        for index in 0..self.callees.len() {
-            if let Callee { definition, signature: Some(signature) } = &self.callees[index]
-                && let Some(body) = &definition.body
-                && !self.diagnostics.is_full()
-            {
-                let function = self.function(definition, body, signature.clone());
-                self.program.functions.push(function);
-            }
+        // A body may add functions of the library to the list.
+        while let Some(callee) = self.callees.get(self.program.functions.len())
+            && let Callee { definition, signature: Some(ref signature), instance } = *callee
+            && let Some(body) = &definition.body
+            && !self.diagnostics.is_full()
+        {
+            let signature = signature.clone();
+            let function = match instance {
+                Some(instance) => {
+                    self.in_library(instance, |this| this.function(definition, body, signature))
+                }
+                None => self.function(definition, body, signature),
+            };
+            self.program.functions.push(function);
         }
+        self.add_initializer();
+    }
+
+    /// Adds the function that gives globals the values that need the heap, if any do.
+    fn add_initializer(&mut self) {
+        let Some(tree::Stmt::Initialize(_, first)) = self.global_values.first() else { return };
+        self.program.initializer = Some(FunctionId(self.program.functions.len() as u32));
+        self.program.functions.push(tree::Function {
+            name: "<globals>".to_owned(),
+            span: first.span,
+            end: first.span,
+            param_count: 0,
+            result: TypeId::VOID,
+            locals: Vec::new(),
+            body: std::mem::take(&mut self.global_values),
+            is_library: false,
+        });
     }
 
     /// Makes a function or a struct known to the whole file.
@@ -62,7 +90,7 @@ impl<'a, 's> Checker<'a, 's> {
         match item {
             Item::Function(definition) if definition.body.is_some() => {
                 self.bind(definition.name, Symbol::Function(FunctionId(self.callees.len() as u32)));
-                self.callees.push(Callee { definition, signature: None });
+                self.callees.push(Callee { definition, signature: None, instance: None });
             }
             Item::Function(_) => {}
             Item::Declaration(declaration) => {
@@ -73,7 +101,7 @@ impl<'a, 's> Checker<'a, 's> {
         }
     }
 
-    fn signature(&mut self, function: &ast::Function<'s>) -> Signature {
+    pub fn signature(&mut self, function: &ast::Function<'s>) -> Signature {
         let mut result = self.whole_type(&function.result).ty;
         if let Type::Array(..) = self.types.get(result) {
             let error =
@@ -178,13 +206,17 @@ impl<'a, 's> Checker<'a, 's> {
         }
         self.check_escapes();
         tree::Function {
-            name: name.text.to_owned(),
+            name: match self.instance {
+                Some(instance) => format!("{}<{}>", name.text, self.types.name(instance.element)),
+                None => name.text.to_owned(),
+            },
             span: name.span,
             end: block.end,
             param_count: signature.params.len(),
             result,
             locals: std::mem::take(&mut self.body.locals),
             body,
+            is_library: self.instance.is_some(),
         }
     }
 }

@@ -6,20 +6,25 @@
 
 mod builtins;
 mod call;
+mod collections;
 mod constants;
 mod convert;
 mod escape;
 mod expression;
+mod for_each;
 mod initializer;
 mod items;
+pub mod library;
 mod operators;
 mod output;
+mod owned;
 mod place;
 mod resolve;
 mod scope;
 mod statement;
 mod suggest;
 mod switch;
+mod text;
 pub mod tree;
 pub mod types;
 mod variables;
@@ -30,20 +35,25 @@ pub use resolve::built_in_type_names;
 
 use self::escape::Escapes;
 use self::items::Callee;
+use self::library::Instance;
 use self::scope::{Scopes, Symbol, Tag};
 use self::statement::Flow;
 use self::tree::{Expr, Local, Program};
 use self::types::{TypeId, Types};
-use crate::bytecode::{Import, ImportId};
+use crate::bytecode::{FunctionId, Import, ImportId};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::host::HostInterface;
+use crate::service::ShapeId;
 use crate::syntax::ast::Item;
 
 /// Checks a whole program. The result means nothing if `diagnostics` has errors afterwards.
-pub fn check(
-    items: &[Item<'_>],
-    host: &dyn HostInterface,
-    diagnostics: &mut Diagnostics,
+///
+/// `library` gives the items of [`library::SOURCE`], and is called only if they are needed.
+pub fn check<'a, 's>(
+    items: &'a [Item<'s>],
+    library: &'a dyn Fn() -> &'a [Item<'s>],
+    host: &'a dyn HostInterface,
+    diagnostics: &'a mut Diagnostics,
 ) -> Program {
     let mut checker = Checker {
         host,
@@ -56,6 +66,12 @@ pub fn check(
         callees: Vec::new(),
         import_ids: HashMap::default(),
         body: Body::new(TypeId::VOID),
+        library,
+        instance: None,
+        instance_ids: HashMap::default(),
+        shape_ids: HashMap::default(),
+        global_values: Vec::new(),
+        is_in_global: false,
         depth: 0,
         unevaluated: false,
     };
@@ -77,6 +93,15 @@ struct Checker<'a, 's> {
     callees: Vec<Callee<'a, 's>>,
     import_ids: HashMap<Import, ImportId>,
     body: Body,
+    shape_ids: HashMap<TypeId, Option<ShapeId>>,
+    library: &'a dyn Fn() -> &'a [Item<'s>],
+    /// The library function that is being checked.
+    instance: Option<Instance>,
+    instance_ids: HashMap<Instance, FunctionId>,
+    /// The body of [`Program::initializer`].
+    global_values: Vec<tree::Stmt>,
+    /// Inside the initialiser of a global or a `static`.
+    is_in_global: bool,
     /// How many expressions are being checked inside one another.
     depth: u32,
     /// Inside `sizeof`.

@@ -86,6 +86,7 @@ impl<'s> Checker<'_, 's> {
             InfixOp::Le => self.compare(op, Cond::Le, lhs, rhs),
             InfixOp::Gt => self.compare(op, Cond::Gt, lhs, rhs),
             InfixOp::Ge => self.compare(op, Cond::Ge, lhs, rhs),
+            InfixOp::Add if Self::is_concatenation(&lhs, &rhs) => self.concatenate(vec![lhs, rhs]),
             InfixOp::Add => self.compute(op, BinaryOp::Add, lhs, rhs),
             InfixOp::Sub => self.compute(op, BinaryOp::Sub, lhs, rhs),
             InfixOp::Mul => self.compute(op, BinaryOp::Mul, lhs, rhs),
@@ -127,10 +128,11 @@ impl<'s> Checker<'_, 's> {
             let step = Step::Compare(cond, number_class(ty), convert(rhs, ty));
             return convert(lhs, ty).then(step, TypeId::BOOL);
         }
-        let is_pointer = |value: &Expr| match self.types.get(value.ty) {
-            Type::Pointer(_) | Type::Null => true,
-            _ => value.integer() == Some(0),
-        };
+        if lhs.ty.is_text() && rhs.ty.is_text() {
+            return self.compare_text(cond, lhs, rhs);
+        }
+        let is_pointer =
+            |value: &Expr| self.types.is_pointer(value.ty) || value.integer() == Some(0);
         if !(matches!(cond, Cond::Eq | Cond::Ne) && is_pointer(&lhs) && is_pointer(&rhs)) {
             return self.refuse(self.inapplicable(written, &lhs, &rhs));
         }
@@ -179,6 +181,9 @@ impl<'s> Checker<'_, 's> {
             }
             InfixOp::Eq | InfixOp::Ne if either(|ty| matches!(ty, Type::Struct(_))) => {
                 error.help("compare the fields")
+            }
+            InfixOp::Eq | InfixOp::Ne if either(|ty| matches!(ty, Type::List(_) | Type::Map(..))) => {
+                error.help("compare the elements in a loop; a list or a map is never null")
             }
             _ => error,
         }

@@ -1,21 +1,20 @@
-//! `printf`, `print`, `puts` and `putchar`. Each becomes one call with a format that is parsed here.
+//! Output, `format` and `string`. Each becomes one call with a format that is parsed here.
 
 use super::Checker;
 use super::call::{Call, count, wrong_count};
 use super::convert::convert;
-use super::tree::{CallTarget, Expr, ExprKind};
+use super::tree::{Expr, ExprKind};
 use super::types::{IntType, Qualified, TypeId};
-use crate::bytecode::Import;
 use crate::diagnostic::Diagnostic;
 use crate::format::{Conversion, Format, Piece, Spec};
 use crate::scalar::Class;
+use crate::service::Service;
 use crate::source::Span;
 use crate::syntax::ast::{self, Literal};
 
 impl<'s> Checker<'_, 's> {
     fn write(&mut self, format: Format, arguments: Vec<Expr>, span: Span) -> Expr {
-        let import = self.import(Import::Print(format));
-        Expr::new(ExprKind::Call(CallTarget::Import(import), arguments), TypeId::INT, span)
+        self.service(Service::Print(format), arguments, TypeId::INT, span)
     }
 
     pub fn printf(&mut self, call: Call<'_, 's>) -> Option<Expr> {
@@ -65,7 +64,7 @@ impl<'s> Checker<'_, 's> {
     }
 
     fn format_argument(&mut self, spec: &mut Spec, value: Expr) -> Expr {
-        let value = self.decay(value);
+        let value = self.as_span(value);
         let natural = self.natural_conversion(value.ty);
         let is_wide = value.ty.int().is_some_and(|int| int.bits() == 64);
         let is_small = value.integer().is_some_and(|constant| i32::try_from(constant).is_ok());
@@ -116,12 +115,52 @@ impl<'s> Checker<'_, 's> {
             TypeId::CHAR => Conversion::Char,
             TypeId::FLOAT => Conversion::ShortestFloat,
             TypeId::DOUBLE => Conversion::ShortestDouble,
-            TypeId::STRING_VIEW => Conversion::Text,
+            TypeId::STRING | TypeId::STRING_VIEW => Conversion::Text,
             _ if ty.is_unsigned() => Conversion::Unsigned,
             _ if ty.is_integer() => Conversion::Signed,
             _ if self.types.span_element(ty)?.ty == TypeId::CHAR => Conversion::TerminatedText,
             _ => return None,
         })
+    }
+
+    /// `value` as `print` would write it, and the argument for that.
+    fn naturally(&mut self, value: Expr) -> Option<(Piece, Expr)> {
+        let ty = value.ty;
+        let value = self.as_span(value);
+        let Some(conversion) = self.natural_conversion(value.ty) else {
+            if !value.is_error() {
+                let message = format!("cannot write {} as text", self.quote(ty));
+                self.report(
+                    Diagnostic::error(value.span, message).help("write its parts one by one"),
+                );
+            }
+            return None;
+        };
+        Some((
+            Piece::Value(Spec::plain(conversion)),
+            if ty.is_integer() { convert(value, TypeId::LONG) } else { value },
+        ))
+    }
+
+    /// `format(...)`
+    pub fn format(&mut self, call: Call<'_, 's>) -> Option<Expr> {
+        let (format, arguments) = self.formatted(call)?;
+        Some(self.service(Service::Format(format), arguments, TypeId::STRING, call.span))
+    }
+
+    /// `string(value)`
+    pub fn as_string(&mut self, call: Call<'_, 's>) -> Option<Expr> {
+        let [value] = self.exactly(call)?;
+        if value.ty.is_text() {
+            return Some(self.coerce(value, TypeId::STRING).retyped(TypeId::STRING));
+        }
+        let (piece, value) = self.naturally(value)?;
+        Some(self.service(
+            Service::Format(Format { pieces: vec![piece] }),
+            vec![value],
+            TypeId::STRING,
+            call.span,
+        ))
     }
 
     /// Writes its arguments with spaces between them, then a line break.
@@ -130,25 +169,12 @@ impl<'s> Checker<'_, 's> {
         let mut arguments = Vec::new();
         for argument in call.arguments {
             let value = self.value(argument);
-            let value = self.decay(value);
-            let Some(conversion) = self.natural_conversion(value.ty) else {
-                if !value.is_error() {
-                    let message = format!("cannot print {}", self.quote(value.ty));
-                    self.report(
-                        Diagnostic::error(value.span, message).help("print its parts one by one"),
-                    );
-                }
-                continue;
-            };
+            let Some((piece, value)) = self.naturally(value) else { continue };
             if !arguments.is_empty() {
                 format.push_text(b" ");
             }
-            format.pieces.push(Piece::Value(Spec::plain(conversion)));
-            arguments.push(if value.ty.is_integer() {
-                convert(value, TypeId::LONG)
-            } else {
-                value
-            });
+            format.pieces.push(piece);
+            arguments.push(value);
         }
         format.push_text(b"\n");
         let written = self.write(format, arguments, call.span);
@@ -168,14 +194,12 @@ impl<'s> Checker<'_, 's> {
         let span = call.span;
         let value = self.arguments(call, &[Qualified::mutable(TypeId::INT)], None)?.pop()?;
         let byte = TypeId::of_int(IntType::U8);
-        let parts = self.scoped(|this| {
-            let held = this.new_local(byte);
-            let place = |this: &Self| this.local_place(held, span);
-            let keep = ExprKind::Assign(Box::new(place(this)), Box::new(convert(value, byte)));
-            let format = Format { pieces: vec![Piece::Value(Spec::plain(Conversion::Char))] };
-            let written = this.write(format, vec![Expr::new(keep, byte, span)], span);
-            vec![written, Expr::read(place(this))]
-        });
-        Some(Expr::new(ExprKind::Sequence(parts), TypeId::INT, span))
+        let format = Format { pieces: vec![Piece::Value(Spec::plain(Conversion::Char))] };
+        let written = self.write(format, vec![Expr::new(ExprKind::Current, byte, span)], span);
+        Some(Expr::new(
+            ExprKind::With(Box::new(convert(value, byte)), vec![written]),
+            TypeId::INT,
+            span,
+        ))
     }
 }

@@ -52,10 +52,12 @@ impl Checker<'_, '_> {
     pub fn dereference(&mut self, pointer: Expr, span: Span) -> Expr {
         match self.types.get(pointer.ty) {
             Type::Error => Expr::error(span),
-            Type::Pointer(target) if self.value_layout(target.ty, span).is_none() => {
+            Type::Pointer(target) | Type::Ref(target)
+                if self.value_layout(target.ty, span).is_none() =>
+            {
                 Expr::error(span)
             }
-            Type::Pointer(target) => {
+            Type::Pointer(target) | Type::Ref(target) => {
                 Expr::read(Place::new(Root::Pointer(Box::new(pointer)), target, span))
             }
             ty => {
@@ -128,6 +130,14 @@ impl Checker<'_, '_> {
             self.types.span_element(base.ty),
         ) {
             (Type::Array(element, length), _) => (place_of_aggregate(base), element, Some(length)),
+            (Type::List(element), _) if self.value_layout(element, span).is_none() => {
+                return Expr::error(span);
+            }
+            (Type::List(element), _) => (
+                Place::new(Root::List(Box::new(base)), Qualified::mutable(element), span),
+                element,
+                None,
+            ),
             (_, Some(element)) => {
                 (Place::new(Root::Span(Box::new(base)), element, span), element.ty, None)
             }
@@ -154,6 +164,8 @@ impl Checker<'_, '_> {
     /// `object.name` or `object->name`
     pub fn field(&mut self, object: Expr, name: Name<'_>, is_arrow: bool, span: Span) -> Expr {
         let is_pointer = matches!(self.types.get(object.ty), Type::Pointer(_));
+        // A `Ref` takes C++'s `->` and Java's `.` alike.
+        let is_ref = matches!(self.types.get(object.ty), Type::Ref(_));
         if is_pointer != is_arrow && (is_pointer || self.types.as_struct(object.ty).is_some()) {
             let (message, right) = match is_pointer {
                 true => ("is a pointer", "->"),
@@ -163,7 +175,7 @@ impl Checker<'_, '_> {
                 Diagnostic::error(name.span, format!("{} {message}", self.quote(object.ty)));
             return self.refuse(error.help(format!("write `{right}{}`", name.text)));
         }
-        let object = if is_pointer { self.dereference(object, span) } else { object };
+        let object = if is_pointer || is_ref { self.dereference(object, span) } else { object };
         let index = self.field_index(object.ty, name);
         let field = index.and_then(|index| self.types.as_struct(object.ty)?.fields.get(index));
         match field {
@@ -199,10 +211,16 @@ impl Checker<'_, '_> {
             ExprKind::Read(Place { root: Root::Temporary(_), is_const: true, .. }) => {
                 ("cannot assign to a temporary value", Some("store it in a variable first"))
             }
+            ExprKind::Read(Place { root: Root::Span(text), .. }) if text.ty.is_text() => {
+                ("cannot assign to a byte of text, which is `const`", Some("build a new string"))
+            }
             ExprKind::Read(place) if place.is_const => {
                 ("cannot assign to something that is `const`", None)
             }
-            ExprKind::Read(_) if matches!(self.types.get(target.ty), Type::Array(..)) => {
+            ExprKind::Read(_)
+                if matches!(self.types.get(target.ty), Type::Array(..))
+                    && self.instance.is_none() =>
+            {
                 ("cannot assign to a whole array", Some("assign its elements in a loop"))
             }
             ExprKind::Read(place) => return Some(place),

@@ -8,7 +8,7 @@ use crate::limits;
 use crate::source::Span;
 use crate::syntax::ast::{self, BaseKind, BaseType, Name, Shape, Storage};
 
-const BUILT_IN_TYPES: [(&str, TypeId); 12] = [
+const BUILT_IN_TYPES: [(&str, TypeId); 13] = [
     ("int8_t", TypeId::of_int(IntType::I8)),
     ("uint8_t", TypeId::of_int(IntType::U8)),
     ("int16_t", TypeId::of_int(IntType::I16)),
@@ -20,6 +20,7 @@ const BUILT_IN_TYPES: [(&str, TypeId); 12] = [
     ("size_t", TypeId::SIZE),
     ("ssize_t", TypeId::LONG),
     ("ptrdiff_t", TypeId::LONG),
+    ("string", TypeId::STRING),
     ("string_view", TypeId::STRING_VIEW),
 ];
 
@@ -59,7 +60,9 @@ impl<'s> Checker<'_, 's> {
                     .help("write the type"),
             ),
             BaseKind::Named(name) => self.named_type(*name),
-            BaseKind::Generic(name, arguments) => self.generic_type(*name, arguments),
+            BaseKind::Generic(name, arguments) => {
+                Qualified::mutable(self.generic_type(*name, arguments))
+            }
             BaseKind::Struct(tag, Some(fields)) => self.define_struct(*tag, fields, base.span),
             BaseKind::Enum(tag, Some(constants)) => self.define_enum(*tag, constants),
             BaseKind::Struct(tag, None) => {
@@ -95,20 +98,6 @@ impl<'s> Checker<'_, 's> {
             Some(Tag::Struct(ty)) => Qualified::mutable(ty),
             Some(Tag::Enum) => Qualified::mutable(TypeId::INT),
             None => self.refuse_type(self.unknown_type(tag)),
-        }
-    }
-
-    fn generic_type(&mut self, name: Name<'s>, arguments: &[ast::Type<'s>]) -> Qualified {
-        match (name.text, arguments) {
-            ("span", [element]) => {
-                let element_type = self.whole_type(element);
-                Qualified::mutable(self.span_of(element_type, element.span))
-            }
-            ("span", _) => self.refuse_type(Diagnostic::error(name.span, "`span` takes one type")),
-            _ => {
-                let message = format!("`{}` takes no type arguments", name.text);
-                self.refuse_type(Diagnostic::error(name.span, message))
-            }
         }
     }
 
@@ -191,7 +180,7 @@ impl<'s> Checker<'_, 's> {
         }
     }
 
-    fn fits_limits(&mut self, size: i128, depth: u16, span: Span) -> bool {
+    pub fn fits_limits(&mut self, size: i128, depth: u16, span: Span) -> bool {
         let message = if size > limits::OBJECT_BYTES.into() {
             format!("this takes {size} bytes, and the limit is {}", limits::OBJECT_BYTES)
         } else if depth > limits::NESTING {
@@ -210,7 +199,8 @@ impl<'s> Checker<'_, 's> {
             self.report(Diagnostic::error(span, "there are no values of type `void`"));
         } else if layout.is_none() && ty != TypeId::ERROR {
             let message = format!("{} is used before its definition is complete", self.quote(ty));
-            let help = "define a struct above whatever contains it; it cannot contain itself";
+            let help =
+                "define a struct above whatever contains it; for itself, use `Ref<T>` or `List<T>`";
             self.report(Diagnostic::error(span, message).help(help));
         }
         layout
@@ -221,7 +211,7 @@ impl<'s> Checker<'_, 's> {
         if self.types.is_borrow(ty) {
             let message = format!("{} cannot be kept in {container}", self.quote(ty));
             let help = "pointers, spans and `string_view`s live only in locals, parameters and \
-                        results, so that none outlives its target: keep an index or a copy";
+                        results, so that none outlives its target: keep a `Ref<T>`, a `List<T>`, a `string` or an index";
             self.report(Diagnostic::error(span, message).help(help));
             return None;
         }
@@ -254,7 +244,7 @@ impl<'s> Checker<'_, 's> {
             None => self.types.declare_struct(UNNAMED_STRUCT),
         };
         let span = tag.map_or(span, |tag| tag.span);
-        let mut layout = Layout { size: 0, align: 1, depth: 1 };
+        let mut layout = Layout { size: 0, align: 1, depth: 1, has_pointers: false };
         for declaration in declarations {
             if declaration.storage != Storage::Plain || declaration.variables.is_empty() {
                 let message = "a struct holds only fields, each with a name";
@@ -294,7 +284,14 @@ impl<'s> Checker<'_, 's> {
                 offset = layout.size.next_multiple_of(field.align);
                 let (size, depth) = (offset + field.size, layout.depth.max(field.depth + 1));
                 match self.fits_limits(size.into(), depth, name.span) {
-                    true => *layout = Layout { size, align: layout.align.max(field.align), depth },
+                    true => {
+                        *layout = Layout {
+                            size,
+                            align: layout.align.max(field.align),
+                            depth,
+                            has_pointers: layout.has_pointers || field.has_pointers,
+                        }
+                    }
                     false => ty = Qualified::ERROR,
                 }
             }

@@ -3,10 +3,12 @@
 use super::Checker;
 use super::scope::{Home, Symbol, Variable};
 use super::tree::{self, Expr, ExprKind, Stmt};
-use super::types::{Qualified, Type, TypeId};
+use super::types::TypeId;
+use crate::bytecode::Failure;
 use crate::diagnostic::Diagnostic;
+use crate::service::Service;
 use crate::source::Span;
-use crate::syntax::ast::{self, BaseKind, InfixOp, StmtKind};
+use crate::syntax::ast::{self, StmtKind};
 
 /// Control flow within the function being checked.
 #[derive(Default)]
@@ -54,7 +56,7 @@ impl<'s> Checker<'_, 's> {
             StmtKind::Empty => {}
             StmtKind::Expr(expr) => {
                 let value = self.value(expr);
-                if let ExprKind::Fail(_) = value.kind {
+                if let ExprKind::Fail(..) = value.kind {
                     self.body.flow.stop(span);
                 }
                 out.push(Stmt::Expr(value));
@@ -78,6 +80,16 @@ impl<'s> Checker<'_, 's> {
                 )
                 .help("close any inner block, `if` or loop before it"),
             ),
+            StmtKind::Throw(message) => {
+                let message = Box::new(self.value_as(message, TypeId::STRING));
+                out.push(Stmt::Expr(Expr::new(
+                    ExprKind::Fail(Failure::Throw, message),
+                    TypeId::VOID,
+                    span,
+                )));
+                self.body.flow.stop(span);
+            }
+            StmtKind::Try(attempt) => out.push(self.try_statement(attempt, span)),
             StmtKind::Break => out.push(self.jump(false, span)),
             StmtKind::Continue => out.push(self.jump(true, span)),
             StmtKind::Return(value) => out.push(self.return_statement(value.as_ref(), span)),
@@ -131,7 +143,7 @@ impl<'s> Checker<'_, 's> {
     }
 
     /// Checks the body of a loop. Returns it, and whether a `break` leaves it.
-    fn loop_body(&mut self, body: &ast::Stmt<'s>) -> (Vec<Stmt>, bool) {
+    pub fn loop_body(&mut self, body: &ast::Stmt<'s>) -> (Vec<Stmt>, bool) {
         self.body.flow.targets.push(JumpTarget { is_loop: true, ..JumpTarget::default() });
         let body = self.governed(body);
         let target = self.body.flow.targets.pop().unwrap_or_default();
@@ -162,63 +174,33 @@ impl<'s> Checker<'_, 's> {
         out.push(Stmt::Loop(Box::new(tree::Loop { condition, step, body, tests_first, span })));
     }
 
-    /// `{ span<T> all = items; for (int i = 0; i < len(all); i++) { T name = all[i]; body } }`
-    fn for_each(&mut self, each: &ast::ForEach<'s>, span: Span, out: &mut Vec<Stmt>) {
-        let items = self.value(&each.items);
-        let mut items = self.decay(items);
-        if self.types.span_element(items.ty).is_none() && !items.is_error() {
-            let message = format!("cannot loop over {}", self.quote(items.ty));
-            items = self.refuse(Diagnostic::error(items.span, message));
-        }
-        let (all, position) = (self.new_local(items.ty), self.new_local(TypeId::INT));
-        self.declare_local(all, Some(items), span, out);
-        self.declare_local(position, None, span, out);
-        let read = |this: &Self, local| Expr::read(this.local_place(local, span));
-
-        let length = Expr::new(ExprKind::Length(Box::new(read(self, all))), TypeId::INT, span);
-        let condition = self.infix(InfixOp::Lt, read(self, position), length);
-        let one = Expr::constant(1, TypeId::INT, span);
-        let step = Some(self.update(read(self, position), InfixOp::Add, one, false, span));
-        let element = self.index(read(self, all), read(self, position), each.name.span);
-        let mut body = Vec::new();
-        self.loop_variable(each, element, &mut body);
-
+    fn try_statement(&mut self, attempt: &ast::Try<'s>, span: Span) -> Stmt {
         let before = self.body.flow.dead_end;
-        body.extend(self.loop_body(&each.body).0);
-        self.body.flow.dead_end = before;
-        out.push(Stmt::Loop(Box::new(tree::Loop {
-            condition,
-            step,
-            body,
-            tests_first: true,
-            span,
-        })));
-    }
-
-    fn loop_variable(&mut self, each: &ast::ForEach<'s>, element: Expr, out: &mut Vec<Stmt>) {
-        let span = each.name.span;
-        let is_auto = matches!(each.base.kind, BaseKind::Auto);
-        let element = if is_auto && !each.by_reference { self.decay(element) } else { element };
-        let mut ty = match &element.kind {
-            _ if !is_auto => self.base_type(&each.base),
-            ExprKind::Read(place) if each.by_reference => {
-                Qualified { ty: place.ty, is_const: place.is_const || each.base.is_const }
+        let body = self.governed(&attempt.body);
+        let after_body = std::mem::replace(&mut self.body.flow.dead_end, before);
+        let mut handler = Vec::new();
+        self.scoped(|this| {
+            let message = this.service(Service::Catch, Vec::new(), TypeId::STRING, span);
+            let local = this.new_local(TypeId::STRING);
+            this.declare_local(local, Some(message), span, &mut handler);
+            if let Some(caught) = &attempt.caught {
+                let base = this.base_type(&caught.base);
+                let ty = this.closed_type(base, &caught.shape);
+                if ty.ty != TypeId::STRING && ty.ty != TypeId::ERROR {
+                    let error =
+                        Diagnostic::error(caught.span, "what is caught is always a `string`");
+                    this.report(error.help("write `catch (string e)`"));
+                }
+                let variable = Variable { home: Home::Local(local), ty, known: None };
+                caught
+                    .name
+                    .into_iter()
+                    .for_each(|name| this.bind(name, Symbol::Variable(variable)));
             }
-            _ => Qualified { ty: element.ty, is_const: each.base.is_const },
-        };
-        let value = if each.by_reference {
-            let (address, pointer) = (self.address_of(element, span), self.pointer_to(ty, span));
-            self.coerce(address, pointer)
-        } else {
-            self.coerce(element, ty.ty)
-        };
-        if self.types.get(value.ty) == Type::Error {
-            ty = Qualified::ERROR;
-        }
-        let local = self.new_local(value.ty);
-        self.declare_local(local, Some(value), span, out);
-        let home = if each.by_reference { Home::Through(local) } else { Home::Local(local) };
-        self.bind(each.name, Symbol::Variable(Variable { home, ty, known: None }));
+            this.statement(&attempt.handler, &mut handler);
+        });
+        self.body.flow.join(after_body);
+        Stmt::Try { body, handler }
     }
 
     fn jump(&mut self, is_continue: bool, span: Span) -> Stmt {

@@ -24,10 +24,14 @@ pub fn did_you_mean<'a>(
 fn instead_of_library(name: &str) -> Option<&'static str> {
     Some(match name {
         "malloc" | "calloc" | "realloc" | "free" => {
-            "there is no manual allocation: declare an array"
+            "there is no manual allocation: write `new T` or a `List<T>`"
         }
         "memcpy" | "memmove" => "assign a struct with `=`, and copy an array with a loop",
         "memset" => "variables start at zero, and `value = {};` clears a struct",
+        "strcmp" | "strcpy" | "strcat" => "use `string`, with `==`, `<`, `=` and `+`",
+        "sprintf" | "snprintf" => "write `format(...)`, which returns a `string`",
+        "atoi" | "atof" | "stoi" | "stod" => "write `text.to_int()` or `text.to_double()`",
+        "qsort" => "write `sort(values)` or `sort(values, order)`",
         "strlen" => "write `len(text)`",
         "fprintf" | "cout" => "write `printf` or `print`",
         "rand" | "srand" => "write a generator, such as `seed = seed * 48271 % 2147483647`",
@@ -76,6 +80,8 @@ impl Checker<'_, '_> {
         let tags = self.tags.all().map(|binding| binding.name.text);
         let built_in = keywords().iter().copied().chain(resolve::built_in_type_names());
         let help = match name.text {
+            "List" | "Ref" | "span" => Some(format!("say of what: `{}<T>`", name.text)),
+            "Map" => Some("say of what: `Map<K, V>`".to_owned()),
             "var" | "let" => Some("write `auto`, or the type".to_owned()),
             _ => did_you_mean(
                 name.text,

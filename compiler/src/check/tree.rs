@@ -1,8 +1,11 @@
 //! The checked tree: what the checker hands to the emitter.
 
+use std::ops::Range;
+
 use super::types::{TypeId, Types};
-use crate::bytecode::{FunctionId, Import, ImportId};
+use crate::bytecode::{Failure, FunctionId, Import, ImportId};
 use crate::scalar::{BinaryOp, Class, Cond, MathFn, UnaryOp};
+use crate::service::Shape;
 use crate::source::Span;
 
 #[derive(Debug, Default)]
@@ -12,6 +15,9 @@ pub struct Program {
     pub imports: Vec<Import>,
     pub globals_bytes: u32,
     pub initial_globals: Vec<(u32, Vec<u8>)>,
+    pub initializer: Option<FunctionId>,
+    pub global_roots: Vec<Range<u32>>,
+    pub shapes: Vec<Shape>,
     /// The bytes of all string literals.
     pub data: Vec<u8>,
 }
@@ -27,6 +33,7 @@ pub struct Function {
     pub result: TypeId,
     pub locals: Vec<Local>,
     pub body: Vec<Stmt>,
+    pub is_library: bool,
 }
 
 /// Locals are numbered in the order of their declarations.
@@ -61,6 +68,13 @@ pub enum Stmt {
     Break(Span),
     Continue(Span),
     Return(Option<Expr>, Span),
+    /// The handler starts by taking the failure's message.
+    Try {
+        body: Vec<Stmt>,
+        handler: Vec<Stmt>,
+    },
+    /// Gives the global at this offset, which is all zeros, its first value.
+    Initialize(u32, Expr),
 }
 
 #[derive(Debug)]
@@ -80,8 +94,8 @@ pub struct Switch {
     pub default: Option<usize>,
     /// The runs of statements between labels. Each falls through into the next.
     pub sections: Vec<Vec<Stmt>>,
-    /// The locals whose declarations a jump to a label can skip.
-    pub skippable: Vec<LocalId>,
+    /// Gives a value to each local whose declaration a jump to a label can skip.
+    pub defaults: Vec<Stmt>,
 }
 
 #[derive(Debug)]
@@ -97,7 +111,7 @@ pub struct Expr {
 pub enum ExprKind {
     /// A number or a null pointer, as it lies in a register.
     Constant(u64),
-    /// A `string_view` of [`Program::data`].
+    /// Text in [`Program::data`].
     Text {
         offset: u32,
         length: u32,
@@ -130,13 +144,23 @@ pub enum ExprKind {
         value: Box<Expr>,
         yields_old: bool,
     },
-    /// What the place of the enclosing update holds.
+    /// A value, after each of these effects has had it as its first operand, [`ExprKind::Current`].
+    With(Box<Expr>, Vec<Expr>),
+    /// What the enclosing update or [`ExprKind::With`] is about.
     Current,
     Call(CallTarget, Vec<Expr>),
-    /// Raises an assertion error with this `string_view`.
-    Fail(Box<Expr>),
-    /// A struct or an array: zero, then these values at these offsets.
-    Aggregate(Vec<(u32, Expr)>),
+    /// Raises an error with this text.
+    Fail(Failure, Box<Expr>),
+    /// The address of an object that this import allocates, with this value unless it is zero.
+    New(ImportId, Option<Box<Expr>>),
+    /// The address of a copy of a value, in the frame.
+    Spill(Box<Expr>),
+    /// A struct or an array: zero, then these values at these offsets. Then `prepare` gives it
+    /// the lists and maps that it still lacks.
+    Aggregate {
+        parts: Vec<(u32, Expr)>,
+        prepare: Option<ImportId>,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -174,6 +198,19 @@ pub enum Root {
     Span(Box<Expr>),
     /// A struct or an array that is the result of an expression.
     Temporary(Box<Expr>),
+    /// The elements of a list, or the entries of a map. The path starts with the index.
+    List(Box<Expr>),
+    /// A new last element of a list, for which `grow` makes room.
+    Append {
+        list: Box<Expr>,
+        grow: ImportId,
+    },
+    /// The value whose address `lookup` gives, for a map and the address of a key.
+    Entry {
+        map: Box<Expr>,
+        key: Box<Expr>,
+        lookup: ImportId,
+    },
 }
 
 #[derive(Debug)]
@@ -231,6 +268,8 @@ impl Place {
         let root = match &self.root {
             Root::Local(_) | Root::Global(_) => false,
             Root::Pointer(base) | Root::Span(base) | Root::Temporary(base) => base.assigns,
+            Root::List(list) | Root::Append { list, .. } => list.assigns,
+            Root::Entry { map, key, .. } => map.assigns || key.assigns,
         };
         root || self.indices().any(|index| index.assigns)
     }
@@ -244,7 +283,12 @@ impl Expr {
             ExprKind::Read(place) | ExprKind::AddressOf(place) | ExprKind::SpanOf(place) => {
                 place.assigns()
             }
-            ExprKind::Length(inner) | ExprKind::Not(inner) | ExprKind::Fail(inner) => inner.assigns,
+            ExprKind::Length(inner)
+            | ExprKind::Not(inner)
+            | ExprKind::Fail(_, inner)
+            | ExprKind::Spill(inner) => inner.assigns,
+            ExprKind::New(_, value) => value.as_ref().is_some_and(|value| value.assigns),
+            ExprKind::With(first, effects) => first.assigns || any(effects),
             ExprKind::Slice(parts) => any(&parts[..]),
             ExprKind::Chain(first, steps) => {
                 first.assigns || steps.iter().filter_map(Step::operand).any(|rhs| rhs.assigns)
@@ -258,7 +302,7 @@ impl Expr {
             ExprKind::Assign(place, value) | ExprKind::Update { place, value, .. } => {
                 place.as_local().is_some() || place.assigns() || value.assigns
             }
-            ExprKind::Aggregate(parts) => parts.iter().any(|(_, part)| part.assigns),
+            ExprKind::Aggregate { parts, .. } => parts.iter().any(|(_, part)| part.assigns),
         };
         Expr { kind, ty, span, assigns }
     }
@@ -278,6 +322,18 @@ impl Expr {
 
     pub fn is_error(&self) -> bool {
         self.ty == TypeId::ERROR
+    }
+
+    /// Whether it is plainly no more than arithmetic on variables and constants.
+    pub fn is_simple(&self) -> bool {
+        match &self.kind {
+            ExprKind::Constant(_) | ExprKind::Text { .. } | ExprKind::Current => true,
+            ExprKind::Read(place) => place.is_fixed(),
+            ExprKind::Chain(first, steps) => {
+                first.is_simple() && steps.iter().filter_map(Step::operand).all(Expr::is_simple)
+            }
+            _ => false,
+        }
     }
 
     /// The bits, if this is a constant.

@@ -23,13 +23,20 @@ impl TypeId {
     pub const ERROR: TypeId = TypeId(12);
     pub const NULL: TypeId = TypeId(13);
     pub const STRING_VIEW: TypeId = TypeId(14);
+    pub const STRING: TypeId = TypeId(15);
 
     pub const fn of_int(int: IntType) -> TypeId {
         TypeId(int as u32)
     }
 
-    pub fn of_host(ty: &HostType) -> TypeId {
+    pub fn of_host(ty: &HostType, types: &mut Types) -> TypeId {
         match ty {
+            HostType::String => TypeId::STRING,
+            HostType::StringView => TypeId::STRING_VIEW,
+            HostType::List(element) => {
+                let element = TypeId::of_host(element, types);
+                types.intern(Type::List(element))
+            }
             HostType::Void => TypeId::VOID,
             HostType::Bool => TypeId::BOOL,
             HostType::I8 => TypeId::of_int(IntType::I8),
@@ -63,6 +70,10 @@ impl TypeId {
 
     pub fn is_number(self) -> bool {
         self.is_integer() || self.is_float()
+    }
+
+    pub fn is_text(self) -> bool {
+        self == TypeId::STRING || self == TypeId::STRING_VIEW
     }
 
     pub fn is_unsigned(self) -> bool {
@@ -115,6 +126,10 @@ pub enum Type {
     Span(Qualified),
     Array(TypeId, u32),
     Struct(StructId),
+    String,
+    List(TypeId),
+    Map(TypeId, TypeId),
+    Ref(Qualified),
 }
 
 #[derive(Debug)]
@@ -137,8 +152,10 @@ pub struct Field {
 pub struct Layout {
     pub size: u32,
     pub align: u32,
-    /// How many arrays and structs lie inside one another in it.
+    /// How many arrays, structs and handles lie inside one another in it.
     pub depth: u16,
+    /// Whether it may hold the address of an object on the heap.
+    pub has_pointers: bool,
 }
 
 /// Every type of a program.
@@ -155,7 +172,7 @@ impl Types {
         let mut types = Types::default();
         let others = {
             use Type::*;
-            [Bool, Float, Double, Void, Error, Null, StringView]
+            [Bool, Float, Double, Void, Error, Null, StringView, String]
         };
         for ty in IntType::ALL.map(Type::Int).into_iter().chain(others) {
             types.intern(ty);
@@ -168,18 +185,24 @@ impl Types {
         if let Some(&id) = self.ids.get(&ty) {
             return id;
         }
-        let scalar = |size: u32| Some(Layout { size, align: size.min(8), depth: 0 });
+        let scalar =
+            |size: u32| Some(Layout { size, align: size.min(8), depth: 0, has_pointers: false });
+        let depth = |id| self.layout(id).map_or(0, |layout| layout.depth);
+        let owner = |size, depth| Some(Layout { size, align: 8, depth, has_pointers: true });
         let layout = match ty {
             Type::Int(int) => scalar(int.bits() / 8),
             Type::Bool | Type::Error => scalar(1),
             Type::Float => scalar(4),
             Type::Double | Type::Null | Type::Pointer(_) => scalar(8),
             Type::StringView | Type::Span(_) => scalar(16),
+            Type::String => owner(16, 0),
+            Type::List(held) | Type::Ref(Qualified { ty: held, .. }) => owner(8, depth(held) + 1),
+            Type::Map(key, value) => owner(8, depth(key).max(depth(value)) + 1),
             Type::Void | Type::Struct(_) => None,
             Type::Array(element, length) => self.layout(element).map(|element| Layout {
                 size: element.size * length,
-                align: element.align,
                 depth: element.depth + 1,
+                ..element
             }),
         };
         let id = TypeId(self.list.len() as u32);
@@ -231,11 +254,16 @@ impl Types {
         matches!(self.get(id), Type::Pointer(_) | Type::Span(_) | Type::StringView | Type::Null)
     }
 
-    /// What a span or a `string_view` is a run of.
+    /// Whether values of the type point to one value, or are null.
+    pub fn is_pointer(&self, id: TypeId) -> bool {
+        matches!(self.get(id), Type::Pointer(_) | Type::Ref(_) | Type::Null)
+    }
+
+    /// What a span or text is a run of.
     pub fn span_element(&self, id: TypeId) -> Option<Qualified> {
         match self.get(id) {
             Type::Span(element) => Some(element),
-            Type::StringView => Some(Qualified { ty: TypeId::CHAR, is_const: true }),
+            Type::StringView | Type::String => Some(Qualified { ty: TypeId::CHAR, is_const: true }),
             _ => None,
         }
     }
@@ -249,7 +277,8 @@ impl Types {
             Type::Float => &[Class::F32],
             Type::Double => &[Class::F64],
             Type::Null | Type::Pointer(_) | Type::Array(..) | Type::Struct(_) => &[Class::Ptr],
-            Type::StringView | Type::Span(_) => &[Class::Ptr, Class::I32],
+            Type::List(_) | Type::Map(..) | Type::Ref(_) => &[Class::Ptr],
+            Type::String | Type::StringView | Type::Span(_) => &[Class::Ptr, Class::I32],
         }
     }
 
@@ -271,8 +300,15 @@ impl Types {
 
     /// The type as a script would write it.
     pub fn name(&self, id: TypeId) -> String {
+        self.abridged_name(id, 8)
+    }
+
+    /// With `typedef`, the name of a map can double in length at each level.
+    fn abridged_name(&self, id: TypeId, levels: u32) -> String {
+        let inner =
+            |ty| if levels == 0 { "...".to_owned() } else { self.abridged_name(ty, levels - 1) };
         let qualified = |Qualified { ty, is_const }| {
-            format!("{}{}", if is_const { "const " } else { "" }, self.name(ty))
+            format!("{}{}", if is_const { "const " } else { "" }, inner(ty))
         };
         match self.get(id) {
             Type::Int(int) => {
@@ -286,16 +322,20 @@ impl Types {
             Type::Error => "_".to_owned(),
             Type::Null => "NULL".to_owned(),
             Type::StringView => "string_view".to_owned(),
+            Type::String => "string".to_owned(),
+            Type::List(element) => format!("List<{}>", inner(element)),
+            Type::Map(key, value) => format!("Map<{}, {}>", inner(key), inner(value)),
+            Type::Ref(target) => format!("Ref<{}>", qualified(target)),
             Type::Pointer(target) => format!("{}*", qualified(target)),
             Type::Span(element) => format!("span<{}>", qualified(element)),
             Type::Struct(index) => self.structs[index.0 as usize].name.clone(),
             Type::Array(..) => {
                 let (mut element, mut dimensions) = (id, String::new());
-                while let Type::Array(inner, length) = self.get(element) {
+                while let Type::Array(next, length) = self.get(element) {
                     dimensions += &format!("[{length}]");
-                    element = inner;
+                    element = next;
                 }
-                self.name(element) + &dimensions
+                inner(element) + &dimensions
             }
         }
     }

@@ -19,6 +19,8 @@ impl<'s> Checker<'_, 's> {
         }
         let is_auto = matches!(base.kind, BaseKind::Auto) && *storage != Storage::Typedef;
         let shared = (!is_auto).then(|| self.base_type(base));
+        let is_global = *storage == Storage::Static || self.names.is_top_level();
+        self.is_in_global = is_global;
         for variable in variables {
             let (ty, value) = match shared {
                 Some(shared) if *storage == Storage::Typedef => {
@@ -29,9 +31,10 @@ impl<'s> Checker<'_, 's> {
                 None => self.auto_variable(base.is_const, variable),
             };
             let span = variable.name.span;
+            let value = value.or_else(|| self.fresh_value(ty.ty, span));
             let is_known = ty.is_const && ty.ty.is_number();
             let known = value.as_ref().and_then(Expr::bits).filter(|_| is_known);
-            let (home, ty) = if *storage == Storage::Static || self.names.is_top_level() {
+            let (home, ty) = if is_global {
                 self.global(ty, value, span)
             } else {
                 let local = self.new_local(ty.ty);
@@ -40,6 +43,7 @@ impl<'s> Checker<'_, 's> {
             };
             self.names.rebind(variable.name.text, Symbol::Variable(Variable { home, ty, known }));
         }
+        self.is_in_global = false;
     }
 
     pub fn declare_local(
@@ -137,8 +141,15 @@ impl<'s> Checker<'_, 's> {
             return (Home::Global(0), Qualified::ERROR);
         }
         self.program.globals_bytes = offset + layout.size;
-        if let Some(value) = value {
-            self.store_initial(offset, &value);
+        if layout.has_pointers {
+            self.program.global_roots.push(offset..offset + layout.size);
+        }
+        match value {
+            Some(value) if layout.has_pointers => {
+                self.global_values.push(Stmt::Initialize(offset, value))
+            }
+            Some(value) => self.store_initial(offset, &value),
+            None => {}
         }
         (Home::Global(offset), ty)
     }
@@ -152,7 +163,7 @@ impl<'s> Checker<'_, 's> {
                     _ => self.program.initial_globals.push((offset, bytes.to_vec())),
                 }
             }
-            ExprKind::Aggregate(parts) => {
+            ExprKind::Aggregate { parts, .. } => {
                 for (inner, part) in parts {
                     self.store_initial(offset + inner, part);
                 }
@@ -162,11 +173,13 @@ impl<'s> Checker<'_, 's> {
             {
                 self.store_initial(offset, literal);
             }
-            _ => self.report(
-                Diagnostic::error(value.span, "a global or `static` needs a constant initialiser")
-                    .label("not a constant")
-                    .help("assign it in a function"),
-            ),
+            _ => self.report(not_constant(value.span)),
         }
     }
+}
+
+pub fn not_constant(span: Span) -> Diagnostic {
+    Diagnostic::error(span, "a global or `static` needs a constant initialiser")
+        .label("not a constant")
+        .help("assign it in a function")
 }

@@ -10,7 +10,7 @@ impl Emitter<'_> {
     pub fn initialize(&mut self, location: Location, value: &Expr, is_zeroed: bool) {
         self.with_temporaries(|this| match &value.kind {
             ExprKind::Constant(0) if is_zeroed => {}
-            ExprKind::Aggregate(parts) => {
+            ExprKind::Aggregate { parts, prepare } => {
                 let location = this.with_base_register(location);
                 let size = this.types.size(value.ty);
                 let covered: u32 = parts.iter().map(|(_, part)| this.types.size(part.ty)).sum();
@@ -22,6 +22,11 @@ impl Emitter<'_> {
                 for (offset, part) in parts {
                     let inner = this.offset(location, *offset);
                     this.initialize(inner, part, is_zeroed || needs_zeros);
+                }
+                if let Some(prepare) = prepare.filter(|_| covered < size) {
+                    let address = this.address(location);
+                    this.code.set_span(value.span);
+                    this.call_import(prepare, &[address], 0);
                 }
             }
             ExprKind::Read(Place { root: Root::Temporary(literal), path, .. })

@@ -1,7 +1,7 @@
 //! Calls.
 
 use super::Emitter;
-use crate::bytecode::{Instr, Reg};
+use crate::bytecode::{ImportId, Instr, Reg};
 use crate::check::tree::{CallTarget, Expr};
 use crate::source::Span;
 
@@ -18,6 +18,17 @@ impl Emitter<'_> {
         self.frame.release_from(window);
         self.frame.temporaries(width);
         self.copy_registers(dst, window, width);
+    }
+
+    /// Calls the runtime with values that are in registers. The results stay in new temporaries.
+    pub fn call_import(&mut self, import: ImportId, arguments: &[Reg], results: usize) -> Reg {
+        let window = self.frame.temporaries(arguments.len().max(results));
+        for (at, &argument) in arguments.iter().enumerate() {
+            self.copy_registers(window.plus(at), argument, 1);
+        }
+        self.push(Instr::CallHost { import, window });
+        self.frame.release_from(window.plus(results));
+        window
     }
 
     /// Adds `arguments` to the window that is open at the top of the temporaries, and calls.

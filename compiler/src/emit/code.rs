@@ -10,8 +10,12 @@ use crate::source::Span;
 pub struct Label(u32);
 
 enum LabelState {
-    /// The distance words that wait for it.
-    Pending(SmallVec<[Pc; 2]>),
+    Pending {
+        /// The distance words that wait for it.
+        waiting: SmallVec<[Pc; 2]>,
+        /// Whether some instruction can fail to it.
+        catches: bool,
+    },
     Bound(Pc),
 }
 
@@ -20,8 +24,16 @@ pub struct Code {
     labels: Vec<LabelState>,
     spans: Vec<(Pc, Span)>,
     span: Span,
+    handlers: Vec<(Pc, Option<Label>)>,
+    handler: Option<Label>,
     /// Instructions are dropped while nothing leads to them.
     is_reachable: bool,
+}
+
+pub struct Finished {
+    pub code: Vec<u32>,
+    pub spans: Vec<(Pc, Span)>,
+    pub handlers: Vec<(Pc, Option<Pc>)>,
 }
 
 /// Stands in an instruction for the targets that [`Code::jump`] fills in.
@@ -29,12 +41,25 @@ pub const UNSET: Pc = Pc(0);
 
 impl Code {
     pub fn new(span: Span) -> Code {
-        Code { words: Vec::new(), labels: Vec::new(), spans: Vec::new(), span, is_reachable: true }
+        Code {
+            words: Vec::new(),
+            labels: Vec::new(),
+            spans: Vec::new(),
+            span,
+            handlers: Vec::new(),
+            handler: None,
+            is_reachable: true,
+        }
     }
 
     /// Sets the source that the following instructions stand for.
     pub fn set_span(&mut self, span: Span) {
         self.span = span;
+    }
+
+    /// Sets where failures of the following instructions are caught, and returns where they were.
+    pub fn set_handler(&mut self, handler: Option<Label>) -> Option<Label> {
+        std::mem::replace(&mut self.handler, handler)
     }
 
     fn position(&self) -> Pc {
@@ -53,14 +78,28 @@ impl Code {
         if self.spans.last().is_none_or(|&(_, last)| last != self.span) {
             self.spans.push((self.position(), self.span));
         }
+        if instr.can_fail() {
+            self.note_handler();
+        }
         let first = encode(instr, &mut self.words);
         for (word, label) in (first.0..).map(Pc).zip(labels) {
             match &mut self.labels[label.0 as usize] {
-                LabelState::Pending(waiting) => waiting.push(word),
+                LabelState::Pending { waiting, .. } => waiting.push(word),
                 LabelState::Bound(target) => set_target(&mut self.words, word, *target),
             }
         }
         self.is_reachable = instr.falls_through();
+    }
+
+    fn note_handler(&mut self) {
+        if self.handlers.last().and_then(|&(_, last)| last) != self.handler {
+            self.handlers.push((self.position(), self.handler));
+        }
+        if let Some(label) = self.handler
+            && let LabelState::Pending { catches, .. } = &mut self.labels[label.0 as usize]
+        {
+            *catches = true;
+        }
     }
 
     pub fn go_to(&mut self, label: Label) {
@@ -68,7 +107,7 @@ impl Code {
     }
 
     pub fn new_label(&mut self) -> Label {
-        self.labels.push(LabelState::Pending(SmallVec::new()));
+        self.labels.push(LabelState::Pending { waiting: SmallVec::new(), catches: false });
         Label(self.labels.len() as u32 - 1)
     }
 
@@ -76,15 +115,21 @@ impl Code {
     pub fn bind(&mut self, label: Label) {
         let here = self.position();
         let state = std::mem::replace(&mut self.labels[label.0 as usize], LabelState::Bound(here));
-        if let LabelState::Pending(waiting) = state {
-            self.is_reachable |= !waiting.is_empty();
+        if let LabelState::Pending { waiting, catches } = state {
+            self.is_reachable |= catches || !waiting.is_empty();
             for word in waiting {
                 set_target(&mut self.words, word, here);
             }
         }
     }
 
-    pub fn finish(self) -> (Vec<u32>, Vec<(Pc, Span)>) {
-        (self.words, self.spans)
+    pub fn finish(self) -> Finished {
+        let position = |label: Option<Label>| match self.labels[label?.0 as usize] {
+            LabelState::Bound(pc) => Some(pc),
+            LabelState::Pending { .. } => None,
+        };
+        let handlers =
+            self.handlers.iter().map(|&(start, label)| (start, position(label))).collect();
+        Finished { code: self.words, spans: self.spans, handlers }
     }
 }

@@ -15,6 +15,10 @@ impl Emitter<'_> {
             ExprKind::Constant(_) => {}
             ExprKind::Not(inner) => self.branch(inner, !when, label),
             ExprKind::Chain(inner, steps) if steps.is_empty() => self.branch(inner, when, label),
+            ExprKind::Sequence(parts) if let [effects @ .., last] = &parts[..] => {
+                effects.iter().for_each(|effect| self.effect(effect));
+                self.branch(last, when, label);
+            }
             ExprKind::Logical { all, operands } => {
                 // An operand that is not `all` decides the whole.
                 let decided = if when == *all { self.code.new_label() } else { label };

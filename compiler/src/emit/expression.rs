@@ -7,8 +7,8 @@
 use super::Emitter;
 use super::frame::Home;
 use super::place::Location;
-use crate::bytecode::{Failure, Instr, Operand, Reg, Region};
-use crate::check::tree::{Expr, ExprKind, Place, Step};
+use crate::bytecode::{Instr, Operand, Reg, Region};
+use crate::check::tree::{Expr, ExprKind, Place, Root, Step};
 use crate::check::types::Type;
 use crate::scalar::{BinaryOp, Class, UnaryOp};
 
@@ -137,15 +137,31 @@ impl Emitter<'_> {
                 self.copy_registers(dst, src, width);
             }
             ExprKind::Current => self.copy_registers(dst, self.current, width),
-            ExprKind::Call(..) | ExprKind::Aggregate(_) if self.types.is_aggregate(expr.ty) => {
+            ExprKind::Call(..) | ExprKind::Aggregate { .. } if self.types.is_aggregate(expr.ty) => {
                 self.temporary_copy_into(expr, dst);
             }
             ExprKind::Call(target, arguments) => self.call_into(*target, arguments, expr, dst),
-            ExprKind::Aggregate(_) => unreachable!("a list of parts has an aggregate's type"),
-            ExprKind::Fail(message) => {
+            ExprKind::Aggregate { .. } => unreachable!("a list of parts has an aggregate's type"),
+            ExprKind::With(first, effects) => {
+                let held = self.evaluate_before(first, true);
+                for effect in effects {
+                    self.current = held;
+                    self.effect(effect);
+                }
+                self.copy_registers(dst, held, width);
+            }
+            ExprKind::New(allocate, value) => {
+                let object = self.call_import(*allocate, &[], 1);
+                if let Some(value) = value {
+                    self.initialize(Location::at(object), value, true);
+                }
+                self.copy_registers(dst, object, 1);
+            }
+            ExprKind::Spill(value) => self.temporary_copy_into(value, dst),
+            ExprKind::Fail(failure, message) => {
                 let message = self.evaluate(message);
                 self.code.set_span(expr.span);
-                self.push(Instr::Fail { failure: Failure::Assertion, message });
+                self.push(Instr::Fail { failure: *failure, message });
             }
         }
         self.frame.release_from(top);
@@ -279,10 +295,14 @@ impl Emitter<'_> {
             return old;
         }
         let location = self.with_base_register(location);
-        let old = self.frame.temporaries(1);
+        let old = self.frame.temporaries(self.width(value));
         self.load(location, place.ty, old);
         self.current = old;
         let new = self.evaluate(value);
+        // The value's code may have grown the collection, and so moved the element.
+        let may_have_moved =
+            matches!(place.root, Root::List(_) | Root::Entry { .. }) && !value.is_simple();
+        let location = if may_have_moved { self.resolve(place, &operands) } else { location };
         self.store(location, place.ty, new);
         if yields_old { old } else { new }
     }

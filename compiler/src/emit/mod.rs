@@ -13,7 +13,7 @@ mod place;
 mod statement;
 mod switch;
 
-use self::code::{Code, Label};
+use self::code::{Code, Finished, Label};
 use self::frame::{Frame, Home};
 use crate::bytecode::{self, Instr, Module, Reg, Signature};
 use crate::check::tree::{self, LocalId, Program};
@@ -24,11 +24,30 @@ use crate::scalar::Class;
 
 /// Translates a program that has no errors. Reports any function that is too large.
 pub fn emit(program: Program, diagnostics: &mut Diagnostics) -> Module {
-    let Program { types, functions, imports, globals_bytes, initial_globals, data } = program;
+    let Program {
+        types,
+        functions,
+        imports,
+        globals_bytes,
+        initial_globals,
+        data,
+        initializer,
+        global_roots,
+        shapes,
+    } = program;
     let functions = functions.into_iter().filter_map(|function| {
         emit_function(&types, &function).map_err(|error| diagnostics.report(*error)).ok()
     });
-    Module { functions: functions.collect(), imports, globals_bytes, initial_globals, data }
+    Module {
+        functions: functions.collect(),
+        imports,
+        globals_bytes,
+        initial_globals,
+        data,
+        initializer,
+        global_roots,
+        shapes,
+    }
 }
 
 struct Emitter<'a> {
@@ -78,7 +97,7 @@ fn emit_function(
 
     let params = function.locals[..function.param_count].iter();
     let params: Vec<_> = params.map(|param| types.name(param.ty)).collect();
-    let (code, spans) = code.finish();
+    let Finished { code, spans, handlers } = code.finish();
     Ok(bytecode::Function {
         name: function.name.clone(),
         source_type: format!("{}({})", types.name(function.result), params.join(", ")),
@@ -89,6 +108,8 @@ fn emit_function(
         frame_bytes,
         code,
         spans,
+        handlers,
+        is_library: function.is_library,
     })
 }
 

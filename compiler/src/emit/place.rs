@@ -3,13 +3,17 @@
 //! A place is found in two steps: first the expressions in it are evaluated, then it is checked
 //! and its address is formed. An assignment evaluates its value between the two.
 
+use std::mem::offset_of;
+
 use smallvec::SmallVec;
 
 use super::Emitter;
 use super::frame::Home;
-use crate::bytecode::{Instr, Length, Reg, Region};
+use crate::bytecode::{ImportId, Instr, Length, MemKind, Operand, Reg, Region};
 use crate::check::tree::{LocalId, Place, Projection, Root};
 use crate::check::types::TypeId;
+use crate::scalar::{BinaryOp, Class, Cond};
+use crate::service::{LENGTH_OFFSET, ListHeader};
 
 /// A place whose last check and last step are left to the instruction that uses it.
 #[derive(Clone, Copy)]
@@ -30,6 +34,8 @@ impl Location {
 /// The values of the expressions in a place.
 pub struct PlaceOperands {
     pub root: Location,
+    /// For an entry of a map, the address of the key.
+    key: Option<Reg>,
     /// One for each index. A constant that is inside its array needs none.
     indices: SmallVec<[Index; 4]>,
 }
@@ -57,7 +63,16 @@ impl Emitter<'_> {
     /// Evaluates the expressions in `place`, to be used after something that perhaps `assigns`.
     pub fn place_operands(&mut self, place: &Place, assigns: bool) -> PlaceOperands {
         let assigns = assigns || place.indices().any(|index| index.assigns);
+        let mut key = None;
         let root = match &place.root {
+            Root::List(list) | Root::Append { list, .. } => {
+                Location::at(self.evaluate_before(list, assigns))
+            }
+            Root::Entry { map, key: address, .. } => {
+                let map = self.evaluate_before(map, assigns || address.assigns);
+                key = Some(self.evaluate(address));
+                Location::at(map)
+            }
             Root::Local(local) => self.local_location(*local),
             Root::Global(offset) => Location::Region(Region::Globals, *offset),
             Root::Pointer(pointer) => Location::Offset {
@@ -79,13 +94,13 @@ impl Emitter<'_> {
                 _ => Index::In(self.evaluate_before(index, assigns)),
             });
         }
-        PlaceOperands { root, indices }
+        PlaceOperands { root, key, indices }
     }
 
     pub fn resolve(&mut self, place: &Place, operands: &PlaceOperands) -> Location {
-        let mut location = operands.root;
-        let mut indices = operands.indices.iter();
         self.code.set_span(place.span);
+        let mut location = self.resolve_root(place, operands);
+        let mut indices = operands.indices.iter();
         for projection in &place.path {
             location = match *projection {
                 Projection::Field(offset) => self.offset(location, offset),
@@ -106,6 +121,54 @@ impl Emitter<'_> {
             };
         }
         location
+    }
+
+    /// Finds where a collection keeps its elements now.
+    fn resolve_root(&mut self, place: &Place, operands: &PlaceOperands) -> Location {
+        let Location::Offset { base: handle, .. } = operands.root else { return operands.root };
+        match (&place.root, operands.key) {
+            (Root::List(_), _) => {
+                let elements = self.frame.temporaries(2);
+                self.load(operands.root, TypeId::STRING_VIEW, elements);
+                Location::at(elements)
+            }
+            (Root::Append { grow, .. }, _) => self.append(handle, *grow, self.types.size(place.ty)),
+            (Root::Entry { lookup, .. }, Some(key)) => {
+                Location::at(self.call_import(*lookup, &[handle, key], 1))
+            }
+            _ => operands.root,
+        }
+    }
+
+    /// Makes `list` one longer, and gives its last element.
+    fn append(&mut self, list: Reg, grow: ImportId, stride: u32) -> Location {
+        let [index, data, length] = [(); 3].map(|()| self.frame.temporaries(1));
+        let load = |kind, dst, offset| Instr::Load { kind, dst, base: list, offset };
+        let has_room = self.code.new_label();
+        self.push(load(MemKind::I32, index, LENGTH_OFFSET));
+        self.push(load(MemKind::I32, length, offset_of!(ListHeader, capacity) as u32));
+        self.compare_and_jump(Cond::Lt, Class::I32, index, Operand::Reg(length), has_room);
+        self.call_import(grow, &[list], 0);
+        self.code.bind(has_room);
+        self.push(load(MemKind::Ptr, data, 0));
+        self.binary(BinaryOp::Add, Class::I32, length, index, Operand::Imm(1));
+        self.push(Instr::Store {
+            kind: MemKind::I32,
+            src: length,
+            base: list,
+            offset: LENGTH_OFFSET,
+        });
+        Location::Indexed { base: data, index, length: Length::Span, stride }
+    }
+
+    /// The address and the length of a value of two registers that lies in memory.
+    fn halves(&mut self, location: Location, ty: TypeId) -> Option<[(Location, TypeId); 2]> {
+        if self.types.classes(ty).len() != 2 || matches!(location, Location::Registers(_)) {
+            return None;
+        }
+        let first = self.offset(location, 0);
+        let first = self.with_base_register(first);
+        Some([(first, TypeId::NULL), (self.offset(first, LENGTH_OFFSET), TypeId::INT)])
     }
 
     /// The location `bytes` further on.
@@ -159,6 +222,11 @@ impl Emitter<'_> {
         if self.types.is_aggregate(ty) {
             return self.address_into(location, dst);
         }
+        if let Some(halves) = self.halves(location, ty) {
+            return (0..)
+                .zip(halves)
+                .for_each(|(at, (half, ty))| self.load(half, ty, dst.plus(at)));
+        }
         let kind = self.types.mem_kind(ty);
         match self.with_base_register(location) {
             Location::Registers(src) => self.copy_registers(dst, src, self.types.classes(ty).len()),
@@ -176,6 +244,11 @@ impl Emitter<'_> {
         if self.types.is_aggregate(ty) {
             let to = self.address(location);
             return self.push(Instr::Copy { to, from: src, size: self.types.size(ty) });
+        }
+        if let Some(halves) = self.halves(location, ty) {
+            return (0..)
+                .zip(halves)
+                .for_each(|(at, (half, ty))| self.store(half, ty, src.plus(at)));
         }
         let kind = self.types.mem_kind(ty);
         match self.with_base_register(location) {

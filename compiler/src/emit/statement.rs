@@ -3,7 +3,7 @@
 use super::Emitter;
 use super::frame::RESULT_ADDRESS;
 use super::place::Location;
-use crate::bytecode::Instr;
+use crate::bytecode::{Instr, Region};
 use crate::check::tree::{Expr, LocalId, Loop, Stmt};
 use crate::source::Span;
 
@@ -30,11 +30,15 @@ impl Emitter<'_> {
                 self.code.set_span(*span);
                 self.code.go_to(*labels.last().expect("the checker found an enclosing statement"));
             }
+            Stmt::Try { body, handler } => self.try_statement(body, handler),
+            Stmt::Initialize(offset, value) => {
+                self.initialize(Location::Region(Region::Globals, *offset), value, true)
+            }
             Stmt::Return(value, span) => self.return_statement(value.as_ref(), *span),
         }
     }
 
-    pub fn declare(&mut self, local: LocalId, value: Option<&Expr>) {
+    fn declare(&mut self, local: LocalId, value: Option<&Expr>) {
         let ty = self.function.locals[local.index()].ty;
         match (self.local_location(local), value) {
             (Location::Registers(reg), Some(value)) => self.evaluate_into(value, reg),
@@ -68,6 +72,18 @@ impl Emitter<'_> {
             self.code.bind(next);
         }
         self.statements(otherwise);
+        self.code.bind(end);
+    }
+
+    /// Entering the body takes no instruction: a table says which handler guards what.
+    fn try_statement(&mut self, body: &[Stmt], handler: &[Stmt]) {
+        let [caught, end] = [(); 2].map(|()| self.code.new_label());
+        let outer = self.code.set_handler(Some(caught));
+        self.statements(body);
+        self.code.set_handler(outer);
+        self.code.go_to(end);
+        self.code.bind(caught);
+        self.statements(handler);
         self.code.bind(end);
     }
 

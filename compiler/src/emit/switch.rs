@@ -25,10 +25,8 @@ impl Emitter<'_> {
         let sections: Vec<_> = switch.sections.iter().map(|_| self.code.new_label()).collect();
         let cases: Vec<_> = switch.cases.iter().map(|&(value, at)| (value, sections[at])).collect();
         self.with_temporaries(|this| {
-            let reg = this.evaluate_before(&switch.value, !switch.skippable.is_empty());
-            for &local in &switch.skippable {
-                this.with_temporaries(|this| this.declare(local, None));
-            }
+            let reg = this.evaluate_before(&switch.value, !switch.defaults.is_empty());
+            this.statements(&switch.defaults);
             let default = switch.default.map_or(end, |at| sections[at]);
             this.dispatch(
                 Scrutinee { reg, class: this.types.class(switch.value.ty), default },

@@ -86,7 +86,7 @@ pub enum BaseKind<'s> {
     Double,
     Auto,
     Named(Name<'s>),
-    /// `span<T>`
+    /// `span<T>`, `Map<K, V>`
     Generic(Name<'s>, Vec<Type<'s>>),
     /// `struct Tag`, with the fields if it is being defined.
     Struct(Option<Name<'s>>, Option<Vec<Declaration<'s>>>),
@@ -187,6 +187,17 @@ pub enum StmtKind<'s> {
     Break,
     Continue,
     Return(Option<Expr<'s>>),
+    Throw(Expr<'s>),
+    Try(Box<Try<'s>>),
+}
+
+/// `try { body } catch (string name) { handler }`
+#[derive(Debug)]
+pub struct Try<'s> {
+    pub body: Stmt<'s>,
+    /// Missing in `catch (...)`.
+    pub caught: Option<Type<'s>>,
+    pub handler: Stmt<'s>,
 }
 
 /// `for`, `while` or `do`.
@@ -207,6 +218,8 @@ pub struct ForEach<'s> {
     /// `T &name`: the name stands for the element, and is not a copy.
     pub by_reference: bool,
     pub name: Name<'s>,
+    /// The second name of `auto [key, value]`.
+    pub value_name: Option<Name<'s>>,
     pub items: Expr<'s>,
     pub body: Stmt<'s>,
 }
@@ -244,6 +257,8 @@ pub enum ExprKind<'s> {
     Comma(Vec<Expr<'s>>),
     /// A cast or, when the operand is a list, a compound literal.
     Cast(Box<Type<'s>>, Box<Expr<'s>>),
+    /// `new T`, perhaps with a list of values.
+    New(Box<Type<'s>>, Option<Box<Expr<'s>>>),
     SizeOfType(Box<Type<'s>>),
     SizeOf(Box<Expr<'s>>),
     Call(Box<Expr<'s>>, Vec<Expr<'s>>),

@@ -7,5 +7,5 @@ mod parser;
 mod token;
 
 pub use lexer::{is_identifier, tokenize};
-pub use parser::{TypeNames, parse};
-pub use token::keywords;
+pub use parser::{TypeNames, imports, parse};
+pub use token::{Token, keywords};

@@ -62,12 +62,12 @@ macro_rules! tokens {
 // There is no `>>` or `>>=`: the parser joins those, so that `>` can close a nested type.
 tokens! {
     keywords {
-        Auto "auto" Bool "bool" Break "break" Case "case" Char "char" Const "const"
+        Auto "auto" Bool "bool" Break "break" Case "case" Catch "catch" Char "char" Const "const"
         Continue "continue" Default "default" Do "do" Double "double" Else "else" Enum "enum"
         Extern "extern" False "false" Float "float" For "for" Goto "goto" If "if"
         Inline "inline" Int "int" Long "long" Register "register" Return "return" Short "short"
         Signed "signed" Sizeof "sizeof" Static "static" Struct "struct" Switch "switch"
-        True "true" Typedef "typedef" Union "union" Unsigned "unsigned" Void "void"
+        Throw "throw" True "true" Try "try" Typedef "typedef" Union "union" Unsigned "unsigned" Void "void"
         Volatile "volatile" While "while"
     }
     punctuation {

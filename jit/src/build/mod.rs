@@ -4,6 +4,7 @@
 //! the rest of each enclosing loop's current turn is translated once on its own, and then the
 //! whole of that loop.
 
+mod failure;
 mod flow;
 mod registers;
 mod translate;

@@ -1,11 +1,11 @@
 //! One bytecode instruction to SSA instructions. Every check becomes an explicit guard.
 
-use dsvm_compiler::bytecode::{Failure, Instr, Length, MemKind, Operand, Reg, Region, Signature};
+use dsvm_compiler::bytecode::{Instr, Length, MemKind, Operand, Reg, Region, Signature};
 use dsvm_compiler::scalar::{BinaryOp, Class, Cond, UnaryOp};
 
 use super::Builder;
 use crate::abi::TrapKind;
-use crate::ir::{Address, Call, Callee, Inst, Terminator, Test, Trap, Value, Values};
+use crate::ir::{Address, Call, Callee, Inst, Terminator, Test, Value, Values};
 
 impl Builder<'_> {
     pub fn translate(&mut self, instr: &Instr) {
@@ -24,7 +24,7 @@ impl Builder<'_> {
             }
             Instr::Binary { op, class, dst, lhs, rhs } => {
                 let (lhs, rhs) = (self.read(lhs, class), self.operand(rhs, class));
-                if op.traps_on_zero(class) {
+                if instr.can_fail() {
                     self.guard_divisor(op, lhs, rhs);
                 }
                 self.define(dst, Inst::Binary(op, class, lhs, rhs));
@@ -94,10 +94,8 @@ impl Builder<'_> {
                 );
             }
             Instr::Return { src, .. } => self.return_from(src),
-            Instr::Fail { failure: Failure::Assertion, message } => {
-                let trap = self
-                    .trap(TrapKind::Assertion, &[self.held(message), self.held(message.plus(1))]);
-                self.terminate(Terminator::Trap(trap));
+            Instr::Fail { failure, message } => {
+                self.fail(failure.into(), &[self.held(message), self.held(message.plus(1))])
             }
         }
     }
@@ -116,20 +114,6 @@ impl Builder<'_> {
 
     fn test(&mut self, cond: Cond, class: Class, lhs: Reg, rhs: Operand) -> Test {
         Test { cond, class, lhs: self.read(lhs, class), rhs: self.operand(rhs, class) }
-    }
-
-    fn trap(&self, kind: TrapKind, values: &[Value]) -> Box<Trap> {
-        Box::new(Trap { kind, site: self.site(), values: values.into() })
-    }
-
-    fn guard(&mut self, cond: Cond, [lhs, rhs]: [Value; 2], kind: TrapKind, values: &[Value]) {
-        let test = Test { cond, class: self.function.class(lhs), lhs, rhs };
-        self.add(Inst::Guard(test, self.trap(kind, values)));
-    }
-
-    fn guard_not_zero(&mut self, value: Value, kind: TrapKind, values: &[Value]) {
-        let zero = self.function.constant(self.function.class(value), 0);
-        self.guard(Cond::Ne, [value, zero], kind, values);
     }
 
     fn guard_divisor(&mut self, op: BinaryOp, mut dividend: Value, divisor: Value) {
@@ -196,10 +180,18 @@ impl Builder<'_> {
 
     fn call(&mut self, callee: Callee, signature: &Signature, window: Reg) {
         let arguments = self.read_all(window, &signature.params);
-        self.add(Inst::Call(Box::new(Call { callee, arguments, site: self.site() })));
+        self.add(Inst::Call(Box::new(Call {
+            callee,
+            arguments,
+            site: self.site(),
+            is_caught: self.handler().is_some(),
+        })));
         self.registers.clobber_from(window);
         for (at, &class) in signature.results.iter().enumerate() {
             self.define(window.plus(at), Inst::Result(class));
+        }
+        if let Some(handler) = self.handler() {
+            self.check_call(handler);
         }
     }
 

@@ -95,6 +95,9 @@ impl Function {
                 Callee::Script(id) => {
                     format!("call function{}({})", id.0, self.show_all(&call.arguments))
                 }
+                Callee::Raise(kind) => {
+                    format!("raise {kind:?}({})", self.show_all(&call.arguments))
+                }
                 Callee::Import(id) => {
                     format!("call import{}({})", id.0, self.show_all(&call.arguments))
                 }

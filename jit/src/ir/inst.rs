@@ -110,12 +110,16 @@ pub struct Call {
     pub callee: Callee,
     pub arguments: Values,
     pub site: Site,
+    /// If it fails, control goes on all the same: the instructions after it look at the status.
+    pub is_caught: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Callee {
     Script(FunctionId),
     Import(ImportId),
+    /// Begins a failure.
+    Raise(TrapKind),
 }
 
 #[derive(Clone, Debug)]

@@ -49,6 +49,8 @@ pub struct BlockData {
     pub params: Values,
     pub insts: Vec<Value>,
     pub terminator: Terminator,
+    /// It runs only after a failure.
+    pub is_cold: bool,
 }
 
 #[derive(Debug, Default)]

@@ -154,6 +154,10 @@ impl regalloc2::Function for Problem<'_> {
         self.code.virtual_count
     }
 
+    fn is_block_cold(&self, block: Block) -> bool {
+        self.code.blocks[block.index()].is_cold
+    }
+
     fn spillslot_size(&self, _: RegClass) -> usize {
         1
     }

@@ -32,6 +32,7 @@ pub struct BlockCode {
     pub arguments: SmallVec<[VReg; 2]>,
     pub successors: SmallVec<[regalloc2::Block; 2]>,
     pub predecessors: SmallVec<[regalloc2::Block; 2]>,
+    pub is_cold: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -137,11 +138,10 @@ pub struct Trap {
 
 #[derive(Clone, Copy, Debug)]
 pub enum CallTarget {
-    Script(FunctionId, Site),
-    /// Reports failure through the context.
-    Host(usize, Site),
-    /// Cannot fail.
-    Helper(usize),
+    /// With a site, a failure of the callee leaves this function too.
+    Script(FunctionId, Option<Site>),
+    /// Likewise, for a C function, which reports failure through the context.
+    Host(usize, Option<Site>),
 }
 
 /// Values in the registers that a calling convention gives them.

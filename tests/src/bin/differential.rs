@@ -33,10 +33,10 @@ fn main() -> ExitCode {
         tally.differences.iter().for_each(|difference| println!("{difference}"));
         total += tally;
     }
-    let Tally { programs, compared_with_c, trapped, entered_mid_loop, differences } = total;
+    let Tally { programs, compared_with_c, trapped, caught, entered_mid_loop, differences } = total;
     println!(
         "{programs} programs: {compared_with_c} also run as C, {entered_mid_loop} entered mid-loop, \
-         {trapped} ended in a trap; {} differences",
+         {caught} caught a failure, {trapped} ended in a trap; {} differences",
         differences.len()
     );
     if differences.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }

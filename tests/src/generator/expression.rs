@@ -46,13 +46,25 @@ impl Generator {
                 let value = self.expression(depth);
                 self.convert(value, *scalar)
             }
+            Type::String => self.text(depth.min(2)),
+            Type::List(_) | Type::Map { .. } | Type::Ref(_) => {
+                match self.place_where(|found| found == ty) {
+                    Some(shared) if self.random.bool() => shared,
+                    _ if matches!(ty, Type::Ref(_)) => self.initializer(ty, depth == 0),
+                    _ => format!("{}{}", self.declaration(ty, ""), self.initializer(ty, true)),
+                }
+            }
             Type::Pointer(_) if self.may_trap() => "NULL".to_owned(),
             Type::Pointer(target) => match self.place_where(|found| found == &**target) {
                 Some(place) => format!("&{place}"),
-                None => format!("({}){}", self.declaration(target, "[1]"), self.braced(target)),
+                None => format!("({}){}", self.declaration(target, "[1]"), self.braced(target, 1)),
             },
             Type::Span(element, length) => {
-                let suits = |found: &Type| matches!(found, Type::Array(of, count) if of == element && count >= length);
+                let suits = |found: &Type| match found {
+                    Type::Array(of, count) => of == element && count >= length,
+                    Type::List(of) => of == element && *length <= 2,
+                    _ => false,
+                };
                 match self.place_where(suits) {
                     Some(array) if !self.is_c() && self.random.bool() => {
                         format!("{array}.slice({}, {length})", u8::from(self.may_trap()))
@@ -61,7 +73,7 @@ impl Generator {
                     None => format!(
                         "({}){}",
                         self.declaration(element, &format!("[{length}]")),
-                        self.braced(element)
+                        self.braced(element, *length)
                     ),
                 }
             }
@@ -85,8 +97,8 @@ impl Generator {
         }
     }
 
-    fn braced(&mut self, element: &Type) -> String {
-        format!("{{{}}}", self.initializer(element, true))
+    fn braced(&mut self, element: &Type, length: usize) -> String {
+        self.initializer(&Type::Array(Box::new(element.clone()), length), true)
     }
 
     /// Converts with a cast only where the language asks for one, or now and then.
@@ -163,6 +175,7 @@ impl Generator {
                 let (text, ty) = self.assignment(inner);
                 (format!("({text})"), ty)
             }
+            21 if !self.is_c() && self.one_in(3) => (self.number_from_text(inner), Scalar::INT),
             _ => self.expression(inner),
         }
     }

@@ -4,6 +4,7 @@
 //! likely to reach the output, and many values are live at once.
 
 mod expression;
+mod owned;
 mod place;
 mod statement;
 mod types;
@@ -19,7 +20,7 @@ use self::types::{Scalar, Type};
 pub enum Dialect {
     /// Only those whose result C defines.
     C,
-    /// Any: with traps, out-of-range conversions, effects inside expressions and our built-ins.
+    /// Any: with traps, out-of-range conversions, effects inside expressions and owned values.
     DScript,
 }
 
@@ -140,6 +141,13 @@ impl Generator {
         ));
         self.line(format!("void {p}show(double x) {{ if (x != x) printf(\"nan\\n\"); else printf(\"%a\\n\", x); }}"));
         self.line(format!("double {p}within(double x, double low, double high) {{ return x >= low && x <= high ? x : 1.5; }}"));
+        if !self.is_c() {
+            self.line(format!(
+                "string {p}tail(string s) {{ return s.slice(max(0, len(s) - 90)); }}"
+            ));
+        }
+        self.line(format!("int {p}first = 1;"));
+        self.add_variable(format!("{p}first"), Type::Scalar(Scalar::INT), true);
         for _ in 0..self.random.usize(1..4) {
             self.define_struct();
         }

@@ -11,7 +11,7 @@ impl Generator {
         let variable = usable[self.random.usize(..usable.len())];
         let mut place = (variable.name.clone(), variable.ty.clone());
         while matches!(place.1, Type::Pointer(_) | Type::Span(..))
-            || (!matches!(place.1, Type::Scalar(_)) && !self.one_in(3))
+            || (!matches!(place.1, Type::Scalar(_) | Type::String) && !self.one_in(3))
         {
             place = self.part_of(place);
         }
@@ -20,8 +20,13 @@ impl Generator {
 
     fn part_of(&mut self, (text, ty): (String, Type)) -> (String, Type) {
         match ty {
-            Type::Scalar(_) => (text, ty),
-            Type::Pointer(target) => (format!("(*{text})"), *target),
+            Type::Scalar(_) | Type::String => (text, ty),
+            Type::List(element) if self.one_in(3) => (format!("{text}[len({text}) - 1]"), *element),
+            Type::List(element) => (format!("{text}[{}]", self.index(2)), *element),
+            Type::Map { has_text_keys, value } => {
+                (format!("{text}[{}]", Self::key(has_text_keys, self.random.u8(..2))), *value)
+            }
+            Type::Pointer(target) | Type::Ref(target) => (format!("(*{text})"), *target),
             Type::Array(element, length) | Type::Span(element, length) => {
                 (format!("{text}[{}]", self.index(length)), *element)
             }
@@ -32,19 +37,25 @@ impl Generator {
         }
     }
 
-    /// A scalar part of `place`.
+    /// A scalar part of `place`, or the length of a string in it.
     pub fn scalar_in(&mut self, mut place: (String, Type)) -> (String, Scalar) {
         loop {
             match place {
                 (text, Type::Scalar(scalar)) => return (text, scalar),
+                (text, Type::String) => return (format!("len({text})"), Scalar::INT),
                 _ => place = self.part_of(place),
             }
         }
     }
 
     pub fn scalar_place(&mut self, for_writing: bool) -> (String, Scalar) {
-        let place = self.any_place(for_writing);
-        self.scalar_in(place)
+        loop {
+            let place = self.any_place(for_writing);
+            let (text, scalar) = self.scalar_in(place);
+            if !for_writing || !text.starts_with("len(") {
+                return (text, scalar);
+            }
+        }
     }
 
     /// A writable place whose type `suits`, if a search finds one.

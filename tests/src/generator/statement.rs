@@ -25,7 +25,11 @@ impl Generator {
                 (ty.clone(), self.initializer(&ty, false))
             }
         };
-        match matches!(ty, Type::Pointer(_)) || self.is_c() || !self.one_in(6) {
+        match matches!(ty, Type::Pointer(_))
+            || self.is_owning(&ty)
+            || self.is_c()
+            || !self.one_in(6)
+        {
             true => self.line(format!("{} = {value};", self.declaration(&ty, &name))),
             false => self.line(format!("{};", self.declaration(&ty, &name))),
         }
@@ -39,7 +43,7 @@ impl Generator {
     }
 
     /// Statements in a scope of their own, without the braces.
-    fn scope(&mut self, depth: usize) {
+    pub fn scope(&mut self, depth: usize) {
         let outer = self.variables.len();
         self.statements(depth);
         self.variables.truncate(outer);
@@ -75,6 +79,8 @@ impl Generator {
                     self.keep_result(&call, function.result);
                 }
             }
+            14 if !self.is_c() && depth > 0 => self.try_statement(depth - 1),
+            15..=16 if !self.is_c() => self.owned_statement(),
             13 if self.may_trap() => {
                 let condition = self.condition(1);
                 self.line(format!("assert({condition}, \"generated\");"));
@@ -217,7 +223,21 @@ impl Generator {
                     if scalar.is_float() { "show" } else { "mix" }
                 ));
             }
-            Type::Pointer(target) => self.reveal_place(&format!("(*{place})"), target),
+            Type::String => self.line(format!("print({place});")),
+            Type::List(element) | Type::Map { value: element, .. } => {
+                let name = self.new_name("e");
+                match ty {
+                    Type::List(_) => self.line(format!("for (auto &{name} : {place}) {{")),
+                    _ => self.line(format!(
+                        "for (auto &[{name}_key, {name}] : {place}) {{ print({name}_key);"
+                    )),
+                }
+                self.reveal_place(&name, element);
+                self.line("}");
+            }
+            Type::Pointer(target) | Type::Ref(target) => {
+                self.reveal_place(&format!("(*{place})"), target)
+            }
             Type::Array(element, length) | Type::Span(element, length) => {
                 let index = self.new_name("k");
                 self.line(format!("for (int {index} = 0; {index} < {length}; {index}++) {{"));

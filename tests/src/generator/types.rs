@@ -57,6 +57,13 @@ pub enum Type {
     Pointer(Box<Type>),
     /// A parameter `T name[]`, with the length that every argument has at least.
     Span(Box<Type>, usize),
+    String,
+    List(Box<Type>),
+    Map {
+        has_text_keys: bool,
+        value: Box<Type>,
+    },
+    Ref(Box<Type>),
 }
 
 impl Generator {
@@ -87,6 +94,7 @@ impl Generator {
                 Type::Array(Box::new(element), self.random.usize(1..longest))
             }
             3..=4 if depth > 0 && !self.structs.is_empty() => self.struct_type(),
+            5..=6 if !self.is_c() && (depth > 0 || self.one_in(3)) => self.owned_type(depth),
             _ => Type::Scalar(self.scalar()),
         }
     }
@@ -98,7 +106,8 @@ impl Generator {
         }
         match self.any_place(false).1 {
             Type::Array(element, length) => Type::Span(element, length),
-            whole @ Type::Struct(_) if self.random.bool() => whole,
+            Type::List(element) if self.random.bool() => Type::Span(element, 2),
+            whole if self.random.bool() => whole,
             target => Type::Pointer(Box::new(target)),
         }
     }
@@ -120,6 +129,16 @@ impl Generator {
             Type::Struct(index) => format!("struct {}s{index} {name}", self.prefix),
             Type::Array(element, length) => self.declaration(element, &format!("{name}[{length}]")),
             Type::Span(element, _) => self.declaration(element, &format!("{name}[]")),
+            Type::String => format!("string {name}"),
+            Type::List(element) => format!("List<{}> {name}", self.declaration(element, "")),
+            Type::Ref(target) => format!("Ref<{}> {name}", self.declaration(target, "")),
+            Type::Map { has_text_keys, value } => {
+                format!(
+                    "Map<{}, {}> {name}",
+                    if *has_text_keys { "string" } else { "int" },
+                    self.declaration(value, "")
+                )
+            }
             Type::Pointer(target) => self.declaration(target, &format!("*{name}")),
         }
     }
@@ -128,11 +147,21 @@ impl Generator {
     pub fn initializer(&mut self, ty: &Type, is_constant: bool) -> String {
         let parts = match ty {
             Type::Scalar(scalar) if is_constant => return self.literal(*scalar),
+            Type::String | Type::List(_) | Type::Map { .. } | Type::Ref(_) => {
+                return self.owned_initializer(ty, is_constant);
+            }
+            Type::Array(element, length) if self.is_owning(ty) => {
+                vec![(**element).clone(); *length]
+            }
             Type::Array(element, length) => vec![(**element).clone(); (*length).min(8)],
             Type::Struct(index) => self.structs[*index].clone(),
             _ => return self.value(ty, 1),
         };
-        let count = if self.one_in(3) { self.random.usize(1..=parts.len()) } else { parts.len() };
+        let count = if self.one_in(3) && !self.is_owning(ty) {
+            self.random.usize(1..=parts.len())
+        } else {
+            parts.len()
+        };
         let values: Vec<_> =
             parts[..count].iter().map(|part| self.initializer(part, is_constant)).collect();
         format!("{{{}}}", values.join(", "))

@@ -13,6 +13,7 @@ fn compare(seeds: Range<u64>) {
     // A generator that drifts into trivial programs would agree for free.
     assert!(tally.compared_with_c * 2 == tally.programs, "{tally:?}");
     assert!(tally.entered_mid_loop * 10 > tally.programs * 8, "{tally:?}");
+    assert!(tally.caught * 10 > tally.programs, "{tally:?}");
     assert!((1..tally.programs / 3).contains(&tally.trapped), "{tally:?}");
 }
 

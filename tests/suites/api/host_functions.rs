@@ -3,7 +3,7 @@ use std::hint::black_box;
 use std::num::TryFromIntError;
 use std::panic::{self, AssertUnwindSafe};
 
-use dsvm::{BindingError, Engine, ErrorKind, Instance};
+use dsvm::{BindingError, Engine, ErrorKind, Files, Instance};
 use dsvm_tests::tiers::{self, Tier};
 
 fn assert_prints(register: impl Fn(&mut Engine), source: &str, expected: &str) {
@@ -34,6 +34,30 @@ fn every_scalar_type_crosses_both_ways() {
         print(minus(1) + 0L, cells[minus(-2)]);
     }";
     assert_prints(register, source, "true -98 65535 4294967295 18446744073709551615 1.5\n-1 9");
+}
+
+#[test]
+fn text_crosses_both_ways_wherever_it_stands_among_the_arguments() {
+    let register = |engine: &mut Engine| {
+        engine.register("shout", |text: &str| text.to_uppercase()).unwrap();
+        engine
+            .register("words", |text: &str| text.split(' ').map(str::to_owned).collect::<Vec<_>>())
+            .unwrap();
+        engine
+            .register("split", |a: i32, b: i32, c: i32, d: &str, e: &str| {
+                format!("{a}{b}{c}{d}{e}")
+            })
+            .unwrap();
+        engine
+            .register("spilt", |a: &str, b: &str, c: &str, d: i32| format!("{a}{b}{c}{d}"))
+            .unwrap();
+        engine.stress_the_collector();
+    };
+    let source = r#"int main() {
+        try { shout("\xff"); } catch (string e) { printf("%.25s: ", e); }
+        print(words(shout("a b" + string(1))).join("-"), split(1, 2, 3, "d", "e"), spilt("a", "", "c", -4));
+    }"#;
+    assert_prints(register, source, "the host takes only UTF-8: A-B1 123de ac-4");
 }
 
 #[test]
@@ -83,7 +107,8 @@ fn values_survive_a_call_that_overwrites_every_scratch_register() {
 #[test]
 fn errors_and_panics_pass_through_script_frames() {
     let source = "int inner(int n) { return narrow(n) + boom(n); }
-                  int outer(int n) { int s; for (int i = 0; i < 9; i++) s += inner(i < 8 ? 1 : n); return s; }";
+                  int outer(int n) { int s; for (int i = 0; i < 9; i++) s += inner(i < 8 ? 1 : n); return s; }
+                  int careful(int n) { try { return outer(n); } catch (string e) { return -len(e); } }";
     for tier in Tier::ALL {
         let mut engine = tier.engine();
         engine.register("narrow", |n: i32| u8::try_from(n)).unwrap();
@@ -101,8 +126,10 @@ fn errors_and_panics_pass_through_script_frames() {
             error.stack().iter().map(|frame| (&*frame.function, frame.line)).collect();
         assert_eq!(stack, [("inner", 1), ("outer", 2)]);
 
+        let careful = program.function::<(i32,), i32>("careful").unwrap();
+        assert_eq!(instance.call(&careful, (300,)).unwrap(), -(error.message().len() as i32));
         let payload =
-            panic::catch_unwind(AssertUnwindSafe(|| instance.call(&outer, (13,)))).unwrap_err();
+            panic::catch_unwind(AssertUnwindSafe(|| instance.call(&careful, (13,)))).unwrap_err();
         assert_eq!(payload.downcast_ref(), Some(&13));
         assert_eq!(instance.call(&outer, (2,)).unwrap(), 10);
         tier.assert_ran(&instance);
@@ -129,6 +156,14 @@ fn a_script_reaches_only_what_is_registered() {
     assert!(errors.to_string().contains("does not let scripts write output"), "{errors}");
 
     let mut engine = Engine::new();
+    let import = |engine: &Engine| {
+        engine.compile("language/test.ds", "import \"../Cargo.toml\";").unwrap_err().to_string()
+    };
+    assert!(import(&engine).contains("does not let scripts import"));
+    assert!(
+        import(engine.set_resolver(Files::under("language").unwrap()))
+            .contains("it is outside the directory")
+    );
     assert_eq!(
         engine.register("while", || 1).unwrap_err(),
         BindingError::InvalidName("while".into())

@@ -50,6 +50,8 @@ fn deep_nesting_is_an_error() {
     is_refused(format!("int a{};", deep("[1]", "", "")), "256 levels deep");
     let structs = repeat(50_000, |at| format!("struct S{} {{ S{at} inner; }};", at + 1));
     is_refused(format!("struct S0 {{ int x; }}; {structs}"), "256 levels deep");
+    let maps = repeat(50_000, |at| format!("typedef Map<M{at}, M{at}> M{};", at + 1));
+    is_refused(format!("typedef int M0; {maps} M200 wrong = 1;"), "256 levels deep");
     let steps = format!("{}x{}", "(".repeat(120), format!("{})", "++".repeat(120)).repeat(120));
     is_refused(format!("void f(int x) {{ {steps}; }}"), "nested too deeply");
 }
@@ -69,6 +71,10 @@ fn length_is_not_depth() {
         50_000,
     );
     prints(format!("int main() {{ print(0{}); }}", " + 1".repeat(50_000)), 50_000);
+    prints(
+        format!("int main() {{ string s = \"a\"; print(len(s{})); }}", " + s".repeat(49_999)),
+        50_000,
+    );
     let arms = repeat(5000, |at| format!("if (x == {at}) print({at}); else "));
     prints(format!("int x = 4999; int main() {{ {arms} print(-1); }}"), 4999);
     let choices = repeat(5000, |at| format!("x == {at} ? {at} : "));

@@ -9,10 +9,11 @@ fn running_code_can_be_stopped_and_the_next_call_works() {
         void spin() { for (int i = 0; i < 50; i++) {} started(); for (;;) {} }
         void doubling(int n) { if (n == 50) started(); if (n > 0) { doubling(n - 1); doubling(n - 1); } }
         void recurse() { doubling(90); }
+        void stubborn() { started(); for (;;) try { for (;;) throw \"again\"; } catch (...) {} }
+        void hoarding() { started(); for (;;) { List<string> all; while (len(all) < 200000) all.push(string(1)); } }
         int fine() { int s; for (int i = 0; i < 5; i++) s += i; return s; }";
-    for (tier, endless) in
-        Tier::ALL.into_iter().flat_map(|tier| [(tier, "spin"), (tier, "recurse")])
-    {
+    let endless = ["spin", "recurse", "stubborn", "hoarding"];
+    for (tier, endless) in Tier::ALL.into_iter().flat_map(|tier| endless.map(|name| (tier, name))) {
         let (sender, started) = mpsc::channel();
         let mut engine = tier.engine();
         engine.register("started", move || _ = sender.send(())).unwrap();

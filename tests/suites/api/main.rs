@@ -5,6 +5,7 @@ mod generated;
 mod host_functions;
 mod large_programs;
 mod limits;
+mod memory;
 mod tiering;
 
 /// Runs `work` on a thread with a stack as small as a host may bring.

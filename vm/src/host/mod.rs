@@ -1,20 +1,24 @@
 //! The host's functions: registering them, and linking a program to those that it uses.
 
 mod function;
+mod native;
 mod value;
 
 use std::any::Any;
 use std::sync::Arc;
 
-use dsvm_compiler::bytecode::Import;
+use dsvm_compiler::bytecode::{Import, Signature};
 use dsvm_compiler::host::{HostFunctionId, HostInterface, HostSignature};
-use dsvm_jit::abi::{CodeAddress, HostEntry, WindowFn};
+use dsvm_jit::abi::{CodeAddress, Context, HostEntry, WindowFn};
 use foldhash::HashMap;
 
-pub use function::{HostFunction, HostResult};
+pub use function::{Halt, HostFunction};
+pub(crate) use native::{Address, Native, Pair, Window};
+pub(crate) use value::sealed::{Param, Return};
 pub use value::{Arguments, Value};
 
-use crate::{BindingError, printf};
+use crate::machine::Machine;
+use crate::{BindingError, Resolver, RuntimeError, services};
 
 /// Code outside the script, with the data that it is called with.
 #[derive(Clone)]
@@ -26,8 +30,32 @@ pub struct Callable {
 
 impl Callable {
     /// `through_window` is to be called with the address of `data`.
-    pub(crate) fn new(through_window: WindowFn, data: impl Any + Send + Sync) -> Callable {
+    fn new(through_window: WindowFn, data: impl Any + Send + Sync) -> Callable {
         Callable { through_window, direct: None, data: Arc::new(data) }
+    }
+
+    /// A function of the runtime that reads its own arguments, as their number varies.
+    pub(crate) fn variadic<F, R: Return>(function: F) -> Callable
+    where
+        F: Fn(&Machine, &mut Window) -> Result<R, RuntimeError> + Send + Sync + 'static,
+    {
+        unsafe extern "C" fn call<F, R: Return>(
+            context: *mut Context,
+            data: *const (),
+            window: *mut u64,
+        ) where
+            F: Fn(&Machine, &mut Window) -> Result<R, RuntimeError>,
+        {
+            let mut window = Window::new(window);
+            // SAFETY: both tiers pass the running context and the data given below. The service's
+            // signature, which the verifier checked the window against, has this result.
+            unsafe {
+                let (machine, function) = (Machine::from_context(context), &*data.cast::<F>());
+                let result = machine.guard_host(|| function(machine, &mut window)?.put(machine));
+                window.give(result.unwrap_or_default());
+            }
+        }
+        Callable::new(call::<F, R>, function)
     }
 
     /// How to call it, for as long as `self` lives.
@@ -40,7 +68,17 @@ impl Callable {
 /// A host function and its type.
 pub struct Binding {
     signature: HostSignature,
+    /// How many registers it takes, and how many it returns.
+    widths: (usize, usize),
     callable: Callable,
+}
+
+impl Binding {
+    /// The code of a function of the runtime, which bytecode calls with `signature`.
+    pub(crate) fn for_signature(self, signature: &Signature) -> Callable {
+        assert_eq!(self.widths, (signature.params.len(), signature.results.len()));
+        self.callable
+    }
 }
 
 #[derive(Default)]
@@ -48,6 +86,7 @@ pub(crate) struct Registry {
     ids: HashMap<String, HostFunctionId>,
     bindings: Vec<Binding>,
     pub allows_output: bool,
+    pub resolver: Option<Box<dyn Resolver>>,
 }
 
 impl Registry {
@@ -67,7 +106,7 @@ impl Registry {
     pub fn link(&self, import: &Import) -> Callable {
         match import {
             Import::Host { id, .. } => self.bindings[id.0 as usize].callable.clone(),
-            Import::Print(format) => printf::callable(format),
+            Import::Service(service) => services::link(service),
         }
     }
 }
@@ -85,5 +124,9 @@ impl HostInterface for Registry {
 
     fn allows_output(&self) -> bool {
         self.allows_output
+    }
+
+    fn resolver(&self) -> Option<&dyn Resolver> {
+        self.resolver.as_deref()
     }
 }

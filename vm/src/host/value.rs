@@ -3,6 +3,11 @@
 use dsvm_compiler::host::HostType;
 use dsvm_compiler::scalar::{as_f32, from_f32};
 
+use super::native::{Native, Pair};
+use crate::machine::Machine;
+use crate::services::{List, Text};
+use crate::{ErrorKind, RuntimeError};
+
 /// A Rust type that is also a script's: `bool`, the integers of 8 to 64 bits, `f32`, `f64`, and
 /// `()` for `void`.
 pub trait Value: sealed::Value {}
@@ -11,18 +16,13 @@ pub trait Value: sealed::Value {}
 pub trait Arguments: sealed::Arguments {}
 
 pub(crate) mod sealed {
-    use super::HostType;
+    use super::{HostType, Machine, Native, RuntimeError};
 
     pub trait Value: Copy + 'static {
         const TYPE: HostType;
 
-        /// The type in which machine code passes it. Only the bits of `Self` count.
-        type Native: Copy + Default;
-
         fn from_register(bits: u64) -> Self;
         fn to_register(self) -> u64;
-        fn from_native(native: Self::Native) -> Self;
-        fn to_native(self) -> Self::Native;
     }
 
     pub trait Arguments {
@@ -32,15 +32,41 @@ pub(crate) mod sealed {
         fn types() -> Vec<HostType>;
         fn into_window(self) -> Self::Window;
     }
+
+    /// A parameter of a function that scripts call.
+    pub trait Param {
+        /// The same type, borrowing only for one call.
+        type Item<'call>;
+        type Native: Native;
+
+        /// The script's type, unless only the runtime's own functions take this.
+        fn script_type() -> Option<HostType> {
+            None
+        }
+
+        /// # Safety
+        /// `native` must be a value of the script's type that is live for `'call`.
+        unsafe fn get<'call>(
+            machine: &'call Machine,
+            native: Self::Native,
+        ) -> Result<Self::Item<'call>, RuntimeError>;
+    }
+
+    /// A result of a function that scripts call.
+    pub trait Return {
+        type Native: Native;
+
+        fn script_type() -> HostType;
+        fn put(self, machine: &Machine) -> Result<Self::Native, RuntimeError>;
+    }
 }
 
 macro_rules! values {
-    ($($rust:ty: $script:ident, |$bits:ident| $from:expr, |$value:ident| $to:expr;)*) => {$(
+    ($($rust:ty: $script:ident as $native:ty, |$bits:ident| $from:expr, |$value:ident| $to:expr;)*) => {$(
         impl Value for $rust {}
 
         impl sealed::Value for $rust {
             const TYPE: HostType = HostType::$script;
-            type Native = u64;
 
             #[inline]
             fn from_register($bits: u64) -> Self {
@@ -52,67 +78,92 @@ macro_rules! values {
                 let $value = self;
                 $to
             }
+        }
 
-            #[inline]
-            fn from_native(native: u64) -> Self {
-                Self::from_register(native)
+        impl sealed::Param for $rust {
+            type Item<'call> = Self;
+            type Native = $native;
+
+            fn script_type() -> Option<HostType> {
+                Some(HostType::$script)
             }
 
             #[inline]
-            fn to_native(self) -> u64 {
-                self.to_register()
+            unsafe fn get(_: &Machine, native: $native) -> Result<Self, RuntimeError> {
+                Ok(sealed::Value::from_register(native.to_registers()[0]))
+            }
+        }
+
+        impl sealed::Return for $rust {
+            type Native = $native;
+
+            fn script_type() -> HostType {
+                HostType::$script
+            }
+
+            #[inline]
+            fn put(self, _: &Machine) -> Result<$native, RuntimeError> {
+                Ok(Native::from_registers([sealed::Value::to_register(self), 0]))
             }
         }
     )*};
 }
 
 values! {
-    (): Void, |_bits| (), |_value| 0;
-    bool: Bool, |bits| bits as u8 != 0, |value| value.into();
-    i8: I8, |bits| bits as i8, |value| value as u64;
-    u8: U8, |bits| bits as u8, |value| value.into();
-    i16: I16, |bits| bits as i16, |value| value as u64;
-    u16: U16, |bits| bits as u16, |value| value.into();
-    i32: I32, |bits| bits as i32, |value| value as u64;
-    u32: U32, |bits| bits as u32, |value| value as i32 as u64;
-    i64: I64, |bits| bits as i64, |value| value as u64;
-    u64: U64, |bits| bits, |value| value;
+    (): Void as (), |_bits| (), |_value| 0;
+    bool: Bool as u64, |bits| bits as u8 != 0, |value| value.into();
+    i8: I8 as u64, |bits| bits as i8, |value| value as u64;
+    u8: U8 as u64, |bits| bits as u8, |value| value.into();
+    i16: I16 as u64, |bits| bits as i16, |value| value as u64;
+    u16: U16 as u64, |bits| bits as u16, |value| value.into();
+    i32: I32 as u64, |bits| bits as i32, |value| value as u64;
+    u32: U32 as u64, |bits| bits as u32, |value| value as i32 as u64;
+    i64: I64 as u64, |bits| bits as i64, |value| value as u64;
+    u64: U64 as u64, |bits| bits, |value| value;
+    f32: F32 as f32, |bits| as_f32(bits), |value| from_f32(value);
+    f64: F64 as f64, |bits| f64::from_bits(bits), |value| value.to_bits();
 }
 
-macro_rules! float_values {
-    ($($rust:ty: $script:ident, $from:path, $to:path;)*) => {$(
-        impl Value for $rust {}
+impl sealed::Param for &str {
+    type Item<'call> = &'call str;
+    type Native = Pair;
 
-        impl sealed::Value for $rust {
-            const TYPE: HostType = HostType::$script;
-            type Native = Self;
+    fn script_type() -> Option<HostType> {
+        Some(HostType::StringView)
+    }
 
-            #[inline]
-            fn from_register(bits: u64) -> Self {
-                $from(bits)
-            }
-
-            #[inline]
-            fn to_register(self) -> u64 {
-                $to(self)
-            }
-
-            #[inline]
-            fn from_native(native: Self) -> Self {
-                native
-            }
-
-            #[inline]
-            fn to_native(self) -> Self {
-                self
-            }
-        }
-    )*};
+    #[inline]
+    unsafe fn get(_: &Machine, native: Pair) -> Result<&str, RuntimeError> {
+        // SAFETY: the caller vouches that it is live text, which never changes.
+        str::from_utf8(unsafe { native.as_slice() }).map_err(|error| {
+            RuntimeError::new(ErrorKind::InvalidText, format!("the host takes only UTF-8: {error}"))
+        })
+    }
 }
 
-float_values! {
-    f32: F32, as_f32, from_f32;
-    f64: F64, f64::from_bits, f64::to_bits;
+impl sealed::Return for String {
+    type Native = Pair;
+
+    fn script_type() -> HostType {
+        HostType::String
+    }
+
+    fn put(self, machine: &Machine) -> Result<Pair, RuntimeError> {
+        Text::copy(machine, self.as_bytes())?.put(machine)
+    }
+}
+
+impl sealed::Return for Vec<String> {
+    type Native = <List as sealed::Return>::Native;
+
+    fn script_type() -> HostType {
+        HostType::List(Box::new(HostType::String))
+    }
+
+    fn put(self, machine: &Machine) -> Result<Self::Native, RuntimeError> {
+        List::of_texts(machine, self.iter().map(|each| Text::copy(machine, each.as_bytes())))?
+            .put(machine)
+    }
 }
 
 /// Invokes `$implement` for every length of argument list, with a type and a name for each.

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use dsvm_jit::abi::{CodeAddress, TrapKind};
+use dsvm_jit::abi::{CodeAddress, Status, TrapKind};
 
 use super::cursor::Cursor;
 use super::stack::Free;
@@ -69,7 +69,7 @@ impl Cursor {
                 std::ptr::with_exposed_provenance(import.data),
                 self.register(window),
             );
-            if machine.has_host_failed() {
+            if machine.status() != Status::Running {
                 return Break(Exit::Failed);
             }
             self.pc = self.pc.add(CALL_WORDS);
@@ -138,16 +138,23 @@ impl Cursor {
         }
     }
 
-    /// Leaves every call of this run of the interpreter, adding each to the failure's trace.
+    /// Leaves calls, adding each to the failure's trace, up to a handler that catches it.
     #[cold]
     #[inline(never)]
-    pub unsafe fn unwind(mut self, machine: &Machine) -> Failed {
+    pub unsafe fn unwind(mut self, machine: &Machine) -> Result<Cursor, Failed> {
         // SAFETY: the cursor is in a call in progress, as is each of its callers. The word before
-        // a return address belongs to the call.
+        // a return address belongs to the call, and the verifier checked the handlers.
         unsafe {
             loop {
-                machine.leave_frame(self.function().id, self.position(self.pc));
-                let Some(caller) = self.popped() else { return Failed };
+                let (function, pc) = (self.function(), self.position(self.pc));
+                if machine.status() == Status::Catchable
+                    && let Some(handler) =
+                        machine.program.module.function(function.id).handler_at(pc)
+                {
+                    return Ok(Cursor { pc: function.code.add(handler.index()), ..self });
+                }
+                machine.leave_frame(function.id, pc);
+                let caller = self.popped().ok_or(Failed)?;
                 self = Cursor { pc: caller.pc.sub(1), ..caller };
             }
         }

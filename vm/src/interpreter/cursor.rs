@@ -59,7 +59,9 @@ impl Cursor {
         // They lay below the caller's own record, so they are safe again once this call returns.
         let needed =
             callee.register_count * size_of::<u64>() + size_of::<Record>() + callee.frame_bytes;
-        if self.record.addr() - window.addr() < needed || machine.is_asked_to_stop() {
+        if self.record.addr() - window.addr() < needed + machine.stack.withheld()
+            || machine.is_asked_to_stop()
+        {
             return None;
         }
         // SAFETY: the test above leaves the record inside the stack, and frames keep it aligned.

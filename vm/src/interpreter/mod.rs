@@ -16,6 +16,7 @@ use dsvm_compiler::bytecode::{FunctionId, Word};
 use dsvm_jit::abi::TrapKind;
 
 use self::cursor::Cursor;
+pub use self::memory::load;
 pub use self::stack::Stack;
 use crate::machine::{Failed, Machine};
 
@@ -77,7 +78,7 @@ unsafe fn run(machine: &Machine, mut cursor: Cursor) -> Result<(), Failed> {
             ControlFlow::Break(Exit::Returned) => return Ok(()),
             ControlFlow::Break(Exit::FailedOutside) => return Err(Failed),
             // SAFETY: likewise.
-            ControlFlow::Break(Exit::Failed) => return Err(unsafe { cursor.unwind(machine) }),
+            ControlFlow::Break(Exit::Failed) => cursor = unsafe { cursor.unwind(machine) }?,
         }
     }
 }

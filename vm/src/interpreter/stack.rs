@@ -9,6 +9,7 @@
 
 use std::cell::Cell;
 use std::io;
+use std::ops::Range;
 
 use memmap2::MmapMut;
 
@@ -33,7 +34,10 @@ pub struct Free {
 pub struct Stack {
     /// Brought up to date only when control leaves the interpreter.
     free: Cell<Free>,
-    _mapping: MmapMut,
+    whole: Free,
+    /// How many bytes must stay free, because the memory limit has given them to others.
+    withheld: Cell<usize>,
+    mapping: MmapMut,
 }
 
 impl Stack {
@@ -41,7 +45,30 @@ impl Stack {
         let mut mapping = MmapMut::map_anon(bytes.next_multiple_of(align_of::<Record>()))?;
         let whole = mapping.as_mut_ptr_range();
         let free = Free { registers: whole.start.cast(), records: whole.end.cast() };
-        Ok(Stack { free: Cell::new(free), _mapping: mapping })
+        Ok(Stack { free: Cell::new(free), whole: free, withheld: Cell::new(0), mapping })
+    }
+
+    /// Lets calls use only `bytes` of it.
+    pub fn allow(&self, bytes: usize) {
+        self.withheld.set(self.mapping.len().saturating_sub(bytes));
+    }
+
+    pub fn allowed(&self) -> usize {
+        self.mapping.len() - self.withheld()
+    }
+
+    #[inline]
+    pub fn withheld(&self) -> usize {
+        self.withheld.get()
+    }
+
+    /// The addresses of the registers, and of the records with their frame memory.
+    pub fn in_use(&self) -> [Range<usize>; 2] {
+        let free = self.free();
+        [
+            self.whole.registers.expose_provenance()..free.registers.addr(),
+            free.records.addr()..self.whole.records.addr(),
+        ]
     }
 
     #[inline]

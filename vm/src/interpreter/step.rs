@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use dsvm_compiler::bytecode::{MemKind, Op, Region, Selector, Word};
+use dsvm_compiler::bytecode::{Failure, MemKind, Op, Region, Selector, Word};
 use dsvm_compiler::scalar::BinaryOp::{self, Add, And, Div, Mul, Or, Rem, Sub, Xor};
 use dsvm_compiler::scalar::Class::{self, F32, F64, I32, I64};
 use dsvm_compiler::scalar::{Cond, MathFn, UnaryOp};
@@ -122,7 +122,7 @@ impl Cursor {
                     Call => self.call(machine, f.a()),
                     CallHost => self.call_host(machine, f.a()),
                     Return => self.return_values(f),
-                    Fail => trap(machine, TrapKind::Assertion, self.get(f.a()), self.get(f.a() + 1)),
+                    Fail => trap(machine, verified!(Failure::from_repr(f.c() as u8)).into(), self.get(f.a()), self.get(f.a() + 1)),
                     Wide => {
                         let flow;
                         (*self, flow) = self.wide_step(machine);

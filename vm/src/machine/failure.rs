@@ -7,14 +7,19 @@ use std::sync::Arc;
 
 use dsvm_compiler::bytecode::{FunctionId, Pc};
 use dsvm_compiler::source::Span;
-use dsvm_jit::abi::{Context, TrapKind};
+use dsvm_jit::abi::{Context, Status, TrapKind};
 
 use super::{Failed, Machine};
+use crate::host::{Native, Pair};
+use crate::services::{Text, excerpt};
 use crate::{ErrorKind, RuntimeError, StackFrame};
 
 /// How many distinct frames are kept at each end of a deep stack.
 const INNERMOST: usize = 24;
 const OUTERMOST: usize = 8;
+
+/// A script's own message is cut to this many bytes on its way to the host.
+const LONGEST_MESSAGE: usize = 4096;
 
 pub struct Failure {
     cause: Cause,
@@ -24,6 +29,8 @@ pub struct Failure {
 
 enum Cause {
     Error(RuntimeError),
+    /// A `throw` of this string.
+    Thrown(Pair),
     Panic(Box<dyn Any + Send>),
 }
 
@@ -36,6 +43,11 @@ struct Frame {
 impl Machine {
     #[cold]
     fn begin_failure(&self, cause: Cause) -> Failed {
+        self.set_status(match &cause {
+            Cause::Error(error) if error.kind().is_catchable() => Status::Catchable,
+            Cause::Thrown(_) => Status::Catchable,
+            Cause::Error(_) | Cause::Panic(_) => Status::Fatal,
+        });
         self.failure.replace(Some(Failure { cause, frames: VecDeque::new(), omitted: 0 }));
         Failed
     }
@@ -47,46 +59,45 @@ impl Machine {
     #[cold]
     pub unsafe fn trap(&self, kind: TrapKind, values: [u64; 3]) -> Failed {
         let [first, second, third] = values.map(|value| value as i64);
-        let (kind, message) = match kind {
+        let text = Pair::from_registers([values[0], values[1]]);
+        let error = RuntimeError::new;
+        self.begin_failure(Cause::Error(match kind {
             TrapKind::Propagated => return Failed,
-            TrapKind::LoopCheck => {
-                self.take_stop_request();
-                (ErrorKind::Stopped, STOPPED.to_owned())
-            }
-            TrapKind::EntryCheck if self.take_stop_request() => {
-                (ErrorKind::Stopped, STOPPED.to_owned())
-            }
+            TrapKind::Throw => return self.begin_failure(Cause::Thrown(text)),
+            TrapKind::LoopCheck => self.stopped(),
+            TrapKind::EntryCheck if self.is_asked_to_stop() => self.stopped(),
             TrapKind::EntryCheck => {
-                let limit = self.program.settings.stack_bytes;
-                (ErrorKind::StackOverflow, format!("stack overflow: the limit is {limit} bytes"))
+                let limit = match self.stack.allowed() {
+                    left if left < self.program.settings.stack_bytes => {
+                        format!("the memory limit leaves {left}")
+                    }
+                    limit => format!("the limit is {limit}"),
+                };
+                error(ErrorKind::StackOverflow, format!("stack overflow: {limit} bytes"))
             }
             TrapKind::DivisionByZero => {
-                (ErrorKind::DivisionByZero, format!("division of {first} by zero"))
+                error(ErrorKind::DivisionByZero, format!("division of {first} by zero"))
             }
             TrapKind::UnsignedDivisionByZero => {
-                (ErrorKind::DivisionByZero, format!("division of {} by zero", values[0]))
+                error(ErrorKind::DivisionByZero, format!("division of {} by zero", values[0]))
             }
-            TrapKind::NullPointer => (ErrorKind::NullPointer, "the pointer is null".to_owned()),
-            TrapKind::Index => {
-                (ErrorKind::OutOfRange, format!("index {first} of length {second} is out of range"))
+            TrapKind::NullPointer => {
+                error(ErrorKind::NullPointer, "the pointer is null".to_owned())
             }
-            TrapKind::Slice => (
+            TrapKind::Index => error(
                 ErrorKind::OutOfRange,
-                format!("slice from {first} to {second} of length {third} is out of range"),
+                format!("index {first} of length {second} is out of range"),
             ),
+            TrapKind::Slice => RuntimeError::bad_slice(first, second, third),
             TrapKind::Assertion if second == 0 => {
-                (ErrorKind::Assertion, "assertion failed".to_owned())
+                error(ErrorKind::Assertion, "assertion failed".to_owned())
             }
             TrapKind::Assertion => {
-                // SAFETY: the caller passes the two registers of a live `string_view`.
-                let text = unsafe { crate::printf::text(values[0], values[1]) };
-                (
-                    ErrorKind::Assertion,
-                    format!("assertion failed: {}", String::from_utf8_lossy(text)),
-                )
+                // SAFETY: the caller passes the two registers of live text.
+                let message = excerpt(unsafe { text.as_slice() }, LONGEST_MESSAGE);
+                error(ErrorKind::Assertion, format!("assertion failed: {message}"))
             }
-        };
-        self.begin_failure(Cause::Error(RuntimeError::new(kind, message)))
+        }))
     }
 
     /// Runs a host function. Its error or panic becomes a failure, which the calling code sees.
@@ -99,19 +110,32 @@ impl Machine {
             Err(payload) => Cause::Panic(payload),
         };
         self.begin_failure(cause);
-        self.set_host_failed(true);
         None
     }
 
     #[inline]
-    pub fn has_host_failed(&self) -> bool {
+    pub fn status(&self) -> Status {
         // SAFETY: only this thread touches the field, and never through a reference.
-        unsafe { (*self.context.get()).host_failed }
+        unsafe { (*self.context.get()).status }
     }
 
-    fn set_host_failed(&self, has_failed: bool) {
-        // SAFETY: as in `has_host_failed`.
-        unsafe { (*self.context.get()).host_failed = has_failed };
+    fn set_status(&self, status: Status) {
+        // SAFETY: as in `status`.
+        unsafe { (*self.context.get()).status = status };
+    }
+
+    fn end_failure(&self) -> Failure {
+        self.set_status(Status::Running);
+        self.failure.take().expect("only a failure leads to a handler or to `Failed`")
+    }
+
+    /// Ends the failure that has reached a handler, and gives its message.
+    pub fn catch(&self) -> Result<Text, RuntimeError> {
+        match self.end_failure().cause {
+            Cause::Thrown(message) => Ok(Text::thrown(message)),
+            Cause::Error(error) => Text::copy(self, error.message().as_bytes()),
+            Cause::Panic(_) => unreachable!("a panic passes every handler"),
+        }
     }
 
     /// Notes that the failure has left `function`, from the instruction that holds `pc`.
@@ -119,6 +143,9 @@ impl Machine {
         let mut failure = self.failure.borrow_mut();
         let Some(Failure { frames, omitted, .. }) = &mut *failure else { return };
         let code = self.program.module.function(function);
+        if code.is_library {
+            return;
+        }
         // The tiers name different words of one instruction.
         let is_same = |last: &&mut Frame| {
             last.function == function
@@ -136,11 +163,14 @@ impl Machine {
     /// Ends the failure, as an error for the host or by resuming the host's own panic.
     #[cold]
     pub fn take_error(&self) -> RuntimeError {
-        self.set_host_failed(false);
-        let Failure { cause, frames, omitted } =
-            self.failure.take().expect("`Failed` comes with a failure");
+        let Failure { cause, frames, omitted } = self.end_failure();
         let mut error = match cause {
             Cause::Error(error) => error,
+            // SAFETY: nothing is allocated, so nothing is collected, while a failure is on its way.
+            Cause::Thrown(message) => RuntimeError::new(
+                ErrorKind::Thrown,
+                excerpt(unsafe { message.as_slice() }, LONGEST_MESSAGE),
+            ),
             Cause::Panic(payload) => panic::resume_unwind(payload),
         };
         let span = |frame: &Frame| self.program.module.function(frame.function).span_at(frame.pc);
@@ -159,7 +189,17 @@ impl Machine {
     }
 }
 
-const STOPPED: &str = "the script was stopped";
+/// See [`Linkage::raise`](dsvm_jit::abi::Linkage::raise).
+pub unsafe extern "C" fn raise_from_native(
+    context: *mut Context,
+    kind: TrapKind,
+    first: u64,
+    second: u64,
+    third: u64,
+) {
+    // SAFETY: machine code passes its own context, and the values for `kind`.
+    unsafe { Machine::from_context(context).trap(kind, [first, second, third]) };
+}
 
 /// See [`Context::record_failure`].
 pub(super) unsafe extern "C" fn record_from_native(

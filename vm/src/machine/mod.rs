@@ -5,6 +5,7 @@
 //! to it, and whatever changes is in a cell.
 
 mod failure;
+mod memory;
 mod native;
 mod owner;
 mod stop;
@@ -12,15 +13,18 @@ mod stop;
 use std::cell::{Cell, RefCell, UnsafeCell};
 use std::io::Write;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use corosensei::stack::DefaultStack;
 use dsvm_compiler::bytecode::FunctionId;
 use dsvm_jit::abi::Context;
 
+pub use failure::raise_from_native;
 pub use owner::OwnedMachine;
 pub use stop::StopSignal;
 
 use self::failure::Failure;
+use self::memory::Memory;
 use crate::RuntimeError;
 use crate::interpreter::{self, Stack};
 use crate::program::Linked;
@@ -42,12 +46,15 @@ pub struct Machine {
     pub output: RefCell<Output>,
     native_stack: DefaultStack,
     /// The [`Context::stack_limit`] while no stop is requested.
-    native_limit: usize,
+    native_limit: AtomicUsize,
     /// Where machine code starts on its stack, or null while it is running there.
     native_top: Cell<*mut u8>,
     /// How many calls from machine code into the interpreter are in progress.
     interpreter_nesting: Cell<u32>,
     failure: RefCell<Option<Failure>>,
+    memory: Memory,
+    /// Copied from the settings, as every allocation looks at it.
+    always_collects: bool,
 }
 
 /// What the interpreter needs to call a function, in one place.
@@ -98,6 +105,9 @@ impl Machine {
             // SAFETY: likewise.
             None => unsafe { interpreter::call(self, function, window) },
         };
+        if self.memory.wants_clean_stacks.get() {
+            self.clean_stacks();
+        }
         outcome.map_err(|Failed| self.take_error())
     }
 }

@@ -1,5 +1,8 @@
 //! Calls between the interpreter and machine code.
 
+use std::ops::Range;
+
+use corosensei::stack::Stack as _;
 use dsvm_compiler::bytecode::FunctionId;
 use dsvm_jit::abi::{CodeAddress, Context, SavedArguments};
 use smallvec::SmallVec;
@@ -7,12 +10,22 @@ use smallvec::SmallVec;
 use super::{Failed, Machine};
 use crate::interpreter;
 
+/// Stack below a script's limit, for the host functions that it calls from there: as much as a
+/// main thread usually has.
+pub const HOST_HEADROOM: usize = 8 << 20;
+
 /// Each call from machine code into the interpreter takes far more stack than a call within one
 /// tier. Past this many in progress, the callee is compiled at once, so that how deep a script can
 /// recurse does not depend on the timing of the background thread.
 const MOST_INTERPRETER_NESTING: u32 = 32;
 
 impl Machine {
+    /// The stack that machine code runs on, without its guard page.
+    pub(super) fn native_addresses(&self) -> Range<usize> {
+        let top = self.native_stack.base().get();
+        top - self.program.settings.stack_bytes - HOST_HEADROOM..top
+    }
+
     /// Runs machine code on the instance's own stack.
     ///
     /// # Safety

@@ -8,17 +8,14 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use corosensei::stack::{DefaultStack, Stack as _};
-use dsvm_jit::abi::Context;
+use dsvm_jit::abi::{Context, Status};
 use memmap2::MmapMut;
 
-use super::{FunctionState, Machine, Output, StopSignal, failure, native};
+use super::{FunctionState, Machine, Memory, Output, StopSignal, failure, native};
 use crate::interpreter::Stack;
 use crate::program::Linked;
 use crate::tiering::Heat;
-
-/// Stack below a script's limit, for the host functions that it calls from there: as much as a
-/// main thread usually has.
-const HOST_HEADROOM: usize = 8 << 20;
+use crate::{ErrorKind, RuntimeError};
 
 const _: () = assert!(size_of::<Machine>() <= Context::GLOBALS_OFFSET);
 
@@ -33,7 +30,21 @@ pub struct OwnedMachine {
 unsafe impl Send for OwnedMachine {}
 
 impl OwnedMachine {
-    pub fn new(program: Arc<Linked>) -> io::Result<OwnedMachine> {
+    pub fn new(program: Arc<Linked>) -> Result<OwnedMachine, RuntimeError> {
+        let (globals, limit) =
+            (program.module.globals_bytes as usize, program.settings.memory_bytes);
+        if globals > limit {
+            let message = format!(
+                "out of memory: the globals take {globals} bytes, and the limit is {limit}"
+            );
+            return Err(RuntimeError::new(ErrorKind::OutOfMemory, message));
+        }
+        let machine = OwnedMachine::map(program).map_err(RuntimeError::cannot_map)?;
+        machine.fit_stacks(0);
+        Ok(machine)
+    }
+
+    fn map(program: Arc<Linked>) -> io::Result<OwnedMachine> {
         let module = &program.module;
         let mut mapping =
             MmapMut::map_anon(Context::GLOBALS_OFFSET + module.globals_bytes as usize)?;
@@ -43,10 +54,9 @@ impl OwnedMachine {
         }
         let start = NonNull::from(&mut mapping[..]).cast::<Machine>();
 
-        let stack_bytes = program.settings.stack_bytes.min(isize::MAX as usize / 2);
-        let native_stack = DefaultStack::new(stack_bytes + HOST_HEADROOM)?;
+        let stack_bytes = program.settings.stack_bytes;
+        let native_stack = DefaultStack::new(stack_bytes + native::HOST_HEADROOM)?;
         let native_top = native_stack.base().get();
-        let native_limit = native_top - stack_bytes;
         let functions =
             module.function_ids().zip(&module.functions).map(|(id, function)| FunctionState {
                 id,
@@ -57,8 +67,8 @@ impl OwnedMachine {
             });
         let machine = Machine {
             context: UnsafeCell::new(Context {
-                stack_limit: AtomicUsize::new(native_limit),
-                host_failed: false,
+                stack_limit: AtomicUsize::new(native_top),
+                status: Status::Running,
                 trap_values: [0; 3],
                 record_failure: failure::record_from_native,
                 interpret: native::interpret,
@@ -68,10 +78,12 @@ impl OwnedMachine {
             stack: Stack::new(stack_bytes)?,
             output: RefCell::new(Output { sink: Box::new(io::stdout()), line: Vec::new() }),
             native_stack,
-            native_limit,
+            native_limit: AtomicUsize::new(native_top),
             native_top: Cell::new(std::ptr::with_exposed_provenance_mut(native_top)),
             interpreter_nesting: Cell::new(0),
             failure: RefCell::new(None),
+            memory: Memory::default(),
+            always_collects: program.settings.always_collects,
             program,
         };
         // SAFETY: the mapping is aligned to a page, and the assertion above leaves room for it.

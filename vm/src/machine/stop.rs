@@ -7,6 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use dsvm_jit::abi::Context;
 
 use super::Machine;
+use crate::{ErrorKind, RuntimeError};
 
 /// A way to a machine that may have been dropped.
 #[derive(Debug)]
@@ -15,10 +16,10 @@ pub struct StopSignal(Mutex<Option<Limit>>);
 #[derive(Debug)]
 struct Limit {
     current: NonNull<AtomicUsize>,
-    usual: usize,
+    usual: NonNull<AtomicUsize>,
 }
 
-// SAFETY: the pointer is only used for atomic stores, under the lock that `disconnect` takes.
+// SAFETY: the pointers are only used atomically, under the lock that `disconnect` takes.
 unsafe impl Send for Limit {}
 
 impl StopSignal {
@@ -29,7 +30,7 @@ impl StopSignal {
         let machine = unsafe { machine.as_ref() };
         StopSignal(Mutex::new(Some(Limit {
             current: machine.stack_limit().into(),
-            usual: machine.native_limit,
+            usual: (&machine.native_limit).into(),
         })))
     }
 
@@ -39,10 +40,13 @@ impl StopSignal {
 
     pub fn set(&self, stop: bool) {
         if let Some(limit) = &*self.0.lock().unwrap_or_else(PoisonError::into_inner) {
-            let value = if stop { Context::STOP } else { limit.usual };
             // SAFETY: whoever called `connect` keeps the machine until `disconnect`, which waits
             // for the lock that we hold.
-            unsafe { limit.current.as_ref() }.store(value, Ordering::Relaxed);
+            let (current, usual) = unsafe { (limit.current.as_ref(), limit.usual.as_ref()) };
+            current.store(
+                if stop { Context::STOP } else { usual.load(Ordering::Relaxed) },
+                Ordering::Relaxed,
+            );
         }
     }
 }
@@ -59,8 +63,17 @@ impl Machine {
         self.stack_limit().load(Ordering::Relaxed) == Context::STOP
     }
 
-    /// Whether a stop was requested. The request is used up.
-    pub(super) fn take_stop_request(&self) -> bool {
-        self.stack_limit().swap(self.native_limit, Ordering::Relaxed) == Context::STOP
+    /// Changes the limit of the native stack, without losing a request to stop.
+    pub(super) fn set_native_limit(&self, limit: usize) {
+        self.native_limit.store(limit, Ordering::Relaxed);
+        let unless_stopping = |current| (current != Context::STOP).then_some(limit);
+        let _ =
+            self.stack_limit().fetch_update(Ordering::Relaxed, Ordering::Relaxed, unless_stopping);
+    }
+
+    /// The error for a request to stop, which is now used up.
+    pub(super) fn stopped(&self) -> RuntimeError {
+        self.stack_limit().store(self.native_limit.load(Ordering::Relaxed), Ordering::Relaxed);
+        RuntimeError::new(ErrorKind::Stopped, "the script was stopped")
     }
 }

@@ -11,6 +11,7 @@ use dsvm_jit::{CodeBlock, MachineCode, Unit};
 use foldhash::HashMap;
 
 use super::{JitMode, TierEvent, worker};
+use crate::machine;
 use crate::program::Linked;
 
 pub struct CodeCache {
@@ -64,7 +65,12 @@ pub(super) fn whole(function: FunctionId) -> Unit {
 
 impl Linked {
     pub fn linkage(&self) -> Linkage<'_> {
-        Linkage { module: &self.module, slots: &self.code.slots, imports: &self.imports }
+        Linkage {
+            module: &self.module,
+            slots: &self.code.slots,
+            imports: &self.imports,
+            raise: machine::raise_from_native,
+        }
     }
 
     pub fn compile_if_eager(&self) {

@@ -8,8 +8,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use cache::CodeCache;
-pub(crate) use heat::Heat;
+pub use cache::CodeCache;
+pub use heat::Heat;
 
 /// When scripts are compiled to machine code. Results are the same in every mode.
 ///
@@ -85,7 +85,7 @@ impl fmt::Display for TierEvent {
 type Observer = Arc<dyn Fn(&TierEvent) + Send + Sync>;
 
 #[derive(Clone, Default)]
-pub(crate) struct Policy {
+pub struct Policy {
     pub mode: JitMode,
     pub tuning: Tuning,
     pub observer: Option<Observer>,

@@ -14,11 +14,11 @@ mod registers;
 mod structure;
 mod typing;
 
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 
 pub use structure::{Loop, loops};
 
-use super::{Function, Module, Pc, Signature};
+use super::{Function, FunctionId, Module, Pc, Signature};
 use crate::limits;
 
 /// A module that has passed [`verify`]. Nothing can change it afterwards.
@@ -50,8 +50,17 @@ pub fn verify(module: Module) -> Result<Verified, VerifyError> {
     let fits = |(offset, bytes): &(u32, Vec<u8>)| {
         *offset as usize + bytes.len() <= module.globals_bytes as usize
     };
-    if module.globals_bytes > limits::OBJECT_BYTES || !module.initial_globals.iter().all(fits) {
-        let problem = "the globals do not fit their region".to_owned();
+    let is_aligned_inside =
+        |root: &Range<u32>| root.start.is_multiple_of(8) && root.end <= module.globals_bytes;
+    let takes_nothing = |id: FunctionId| {
+        module.functions.get(id.index()).is_some_and(|it| it.signature == Signature::default())
+    };
+    let globals_are_sound = module.globals_bytes <= limits::OBJECT_BYTES
+        && module.initial_globals.iter().all(fits)
+        && module.global_roots.iter().all(is_aligned_inside)
+        && module.initializer.is_none_or(takes_nothing);
+    if !globals_are_sound {
+        let problem = "the globals contradict their region".to_owned();
         return Err(VerifyError { function: "globals".to_owned(), pc: Pc(0), problem });
     }
     let imports: Vec<Signature> = module.imports.iter().map(|import| import.signature()).collect();
@@ -81,7 +90,7 @@ fn verify_function(
         return Err((Pc(0), "the header contradicts itself".to_owned()));
     }
     let body = structure::decode_all(&function.code)?;
-    let loops = structure::check(&body)?;
+    let loops = structure::check(function, &body)?;
     typing::check(module, imports, function, &body, &loops)
 }
 

@@ -86,7 +86,7 @@ impl<'a> Registers<'a> {
         Ok(())
     }
 
-    pub fn enter_loop(&mut self) {
+    pub fn forget_temporaries(&mut self) {
         self.temporaries.clear();
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Problem;
-use crate::bytecode::{Instr, Pc, decode};
+use crate::bytecode::{Function, Instr, Pc, decode};
 
 /// The code from the target of a backward jump to the last jump back to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,11 +43,17 @@ pub(super) fn decode_all(code: &[u32]) -> Result<Vec<(Pc, Instr)>, Problem> {
     Ok(body)
 }
 
-pub(super) fn check(body: &[(Pc, Instr)]) -> Result<Vec<Loop>, Problem> {
+pub(super) fn check(function: &Function, body: &[(Pc, Instr)]) -> Result<Vec<Loop>, Problem> {
     let refuse = |pc: Pc, problem: &str| Err((pc, problem.to_owned()));
     match body.last() {
         Some((_, instr)) if !instr.falls_through() => {}
         last => return refuse(last.map_or(Pc(0), |last| last.0), "control runs off the end"),
+    }
+
+    let starts_instruction = |pc: &Pc| body.binary_search_by_key(pc, |&(pc, _)| pc).is_ok();
+    let starts = function.handlers.iter().map(|&(start, _)| start);
+    if !starts.clone().is_sorted() || !starts.clone().all(|start| starts_instruction(&start)) {
+        return refuse(Pc(0), "the handlers do not follow the instructions");
     }
 
     // For each instruction, the header of the innermost loop that holds it *after* its header.
@@ -67,7 +73,11 @@ pub(super) fn check(body: &[(Pc, Instr)]) -> Result<Vec<Loop>, Problem> {
     }
 
     for (pc, instr) in body {
-        for target in instr.targets() {
+        let handler = function.handler_at(*pc).filter(|_| instr.can_fail());
+        if handler.is_some_and(|handler| handler <= *pc) {
+            return refuse(*pc, "a handler comes before the code that it guards");
+        }
+        for target in instr.targets().iter().chain(&handler) {
             let Ok(index) = body.binary_search_by_key(target, |&(pc, _)| pc) else {
                 return refuse(*pc, "a jump misses every instruction");
             };

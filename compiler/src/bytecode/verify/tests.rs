@@ -1,5 +1,5 @@
 use super::*;
-use crate::bytecode::{FunctionId, Instr, MemKind, Operand, Reg, encode};
+use crate::bytecode::{Instr, MemKind, Operand, Reg, encode};
 use crate::scalar::{BinaryOp, Class, Cond};
 
 const RETURN: Instr = Instr::Return { src: Reg(0), count: 1 };

@@ -34,7 +34,13 @@ pub(super) fn check(
             return Err((*pc, "nothing reaches this instruction".to_owned()));
         };
         if headers.next_if_eq(pc).is_some() {
-            registers.enter_loop();
+            registers.forget_temporaries();
+        }
+        if let Some(handler) = function.handler_at(*pc).filter(|_| instr.can_fail()) {
+            // A failing instruction writes nothing, but a call may have used any temporary.
+            let caught = jumped_to.entry(handler).or_insert_with(|| registers.clone());
+            caught.merge(registers);
+            caught.forget_temporaries();
         }
         rules.apply(instr, registers).map_err(|problem| (*pc, problem))?;
         for &target in instr.targets().iter().filter(|&target| target > pc) {

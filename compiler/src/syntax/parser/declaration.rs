@@ -21,7 +21,7 @@ pub fn starts_declaration(input: Tokens<'_, '_>) -> bool {
     }
     let is_type = || input.context.type_names.contains(input.text());
     match input.peek(1).kind {
-        Kind::Identifier => is_type() || !input.skip(1).starts_line(),
+        Kind::Identifier => is_type() || !(input.skip(1).starts_line() || input.text() == "new"),
         Kind::Const | Kind::Ampersand => is_type(),
         Kind::Star => is_type() || input.peek(3).kind == Kind::Equal,
         _ => starts_generic(input),

@@ -1,12 +1,15 @@
 //! Expressions.
 
 use nom::Parser;
-use nom::combinator::cut;
+use nom::combinator::{cut, opt};
 use nom::sequence::{preceded, terminated};
 
 use super::input::{Parsed, Tokens, between, list, name, nested, token};
-use super::types::{is_type_keyword, starts_generic, whole_type};
-use crate::syntax::ast::{Designator, Element, Expr, ExprKind, InfixOp, Literal, PrefixOp, Type};
+use super::types::{base_type, is_type_keyword, starts_generic, whole_type};
+use crate::syntax::ast::{
+    BaseKind, BaseType, Designator, Element, Expr, ExprKind, InfixOp, Literal, PrefixOp, Shape,
+    Type,
+};
 use crate::syntax::literal;
 use crate::syntax::token::Kind;
 
@@ -150,6 +153,26 @@ fn prefix<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
             let (rest, operand) = operand(after)?;
             return finish(start, rest, ExprKind::SizeOf(operand));
         }
+        // `new` is not a keyword, as C programs use the name for variables.
+        Kind::Identifier
+            if start.text() == "new"
+                && (after.kind() == Kind::Identifier || is_type_keyword(after.kind())) =>
+        {
+            let (rest, (ty, values)) = (bare_type, opt(initial_values)).parse(after)?;
+            return postfix(
+                start,
+                rest,
+                Expr { kind: ExprKind::New(ty, values), span: rest.since(start) },
+            );
+        }
+        Kind::Identifier if starts_generic(start) || starts_struct_literal(start) => {
+            let (rest, (ty, values)) = (bare_type, initial_values).parse(start)?;
+            return postfix(
+                start,
+                rest,
+                Expr { kind: ExprKind::Cast(ty, values), span: rest.since(start) },
+            );
+        }
         Kind::OpenParen if starts_bracketed_type(start) => {
             let (rest, ty) = bracketed_type(start)?;
             if rest.kind() == Kind::OpenBrace {
@@ -174,6 +197,41 @@ fn step<'s>(kind: Kind, operand: Box<Expr<'s>>, is_postfix: bool) -> ExprKind<'s
     ExprKind::Step { op, operand, is_postfix }
 }
 
+/// Whether `Point{` comes next.
+fn starts_struct_literal(input: Tokens<'_, '_>) -> bool {
+    input.peek(1).kind == Kind::OpenBrace && input.context.type_names.contains(input.text())
+}
+
+/// A type without `*` or brackets.
+fn bare_type<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Box<Type<'s>>> {
+    let (rest, base) = match input.kind() {
+        // Braces after the tag hold values here, and not fields.
+        Kind::Struct => name
+            .map(|tag| BaseType {
+                kind: BaseKind::Struct(Some(tag), None),
+                is_const: false,
+                span: tag.span,
+            })
+            .parse(input.skip(1))?,
+        _ => base_type(input)?,
+    };
+    if rest.kind() == Kind::OpenBracket {
+        return Err(
+            rest.unsupported("`new` of an array is", "declare a `List<T>`, and `resize` it")
+        );
+    }
+    Ok((rest, Box::new(Type { span: base.span, base, shape: Shape::default(), name: None })))
+}
+
+/// `'{' element, ... '}'`, or the same in round brackets.
+fn initial_values<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Box<Expr<'s>>> {
+    let (rest, elements) = match start.kind() {
+        Kind::OpenParen => list(Kind::OpenParen, element, Kind::CloseParen)(start)?,
+        _ => list(Kind::OpenBrace, element, Kind::CloseBrace)(start)?,
+    };
+    Ok((rest, Box::new(Expr { kind: ExprKind::List(elements), span: rest.since(start) })))
+}
+
 fn bracketed_type<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Box<Type<'s>>> {
     between(Kind::OpenParen, whole_type, Kind::CloseParen).map(Box::new).parse(input)
 }
@@ -188,7 +246,7 @@ fn starts_bracketed_type(input: Tokens<'_, '_>) -> bool {
     let is_type = || input.context.type_names.contains(inside.text());
     match [1, 2].map(|ahead| inside.peek(ahead).kind) {
         // No expression can go on like this.
-        [CloseParen, Identifier | Number | Character | OpenBrace | Bang | Tilde]
+        [CloseParen, Identifier | Number | Character | Text | OpenBrace | Bang | Tilde]
         | [CloseParen, Sizeof | True | False]
         | [Star, CloseParen | Const]
         | [Const, _]
@@ -202,7 +260,14 @@ fn starts_bracketed_type(input: Tokens<'_, '_>) -> bool {
         [CloseParen, OpenParen | Plus | Minus | Star | Ampersand | PlusPlus | MinusMinus] => {
             is_type()
         }
-        _ => starts_generic(inside),
+        // `(List<int>{1, 2})` is a value.
+        _ if starts_generic(inside) => {
+            let end = (1..)
+                .map(|ahead| inside.peek(ahead).kind)
+                .find(|kind| matches!(kind, OpenParen | OpenBrace | CloseParen | End));
+            end == Some(CloseParen)
+        }
+        _ => false,
     }
 }
 

@@ -15,11 +15,29 @@ use std::cell::{Cell, RefCell};
 
 pub use type_names::TypeNames;
 
-use self::input::{Context, Tokens};
+use self::input::{Context, Parsed, Tokens, semicolon, token};
 use super::ast::Item;
 use super::token::{Kind, Token};
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::source::SourceFile;
+use crate::source::{SourceFile, Span};
+
+/// Not a keyword, as C programs may use the name for a variable.
+const IMPORT: &str = "import";
+
+/// The paths that `file` imports. They are needed before it can be parsed, for their types.
+pub fn imports(file: &SourceFile, tokens: &[Token]) -> Vec<(String, Span)> {
+    let text = |token: &Token| &file.text()[file.range(token.span)];
+    let imports = tokens
+        .array_windows()
+        .filter(|[word, path]| path.kind == Kind::Text && text(word) == IMPORT);
+    imports.map(|[_, path]| (text(path).trim_matches('"').to_owned(), path.span)).collect()
+}
+
+/// `'import' text ';'`
+fn import<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, ()> {
+    let (rest, _) = token(Kind::Text)(input.skip(1))?;
+    semicolon(rest)
+}
 
 /// The items of `file`, whose tokens are `tokens`.
 pub fn parse<'s>(
@@ -35,6 +53,9 @@ pub fn parse<'s>(
     while input.kind() != Kind::End && !context.diagnostics.borrow().is_full() {
         input = match input.kind() {
             Kind::Semicolon => input.skip(1),
+            Kind::Identifier if input.text() == IMPORT => {
+                recovery::attempt(input, import, &mut Vec::new())
+            }
             Kind::CloseBrace => {
                 input.report(Diagnostic::error(input.span(), "this `}` closes nothing"));
                 input.skip(1)

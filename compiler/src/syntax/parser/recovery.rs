@@ -60,7 +60,7 @@ fn skip_statement<'t, 's>(mut input: Tokens<'t, 's>, remaining: usize) -> Tokens
             _ => false,
         };
         input = input.skip(1);
-        if ends_statement && past_error && input.kind() != Kind::Else {
+        if ends_statement && past_error && !matches!(input.kind(), Kind::Else | Kind::Catch) {
             return input;
         }
     }

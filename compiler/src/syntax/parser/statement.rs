@@ -1,16 +1,16 @@
 //! Statements.
 
 use nom::Parser;
-use nom::combinator::{cut, opt};
+use nom::combinator::{cut, opt, peek};
 use nom::sequence::{preceded, terminated};
 
 use super::declaration::{declaration, starts_declaration, variables};
 use super::expression::{conditional, expression};
 use super::input::{Parsed, Tokens, between, name, nested, semicolon, token};
 use super::recovery::attempt;
-use super::types::specifiers;
+use super::types::{specifiers, whole_type};
 use crate::diagnostic::Diagnostic;
-use crate::syntax::ast::{Block, Expr, ForEach, Loop, Stmt, StmtKind};
+use crate::syntax::ast::{Block, Expr, ForEach, Loop, Stmt, StmtKind, Try};
 use crate::syntax::token::Kind;
 
 const INSTEAD_OF_GOTO: &str =
@@ -49,6 +49,14 @@ fn statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Stmt<'s>> {
         Kind::Return => {
             terminated(unless(Kind::Semicolon), semicolon).map(StmtKind::Return).parse(after)?
         }
+        Kind::Throw => terminated(expression, semicolon).map(StmtKind::Throw).parse(after)?,
+        Kind::Try => try_statement(after)?,
+        Kind::Identifier if input.text() == "import" && after.kind() == Kind::Text => {
+            return Err(input.failure(Diagnostic::error(
+                input.span(),
+                "`import` belongs at the top level of a file",
+            )));
+        }
         Kind::Goto => return Err(input.unsupported("`goto` is", INSTEAD_OF_GOTO)),
         Kind::Identifier if after.kind() == Kind::Colon && after.peek(1).kind != Kind::Colon => {
             return Err(input.unsupported("labels are", INSTEAD_OF_GOTO));
@@ -65,7 +73,7 @@ fn statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Stmt<'s>> {
     };
     let span = match kind {
         StmtKind::Block(_) | StmtKind::If { .. } | StmtKind::Switch(..) => input.span(),
-        StmtKind::Loop(_) | StmtKind::ForEach(_) => input.span(),
+        StmtKind::Loop(_) | StmtKind::ForEach(_) | StmtKind::Try(_) => input.span(),
         _ => rest.since(input),
     };
     Ok((rest, Stmt { kind, span }))
@@ -106,6 +114,18 @@ fn if_statement<'t, 's>(mut input: Tokens<'t, 's>) -> Parsed<'t, 's, StmtKind<'s
     }
 }
 
+/// `'try' block 'catch' '(' (type | '...') ')' block`
+fn try_statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, StmtKind<'s>> {
+    let braced = || preceded(peek(token(Kind::OpenBrace)), statement);
+    let caught = |input: Tokens<'t, 's>| match input.kind() {
+        Kind::Ellipsis => Ok((input.skip(1), None)),
+        _ => whole_type.map(Some).parse(input),
+    };
+    (braced(), token(Kind::Catch), between(Kind::OpenParen, caught, Kind::CloseParen), braced())
+        .map(|(body, _, caught, handler)| StmtKind::Try(Box::new(Try { body, caught, handler })))
+        .parse(input)
+}
+
 fn plain_loop<'s>(condition: Expr<'s>, body: Stmt<'s>, tests_first: bool) -> StmtKind<'s> {
     let condition = Some(condition);
     StmtKind::Loop(Box::new(Loop { start: None, condition, step: None, body, tests_first }))
@@ -124,16 +144,21 @@ fn do_statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, StmtKind<'s>> {
 }
 
 /// `'for' '(' (declaration | expression? ';') expression? ';' expression? ')' body`, or
-/// `'for' '(' specifiers '&'? name ':' expression ')' body`
+/// `'for' '(' specifiers '&'? (name | '[' name ',' name ']') ':' expression ')' body`
 fn for_statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, StmtKind<'s>> {
     let (first, _) = token(Kind::OpenParen)(input)?;
     let (input, kind) = if starts_declaration(first) {
         let (input, (storage, base)) = specifiers(first)?;
-        let mut element = (opt(token(Kind::Ampersand)), name, token(Kind::Colon));
-        if let Ok((input, (reference, name, _))) = element.parse(input) {
+        let pair =
+            (token(Kind::OpenBracket), name, token(Kind::Comma), name, token(Kind::CloseBracket));
+        let names =
+            name.map(|only| (only, None)).or(pair.map(|(_, key, _, value, _)| (key, Some(value))));
+        let mut element = (opt(token(Kind::Ampersand)), names, token(Kind::Colon));
+        if let Ok((input, (reference, (name, value_name), _))) = element.parse(input) {
             let (rest, (items, _, body)) =
                 (expression, token(Kind::CloseParen), body).parse(input)?;
-            let each = ForEach { base, by_reference: reference.is_some(), name, items, body };
+            let each =
+                ForEach { base, by_reference: reference.is_some(), name, value_name, items, body };
             return Ok((rest, StmtKind::ForEach(Box::new(each))));
         }
         let (input, declaration) = variables(input, storage, base)?;

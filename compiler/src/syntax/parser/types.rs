@@ -15,7 +15,7 @@ use crate::syntax::ast::{
 use crate::syntax::token::Kind;
 
 /// The built-in types that take arguments. They are not keywords: a variable may be called `span`.
-const GENERICS: [&str; 1] = ["span"];
+const GENERICS: [&str; 4] = ["span", "List", "Map", "Ref"];
 
 /// Whether a keyword can start a type.
 pub fn is_type_keyword(kind: Kind) -> bool {
@@ -33,6 +33,7 @@ pub fn starts_generic(input: Tokens<'_, '_>) -> bool {
             input.context.type_names.contains(argument.text())
                 || GENERICS.contains(&argument.text())
                 || argument.peek(1).kind == Kind::Greater
+                || input.text() == "Map"
         }
         kind => is_type_keyword(kind),
     };

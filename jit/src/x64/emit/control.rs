@@ -7,7 +7,7 @@ use regalloc2::PReg;
 
 use super::cold::ColdPath;
 use super::{Emitter, asm, real};
-use crate::abi::{Context, TrapKind};
+use crate::abi::{Context, Status, TrapKind};
 use crate::ir::Site;
 use crate::x64::allocate::Move;
 use crate::x64::encode::{self, Alu, Opcode, Target};
@@ -172,15 +172,16 @@ impl Emitter<'_> {
             }
             CallTarget::Host(address, site) => {
                 self.constant(RAX, address as u64);
-                asm!(self; call rax; cmp BYTE [r15 + offset_of!(Context, host_failed) as i32], 0);
+                asm!(self; call rax);
+                if site.is_some() {
+                    asm!(self; cmp BYTE [r15 + offset_of!(Context, status) as i32], Status::Running as i8);
+                }
                 (Flags::EQUAL.not(), site)
             }
-            CallTarget::Helper(address) => {
-                self.constant(RAX, address as u64);
-                return asm!(self; call rax);
-            }
         };
-        let propagate = self.cold(ColdPath::Leave(TrapKind::Propagated, site));
-        self.jump(Some(failed), propagate);
+        if let Some(site) = site {
+            let propagate = self.cold(ColdPath::Leave(TrapKind::Propagated, site));
+            self.jump(Some(failed), propagate);
+        }
     }
 }

@@ -176,16 +176,19 @@ impl<'a> Emitter<'a> {
     }
 
     fn blocks(&mut self, moves: &[Move]) {
-        let mut moves = moves.iter().peekable();
         let code = self.code;
-        let emitted: Vec<_> =
+        let mut emitted: Vec<_> =
             (0..code.blocks.len()).filter(|&block| self.destinations[block] == block).collect();
+        emitted.sort_by_key(|&block| code.blocks[block].is_cold);
         for (position, &block) in emitted.iter().enumerate() {
             if code.blocks[block].predecessors.iter().any(|from| from.index() >= block) {
                 self.align(16);
             }
             asm!(self; =>self.block_labels[block]);
-            for index in code.blocks[block].insts.clone() {
+            let insts = code.blocks[block].insts.clone();
+            let mut moves =
+                moves[moves.partition_point(|it| it.before < insts.start)..].iter().peekable();
+            for index in insts {
                 while let Some(next) = moves.next_if(|next| next.before == index) {
                     self.copy(next.to, next.from);
                 }

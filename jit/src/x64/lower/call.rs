@@ -100,23 +100,37 @@ impl Lowering<'_> {
             .take_while(|&&it| matches!(self.function[it], ir::Inst::Result(_)))
             .count();
         let results = self.outputs(&following[..count]);
+        let site = (!call.is_caught).then_some(call.site);
         match call.callee {
+            Callee::Raise(kind) => {
+                let context = self.address_of(Base::Reg(Reg::Real(CONTEXT)));
+                let kind = self.pointer(|dst| Inst::Constant { dst, bits: kind as u64 });
+                let mut arguments = [vec![context, kind], self.arguments(&call.arguments)].concat();
+                arguments.resize(5, kind);
+                self.invoke(CallTarget::Host(self.linkage.raise as usize, None), &arguments, &[]);
+            }
             Callee::Script(function) => {
                 let arguments = self.arguments(&call.arguments);
-                self.invoke(CallTarget::Script(function, call.site), &arguments, &results);
+                self.invoke(CallTarget::Script(function, site), &arguments, &results);
             }
             Callee::Import(import) => {
                 self.call_host(
                     self.linkage.imports[import.index()],
                     &call.arguments,
                     &results,
-                    call.site,
+                    site,
                 );
             }
         }
     }
 
-    fn call_host(&mut self, entry: HostEntry, values: &[Value], results: &[Argument], site: Site) {
+    fn call_host(
+        &mut self,
+        entry: HostEntry,
+        values: &[Value],
+        results: &[Argument],
+        site: Option<Site>,
+    ) {
         let context_and_data = |this: &mut Self| {
             let data = this.pointer(|dst| Inst::Constant { dst, bits: entry.data as u64 });
             vec![this.address_of(Base::Reg(Reg::Real(CONTEXT))), data]
@@ -148,7 +162,7 @@ impl Lowering<'_> {
     pub fn math(&mut self, function: MathFn, first: Value, second: Value, value: Value) {
         let arguments = self.arguments(&[first, second][..1 + usize::from(function.takes_two())]);
         let results = self.outputs(&[value]);
-        self.invoke(CallTarget::Helper(function.code() as usize), &arguments, &results);
+        self.invoke(CallTarget::Host(function.code() as usize, None), &arguments, &results);
     }
 
     pub fn fill_by_call(&mut self, to: Value, from: Option<Value>, size: u32) {
@@ -156,7 +170,7 @@ impl Lowering<'_> {
         arguments.push(self.pointer(|dst| Inst::Constant { dst, bits: size.into() }));
         arguments.extend(self.arguments(from.as_slice()));
         self.invoke(
-            CallTarget::Helper(crate::native::fill_helper(from.is_some())),
+            CallTarget::Host(crate::native::fill_helper(from.is_some()), None),
             &arguments,
             &[],
         );

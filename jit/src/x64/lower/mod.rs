@@ -47,6 +47,10 @@ pub fn lower(function: &ir::Function, linkage: Linkage<'_>) -> Code {
         let renumber = |blocks: &[ir::Block]| blocks.iter().map(|it| numbers[it.index()]).collect();
         code.successors = renumber(function[block].terminator.successors());
         code.predecessors = renumber(&predecessors[block.index()]);
+        let mut earlier =
+            code.predecessors.iter().filter_map(|from| lowering.code.blocks.get(from.index()));
+        code.is_cold = function[block].is_cold
+            || (block != ir::Block::ENTRY && earlier.all(|from| from.is_cold));
         lowering.code.blocks.push(code);
     }
     lowering.code

@@ -7,63 +7,43 @@ use std::io::Write;
 use dsvm_compiler::format::{Conversion, Count, Flags, Format, Piece, Spec};
 use dsvm_compiler::limits::FORMAT_WIDTH;
 use dsvm_compiler::scalar::as_f32;
-use dsvm_jit::abi::Context;
 
-use crate::host::Callable;
-use crate::machine::{Machine, Output};
+use crate::host::{Native, Pair, Window};
 use crate::{ErrorKind, RuntimeError};
 
-/// The code behind an import that prints `format`.
-pub fn callable(format: &Format) -> Callable {
-    unsafe extern "C" fn print(context: *mut Context, data: *const (), window: *mut u64) {
-        // SAFETY: both tiers pass the running context and the data given below. The verifier
-        // matched the window to the format's arguments, with room for the count.
-        unsafe {
-            let (machine, (format, count)) =
-                (Machine::from_context(context), &*data.cast::<(Format, usize)>());
-            let arguments = std::slice::from_raw_parts(window, *count);
-            let written = machine.guard_host(|| {
-                let Output { sink, line } = &mut *machine.output.borrow_mut();
-                line.clear();
-                render(format, arguments, line)?;
-                sink.write_all(line).map_err(|error| {
-                    RuntimeError::new(ErrorKind::Output, format!("cannot write output: {error}"))
-                        .caused_by(error.into())
-                })?;
-                Ok(line.len().min(i32::MAX as usize))
-            });
-            window.write(written.unwrap_or(0) as u64);
-        }
-    }
-    Callable::new(print, (format.clone(), format.argument_classes().count()))
+/// Formatted text. Long strings are left where they are, as a copy would escape the memory limit.
+pub struct Rendered<'a> {
+    line: &'a [u8],
+    /// Each long string, and the position in `line` at which it belongs.
+    long: Vec<(usize, &'a [u8])>,
 }
 
-/// The bytes of a `string_view` or a span of `char`.
-///
-/// # Safety
-/// `address` and `length` must be the registers of one that lives for `'a`.
-pub unsafe fn text<'a>(address: u64, length: u64) -> &'a [u8] {
-    match length {
-        0 => &[],
-        // SAFETY: the caller vouches for it, and only an empty span can be null.
-        _ => unsafe {
-            std::slice::from_raw_parts(
-                std::ptr::with_exposed_provenance(address as usize),
-                length as usize,
-            )
-        },
+impl<'a> Rendered<'a> {
+    pub fn len(&self) -> usize {
+        self.line.len() + self.long.iter().map(|(_, text)| text.len()).sum::<usize>()
+    }
+
+    pub fn pieces(&self) -> impl Iterator<Item = &'a [u8]> {
+        let (line, mut done) = (self.line, 0);
+        let last = &line[self.long.last().map_or(0, |last| last.0)..];
+        self.long
+            .iter()
+            .flat_map(move |&(at, text)| [&line[std::mem::replace(&mut done, at)..at], text])
+            .chain([last])
     }
 }
 
 /// # Safety
-/// `arguments` must be the registers of live values of the types that `format` takes.
-unsafe fn render(
+/// `window` must hold the arguments that `format` takes, and they must live for `'a`.
+pub unsafe fn render<'a>(
     format: &Format,
-    arguments: &[u64],
-    out: &mut Vec<u8>,
-) -> Result<(), RuntimeError> {
-    let mut arguments = arguments.iter().copied();
-    let mut next = || arguments.next().unwrap_or_default();
+    window: &mut Window,
+    out: &'a mut Vec<u8>,
+) -> Result<Rendered<'a>, RuntimeError> {
+    // SAFETY: each conversion takes the registers that the caller vouches for.
+    let mut next = || unsafe { window.take::<u64>() };
+    let mut long = Vec::new();
+    out.clear();
     for piece in &format.pieces {
         let spec = match piece {
             Piece::Text(text) => {
@@ -76,16 +56,14 @@ unsafe fn render(
         match spec.conversion {
             Conversion::Text | Conversion::TerminatedText => {
                 // SAFETY: the caller vouches that these two registers are a span of bytes.
-                let mut text = unsafe { text(value, next()) };
+                let mut text = unsafe { Pair::from_registers([value, next()]).as_slice::<u8>() };
                 if spec.conversion == Conversion::TerminatedText {
                     text = text.split(|&byte| byte == 0).next().unwrap_or_default();
                 }
-                field.pad(
-                    out,
-                    "",
-                    &text[..text.len().min(field.precision.unwrap_or(usize::MAX))],
-                    false,
-                );
+                match &text[..text.len().min(field.precision.unwrap_or(usize::MAX))] {
+                    text if text.len() > FORMAT_WIDTH as usize => long.push((out.len(), text)),
+                    text => field.pad(out, "", text, false),
+                }
             }
             Conversion::Char => field.pad(out, "", &[value as u8], false),
             Conversion::Bool => out.extend(if value == 0 { "false" } else { "true" }.as_bytes()),
@@ -102,7 +80,7 @@ unsafe fn render(
             }
         }
     }
-    Ok(())
+    Ok(Rendered { line: out, long })
 }
 
 fn shortest(value: impl std::fmt::Debug) -> String {

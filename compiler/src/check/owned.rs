@@ -1,0 +1,236 @@
+//! The types `List`, `Map` and `Ref`, and how their values are made and laid out.
+
+use super::Checker;
+use super::tree::{CallTarget, Expr, ExprKind};
+use super::types::{Layout, Qualified, Type, TypeId};
+use crate::bytecode::{Import, ImportId};
+use crate::diagnostic::Diagnostic;
+use crate::limits;
+use crate::service::{KeyPart, ListHeader, MapHeader, MapLayout, Service, Shape, ShapeId, Storage};
+use crate::source::Span;
+use crate::syntax::ast::{self, Name};
+
+impl<'s> Checker<'_, 's> {
+    pub fn generic_type(&mut self, name: Name<'s>, arguments: &[ast::Type<'s>]) -> TypeId {
+        let problem = match (name.text, arguments) {
+            ("span", [element]) => {
+                let element_type = self.whole_type(element);
+                return self.span_of(element_type, element.span);
+            }
+            ("List", [element]) => {
+                let element = self.held_type(element, "a list");
+                return element
+                    .map_or(TypeId::ERROR, |element| self.types.intern(Type::List(element.ty)));
+            }
+            ("Ref", [target]) => match self.held_type(target, "a `Ref`") {
+                Some(target) if self.header_size(target.ty).is_some() => {
+                    "is not for a list or a map, which is shared already"
+                }
+                target => {
+                    return target.map_or(TypeId::ERROR, |it| self.types.intern(Type::Ref(it)));
+                }
+            },
+            ("Map", [key, value]) => {
+                let (key, value) = (self.held_type(key, "a map"), self.held_type(value, "a map"));
+                return key.zip(value).map_or(TypeId::ERROR, |(key, value)| {
+                    self.types.intern(Type::Map(key.ty, value.ty))
+                });
+            }
+            ("span" | "List" | "Ref", _) => "takes one type",
+            ("Map", _) => "takes two types: the key's and the value's",
+            _ => "is not `span`, `List`, `Map` or `Ref`, so it takes no types",
+        };
+        self.report(Diagnostic::error(name.span, format!("`{}` {problem}", name.text)));
+        TypeId::ERROR
+    }
+
+    /// A type that `container` holds. It may be a struct that is still being defined.
+    fn held_type(&mut self, written: &ast::Type<'s>, container: &str) -> Option<Qualified> {
+        let held = self.whole_type(written);
+        if self.types.as_struct(held.ty).is_some() {
+            return Some(held);
+        }
+        let layout = self.stored_layout(held.ty, container, written.span)?;
+        if matches!(self.types.get(held.ty), Type::Array(..)) && self.instance.is_none() {
+            let message = format!("an array cannot be kept in {container} on its own");
+            self.report(Diagnostic::error(written.span, message).help("put it in a struct"));
+            return None;
+        }
+        self.fits_limits(0, layout.depth + 1, written.span).then_some(held)
+    }
+
+    pub fn service_id(&mut self, service: Service) -> ImportId {
+        self.import(Import::Service(service))
+    }
+
+    pub fn service(
+        &mut self,
+        service: Service,
+        arguments: Vec<Expr>,
+        result: TypeId,
+        span: Span,
+    ) -> Expr {
+        let target = CallTarget::Import(self.service_id(service));
+        Expr::new(ExprKind::Call(target, arguments), result, span)
+    }
+
+    /// The room that a `ty` takes on the heap. Reports a struct that is not defined yet.
+    pub fn storage(&mut self, ty: TypeId, span: Span) -> Option<Storage> {
+        self.value_layout(ty, span)
+            .map(|layout| Storage { size: layout.size, has_pointers: layout.has_pointers })
+    }
+
+    fn header_size(&self, ty: TypeId) -> Option<u32> {
+        match self.types.get(ty) {
+            Type::List(_) => Some(size_of::<ListHeader>() as u32),
+            Type::Map(..) => Some(size_of::<MapHeader>() as u32),
+            _ => None,
+        }
+    }
+
+    /// Where `ty` has lists and maps, if it has any.
+    pub fn shape(&mut self, ty: TypeId) -> Option<ShapeId> {
+        self.types.layout(ty).filter(|layout| layout.has_pointers)?;
+        if let Some(&known) = self.shape_ids.get(&ty) {
+            return known;
+        }
+        let shape = match (self.types.get(ty), self.types.as_struct(ty)) {
+            (Type::Array(element, count), _) => self.shape(element).map(|shape| Shape::Array {
+                element: shape,
+                count,
+                stride: self.types.size(element),
+            }),
+            (_, Some(definition)) => {
+                let fields: Vec<_> =
+                    definition.fields.iter().map(|field| (field.offset, field.ty.ty)).collect();
+                let fields: Vec<_> = fields
+                    .into_iter()
+                    .filter_map(|(offset, ty)| Some((offset, self.shape(ty)?)))
+                    .collect();
+                (!fields.is_empty()).then_some(Shape::Struct(fields))
+            }
+            _ => self.header_size(ty).map(Shape::Handle),
+        };
+        let id = shape.map(|shape| {
+            self.program.shapes.push(shape);
+            ShapeId(self.program.shapes.len() as u32 - 1)
+        });
+        self.shape_ids.insert(ty, id);
+        id
+    }
+
+    /// The value that a `ty` starts with, unless that is all zeros.
+    pub fn fresh_value(&mut self, ty: TypeId, span: Span) -> Option<Expr> {
+        self.shape(ty)?;
+        Some(match self.header_size(ty) {
+            Some(size) => self.service(
+                Service::Allocate(Storage { size, has_pointers: true }),
+                Vec::new(),
+                ty,
+                span,
+            ),
+            None => self.aggregate(Vec::new(), ty, span),
+        })
+    }
+
+    /// A struct or an array of `parts`, in which all else has the value that it starts with.
+    pub fn aggregate(&mut self, parts: Vec<(u32, Expr)>, ty: TypeId, span: Span) -> Expr {
+        let prepare = self.shape(ty).map(|shape| self.service_id(Service::Prepare(shape)));
+        Expr::new(ExprKind::Aggregate { parts, prepare }, ty, span)
+    }
+
+    /// `new T`, `new T{...}` or `new T(...)`
+    pub fn new_object(
+        &mut self,
+        ty: &ast::Type<'s>,
+        value: Option<&ast::Expr<'s>>,
+        span: Span,
+    ) -> Expr {
+        let Some(target) = self.held_type(ty, "a `Ref`") else { return Expr::error(span) };
+        let Some(storage) = self.storage(target.ty, span) else { return Expr::error(span) };
+        let value = match value {
+            Some(value) => Some(self.value_as(value, target.ty)),
+            None => self.fresh_value(target.ty, span),
+        };
+        match value {
+            // These are handles already, as Java's are.
+            Some(collection) if self.header_size(target.ty).is_some() => collection,
+            _ => {
+                let kind =
+                    ExprKind::New(self.service_id(Service::Allocate(storage)), value.map(Box::new));
+                Expr::new(kind, self.types.intern(Type::Ref(target)), span)
+            }
+        }
+    }
+
+    /// The layout of an entry: a tag, then the key and the value. Reports a type that cannot be a key.
+    pub fn map_layout(&mut self, key: TypeId, value: TypeId, span: Span) -> Option<MapLayout> {
+        let (key_layout, value_layout) =
+            (self.value_layout(key, span)?, self.value_layout(value, span)?);
+        let mut key_parts = Vec::new();
+        if let Err(reason) = self.key_parts(key, 0, &mut key_parts) {
+            self.report(Diagnostic::error(
+                span,
+                format!("{} cannot be a key: {reason}", self.quote(key)),
+            ));
+            return None;
+        }
+        let tag_size = size_of::<u32>() as u32;
+        let mut end = tag_size;
+        let mut place = |layout: Layout| {
+            end = end.next_multiple_of(layout.align) + layout.size;
+            end - layout.size
+        };
+        // The less aligned of the two may fit the gap after the tag.
+        let (key_offset, value_offset) = if value_layout.align < key_layout.align {
+            let value_offset = place(value_layout);
+            (place(key_layout), value_offset)
+        } else {
+            (place(key_layout), place(value_layout))
+        };
+        let size = end.next_multiple_of(tag_size.max(key_layout.align).max(value_layout.align));
+        let entry =
+            Storage { size, has_pointers: key_layout.has_pointers || value_layout.has_pointers };
+        let layout = MapLayout {
+            key_parts,
+            key_is_unsigned: key.is_unsigned(),
+            key_offset,
+            key_size: key_layout.size,
+            value_offset,
+            entry,
+        };
+        self.fits_limits(size.into(), 0, span).then_some(layout)
+    }
+
+    fn key_parts(
+        &self,
+        ty: TypeId,
+        offset: u32,
+        parts: &mut Vec<(u32, KeyPart)>,
+    ) -> Result<(), String> {
+        match (self.types.get(ty), self.types.as_struct(ty)) {
+            (Type::List(_) | Type::Map(..), _) => Err("a list or a map can change".to_owned()),
+            (Type::Array(element, count), _) => (0..count).try_for_each(|at| {
+                self.key_parts(element, offset + at * self.types.size(element), parts)
+            }),
+            (_, Some(definition)) => definition
+                .fields
+                .iter()
+                .try_for_each(|field| self.key_parts(field.ty.ty, offset + field.offset, parts)),
+            _ if parts.len() == limits::KEY_PARTS => {
+                Err(format!("it has more than {} parts", limits::KEY_PARTS))
+            }
+            _ => {
+                parts.push((
+                    offset,
+                    if ty == TypeId::STRING {
+                        KeyPart::Text
+                    } else {
+                        KeyPart::Scalar(self.types.mem_kind(ty))
+                    },
+                ));
+                Ok(())
+            }
+        }
+    }
+}

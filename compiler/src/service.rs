@@ -1,0 +1,281 @@
+//! What bytecode asks of the runtime, and the layouts on which the two agree.
+//!
+//! A `string` lies in memory as it does in registers: an address, then a 32-bit length. So does the
+//! start of a list or a map, which lets bytecode read either as a span.
+
+use crate::bytecode::{MemKind, Signature};
+use crate::format::Format;
+use crate::scalar::Class::{self, F64, I32, I64, Ptr};
+
+/// The offset of the length in a string, a list or a map.
+pub const LENGTH_OFFSET: u32 = 8;
+
+/// The object that a `List` handle points to. All zeros is an empty list.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct ListHeader {
+    /// The address of the elements.
+    pub data: u64,
+    /// How many there are.
+    pub length: u32,
+    /// How many there is room for. Those past the length are all zeros.
+    pub capacity: u32,
+}
+
+/// The object that a `Map` handle points to. All zeros is an empty map.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct MapHeader {
+    /// The entries in the order of their insertion, removed ones included. Each starts with a
+    /// 32-bit tag, which is zero once it is removed.
+    pub entries: ListHeader,
+    /// The address of the hash table.
+    pub table: u64,
+    /// How many entries are not removed.
+    pub count: u32,
+    /// No entry before this one is left.
+    pub first: u32,
+    /// How many keys have ever been added, so that a loop can tell if one is.
+    pub insertions: u64,
+}
+
+/// The room that one value takes on the heap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Storage {
+    /// Its size in bytes.
+    pub size: u32,
+    /// Whether the collector must look inside it.
+    pub has_pointers: bool,
+}
+
+/// The position of a shape in [`Module::shapes`](crate::bytecode::Module::shapes).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ShapeId(pub u32);
+
+/// Where a type has lists and maps, which start empty and never null.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// It is itself a handle, to a header of this many bytes.
+    Handle(u32),
+    /// In each element.
+    #[expect(missing_docs)]
+    Array { element: ShapeId, count: u32, stride: u32 },
+    /// In the fields at these offsets.
+    Struct(Vec<(u32, ShapeId)>),
+}
+
+/// One scalar or string within a map's key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum KeyPart {
+    /// Compared by value; all NaNs are one key, as are 0.0 and -0.0.
+    Scalar(MemKind),
+    /// Compared by content.
+    Text,
+}
+
+/// How a map's entries are laid out.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub struct MapLayout {
+    /// Each part with its offset in the key.
+    pub key_parts: Vec<(u32, KeyPart)>,
+    /// Whether a key that is one integer is unsigned, for messages.
+    pub key_is_unsigned: bool,
+    pub key_offset: u32,
+    pub key_size: u32,
+    pub value_offset: u32,
+    pub entry: Storage,
+}
+
+/// An operation on a list. Each takes the handle first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ListOp {
+    /// Makes room for one more element.
+    Grow,
+    /// Makes room for this many in all.
+    Reserve,
+    /// Sets the length. New elements are zero, with empty lists and maps where the shape says.
+    Resize(Option<ShapeId>),
+}
+
+/// An operation on a map. Each takes the handle and, except for `Clear`, the address of a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum MapOp {
+    /// The address of the value, or null.
+    Find,
+    /// The address of the value; a missing key is an error.
+    Get,
+    /// The address of the value, in a new entry if need be.
+    Insert,
+    /// Whether there was such a key.
+    Remove,
+    /// Removes every key.
+    Clear,
+}
+
+/// An operation on text. Each but the last two takes the text first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "`docs/builtins.md` describes them")]
+pub enum TextOp {
+    Copy,
+    Equal,
+    /// Negative, zero or positive.
+    Compare,
+    Slice,
+    SliceFrom,
+    Find,
+    FindFrom,
+    FindLast,
+    Contains,
+    StartsWith,
+    EndsWith,
+    Trim,
+    TrimStart,
+    TrimEnd,
+    Split,
+    SplitWords,
+    Lines,
+    Chars,
+    Replace,
+    Repeat,
+    ToUpper,
+    ToLower,
+    ToInt,
+    ToLong,
+    ToDouble,
+    ToIntOr,
+    ToLongOr,
+    ToDoubleOr,
+    Join,
+    Byte(ByteOp),
+}
+
+/// A function of `ctype.h`, for ASCII.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "lowercase")]
+#[expect(missing_docs, reason = "the names are C's")]
+pub enum ByteOp {
+    IsAlnum,
+    IsAlpha,
+    IsDigit,
+    IsLower,
+    IsPunct,
+    IsSpace,
+    IsUpper,
+    IsXDigit,
+    ToLower,
+    ToUpper,
+}
+
+/// An operand of a concatenation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TextPart {
+    /// Two registers.
+    Text,
+    /// One register.
+    Byte,
+}
+
+/// A function of the runtime.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Service {
+    /// Writes formatted text to the instance's output, and returns how many bytes that was.
+    Print(Format),
+    /// Returns formatted text.
+    Format(Format),
+    /// Joins its operands.
+    Concatenate(Vec<TextPart>),
+    /// See [`TextOp`].
+    Text(TextOp),
+    /// Returns the address of a new object that is all zeros.
+    Allocate(Storage),
+    /// Gives an empty list or map to each null handle of the value at an address.
+    Prepare(ShapeId),
+    /// See [`ListOp`]. The storage is that of one element.
+    List(ListOp, Storage),
+    /// See [`MapOp`].
+    Map(MapOp, MapLayout),
+    /// Ends the failure that has reached a handler, and returns its message.
+    Catch,
+}
+
+const TEXT: &[Class] = &[Ptr, I32];
+const TWO_TEXTS: &[Class] = &[Ptr, I32, Ptr, I32];
+
+impl Service {
+    /// The registers that it takes and returns.
+    pub fn signature(&self) -> Signature {
+        let with = |params, results: &[Class]| Signature { params, results: results.into() };
+        let (params, results): (&[Class], &[Class]) = match self {
+            Service::Print(format) => return with(format.argument_classes().collect(), &[I32]),
+            Service::Format(format) => return with(format.argument_classes().collect(), TEXT),
+            Service::Concatenate(parts) => {
+                let classes = parts
+                    .iter()
+                    .flat_map(|&part| if part == TextPart::Text { TEXT } else { &[I32] });
+                return with(classes.copied().collect(), TEXT);
+            }
+            Service::Text(op) => op.classes(),
+            Service::Allocate(_) => (&[], &[Ptr]),
+            Service::Prepare(_)
+            | Service::List(ListOp::Grow, _)
+            | Service::Map(MapOp::Clear, _) => (&[Ptr], &[]),
+            Service::List(ListOp::Reserve | ListOp::Resize(_), _) => (&[Ptr, I64], &[]),
+            Service::Map(MapOp::Find | MapOp::Get | MapOp::Insert, _) => (&[Ptr, Ptr], &[Ptr]),
+            Service::Map(MapOp::Remove, _) => (&[Ptr, Ptr], &[I32]),
+            Service::Catch => (&[], TEXT),
+        };
+        with(params.into(), results)
+    }
+
+    /// A short name, for listings.
+    pub fn describe(&self) -> String {
+        match self {
+            Service::Print(format) => format!("print {:?}", format.to_string()),
+            Service::Format(format) => format!("format {:?}", format.to_string()),
+            Service::Concatenate(_) => "concatenate".to_owned(),
+            Service::Text(op) => format!("text {op:?}"),
+            Service::Allocate(storage) => format!("allocate {} bytes", storage.size),
+            Service::Prepare(_) => "prepare".to_owned(),
+            Service::List(op, _) => format!("list {op:?}"),
+            Service::Map(op, _) => format!("map {op:?}"),
+            Service::Catch => "catch".to_owned(),
+        }
+    }
+}
+
+impl TextOp {
+    fn classes(self) -> (&'static [Class], &'static [Class]) {
+        use TextOp::*;
+        match self {
+            Copy | Trim | TrimStart | TrimEnd | ToUpper | ToLower => (TEXT, TEXT),
+            Equal | Compare | Find | FindLast | Contains | StartsWith | EndsWith => {
+                (TWO_TEXTS, &[I32])
+            }
+            FindFrom => (&[Ptr, I32, Ptr, I32, I64], &[I32]),
+            Slice => (&[Ptr, I32, I64, I64], TEXT),
+            SliceFrom | Repeat => (&[Ptr, I32, I64], TEXT),
+            Split => (TWO_TEXTS, &[Ptr]),
+            SplitWords | Lines | Chars => (TEXT, &[Ptr]),
+            Replace => (&[Ptr, I32, Ptr, I32, Ptr, I32], TEXT),
+            Join => (TWO_TEXTS, TEXT),
+            ToInt => (TEXT, &[I32]),
+            ToLong => (TEXT, &[I64]),
+            ToDouble => (TEXT, &[F64]),
+            ToIntOr => (&[Ptr, I32, I32], &[I32]),
+            ToLongOr => (&[Ptr, I32, I64], &[I64]),
+            ToDoubleOr => (&[Ptr, I32, F64], &[F64]),
+            Byte(_) => (&[I32], &[I32]),
+        }
+    }
+}

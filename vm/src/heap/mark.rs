@@ -1,0 +1,51 @@
+//! Finding what is reachable, with a list of work in place of recursion.
+
+use std::ops::Range;
+
+use super::Contents;
+use super::pages::Pages;
+
+const WORD: usize = size_of::<usize>();
+
+/// A large range is read this many bytes at a time, which keeps the list of work short.
+const STEP: usize = 2048;
+
+/// How many steps pass between looks for a request to stop.
+const STEPS_BETWEEN_LOOKS: usize = 256;
+
+/// Marks all that `work` reaches, and returns how many bytes that is, unless `is_stopped` first.
+///
+/// # Safety
+/// Each range must be readable memory.
+pub unsafe fn mark(
+    pages: &mut Pages,
+    mut work: Vec<Range<usize>>,
+    is_stopped: impl Fn() -> bool,
+) -> Option<usize> {
+    pages.clear_marks();
+    let mut live = 0;
+    let mut steps = 0_usize;
+    while let Some(mut range) = work.pop() {
+        steps += 1;
+        if steps.is_multiple_of(STEPS_BETWEEN_LOOKS) && is_stopped() {
+            return None;
+        }
+        if range.len() > STEP {
+            work.push(range.start + STEP..range.end);
+            range.end = range.start + STEP;
+        }
+        for word in 0..range.len() / WORD {
+            let address = std::ptr::with_exposed_provenance::<usize>(range.start + word * WORD);
+            // SAFETY: it is in a root, which the caller vouches for, or in an object of `pages`.
+            // Both are aligned. The read is volatile because a stack has gaps that nobody wrote.
+            let Some(cell) = pages.find(unsafe { address.read_volatile() }) else { continue };
+            if pages.mark(&cell) {
+                live += cell.object.size;
+                if cell.contents == Contents::Pointers {
+                    work.push(cell.object.start..cell.object.start + cell.object.size);
+                }
+            }
+        }
+    }
+    Some(live)
+}

@@ -1,0 +1,161 @@
+//! An instance's heap: a mark-and-sweep collector that never moves an object.
+//!
+//! It is conservative. Any word in a root or in a live object that points anywhere inside an object
+//! keeps that object alive. So an interior borrow needs no bookkeeping, compiled code needs no
+//! stack maps, and nothing that the collector reads is trusted to be a pointer.
+//!
+//! Small objects share pages by size. The marks of the last collection are also the map of free
+//! cells, so there is no sweep: allocation bumps through runs of unmarked cells.
+
+mod classes;
+mod mark;
+mod pages;
+
+use std::io;
+use std::ops::Range;
+
+use self::classes::SizeClass;
+pub use self::pages::release;
+use self::pages::{PAGE, PageId, Pages, Usage};
+
+/// What an object holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Contents {
+    /// Starts as zeros, and may hold pointers.
+    Pointers,
+    /// Starts as zeros.
+    Plain,
+    /// Starts as anything: the buffer of a string.
+    Text,
+}
+
+const CONTENTS: [Contents; 3] = [Contents::Pointers, Contents::Plain, Contents::Text];
+
+/// The heap may grow by at least this much between collections.
+const LEAST_GROWTH: usize = 1 << 20;
+
+/// An object's memory, which may be more than was asked for.
+#[derive(Clone, Copy, Debug)]
+pub struct Object {
+    pub start: usize,
+    pub size: usize,
+}
+
+/// Where cells of one size and kind come from.
+#[derive(Default)]
+struct Pool {
+    run: Range<usize>,
+    /// The page of the run, and the cell after it.
+    page: Option<(PageId, usize)>,
+    /// The pages that had free cells at the last collection.
+    waiting: Vec<PageId>,
+}
+
+pub struct Heap {
+    pages: Pages,
+    pools: Box<[[Pool; SizeClass::COUNT]; CONTENTS.len()]>,
+    /// How many bytes of pages may be in use before the next collection.
+    threshold: usize,
+    /// The bytes handed out since the last collection.
+    allocated: usize,
+}
+
+impl Heap {
+    /// Reserves addresses for a heap of `limit` bytes. They take no memory until they are used.
+    pub fn new(limit: usize) -> io::Result<Heap> {
+        let pools = Box::new(CONTENTS.map(|_| std::array::from_fn(|_| Pool::default())));
+        Ok(Heap { pages: Pages::new(limit)?, pools, threshold: LEAST_GROWTH, allocated: 0 })
+    }
+
+    /// The bytes of the pages that are in use.
+    pub fn used(&self) -> usize {
+        self.pages.used()
+    }
+
+    pub fn threshold(&self) -> usize {
+        self.threshold
+    }
+
+    pub fn allocated_since_collection(&self) -> usize {
+        self.allocated
+    }
+
+    /// A small object, if its pool has a cell ready.
+    #[inline]
+    pub fn bump(&mut self, size: usize, contents: Contents) -> Option<Object> {
+        let class = SizeClass::of(size)?;
+        let run = &mut self.pools[contents as usize][class.index()].run;
+        let object = Object { start: run.start, size: class.size() };
+        (run.start < run.end).then(|| run.start += object.size).map(|()| object)
+    }
+
+    /// An object, unless that would take more than `most` bytes of pages in all.
+    pub fn allocate(&mut self, size: usize, contents: Contents, most: usize) -> Option<Object> {
+        let Some(class) = SizeClass::of(size) else {
+            let count = size.div_ceil(PAGE);
+            let first = self.pages.take(count, Usage::Large { count, contents }, most)?;
+            self.allocated += count * PAGE;
+            return Some(Object { start: self.pages.address(first), size: count * PAGE });
+        };
+        loop {
+            if let Some(object) = self.bump(size, contents) {
+                return Some(object);
+            }
+            self.next_run(class, contents, most)?;
+        }
+    }
+
+    fn next_run(&mut self, class: SizeClass, contents: Contents, most: usize) -> Option<()> {
+        let pool = &mut self.pools[contents as usize][class.index()];
+        let (page, cells) = match pool.page.take().or_else(|| Some((pool.waiting.pop()?, 0))) {
+            Some((page, from)) => (page, self.pages.clear_free_run(page, class, from, contents)),
+            None => (self.pages.take(1, Usage::Small { class, contents }, most)?, 0..class.cells()),
+        };
+        let address = |cell| self.pages.address(page) + cell * class.size();
+        pool.run = address(cells.start)..address(cells.end);
+        pool.page = (cells.end < class.cells()).then_some((page, cells.end));
+        self.allocated += pool.run.len();
+        Some(())
+    }
+
+    /// The string buffer that holds `address`, if one does.
+    #[inline]
+    pub fn text_buffer(&self, address: usize) -> Option<Object> {
+        self.pages
+            .find(address)
+            .filter(|cell| cell.contents == Contents::Text)
+            .map(|cell| cell.object)
+    }
+
+    /// Frees all that `roots` do not reach. Gives up, freeing nothing, once `is_stopped`.
+    ///
+    /// # Safety
+    /// Each root must be readable memory. Every object that is used later must be reachable.
+    pub unsafe fn collect(
+        &mut self,
+        roots: Vec<Range<usize>>,
+        is_stopped: impl Fn() -> bool,
+    ) -> bool {
+        let root_bytes: usize = roots.iter().map(Range::len).sum();
+        self.pools.iter_mut().flatten().for_each(|pool| *pool = Pool::default());
+        // SAFETY: the caller vouches for the roots.
+        let Some(live) = (unsafe { mark::mark(&mut self.pages, roots, is_stopped) }) else {
+            return false;
+        };
+        self.pages.free_unmarked(|page, class, contents| {
+            self.pools[contents as usize][class.index()].waiting.push(page)
+        });
+        // A collection costs about what it reads, so the wait for the next is in proportion to that.
+        self.threshold = (live + (live + root_bytes) / 2).max(self.used() + LEAST_GROWTH);
+        self.allocated = 0;
+        true
+    }
+
+    /// Overwrites what the last collection freed, so that a use of it shows.
+    pub fn poison_free_memory(&mut self) {
+        self.pages.poison();
+    }
+}
+
+#[cfg(test)]
+mod tests;

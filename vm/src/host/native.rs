@@ -1,0 +1,136 @@
+//! The forms in which machine code passes values to Rust and back.
+
+use dsvm_compiler::scalar::{as_f32, from_f32};
+
+/// A type that the C convention passes as the JIT passes one script value.
+pub trait Native: Copy + Default {
+    /// How many of the interpreter's registers it takes.
+    const WIDTH: usize = 1;
+    /// How many of the machine's integer registers it takes.
+    const INTEGERS: usize = Self::WIDTH;
+
+    fn from_registers(registers: [u64; 2]) -> Self;
+    fn to_registers(self) -> [u64; 2];
+
+    /// Keeps an address where the collector sees it, up to this point.
+    #[inline]
+    fn keep_alive(self) {}
+}
+
+/// One address.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(transparent)]
+pub struct Address(pub u64);
+
+impl Address {
+    #[inline]
+    pub fn pointer<T>(self) -> *mut T {
+        std::ptr::with_exposed_provenance_mut(self.0 as usize)
+    }
+}
+
+/// A span or a string, in registers and in memory.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Pair {
+    pub address: Address,
+    /// Only the low half counts, as a script's memory has nothing in the other.
+    pub length: u64,
+}
+
+impl Pair {
+    #[inline]
+    pub fn of<T>(elements: &[T]) -> Pair {
+        Pair {
+            address: Address(elements.as_ptr().expose_provenance() as u64),
+            length: elements.len() as u64,
+        }
+    }
+
+    /// # Safety
+    /// It must be a span of `T`s that lives, and does not change, for `'a`.
+    #[inline]
+    pub unsafe fn as_slice<'a, T>(self) -> &'a [T] {
+        match self.length as u32 {
+            0 => &[],
+            // SAFETY: the caller vouches for it, and only an empty span can be null.
+            length => unsafe {
+                std::slice::from_raw_parts(self.address.pointer(), length as usize)
+            },
+        }
+    }
+}
+
+macro_rules! natives {
+    ($($ty:ty { $($more:item)* } |$registers:pat_param| $from:expr, |$value:pat_param| $to:expr;)*) => {$(
+        impl Native for $ty {
+            $($more)*
+
+            #[inline]
+            fn from_registers($registers: [u64; 2]) -> Self {
+                $from
+            }
+
+            #[inline]
+            fn to_registers(self) -> [u64; 2] {
+                let $value = self;
+                $to
+            }
+        }
+    )*};
+}
+
+natives! {
+    () { const WIDTH: usize = 0; } |_| (), |()| [0, 0];
+    u64 {} |[bits, _]| bits, |bits| [bits, 0];
+    f32 { const INTEGERS: usize = 0; } |[bits, _]| as_f32(bits), |value| [from_f32(value), 0];
+    f64 { const INTEGERS: usize = 0; } |[bits, _]| f64::from_bits(bits), |value| [value.to_bits(), 0];
+    Address {
+        #[inline]
+        fn keep_alive(self) {
+            std::hint::black_box(self);
+        }
+    } |[bits, _]| Address(bits), |Address(bits)| [bits, 0];
+    Pair {
+        const WIDTH: usize = 2;
+
+        #[inline]
+        fn keep_alive(self) {
+            self.address.keep_alive();
+        }
+    } |[address, length]| Pair { address: Address(address), length }, |pair| [pair.address.0, pair.length];
+}
+
+/// The registers of a call from the interpreter: its arguments, and then its results.
+pub struct Window {
+    first: *mut u64,
+    next: *mut u64,
+}
+
+impl Window {
+    #[inline]
+    pub fn new(first: *mut u64) -> Window {
+        Window { first, next: first }
+    }
+
+    /// # Safety
+    /// The next argument must be a `T`.
+    #[inline]
+    pub unsafe fn take<T: Native>(&mut self) -> T {
+        let mut registers = [0; 2];
+        // SAFETY: the caller vouches that the window has these registers.
+        unsafe {
+            self.next.copy_to_nonoverlapping(registers.as_mut_ptr(), T::WIDTH);
+            self.next = self.next.add(T::WIDTH);
+        }
+        T::from_registers(registers)
+    }
+
+    /// # Safety
+    /// The call's result must be a `T`.
+    #[inline]
+    pub unsafe fn give<T: Native>(self, result: T) {
+        // SAFETY: the verifier checked that the window has room for the result.
+        unsafe { self.first.copy_from_nonoverlapping(result.to_registers().as_ptr(), T::WIDTH) }
+    }
+}

@@ -1,0 +1,246 @@
+//! Maps: entries in the order of their insertion, and a hash table of their positions.
+//!
+//! A removed entry is cleared and stays in place until the entries are full. They are then copied
+//! to a new buffer, so a borrow of a value stays valid and never comes to see another key's.
+
+use dsvm_compiler::service::{ListHeader, MapHeader, MapLayout, MapOp};
+
+use super::key::Key;
+use super::{Outcome, bind, contents, not_null};
+use crate::heap::Contents;
+use crate::host::{Address, Binding};
+use crate::machine::Machine;
+use crate::{ErrorKind, RuntimeError};
+
+/// The table has this many slots for each entry there is room for, so probes stay short.
+const SLOTS_PER_ENTRY: usize = 2;
+
+const MOST_ENTRIES: usize = 1 << 30;
+
+pub fn binding(op: MapOp, layout: &MapLayout) -> Binding {
+    let layout = layout.clone();
+    // Each closure's arguments are a live map of `layout` and the address of one of its keys.
+    macro_rules! with_key {
+        (|$machine:pat_param, $map:ident, $key:ident| $body:expr) => {
+            bind(move |$machine: &Machine, map: Address, key: Address| {
+                // SAFETY: the checker passes those two, and the call keeps them alive.
+                let ($map, $key) = unsafe { (Map::at(&layout, map)?, Key::at(&layout, key)) };
+                Outcome::Ok($body)
+            })
+        };
+    }
+    match op {
+        MapOp::Find => with_key!(|_, map, key| map.find(key).unwrap_or_default()),
+        MapOp::Get => with_key!(|_, map, key| map.find(key).ok_or_else(|| missing(key))?),
+        MapOp::Insert => with_key!(|machine, map, key| map.insert(machine, key)?),
+        MapOp::Remove => with_key!(|_, map, key| map.remove(key)),
+        // SAFETY: likewise.
+        MapOp::Clear => bind(move |map: Address| unsafe { Map::at(&layout, map) }.map(Map::clear)),
+    }
+}
+
+#[cold]
+fn missing(key: Key<'_>) -> RuntimeError {
+    RuntimeError::new(ErrorKind::MissingKey, format!("the map has no key {}", key.show()))
+}
+
+/// A live map.
+///
+/// A slot of its table is 0, or holds 1 more than the position of an entry. The bits that are left
+/// over repeat the top of that entry's tag, which spares most searches a visit to a wrong entry.
+#[derive(Clone, Copy)]
+struct Map<'a> {
+    layout: &'a MapLayout,
+    header: *mut MapHeader,
+}
+
+/// Where a search for a key ends.
+enum Probe {
+    /// At the entry in this position.
+    Found(usize),
+    /// The key could go into this slot.
+    Vacant(usize),
+}
+
+impl<'a> Map<'a> {
+    /// # Safety
+    /// `handle` must be null, or a map of `layout` that lives for `'a`.
+    #[inline]
+    unsafe fn at(layout: &'a MapLayout, handle: Address) -> Outcome<Map<'a>> {
+        Ok(Map { layout, header: not_null(handle)?.pointer() })
+    }
+
+    #[inline]
+    fn header(self) -> MapHeader {
+        // SAFETY: whoever made this vouched for the map.
+        unsafe { self.header.read() }
+    }
+
+    #[inline]
+    fn update(self, change: impl FnOnce(&mut MapHeader)) {
+        // SAFETY: as in `header`. `change` touches nothing else.
+        change(unsafe { &mut *self.header });
+    }
+
+    #[inline]
+    fn entry(self, position: usize, offset: u32) -> Address {
+        Address(
+            self.header().entries.data
+                + position as u64 * u64::from(self.layout.entry.size)
+                + u64::from(offset),
+        )
+    }
+
+    #[inline]
+    fn tag(self, position: usize) -> u32 {
+        debug_assert!(position < self.header().entries.length as usize);
+        // SAFETY: positions come from the table or are below the length, so the entry exists.
+        unsafe { self.entry(position, 0).pointer::<u32>().read() }
+    }
+
+    #[inline]
+    fn table(self) -> &'a mut [u32] {
+        let header = self.header();
+        match header.entries.capacity as usize {
+            0 => &mut [],
+            // SAFETY: `rebuild` made the table this long. No script can reach it, and no method
+            // here keeps two of these at once.
+            capacity => unsafe {
+                std::slice::from_raw_parts_mut(
+                    Address(header.table).pointer(),
+                    capacity * SLOTS_PER_ENTRY,
+                )
+            },
+        }
+    }
+
+    fn fill_slot(self, slot: usize, position: usize) {
+        let table = self.table();
+        table[slot] = self.tag(position) & !(table.len() as u32 - 1) | (position as u32 + 1);
+    }
+
+    #[inline(always)]
+    fn probe(self, tag: u32, is_key: impl Fn(usize) -> bool) -> Probe {
+        let table = self.table();
+        let mask = table.len().wrapping_sub(1);
+        let mut slot = tag as usize & mask;
+        // Taking over a removed entry's slot keeps one key that comes and goes from piling up.
+        let mut reusable = None;
+        while let Some(held @ 1..) = table.get(slot).map(|&held| held as usize) {
+            if (held ^ tag as usize) & !mask == 0 {
+                let position = (held & mask) - 1;
+                match self.tag(position) {
+                    0 => reusable = reusable.or(Some(slot)),
+                    found if found == tag && is_key(position) => return Probe::Found(position),
+                    _ => {}
+                }
+            }
+            slot = (slot + 1) & mask;
+        }
+        Probe::Vacant(reusable.unwrap_or(slot))
+    }
+
+    #[inline(always)]
+    fn search(self, key: Key<'_>, tag: u32) -> Probe {
+        self.probe(tag, |position| {
+            let address = self.entry(position, self.layout.key_offset);
+            // SAFETY: an entry with a tag holds a key.
+            key.equals(unsafe { Key::at(self.layout, address) })
+        })
+    }
+
+    #[inline]
+    fn find(self, key: Key<'_>) -> Option<Address> {
+        match self.search(key, key.tag()) {
+            Probe::Found(position) => Some(self.entry(position, self.layout.value_offset)),
+            Probe::Vacant(_) => None,
+        }
+    }
+
+    #[inline]
+    fn insert(self, machine: &Machine, key: Key<'_>) -> Outcome<Address> {
+        let tag = key.tag();
+        let position = loop {
+            let ListHeader { length, capacity, .. } = self.header().entries;
+            match self.search(key, tag) {
+                Probe::Found(position) => break position,
+                Probe::Vacant(_) if length == capacity => self.rebuild(machine)?,
+                Probe::Vacant(slot) => {
+                    self.append(slot, tag, key);
+                    break length as usize;
+                }
+            }
+        };
+        Ok(self.entry(position, self.layout.value_offset))
+    }
+
+    fn append(self, slot: usize, tag: u32, key: Key<'_>) {
+        let position = self.header().entries.length as usize;
+        // SAFETY: the caller saw room for one more entry, and the key is of this layout.
+        unsafe {
+            self.entry(position, 0).pointer::<u32>().write(tag);
+            self.entry(position, self.layout.key_offset)
+                .pointer::<u8>()
+                .copy_from(key.address.pointer(), self.layout.key_size as usize);
+        }
+        self.update(|header| {
+            header.entries.length += 1;
+            header.count += 1;
+            header.insertions += 1;
+        });
+        self.fill_slot(slot, position);
+    }
+
+    /// Moves the entries that are left to a buffer with room for as many again.
+    fn rebuild(self, machine: &Machine) -> Outcome<()> {
+        let (old, size) = (self.header(), self.layout.entry.size as usize);
+        let capacity = (2 * old.count as usize).next_power_of_two().max(4);
+        if capacity > MOST_ENTRIES {
+            return Err(machine.out_of_memory(capacity * size));
+        }
+        let entries = machine.allocate(capacity * size, contents(self.layout.entry))?.start;
+        let table_bytes = capacity * SLOTS_PER_ENTRY * size_of::<u32>();
+        let table =
+            machine.with_pinned(entries, || machine.allocate(table_bytes, Contents::Plain))?.start;
+
+        let kept = (old.first as usize..old.entries.length as usize)
+            .filter(|&position| self.tag(position) != 0);
+        for (new, position) in (entries..).step_by(size).zip(kept) {
+            // SAFETY: `count` entries have a tag, and the new buffer has room for more than that.
+            unsafe {
+                Address(new as u64)
+                    .pointer::<u8>()
+                    .copy_from_nonoverlapping(self.entry(position, 0).pointer(), size)
+            };
+        }
+        let entries =
+            ListHeader { data: entries as u64, length: old.count, capacity: capacity as u32 };
+        self.update(|header| *header = MapHeader { entries, table: table as u64, first: 0, ..old });
+        for position in 0..old.count as usize {
+            if let Probe::Vacant(slot) = self.probe(self.tag(position), |_| false) {
+                self.fill_slot(slot, position);
+            }
+        }
+        Ok(())
+    }
+
+    fn remove(self, key: Key<'_>) -> bool {
+        let Probe::Found(position) = self.search(key, key.tag()) else { return false };
+        // SAFETY: the entry exists. Zeros are a valid key and value for a borrow to see.
+        unsafe {
+            self.entry(position, 0).pointer::<u8>().write_bytes(0, self.layout.entry.size as usize)
+        };
+        let MapHeader { first, entries, .. } = self.header();
+        let first = (first..entries.length).find(|&position| self.tag(position as usize) != 0);
+        self.update(|header| {
+            (header.count, header.first) = (header.count - 1, first.unwrap_or(entries.length))
+        });
+        true
+    }
+
+    fn clear(self) {
+        self.update(|header| {
+            *header = MapHeader { insertions: header.insertions, ..MapHeader::default() }
+        });
+    }
+}

@@ -1,0 +1,140 @@
+//! The functions of the runtime that bytecode calls: output, text, lists, maps and allocation.
+//!
+//! Most are closures, bound as a host's are. Their parameter types, such as [`List`], come only
+//! from registers that the type checker has matched to the service, which is what makes their
+//! methods sound. Whatever allocates may collect: arguments are kept alive for the whole call,
+//! and a new object that is not yet reachable must be pinned.
+
+mod concatenate;
+mod key;
+mod list;
+mod map;
+mod output;
+mod printf;
+mod string;
+mod text;
+
+use dsvm_compiler::host::HostType;
+use dsvm_compiler::service::{Service, Shape, ShapeId, Storage};
+
+pub use self::list::List;
+pub use self::string::{Text, excerpt};
+use crate::heap::Contents;
+use crate::host::{Address, Binding, Callable, HostFunction, Pair, Param, Return};
+use crate::machine::Machine;
+use crate::{ErrorKind, RuntimeError};
+
+type Outcome<T> = Result<T, RuntimeError>;
+
+/// The code of `service`.
+pub fn link(service: &Service) -> Callable {
+    let binding = match *service {
+        Service::Print(ref format) => return output::print(format),
+        Service::Format(ref format) => return output::format(format),
+        Service::Concatenate(ref parts) => return concatenate::callable(parts),
+        Service::Text(op) => text::binding(op),
+        Service::List(op, element) => list::binding(op, element),
+        Service::Map(op, ref layout) => map::binding(op, layout),
+        Service::Allocate(storage) => bind(move |machine: &Machine| allocate(machine, storage)),
+        Service::Prepare(shape) => bind(move |machine: &Machine, value: Address| {
+            // SAFETY: the checker passes the address of a value whose type has this shape.
+            unsafe { prepare(machine, shape, value) }
+        }),
+        Service::Catch => bind(|machine: &Machine| machine.catch()),
+    };
+    binding.for_signature(&service.signature())
+}
+
+fn bind<Shape>(function: impl HostFunction<Shape>) -> Binding {
+    function.into_binding()
+}
+
+fn contents(storage: Storage) -> Contents {
+    if storage.has_pointers { Contents::Pointers } else { Contents::Plain }
+}
+
+#[inline]
+fn allocate(machine: &Machine, storage: Storage) -> Outcome<Address> {
+    Ok(Address(machine.allocate(storage.size as usize, contents(storage))?.start as u64))
+}
+
+/// Gives each null list and map of `value` an empty one.
+///
+/// # Safety
+/// `value` must be the address of a reachable, writable value of `shape`.
+unsafe fn prepare(machine: &Machine, shape: ShapeId, value: Address) -> Outcome<()> {
+    // SAFETY: the shape describes what lies at each offset. It nests no deeper than types may.
+    unsafe {
+        let inner =
+            |shape, offset: u32| prepare(machine, shape, Address(value.0 + u64::from(offset)));
+        match machine.program.module.shapes[shape.0 as usize] {
+            Shape::Handle(_) if value.pointer::<u64>().read() != 0 => Ok(()),
+            Shape::Handle(size) => allocate(machine, Storage { size, has_pointers: true })
+                .map(|new| value.pointer::<Address>().write(new)),
+            Shape::Array { element, count, stride } => {
+                (0..count).try_for_each(|at| inner(element, at * stride))
+            }
+            Shape::Struct(ref fields) => {
+                fields.iter().try_for_each(|&(offset, shape)| inner(shape, offset))
+            }
+        }
+    }
+}
+
+/// A handle is null only in a removed element, which an old borrow can still see.
+#[inline]
+fn not_null(handle: Address) -> Outcome<Address> {
+    if handle.0 == 0 {
+        Err(RuntimeError::new(ErrorKind::NullPointer, "the pointer is null"))
+    } else {
+        Ok(handle)
+    }
+}
+
+impl Param for &Machine {
+    type Item<'call> = &'call Machine;
+    type Native = ();
+
+    #[inline]
+    unsafe fn get(machine: &Machine, (): ()) -> Outcome<&Machine> {
+        Ok(machine)
+    }
+}
+
+impl Param for Address {
+    type Item<'call> = Address;
+    type Native = Address;
+
+    #[inline]
+    unsafe fn get(_: &Machine, address: Address) -> Outcome<Address> {
+        Ok(address)
+    }
+}
+
+impl Return for Address {
+    type Native = Address;
+
+    fn script_type() -> HostType {
+        HostType::U64
+    }
+
+    #[inline]
+    fn put(self, _: &Machine) -> Outcome<Address> {
+        Ok(self)
+    }
+}
+
+/// Text, or a span of strings, that a service reads.
+#[derive(Clone, Copy)]
+struct Run<'a, T>(&'a [T]);
+
+impl<T: 'static> Param for Run<'_, T> {
+    type Item<'call> = Run<'call, T>;
+    type Native = Pair;
+
+    #[inline]
+    unsafe fn get(_: &Machine, pair: Pair) -> Outcome<Run<'_, T>> {
+        // SAFETY: the caller vouches that it is live, and no script runs during a service.
+        Ok(Run(unsafe { pair.as_slice() }))
+    }
+}

@@ -27,8 +27,9 @@ pub fn load(engine: &Engine, path: &Path) -> Result<Program, Failure> {
     let source = std::fs::read_to_string(path)
         .map_err(|error| Failure::Refused(format!("cannot read {name}: {error}")))?;
     let program = engine.compile(&name, &source).map_err(Failure::Diagnosed)?;
-    if !program.warnings().is_empty() {
-        say(format_args!("{:#}", program.warnings()));
+    let warnings = program.warnings();
+    if !warnings.is_empty() {
+        say(format_args!("{warnings:#}"));
     }
     Ok(program)
 }

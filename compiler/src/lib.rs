@@ -17,6 +17,7 @@ mod check;
 pub mod diagnostic;
 mod emit;
 pub mod format;
+pub mod globals;
 pub mod host;
 mod imports;
 pub mod limits;
@@ -35,7 +36,7 @@ pub use syntax::is_identifier;
 use crate::bytecode::Verified;
 use crate::check::library;
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::host::HostInterface;
+use crate::host::Interface;
 use crate::imports::Lexed;
 use crate::source::{SourceMap, Span};
 use crate::syntax::TypeNames;
@@ -53,10 +54,15 @@ pub struct Compilation {
 }
 
 /// Compiles `text`, which messages call `name`, with all that it imports.
-pub fn compile(name: &str, text: &str, host: &dyn HostInterface) -> Compilation {
+pub fn compile(
+    name: &str,
+    text: &str,
+    host: &Interface,
+    resolver: Option<&dyn Resolver>,
+) -> Compilation {
     let mut sources = SourceMap::default();
     let mut diagnostics = Diagnostics::default();
-    let files = imports::load(name, text, host.resolver(), &mut sources, &mut diagnostics);
+    let files = imports::load(name, text, resolver, &mut sources, &mut diagnostics);
     sources.add(LIBRARY_NAME, library::SOURCE);
     let module = on_deep_stack(|| translate(&sources, files, host, &mut diagnostics))
         .unwrap_or_else(|error| {
@@ -71,11 +77,12 @@ pub fn compile(name: &str, text: &str, host: &dyn HostInterface) -> Compilation 
 const LIBRARY_NAME: &str = "<library>";
 
 /// The syntax tree of a program that has compiled, as text.
-pub fn dump_syntax(sources: &SourceMap) -> std::io::Result<String> {
+pub fn dump_syntax(sources: &SourceMap, host_types: &[String]) -> std::io::Result<String> {
     let diagnostics = &mut Diagnostics::default();
-    let files =
-        (0..sources.files().len() - 1).map(|file| lex(sources, file, diagnostics)).collect();
-    on_deep_stack(|| format!("{:#?}\n", parse(sources, files, &[], diagnostics)))
+    let files = (0..sources.scripts().len()).map(|file| lex(sources, file, diagnostics)).collect();
+    let (host, host_types) =
+        (Interface::default(), host_types.iter().map(String::as_str).collect::<Vec<_>>());
+    on_deep_stack(|| format!("{:#?}\n", parse(sources, files, &host, &host_types, diagnostics)))
 }
 
 /// The stages recurse as deep as the source nests, which a host's small thread may not hold.
@@ -92,11 +99,12 @@ fn lex(sources: &SourceMap, file: usize, diagnostics: &mut Diagnostics) -> Lexed
 fn parse<'s>(
     sources: &'s SourceMap,
     files: Vec<Lexed>,
+    host: &'s Interface,
     more_types: &[&'s str],
     diagnostics: &mut Diagnostics,
 ) -> Vec<Item<'s>> {
     let mut type_names =
-        TypeNames::new(check::built_in_type_names().chain(more_types.iter().copied()));
+        TypeNames::new(check::built_in_type_names().chain(more_types.iter().copied()), host);
     for Lexed { file, tokens } in &files {
         type_names.scan(&sources.files()[*file], tokens);
     }
@@ -109,17 +117,17 @@ fn parse<'s>(
 fn translate(
     sources: &SourceMap,
     files: Vec<Lexed>,
-    host: &dyn HostInterface,
+    host: &Interface,
     diagnostics: &mut Diagnostics,
 ) -> Option<Verified> {
-    let items = parse(sources, files, &[], diagnostics);
+    let items = parse(sources, files, host, &[], diagnostics);
     if diagnostics.has_errors() {
         return None;
     }
     let library = LazyCell::new(|| {
         let diagnostics = &mut Diagnostics::default();
-        let file = lex(sources, sources.files().len() - 1, diagnostics);
-        parse(sources, vec![file], &library::TYPE_PARAMETERS, diagnostics)
+        let file = lex(sources, sources.scripts().len(), diagnostics);
+        parse(sources, vec![file], host, &library::TYPE_PARAMETERS, diagnostics)
     });
     let program = check::check(&items, &|| &library, host, diagnostics);
     drop(items);

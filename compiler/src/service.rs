@@ -113,11 +113,13 @@ pub enum MapOp {
     Clear,
 }
 
-/// An operation on text. Each but the last two takes the text first.
+/// An operation on text. Most take the text first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "`docs/builtins.md` describes them")]
 pub enum TextOp {
     Copy,
+    /// A view of the C string at an address.
+    FromC,
     Equal,
     /// Negative, zero or positive.
     Compare,
@@ -262,6 +264,7 @@ impl TextOp {
             Equal | Compare | Find | FindLast | Contains | StartsWith | EndsWith => {
                 (TWO_TEXTS, &[I32])
             }
+            FromC => (&[Ptr], TEXT),
             FindFrom => (&[Ptr, I32, Ptr, I32, I64], &[I32]),
             Slice => (&[Ptr, I32, I64, I64], TEXT),
             SliceFrom | Repeat => (&[Ptr, I32, I64], TEXT),

@@ -104,6 +104,11 @@ impl SourceMap {
         &self.files
     }
 
+    /// The files without the last, which is the language's own library.
+    pub fn scripts(&self) -> &[SourceFile] {
+        &self.files[..self.files.len().saturating_sub(1)]
+    }
+
     /// The file that holds `span`.
     pub fn file(&self, span: Span) -> &SourceFile {
         &self.files[self.files.partition_point(|file| file.start <= span.start) - 1]

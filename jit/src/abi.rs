@@ -96,6 +96,11 @@ impl CallSlot {
         CallSlot { code: AtomicUsize::new(crate::native::interpreter_stub()), function }
     }
 
+    /// Where calls go now.
+    pub fn code(&self) -> CodeAddress {
+        CodeAddress(self.code.load(Ordering::Acquire))
+    }
+
     /// Sends later calls to `code`, which the caller keeps mapped for as long as this slot lives.
     pub fn redirect(&self, code: CodeAddress) {
         self.code.store(code.0, Ordering::Release);
@@ -114,10 +119,19 @@ pub type WindowFn = unsafe extern "C" fn(*mut Context, data: *const (), window: 
 pub struct HostEntry {
     /// The way that always works.
     pub through_window: WindowFn,
-    /// A C function of the context, `data` and then the arguments.
-    pub direct: Option<CodeAddress>,
+    /// The way that machine code prefers.
+    pub direct: Option<Direct>,
     /// The address that is passed as `data`.
     pub data: usize,
+}
+
+/// A C function that takes a call's arguments in the machine's registers.
+#[derive(Clone, Copy, Debug)]
+pub enum Direct {
+    /// It takes the context and the data first.
+    WithContext(CodeAddress),
+    /// It takes only the arguments, and cannot fail.
+    Plain(CodeAddress),
 }
 
 /// What a program's machine code refers to. All of it must outlive that code, and not move.

@@ -23,7 +23,9 @@ mod x64;
 use dsvm_compiler::bytecode::{FunctionId, Pc, Verified};
 
 pub use memory::{CodeBlock, Entries};
-pub use native::{SUPPORTED, enter, preserved_registers};
+pub use native::{
+    MOST_C_ARGUMENTS, RegisterArguments, SUPPORTED, call, call_c, enter, preserved_registers,
+};
 
 use crate::abi::Linkage;
 

@@ -1,6 +1,12 @@
 //! Crossing between Rust and machine code.
 
-use crate::abi::{CodeAddress, Context};
+use std::mem::MaybeUninit;
+
+use dsvm_compiler::scalar::Class;
+
+use crate::abi::{
+    ArgumentHome, CodeAddress, Context, FLOAT_ARGUMENTS, INTEGER_ARGUMENTS, argument_homes,
+};
 
 /// Whether this build can run the code that the JIT makes.
 pub const SUPPORTED: bool = cfg!(all(target_arch = "x86_64", unix));
@@ -9,7 +15,7 @@ pub const SUPPORTED: bool = cfg!(all(target_arch = "x86_64", unix));
 ///
 /// `window` is the function's registers: its arguments and results or, for a loop entry, all of
 /// its variables. `frame` is the frame memory of a loop entry. The code runs on the stack that
-/// ends at `stack_top`, or on the current one if that is null.
+/// ends at `stack_top`, or on the current one if that is zero.
 ///
 /// # Safety
 /// `entry` must be a mapped [`Entries::from_window`](crate::Entries), and `context` an instance
@@ -21,10 +27,149 @@ pub unsafe fn enter(
     frame: *mut u8,
     context: *mut Context,
     entry: CodeAddress,
-    stack_top: *mut u8,
+    stack_top: usize,
 ) -> bool {
     // SAFETY: the caller's promises are those of `platform::enter`.
     unsafe { platform::enter(window, frame, context, entry.0, stack_top) }
+}
+
+/// The argument registers. Those that a call does not use cost nothing.
+#[derive(Clone, Copy)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub struct RegisterArguments {
+    pub integers: [MaybeUninit<u64>; INTEGER_ARGUMENTS],
+    pub floats: [MaybeUninit<f64>; FLOAT_ARGUMENTS],
+}
+
+impl Default for RegisterArguments {
+    #[inline(always)]
+    fn default() -> Self {
+        RegisterArguments {
+            integers: [MaybeUninit::uninit(); _],
+            floats: [MaybeUninit::uninit(); _],
+        }
+    }
+}
+
+/// Calls a compiled function on the stack that ends at `stack_top`. Unless it failed, gives the two
+/// integer registers and the float register in which results come back.
+///
+/// # Safety
+/// `code` must be a mapped [`Entries::from_code`](crate::Entries) that takes `arguments`, and
+/// `context` an instance of its program. The stack must be free, and the one that its limit guards.
+#[inline(always)]
+pub unsafe fn call(
+    context: *mut Context,
+    code: CodeAddress,
+    stack_top: usize,
+    arguments: &RegisterArguments,
+) -> Option<([u64; 2], f64)> {
+    #[cfg(all(target_arch = "x86_64", unix))]
+    {
+        let RegisterArguments { integers, floats } = *arguments;
+        let (first, second, float, has_failed): (u64, u64, f64, u32);
+        // SAFETY: compiled code preserves the registers that System V says, `r12` among them, and
+        // the caller vouches for the rest.
+        unsafe {
+            std::arch::asm!(
+                "mov r12, rsp",
+                "mov rsp, r10",
+                "call rax",
+                "mov rsp, r12",
+                "sbb ecx, ecx",
+                inout("rax") code.0 => first,
+                in("r10") stack_top,
+                in("r15") context,
+                out("r12") _,
+                in("rdi") integers[0], in("rsi") integers[1], inout("rdx") integers[2] => second,
+                in("rcx") integers[3], lateout("ecx") has_failed, in("r8") integers[4], in("r9") integers[5],
+                inout("xmm0") floats[0] => float, in("xmm1") floats[1], in("xmm2") floats[2], in("xmm3") floats[3],
+                in("xmm4") floats[4], in("xmm5") floats[5], in("xmm6") floats[6], in("xmm7") floats[7],
+                clobber_abi("sysv64"),
+            );
+        }
+        (has_failed == 0).then_some(([first, second], float))
+    }
+    #[cfg(not(all(target_arch = "x86_64", unix)))]
+    unreachable!(
+        "`CodeBlock::map` maps no code here: {:?}",
+        (context, code, stack_top, arguments.integers)
+    )
+}
+
+/// The most registers of arguments that [`call_c`] passes.
+pub const MOST_C_ARGUMENTS: usize = INTEGER_ARGUMENTS + STACK_WORDS;
+
+const STACK_WORDS: usize = 18;
+
+/// Calls a C function with `arguments`, each marked as a float or not. Gives the integer and the
+/// float register in which a result comes back.
+///
+/// # Safety
+/// [`SUPPORTED`] must be true, and `code` a function that takes those arguments.
+pub unsafe fn call_c(
+    code: CodeAddress,
+    arguments: impl Iterator<Item = (bool, u64)> + Clone,
+) -> (u64, f64) {
+    /// Too large for registers, so it is laid on the stack just as further arguments would be.
+    #[repr(C)]
+    struct OnStack([u64; STACK_WORDS]);
+    #[repr(C)]
+    struct Results(u64, f64);
+    /// By System V, this passes a superset of what any function with few enough arguments takes.
+    type Widest = unsafe extern "C" fn(
+        u64,
+        u64,
+        u64,
+        u64,
+        u64,
+        u64,
+        f64,
+        f64,
+        f64,
+        f64,
+        f64,
+        f64,
+        f64,
+        f64,
+        OnStack,
+    ) -> Results;
+
+    let (mut i, mut f, mut stack) =
+        ([0; INTEGER_ARGUMENTS], [0.0; FLOAT_ARGUMENTS], [0; STACK_WORDS]);
+    let classes =
+        arguments.clone().map(|(is_float, _)| if is_float { Class::F64 } else { Class::I64 });
+    for (home, (_, bits)) in argument_homes(classes).zip(arguments) {
+        match home {
+            ArgumentHome::Integer(at) => i[at] = bits,
+            ArgumentHome::Float(at) => f[at] = f64::from_bits(bits),
+            ArgumentHome::Stack(at) => stack[at] = bits,
+        }
+    }
+    // SAFETY: the caller vouches for the function and the convention, under which it ignores the
+    // arguments that it does not take.
+    let Results(integer, float) = unsafe {
+        let function =
+            std::mem::transmute::<*const (), Widest>(std::ptr::with_exposed_provenance(code.0));
+        function(
+            i[0],
+            i[1],
+            i[2],
+            i[3],
+            i[4],
+            i[5],
+            f[0],
+            f[1],
+            f[2],
+            f[3],
+            f[4],
+            f[5],
+            f[6],
+            f[7],
+            OnStack(stack),
+        )
+    };
+    (integer, float)
 }
 
 /// The registers in which machine code further up the stack may still have values.
@@ -77,7 +222,7 @@ mod platform {
         frame: *mut u8,
         context: *mut Context,
         entry: usize,
-        stack_top: *mut u8,
+        stack_top: usize,
     ) -> bool {
         naked_asm!(
             ".cfi_startproc",
@@ -151,7 +296,7 @@ mod platform {
 mod platform {
     use crate::abi::Context;
 
-    pub unsafe fn enter(_: *mut u64, _: *mut u8, _: *mut Context, _: usize, _: *mut u8) -> bool {
+    pub unsafe fn enter(_: *mut u64, _: *mut u8, _: *mut Context, _: usize, _: usize) -> bool {
         unreachable!("`CodeBlock::map` maps no code on this platform")
     }
 

@@ -35,7 +35,7 @@ pub fn check(name: &str, source: &str) {
         match tiers::run_with(engine, name, source, tier) {
             Err(diagnostics) => return check_diagnostics(source, &diagnostics),
             Ok(outcome) => {
-                check_diagnostics(source, outcome.program.warnings());
+                check_diagnostics(source, &outcome.program.warnings());
                 assert_eq!(
                     outcome.output, output,
                     "the output in {tier:?}, which gave {:?}",

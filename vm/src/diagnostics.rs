@@ -28,6 +28,10 @@ impl Diagnostics {
         Diagnostics { sources, list }
     }
 
+    pub(crate) fn sources(&self) -> &SourceMap {
+        &self.sources
+    }
+
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.list.is_empty()

@@ -2,10 +2,12 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
-use crate::host::{HostFunction, Registry};
+use crate::host::{Constant, HostFunction, Registry};
+use crate::program::Linked;
 use crate::tiering::{Policy, TierEvent};
-use crate::{BindingError, Diagnostics, JitMode, Program, Resolver, Tuning};
+use crate::{BindingError, Diagnostics, Expose, JitMode, Program, Resolver, Tuning};
 
 /// Addresses are reserved in proportion to the limits, and there are only so many.
 const LARGEST_LIMIT: usize = usize::MAX >> (usize::BITS / 2 - 8);
@@ -17,9 +19,10 @@ const STACK_UNIT: usize = 64 << 10;
 ///
 /// A script can reach nothing but what is registered here. Changing an engine does not affect the
 /// programs that it has already compiled.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Engine {
     pub(crate) registry: Registry,
+    pub(crate) resolver: Option<Arc<dyn Resolver>>,
     pub(crate) settings: Settings,
 }
 
@@ -28,6 +31,7 @@ pub struct Settings {
     pub tiers: Policy,
     pub stack_bytes: usize,
     pub memory_bytes: usize,
+    pub timeout: Option<Duration>,
     pub always_collects: bool,
 }
 
@@ -37,6 +41,7 @@ impl Default for Settings {
             tiers: Policy::default(),
             stack_bytes: 64 << 20,
             memory_bytes: 512 << 20,
+            timeout: None,
             always_collects: false,
         }
     }
@@ -48,7 +53,7 @@ impl Engine {
         Engine::default()
     }
 
-    /// Lets scripts call `function` by `name`.
+    /// Lets scripts call `function` by `name`. Several may share a name if their parameters differ.
     ///
     /// It may return a `Result`, whose error the script can catch, unless it is a
     /// [`Halt`](crate::Halt). If it panics, the panic
@@ -58,7 +63,7 @@ impl Engine {
     /// let mut engine = dsvm::Engine::new();
     /// engine.register("clamp01", |x: f64| x.clamp(0.0, 1.0))?;
     /// engine.register("to_byte", |x: i32| u8::try_from(x))?;
-    /// assert!(engine.register("clamp01", || 0).is_err());
+    /// assert!(engine.register("clamp01", |_: f64| 0).is_err());
     /// # Ok::<(), dsvm::BindingError>(())
     /// ```
     pub fn register<Shape>(
@@ -66,14 +71,38 @@ impl Engine {
         name: &str,
         function: impl HostFunction<Shape>,
     ) -> Result<&mut Engine, BindingError> {
-        self.registry.add(name, function.into_binding())?;
+        self.registry.add_binding(name, function.into_binding())?;
         Ok(self)
+    }
+
+    /// Gives scripts a constant: a number, a `bool` or a `&str`.
+    pub fn constant(
+        &mut self,
+        name: &str,
+        value: impl Constant,
+    ) -> Result<&mut Engine, BindingError> {
+        value.add_to(&mut self.registry.interface, name)?;
+        Ok(self)
+    }
+
+    /// Lets scripts name the struct or enum `T`, and those that it contains or points to.
+    ///
+    /// The types in a registered function's signature are exposed with it.
+    pub fn expose<T: Expose>(&mut self) -> Result<&mut Engine, BindingError> {
+        self.registry.with_types(T::describe)?;
+        Ok(self)
+    }
+
+    /// All that is registered, as the text of a `.dsi` file. With that, an
+    /// [`Interface`](crate::Interface) or `dsvm check --host` checks scripts without the host.
+    pub fn declarations(&self) -> String {
+        self.registry.interface.to_string()
     }
 
     /// Lets scripts call `printf`, `print`, `puts` and `putchar`. These write to standard output,
     /// unless [`Instance::set_output`](crate::Instance::set_output) says otherwise.
     pub fn allow_output(&mut self) -> &mut Engine {
-        self.registry.allows_output = true;
+        self.registry.interface.allows_output = true;
         self
     }
 
@@ -116,6 +145,16 @@ impl Engine {
         self
     }
 
+    /// Makes every call fail with [`ErrorKind::Timeout`](crate::ErrorKind::Timeout) once it has
+    /// run this long. There is none by default.
+    ///
+    /// Each call then reads the clock and takes a lock. For many short calls,
+    /// [`Instance::set_deadline`](crate::Instance::set_deadline) is cheaper.
+    pub fn set_timeout(&mut self, timeout: impl Into<Option<Duration>>) -> &mut Engine {
+        self.settings.timeout = timeout.into();
+        self
+    }
+
     /// Lets scripts `import` what `resolver` finds, such as [`Files`](crate::Files).
     ///
     /// ```
@@ -135,7 +174,7 @@ impl Engine {
     /// assert!(engine.set_resolver(Shared).compile("a.ds", "import \"limits\"; int v[MOST];").is_ok());
     /// ```
     pub fn set_resolver(&mut self, resolver: impl Resolver + 'static) -> &mut Engine {
-        self.registry.resolver = Some(Box::new(resolver));
+        self.resolver = Some(Arc::new(resolver));
         self
     }
 
@@ -148,7 +187,7 @@ impl Engine {
 
     /// Compiles `source`, which messages call `name`.
     pub fn compile(&self, name: &str, source: &str) -> Result<Program, Diagnostics> {
-        Program::new(self, dsvm_compiler::compile(name, source, &self.registry))
+        Linked::build(self, name, source).map(Program::new)
     }
 }
 

@@ -5,7 +5,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use dsvm_compiler::diagnostic::Diagnostic;
+use dsvm_compiler::host::Refusal;
 use dsvm_compiler::source::{SourceMap, Span};
+
+use crate::Diagnostics;
 
 pub(crate) type BoxedError = Box<dyn Error + Send + Sync>;
 
@@ -16,9 +19,12 @@ pub enum BindingError {
     /// The name is not one that a script could write.
     #[error("`{0}` is not a valid name")]
     InvalidName(String),
-    /// The name is taken.
+    /// The name is taken or, for a function, the name with these parameters.
     #[error("`{0}` is already registered")]
     AlreadyRegistered(String),
+    /// A declaration is malformed, or scripts could not use it safely.
+    #[error("{0}")]
+    Invalid(String),
     /// The script has no function of that name.
     #[error("the script has no function `{0}`")]
     NoSuchFunction(String),
@@ -32,6 +38,34 @@ pub enum BindingError {
         /// The type in the script.
         found: String,
     },
+}
+
+impl From<Refusal> for BindingError {
+    fn from(refusal: Refusal) -> BindingError {
+        match refusal {
+            Refusal::InvalidName(name) => BindingError::InvalidName(name),
+            Refusal::Conflict(name) => BindingError::AlreadyRegistered(name),
+            Refusal::Invalid(reason) => BindingError::Invalid(reason),
+        }
+    }
+}
+
+/// Why a new version of a program was refused. The old one goes on serving.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReloadError {
+    /// Its file could not be read.
+    #[error("cannot read the script: {0}")]
+    Read(#[from] std::io::Error),
+    /// It does not compile.
+    #[error(transparent)]
+    Compile(#[from] Diagnostics),
+    /// Its globals cannot be initialised.
+    #[error(transparent)]
+    Start(#[from] RuntimeError),
+    /// It lacks a function for which the host has a handle.
+    #[error(transparent)]
+    Function(#[from] BindingError),
 }
 
 /// What kind of thing went wrong in a call.
@@ -58,21 +92,25 @@ pub enum ErrorKind {
     OutOfMemory,
     /// A [`StopHandle`](crate::StopHandle) stopped the call.
     Stopped,
+    /// The deadline has passed.
+    Timeout,
+    /// A host function was passed the same memory twice, once for writing.
+    Overlap,
     /// A host function returned an error, which is the [`source`](Error::source).
     Host,
     /// A host function returned a [`Halt`](crate::Halt).
     Halted,
     /// Output could not be written. The [`source`](Error::source) is the [`std::io::Error`].
     Output,
-    /// The function belongs to another program than the instance.
-    WrongProgram,
+    /// The host made a mistake, such as calling a function of another program.
+    Misuse,
 }
 
 impl ErrorKind {
     /// Whether a script's `catch` takes it.
     pub(crate) fn is_catchable(self) -> bool {
         use ErrorKind::*;
-        !matches!(self, StackOverflow | OutOfMemory | Stopped | Halted | Output)
+        !matches!(self, StackOverflow | OutOfMemory | Stopped | Timeout | Halted | Output | Misuse)
     }
 }
 

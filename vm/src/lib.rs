@@ -23,22 +23,45 @@
 mod diagnostics;
 mod engine;
 mod error;
+mod expose;
 mod files;
+#[doc(hidden)]
+pub mod foreign;
 mod heap;
 mod host;
 mod instance;
+mod interface;
 mod interpreter;
+#[allow(missing_docs, reason = "public only to derived code")]
 mod machine;
 mod program;
 mod services;
+mod shared;
 mod tiering;
 
 pub use diagnostics::{Diagnostic, Diagnostics};
 pub use dsvm_compiler::Resolver;
+pub use dsvm_derive::Expose;
 pub use engine::Engine;
-pub use error::{BindingError, ErrorKind, RuntimeError, StackFrame};
+pub use error::{BindingError, ErrorKind, ReloadError, RuntimeError, StackFrame};
+pub use expose::Expose;
 pub use files::Files;
-pub use host::{Arguments, Halt, HostFunction, Value};
+pub use host::{
+    Argument, Arguments, Caller, Constant, Halt, HostFunction, Lends, LendsAll, Outcome, State,
+};
 pub use instance::{FunctionCounts, Instance, StopHandle};
-pub use program::{Function, Program, Stage};
+pub use interface::Interface;
+pub use program::{Function, Program, Stage, Watcher};
 pub use tiering::{JitMode, TierEvent, Tuning};
+
+/// For the code that `#[derive(Expose)]` writes. None of it is stable.
+#[doc(hidden)]
+pub mod __private {
+    pub use dsvm_compiler::host::{HostField, HostType};
+
+    pub use crate::expose::Described;
+    pub use crate::host::expose::{Enum, Expose, Field, in_place};
+    pub use crate::host::param::variant;
+    pub use crate::host::{Argument, Lends, Outcome, Param, Return, Types};
+    pub use crate::machine::Machine;
+}

@@ -2,11 +2,13 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::Pc;
-use crate::host::HostFunctionId;
+use crate::globals::Globals;
+use crate::host::{HostFunctionId, HostSignature};
 use crate::scalar::Class;
 use crate::service::{Service, Shape};
 use crate::source::Span;
@@ -82,8 +84,10 @@ impl Import {
 pub struct Function {
     /// The name in the source.
     pub name: String,
-    /// The type in the source, such as `int(long, double)`. Hosts' typed handles are checked by it.
+    /// The type in the source, such as `int(long, double)`.
     pub source_type: String,
+    /// The same type as the host knows it, if the host can call this function.
+    pub for_host: Option<HostSignature>,
     /// Where the name stands in the source.
     pub span: Span,
     /// The registers that it takes and returns.
@@ -137,7 +141,11 @@ pub struct Module {
     /// Where types have lists and maps. A shape refers only to earlier ones.
     pub shapes: Vec<Shape>,
     /// The bytes of [`Region::Data`](super::Region::Data).
-    pub data: Vec<u8>,
+    pub data: Arc<[u8]>,
+    /// The globals that a reload may carry over.
+    pub globals: Globals,
+    /// The names of the host's structs that it uses.
+    pub host_structs: Vec<String>,
 }
 
 impl Module {

@@ -115,7 +115,7 @@ pub fn names() -> Vec<&'static str> {
 impl<'s> Checker<'_, 's> {
     pub fn builtin(&mut self, builtin: Builtin, call: Call<'_, 's>) -> Expr {
         let result = match builtin {
-            _ if is_output(call.name.text) && !self.host.allows_output() => {
+            _ if is_output(call.name.text) && !self.host.allows_output => {
                 Some(self.refuse(self.unknown_name(call.name)))
             }
             _ if is_output(call.name.text) && self.is_in_global => {

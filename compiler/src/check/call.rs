@@ -2,12 +2,11 @@
 
 use super::scope::Symbol;
 use super::tree::{CallTarget, Expr, ExprKind};
-use super::types::{Qualified, TypeId};
+use super::types::Qualified;
 use super::variables::not_constant;
 use super::{Checker, builtins};
-use crate::bytecode::{Import, Signature};
 use crate::diagnostic::Diagnostic;
-use crate::host::{HostFunctionId, HostSignature};
+use crate::host::HostItem;
 use crate::source::Span;
 use crate::syntax::ast::{self, Name};
 
@@ -61,13 +60,11 @@ impl<'s> Checker<'_, 's> {
                 if let Some(instance) = self.instance.filter(|_| name.text == "before") {
                     return self.before(instance, call).unwrap_or_else(|| Expr::error(span));
                 }
-                if let Some((id, signature)) =
-                    self.host.function(name.text).filter(|_| self.instance.is_none())
-                {
+                if let Some(HostItem::Functions(functions)) = self.host_item(name.text) {
                     if self.is_in_global {
                         return self.refuse(not_constant(span));
                     }
-                    return self.host_call(call, id, signature);
+                    return self.host_call(call, functions).unwrap_or_else(|| Expr::error(span));
                 }
                 match builtins::lookup(name.text) {
                     Some(builtin) => return self.builtin(builtin, call),
@@ -76,29 +73,6 @@ impl<'s> Checker<'_, 's> {
             }
         };
         self.refuse(error)
-    }
-
-    fn host_call(
-        &mut self,
-        call: Call<'_, 's>,
-        id: HostFunctionId,
-        signature: &HostSignature,
-    ) -> Expr {
-        let params: Vec<_> = signature
-            .params
-            .iter()
-            .map(|ty| Qualified::mutable(TypeId::of_host(ty, &mut self.types)))
-            .collect();
-        let result = TypeId::of_host(&signature.result, &mut self.types);
-        let Some(arguments) = self.arguments(call, &params, None) else {
-            return Expr::error(call.span);
-        };
-        let signature = Signature {
-            params: params.iter().flat_map(|param| self.types.classes(param.ty)).copied().collect(),
-            results: self.types.classes(result).into(),
-        };
-        let import = self.import(Import::Host { id, name: call.name.text.to_owned(), signature });
-        Expr::new(ExprKind::Call(CallTarget::Import(import), arguments), result, call.span)
     }
 
     /// The arguments of `call` converted to `params`, if there are as many.

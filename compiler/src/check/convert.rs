@@ -107,7 +107,7 @@ pub fn integer_range(value: &Expr) -> RangeInclusive<i128> {
 }
 
 /// Whether converting a number to `to` may happen without a cast.
-fn is_implicit(value: &Expr, to: TypeId) -> bool {
+pub fn is_implicit(value: &Expr, to: TypeId) -> bool {
     match (value.ty.int(), to.int()) {
         (_, None) => true,
         (Some(_), Some(_)) if to == TypeId::BOOL => true,
@@ -146,6 +146,7 @@ impl Checker<'_, '_> {
                         .help("copy it in a loop, or keep it in a struct and copy that"),
                 )
             }
+            _ if from == to && !self.require_plain(to, span) => Expr::error(span),
             _ if from == to => value,
             (Type::String, Type::StringView) => value.retyped(to),
             (Type::StringView, Type::String) => self.own_text(value, span),

@@ -50,6 +50,8 @@ fn origins(types: &Types, borrow: &Expr, found: &mut impl FnMut(Origin)) {
             arms.iter().for_each(|(_, arm)| origins(types, arm, found));
             origins(types, otherwise, found);
         }
+        // What a host's struct points to outlives the call.
+        ExprKind::HostSpan { .. } => {}
         // The runtime keeps no pointer to a spilled key.
         ExprKind::Constant(_) | ExprKind::Text { .. } | ExprKind::Spill(_) => {}
         // None of these is ever a borrow in a program without errors.

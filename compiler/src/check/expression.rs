@@ -8,6 +8,7 @@ use super::types::{Qualified, Type, TypeId};
 use super::variables::not_constant;
 use super::{Checker, builtins, constants};
 use crate::diagnostic::Diagnostic;
+use crate::host::HostItem;
 use crate::limits;
 use crate::scalar::from_f32;
 use crate::source::Span;
@@ -182,7 +183,10 @@ impl<'s> Checker<'_, 's> {
             }
             Some(Symbol::Uninitialized(_)) => format!("`{text}` is used in its own initialiser"),
             Some(Symbol::Type(_)) => format!("`{text}` is a type, not a value"),
-            None if builtins::lookup(text).is_none() && self.host.function(text).is_none() => {
+            None if let Some(constant) = self.host_constant(text, span) => return constant,
+            None if builtins::lookup(text).is_none()
+                && !matches!(self.host_item(text), Some(HostItem::Functions(_))) =>
+            {
                 return match constants::lookup(text) {
                     Some((bits, ty)) => Expr::constant(bits, ty, span),
                     None => self.refuse(self.unknown_name(name)),
@@ -203,6 +207,7 @@ impl<'s> Checker<'_, 's> {
         let place = self.writable(target);
         let value = self.value_as(value, place.as_ref().map_or(TypeId::ERROR, |place| place.ty));
         let Some(place) = place else { return Expr::error(span) };
+        let value = self.validated(value, place.valid.as_ref());
         if let Some(local) = place.as_local() {
             self.note_assignment(local, &value);
         }
@@ -226,6 +231,7 @@ impl<'s> Checker<'_, 's> {
             true => convert(result, ty),
             false => self.coerce(result, ty),
         };
+        let value = self.validated(value, place.valid.as_ref());
         let (place, value) = (Box::new(place), Box::new(value));
         Expr::new(ExprKind::Update { place, value, yields_old }, ty, span)
     }
@@ -320,7 +326,9 @@ impl<'s> Checker<'_, 's> {
     /// The type that C gives `operand`: `int` for several things that are `bool` or `char` here.
     fn type_for_size(&mut self, operand: &ast::Expr<'s>) -> TypeId {
         if let ast::ExprKind::Name(text) = operand.kind
-            && let Some(ty) = self.type_called(text)
+            && let Some(ty) = self
+                .type_called(text)
+                .or_else(|| self.names.get(text).is_none().then(|| self.host_named_type(text))?)
         {
             return ty;
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Checker;
 use super::tree::Expr;
-use super::types::{IntType, Type, TypeId};
+use super::types::{Access, IntType, Type, TypeId};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::source::Span;
@@ -172,7 +172,16 @@ impl<'s> Checker<'_, 's> {
                     Some(checked) => self.coerce(checked, ty),
                     None => self.value_as(value, ty),
                 };
-                return Some((offset, part));
+                let cursor = path.last()?;
+                let field = self
+                    .types
+                    .as_struct(cursor.ty)
+                    .and_then(|owner| owner.fields.get(cursor.member as usize));
+                let valid = match field.map(|field| field.access.clone()) {
+                    Some(Access::OneOf(name, values)) => Some((name, values)),
+                    _ => None,
+                };
+                return Some((offset, self.validated(part, valid.as_ref())));
             }
             path.push(Cursor { ty, offset, member: 0 });
         }

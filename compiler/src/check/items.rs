@@ -7,6 +7,7 @@ use super::types::{Qualified, Type, TypeId};
 use super::{Body, Checker, builtins, tree};
 use crate::bytecode::FunctionId;
 use crate::diagnostic::Diagnostic;
+use crate::host::HostSignature;
 use crate::limits;
 use crate::syntax::ast::{self, BaseKind, Item};
 
@@ -82,6 +83,7 @@ impl<'a, 's> Checker<'a, 's> {
             locals: Vec::new(),
             body: std::mem::take(&mut self.global_values),
             is_library: false,
+            for_host: None,
         });
     }
 
@@ -109,7 +111,7 @@ impl<'a, 's> Checker<'a, 's> {
             self.report(error.help("return a struct that holds it, or fill a span parameter"));
             result = TypeId::ERROR;
         } else if result != TypeId::VOID
-            && self.value_layout(result, function.result.span).is_none()
+            && self.variable_layout(result, function.result.span).is_none()
         {
             result = TypeId::ERROR;
         }
@@ -133,6 +135,15 @@ impl<'a, 's> Checker<'a, 's> {
         }
     }
 
+    /// The signature, if the host has all of its types.
+    fn signature_for_host(&self, signature: &Signature) -> Option<HostSignature> {
+        let params = signature.params.iter().map(|param| self.type_for_host(param.ty));
+        Some(HostSignature {
+            params: params.collect::<Option<_>>()?,
+            result: self.type_for_host(signature.result)?,
+        })
+    }
+
     /// A parameter that is written as an array is a span.
     fn parameter(&mut self, param: &ast::Type<'s>) -> Qualified {
         let base = self.base_type(&param.base);
@@ -142,7 +153,7 @@ impl<'a, 's> Checker<'a, 's> {
                 Type::Array(element, _) => Qualified { ty: element, ..declared },
                 _ => {
                     return self
-                        .value_layout(declared.ty, param.span)
+                        .variable_layout(declared.ty, param.span)
                         .map_or(Qualified::ERROR, |_| declared);
                 }
             },
@@ -155,7 +166,7 @@ impl<'a, 's> Checker<'a, 's> {
         let name = prototype.name;
         let declared = self.signature(prototype);
         let Some(binding) = self.names.get(name.text) else {
-            if builtins::lookup(name.text).is_none() && self.host.function(name.text).is_none() {
+            if builtins::lookup(name.text).is_none() && self.host.get(name.text).is_none() {
                 let message = format!("`{}` is declared but never defined", name.text);
                 self.report(Diagnostic::warning(name.span, message));
             }
@@ -180,7 +191,7 @@ impl<'a, 's> Checker<'a, 's> {
         signature: Signature,
     ) -> tree::Function {
         let (name, result) = (definition.name, signature.result);
-        self.body = Body::new(result);
+        self.body = Body { name: name.text.to_owned(), ..Body::new(result) };
         let mut body = Vec::with_capacity(block.statements.len());
         self.scoped(|this| {
             for (param, &ty) in definition.params.iter().zip(signature.params.iter()) {
@@ -217,6 +228,7 @@ impl<'a, 's> Checker<'a, 's> {
             locals: std::mem::take(&mut self.body.locals),
             body,
             is_library: self.instance.is_some(),
+            for_host: self.signature_for_host(&signature),
         }
     }
 }

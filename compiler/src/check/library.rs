@@ -82,6 +82,7 @@ impl<'s> Checker<'_, 's> {
         first: Expr,
         call: Call<'_, 's>,
     ) -> Option<Expr> {
+        self.require_plain(instance.element, call.span).then_some(())?;
         let id = self.instantiate(instance);
         let signature = self.callees[id.index()].signature.clone()?;
         let mut arguments = vec![self.coerce(first, signature.params[0].ty)];

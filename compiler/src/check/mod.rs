@@ -12,6 +12,7 @@ mod convert;
 mod escape;
 mod expression;
 mod for_each;
+mod host;
 mod initializer;
 mod items;
 pub mod library;
@@ -42,7 +43,7 @@ use self::tree::{Expr, Local, Program};
 use self::types::{TypeId, Types};
 use crate::bytecode::{FunctionId, Import, ImportId};
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::host::HostInterface;
+use crate::host::Interface;
 use crate::service::ShapeId;
 use crate::syntax::ast::Item;
 
@@ -52,7 +53,7 @@ use crate::syntax::ast::Item;
 pub fn check<'a, 's>(
     items: &'a [Item<'s>],
     library: &'a dyn Fn() -> &'a [Item<'s>],
-    host: &'a dyn HostInterface,
+    host: &'a Interface,
     diagnostics: &'a mut Diagnostics,
 ) -> Program {
     let mut checker = Checker {
@@ -71,6 +72,7 @@ pub fn check<'a, 's>(
         instance_ids: HashMap::default(),
         shape_ids: HashMap::default(),
         global_values: Vec::new(),
+        global_names: HashMap::default(),
         is_in_global: false,
         depth: 0,
         unevaluated: false,
@@ -80,7 +82,7 @@ pub fn check<'a, 's>(
 }
 
 struct Checker<'a, 's> {
-    host: &'a dyn HostInterface,
+    host: &'a Interface,
     diagnostics: &'a mut Diagnostics,
     items: &'a [Item<'s>],
     types: Types,
@@ -100,6 +102,8 @@ struct Checker<'a, 's> {
     instance_ids: HashMap<Instance, FunctionId>,
     /// The body of [`Program::initializer`].
     global_values: Vec<tree::Stmt>,
+    /// How often each name of [`Program::globals`] has been used.
+    global_names: HashMap<String, u32>,
     /// Inside the initialiser of a global or a `static`.
     is_in_global: bool,
     /// How many expressions are being checked inside one another.
@@ -110,6 +114,7 @@ struct Checker<'a, 's> {
 
 /// The state of the function being checked.
 struct Body {
+    name: String,
     result: TypeId,
     locals: Vec<Local>,
     /// The locals whose scopes are open, innermost last.
@@ -121,7 +126,14 @@ struct Body {
 impl Body {
     fn new(result: TypeId) -> Self {
         let (flow, escapes) = (Flow::default(), Escapes::default());
-        Body { result, locals: Vec::new(), open_locals: Vec::new(), flow, escapes }
+        Body {
+            name: String::new(),
+            result,
+            locals: Vec::new(),
+            open_locals: Vec::new(),
+            flow,
+            escapes,
+        }
     }
 }
 

@@ -48,7 +48,7 @@ impl<'s> Checker<'_, 's> {
     fn held_type(&mut self, written: &ast::Type<'s>, container: &str) -> Option<Qualified> {
         let held = self.whole_type(written);
         if self.types.as_struct(held.ty).is_some() {
-            return Some(held);
+            return self.require_plain(held.ty, written.span).then_some(held);
         }
         let layout = self.stored_layout(held.ty, container, written.span)?;
         if matches!(self.types.get(held.ty), Type::Array(..)) && self.instance.is_none() {
@@ -135,6 +135,7 @@ impl<'s> Checker<'_, 's> {
 
     /// A struct or an array of `parts`, in which all else has the value that it starts with.
     pub fn aggregate(&mut self, parts: Vec<(u32, Expr)>, ty: TypeId, span: Span) -> Expr {
+        self.require_plain(ty, span);
         let prepare = self.shape(ty).map(|shape| self.service_id(Service::Prepare(shape)));
         Expr::new(ExprKind::Aggregate { parts, prepare }, ty, span)
     }

@@ -12,7 +12,7 @@ use crate::syntax::ast::Name;
 
 impl Place {
     pub(super) fn new(root: Root, Qualified { ty, is_const }: Qualified, span: Span) -> Place {
-        Place { root, path: Vec::new(), ty, is_const, span }
+        Place { root, path: Vec::new(), ty, is_const, valid: None, span }
     }
 
     fn project(mut self, step: Projection, to: Qualified, span: Span) -> Place {
@@ -81,7 +81,10 @@ impl Checker<'_, '_> {
             );
             return self.refuse(error.help("store it in a variable first"));
         };
-        let ty = self.pointer_to(Qualified { ty: place.ty, is_const: place.is_const }, span);
+        let ty = self.pointer_to(
+            Qualified { ty: place.ty, is_const: place.is_const || place.valid.is_some() },
+            span,
+        );
         match place.root {
             // As in C, `&*p` is `p` even when that is null.
             Root::Pointer(pointer) if place.path.is_empty() => pointer.retyped(ty).at(span),
@@ -181,7 +184,9 @@ impl Checker<'_, '_> {
         match field {
             Some(field) if field.ty.ty != TypeId::ERROR => {
                 let step = Projection::Field(field.offset);
-                Expr::read(place_of_aggregate(object).project(step, field.ty, span))
+                let (field, owner) = (field.clone(), place_of_aggregate(object));
+                let is_const = owner.is_const;
+                self.read_field(owner.project(step, field.ty, span), &field, is_const)
             }
             _ => Expr::error(span),
         }
@@ -224,6 +229,16 @@ impl Checker<'_, '_> {
                 ("cannot assign to a whole array", Some("assign its elements in a loop"))
             }
             ExprKind::Read(place) => return Some(place),
+            ExprKind::Chain(..) | ExprKind::HostSpan { .. } | ExprKind::Call(..)
+                if self.types.is_borrow(target.ty) =>
+            {
+                (
+                    "cannot assign to this",
+                    Some(
+                        "a pointer, a span or text in a host's struct can be followed, and never changed",
+                    ),
+                )
+            }
             _ => ("only a variable, a field or an element can be assigned to", None),
         };
         self.report(Diagnostic::error(target.span, message).maybe_help(help.map(str::to_owned)));

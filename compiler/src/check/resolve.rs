@@ -2,7 +2,7 @@
 
 use super::Checker;
 use super::scope::{Binding, Symbol, Tag, defined_twice};
-use super::types::{Field, IntType, Layout, Qualified, Type, TypeId};
+use super::types::{Access, Field, IntType, Layout, Qualified, Type, TypeId};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::source::Span;
@@ -97,7 +97,9 @@ impl<'s> Checker<'_, 's> {
         match self.tags.get(tag.text).map(|binding| binding.meaning) {
             Some(Tag::Struct(ty)) => Qualified::mutable(ty),
             Some(Tag::Enum) => Qualified::mutable(TypeId::INT),
-            None => self.refuse_type(self.unknown_type(tag)),
+            None => self
+                .host_named_type(tag.text)
+                .map_or_else(|| self.refuse_type(self.unknown_type(tag)), Qualified::mutable),
         }
     }
 
@@ -159,9 +161,10 @@ impl<'s> Checker<'_, 's> {
     }
 
     pub fn span_of(&mut self, element: Qualified, span: Span) -> TypeId {
-        match self.stored_layout(element.ty, "a span", span) {
-            Some(_) => self.types.intern(Type::Span(element)),
-            None => TypeId::ERROR,
+        let is_hosts_own = self.types.layout(element.ty).is_some_and(|layout| layout.is_hosts_own);
+        match is_hosts_own || self.stored_layout(element.ty, "a span", span).is_some() {
+            true => self.types.intern(Type::Span(element)),
+            false => TypeId::ERROR,
         }
     }
 
@@ -192,7 +195,7 @@ impl<'s> Checker<'_, 's> {
         false
     }
 
-    /// The layout of `ty`, if a variable may have that type.
+    /// The layout of `ty`, if there are values of that type.
     pub fn value_layout(&mut self, ty: TypeId, span: Span) -> Option<Layout> {
         let layout = self.types.layout(ty).filter(|_| ty != TypeId::ERROR);
         if ty == TypeId::VOID {
@@ -215,7 +218,12 @@ impl<'s> Checker<'_, 's> {
             self.report(Diagnostic::error(span, message).help(help));
             return None;
         }
-        self.value_layout(ty, span)
+        self.variable_layout(ty, span)
+    }
+
+    /// The layout of `ty`, if a script may have a value of its own of that type.
+    pub fn variable_layout(&mut self, ty: TypeId, span: Span) -> Option<Layout> {
+        self.value_layout(ty, span).filter(|_| self.require_plain(ty, span))
     }
 
     /// The struct that `tag` names in the innermost scope, declared now if it is not yet.
@@ -244,7 +252,8 @@ impl<'s> Checker<'_, 's> {
             None => self.types.declare_struct(UNNAMED_STRUCT),
         };
         let span = tag.map_or(span, |tag| tag.span);
-        let mut layout = Layout { size: 0, align: 1, depth: 1, has_pointers: false };
+        let mut layout =
+            Layout { size: 0, align: 1, depth: 1, has_pointers: false, is_hosts_own: false };
         for declaration in declarations {
             if declaration.storage != Storage::Plain || declaration.variables.is_empty() {
                 let message = "a struct holds only fields, each with a name";
@@ -290,6 +299,7 @@ impl<'s> Checker<'_, 's> {
                             align: layout.align.max(field.align),
                             depth,
                             has_pointers: layout.has_pointers || field.has_pointers,
+                            is_hosts_own: false,
                         }
                     }
                     false => ty = Qualified::ERROR,
@@ -300,7 +310,13 @@ impl<'s> Checker<'_, 's> {
 
         let Some(owner) = self.types.as_struct_mut(owner) else { return };
         let earlier = owner.field_index.insert(name.text.to_owned(), owner.fields.len());
-        owner.fields.push(Field { name: name.text.to_owned(), ty, offset, span: name.span });
+        owner.fields.push(Field {
+            name: name.text.to_owned(),
+            ty,
+            offset,
+            span: name.span,
+            access: Access::Direct,
+        });
         if let Some(earlier) = earlier {
             self.diagnostics.report(defined_twice(name, owner.fields[earlier].span));
         }

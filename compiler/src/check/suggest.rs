@@ -46,7 +46,7 @@ impl Checker<'_, '_> {
         if self.diagnostics.is_full() {
             return error;
         }
-        if self.type_called(name.text).is_some() {
+        if self.type_called(name.text).is_some() || self.host.is_type(name.text) {
             return Diagnostic::error(name.span, format!("`{}` is a type, not a value", name.text));
         }
         if builtins::is_output(name.text) {
@@ -85,7 +85,10 @@ impl Checker<'_, '_> {
             "var" | "let" => Some("write `auto`, or the type".to_owned()),
             _ => did_you_mean(
                 name.text,
-                aliases.chain(tags).chain(built_in.map(|name| name as &str)),
+                aliases
+                    .chain(tags)
+                    .chain(self.host.names().into_iter().filter(|name| self.host.is_type(name)))
+                    .chain(built_in.map(|name| name as &str)),
             ),
         };
         error.maybe_help(help)

@@ -1,9 +1,14 @@
 //! The checked tree: what the checker hands to the emitter.
 
 use std::ops::Range;
+use std::rc::Rc;
+
+use foldhash::HashMap;
 
 use super::types::{TypeId, Types};
 use crate::bytecode::{Failure, FunctionId, Import, ImportId};
+use crate::globals::Global;
+use crate::host::HostSignature;
 use crate::scalar::{BinaryOp, Class, Cond, MathFn, UnaryOp};
 use crate::service::Shape;
 use crate::source::Span;
@@ -18,6 +23,9 @@ pub struct Program {
     pub initializer: Option<FunctionId>,
     pub global_roots: Vec<Range<u32>>,
     pub shapes: Vec<Shape>,
+    pub globals: Vec<Global>,
+    /// The host's structs that the program uses, by name.
+    pub host_structs: HashMap<String, TypeId>,
     /// The bytes of all string literals.
     pub data: Vec<u8>,
 }
@@ -34,6 +42,7 @@ pub struct Function {
     pub locals: Vec<Local>,
     pub body: Vec<Stmt>,
     pub is_library: bool,
+    pub for_host: Option<HostSignature>,
 }
 
 /// Locals are numbered in the order of their declarations.
@@ -120,6 +129,13 @@ pub enum ExprKind {
     AddressOf(Place),
     /// A span of a whole array.
     SpanOf(Place),
+    /// The span whose address is at `place`. Its length is the integer of this type that lies this
+    /// many bytes on. `too_long` is the message if that is more than an `int` holds.
+    HostSpan {
+        place: Place,
+        length: (i32, TypeId),
+        too_long: Box<Expr>,
+    },
     Length(Box<Expr>),
     /// Part of a span: the span, the start and the end.
     Slice(Box<[Expr; 3]>),
@@ -185,6 +201,8 @@ pub struct Place {
     pub path: Vec<Projection>,
     pub ty: TypeId,
     pub is_const: bool,
+    /// The name and the values of the host's enum, if it may hold no others.
+    pub valid: Option<(Rc<str>, Rc<[i32]>)>,
     pub span: Span,
 }
 
@@ -280,9 +298,10 @@ impl Expr {
         let any = |exprs: &[Expr]| exprs.iter().any(|expr| expr.assigns);
         let assigns = match &kind {
             ExprKind::Constant(_) | ExprKind::Text { .. } | ExprKind::Current => false,
-            ExprKind::Read(place) | ExprKind::AddressOf(place) | ExprKind::SpanOf(place) => {
-                place.assigns()
-            }
+            ExprKind::Read(place)
+            | ExprKind::AddressOf(place)
+            | ExprKind::SpanOf(place)
+            | ExprKind::HostSpan { place, .. } => place.assigns(),
             ExprKind::Length(inner)
             | ExprKind::Not(inner)
             | ExprKind::Fail(_, inner)

@@ -1,9 +1,11 @@
 //! Types, interned so that equal types have equal ids, and their layout in memory.
 
+use std::rc::Rc;
+
 use foldhash::HashMap;
 
 use crate::bytecode::MemKind;
-use crate::host::HostType;
+use crate::globals::TypeOutline;
 use crate::scalar::Class;
 use crate::source::Span;
 pub use crate::syntax::ast::IntType;
@@ -25,31 +27,12 @@ impl TypeId {
     pub const STRING_VIEW: TypeId = TypeId(14);
     pub const STRING: TypeId = TypeId(15);
 
-    pub const fn of_int(int: IntType) -> TypeId {
-        TypeId(int as u32)
+    pub fn index(self) -> usize {
+        self.0 as usize
     }
 
-    pub fn of_host(ty: &HostType, types: &mut Types) -> TypeId {
-        match ty {
-            HostType::String => TypeId::STRING,
-            HostType::StringView => TypeId::STRING_VIEW,
-            HostType::List(element) => {
-                let element = TypeId::of_host(element, types);
-                types.intern(Type::List(element))
-            }
-            HostType::Void => TypeId::VOID,
-            HostType::Bool => TypeId::BOOL,
-            HostType::I8 => TypeId::of_int(IntType::I8),
-            HostType::U8 => TypeId::of_int(IntType::U8),
-            HostType::I16 => TypeId::of_int(IntType::I16),
-            HostType::U16 => TypeId::of_int(IntType::U16),
-            HostType::I32 => TypeId::of_int(IntType::I32),
-            HostType::U32 => TypeId::of_int(IntType::U32),
-            HostType::I64 => TypeId::of_int(IntType::I64),
-            HostType::U64 => TypeId::of_int(IntType::U64),
-            HostType::F32 => TypeId::FLOAT,
-            HostType::F64 => TypeId::DOUBLE,
-        }
+    pub const fn of_int(int: IntType) -> TypeId {
+        TypeId(int as u32)
     }
 
     /// The integer type that this is. A `bool` is stored and promoted as an unsigned byte.
@@ -145,6 +128,23 @@ pub struct Field {
     pub ty: Qualified,
     pub offset: u32,
     pub span: Span,
+    pub access: Access,
+}
+
+/// How a field is reached. All but the first kind are a host's.
+#[derive(Clone, Debug)]
+pub enum Access {
+    Direct,
+    /// It may hold only the values of the enum of this name.
+    OneOf(Rc<str>, Rc<[i32]>),
+    Pointer,
+    /// An address, whose length is the integer at this offset in the struct.
+    Counted {
+        offset: u32,
+        ty: TypeId,
+    },
+    /// The address of text that ends in a zero.
+    Terminated,
 }
 
 /// How much room a type takes.
@@ -156,6 +156,8 @@ pub struct Layout {
     pub depth: u16,
     /// Whether it may hold the address of an object on the heap.
     pub has_pointers: bool,
+    /// Whether only the host may make or copy one.
+    pub is_hosts_own: bool,
 }
 
 /// Every type of a program.
@@ -185,10 +187,19 @@ impl Types {
         if let Some(&id) = self.ids.get(&ty) {
             return id;
         }
-        let scalar =
-            |size: u32| Some(Layout { size, align: size.min(8), depth: 0, has_pointers: false });
+        let scalar = |size: u32| {
+            Some(Layout {
+                size,
+                align: size.min(8),
+                depth: 0,
+                has_pointers: false,
+                is_hosts_own: false,
+            })
+        };
         let depth = |id| self.layout(id).map_or(0, |layout| layout.depth);
-        let owner = |size, depth| Some(Layout { size, align: 8, depth, has_pointers: true });
+        let owner = |size, depth| {
+            Some(Layout { size, align: 8, depth, has_pointers: true, is_hosts_own: false })
+        };
         let layout = match ty {
             Type::Int(int) => scalar(int.bits() / 8),
             Type::Bool | Type::Error => scalar(1),
@@ -296,6 +307,32 @@ impl Types {
             Some(IntType::U16) => MemKind::U16,
             _ => MemKind::of(self.class(id)),
         }
+    }
+
+    /// Every type, by the position that [`TypeId::index`] gives.
+    pub fn outlines(&self) -> Vec<TypeOutline> {
+        let outline = |id: TypeId| {
+            let size = self.size(id);
+            let (head, parts) = match (self.get(id), self.as_struct(id)) {
+                (_, Some(Struct { name, fields, .. })) => {
+                    let heads: Vec<_> = fields
+                        .iter()
+                        .map(|it| (&it.name, it.offset, it.ty.is_const, &it.access))
+                        .collect();
+                    (
+                        format!("struct {name} {heads:?} {size}"),
+                        fields.iter().map(|field| field.ty.ty).collect(),
+                    )
+                }
+                (Type::Array(element, count), _) => (format!("[{count}]"), vec![element]),
+                (Type::List(element), _) => ("List".to_owned(), vec![element]),
+                (Type::Map(key, value), _) => ("Map".to_owned(), vec![key, value]),
+                (Type::Ref(target), _) => (format!("Ref {}", target.is_const), vec![target.ty]),
+                _ => (self.name(id), Vec::new()),
+            };
+            TypeOutline { head, parts: parts.into_iter().map(TypeId::index).collect() }
+        };
+        (0..self.list.len() as u32).map(TypeId).map(outline).collect()
     }
 
     /// The type as a script would write it.

@@ -6,6 +6,7 @@ use super::scope::{Home, Symbol, Variable};
 use super::tree::{Expr, ExprKind, LocalId, Place, Root, Stmt};
 use super::types::{Qualified, Type, TypeId};
 use crate::diagnostic::Diagnostic;
+use crate::globals::Global;
 use crate::limits;
 use crate::source::Span;
 use crate::syntax::ast::{self, BaseKind, Storage};
@@ -35,7 +36,7 @@ impl<'s> Checker<'_, 's> {
             let is_known = ty.is_const && ty.ty.is_number();
             let known = value.as_ref().and_then(Expr::bits).filter(|_| is_known);
             let (home, ty) = if is_global {
-                self.global(ty, value, span)
+                self.global(variable.name, ty, value)
             } else {
                 let local = self.new_local(ty.ty);
                 self.declare_local(local, value, span, out);
@@ -83,7 +84,7 @@ impl<'s> Checker<'_, 's> {
         let name = variable.name;
         match (self.shaped_type(base, &variable.shape), &variable.value) {
             (Declared::Known(ty), value) => {
-                let ty = self.value_layout(ty.ty, name.span).map_or(Qualified::ERROR, |_| ty);
+                let ty = self.variable_layout(ty.ty, name.span).map_or(Qualified::ERROR, |_| ty);
                 self.bind(name, Symbol::Uninitialized(ty.ty));
                 (ty, value.as_ref().map(|value| self.value_as(value, ty.ty)))
             }
@@ -120,6 +121,7 @@ impl<'s> Checker<'_, 's> {
                 Qualified { ty: self.pointer_to(target, pointer.span), is_const: pointer.is_const }
             }
             (Type::Error, _) => Qualified::ERROR,
+            _ if !self.require_plain(value.ty, value.span) => Qualified::ERROR,
             (Type::Null | Type::Void, _) | (_, Some(_)) => {
                 let message = format!("`auto` cannot take its type from {}", self.quote(value.ty));
                 self.report(Diagnostic::error(value.span, message).help("write the type"));
@@ -130,7 +132,13 @@ impl<'s> Checker<'_, 's> {
         (ty, Some(value))
     }
 
-    fn global(&mut self, ty: Qualified, value: Option<Expr>, span: Span) -> (Home, Qualified) {
+    fn global(
+        &mut self,
+        name: ast::Name<'s>,
+        ty: Qualified,
+        value: Option<Expr>,
+    ) -> (Home, Qualified) {
+        let span = name.span;
         let Some(layout) = self.stored_layout(ty.ty, "a global", span) else {
             return (Home::Global(0), Qualified::ERROR);
         };
@@ -141,6 +149,19 @@ impl<'s> Checker<'_, 's> {
             return (Home::Global(0), Qualified::ERROR);
         }
         self.program.globals_bytes = offset + layout.size;
+        if !ty.is_const {
+            let mut name = format!("{}::{}", self.body.name, name.text);
+            // Two `static`s of one function may have the same name.
+            let uses = self.global_names.entry(name.clone()).or_default();
+            name.extend((*uses > 0).then(|| format!("#{uses}")));
+            *uses += 1;
+            self.program.globals.push(Global {
+                name,
+                offset,
+                size: layout.size,
+                ty: ty.ty.index(),
+            });
+        }
         if layout.has_pointers {
             self.program.global_roots.push(offset..offset + layout.size);
         }

@@ -107,6 +107,9 @@ impl Emitter<'_> {
                     });
                 }
             }
+            ExprKind::HostSpan { place, length, too_long } => {
+                self.host_span_into(place, *length, too_long, dst)
+            }
             ExprKind::Length(span) => {
                 let span = self.evaluate(span);
                 self.copy_registers(dst, span.plus(1), 1);

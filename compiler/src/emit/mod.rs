@@ -19,6 +19,7 @@ use crate::bytecode::{self, Instr, Module, Reg, Signature};
 use crate::check::tree::{self, LocalId, Program};
 use crate::check::types::Types;
 use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::globals::Globals;
 use crate::limits;
 use crate::scalar::Class;
 
@@ -34,7 +35,13 @@ pub fn emit(program: Program, diagnostics: &mut Diagnostics) -> Module {
         initializer,
         global_roots,
         shapes,
+        globals,
+        host_structs,
     } = program;
+    let globals = Globals {
+        types: if globals.is_empty() { Vec::new() } else { types.outlines() },
+        variables: globals,
+    };
     let functions = functions.into_iter().filter_map(|function| {
         emit_function(&types, &function).map_err(|error| diagnostics.report(*error)).ok()
     });
@@ -43,10 +50,12 @@ pub fn emit(program: Program, diagnostics: &mut Diagnostics) -> Module {
         imports,
         globals_bytes,
         initial_globals,
-        data,
+        data: data.into(),
         initializer,
         global_roots,
         shapes,
+        globals,
+        host_structs: host_structs.into_keys().collect(),
     }
 }
 
@@ -101,6 +110,7 @@ fn emit_function(
     Ok(bytecode::Function {
         name: function.name.clone(),
         source_type: format!("{}({})", types.name(function.result), params.join(", ")),
+        for_host: function.for_host.clone(),
         span: function.span,
         signature: signature(types, function),
         register_count: frame.register_count(),

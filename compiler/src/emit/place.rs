@@ -9,10 +9,10 @@ use smallvec::SmallVec;
 
 use super::Emitter;
 use super::frame::Home;
-use crate::bytecode::{ImportId, Instr, Length, MemKind, Operand, Reg, Region};
-use crate::check::tree::{LocalId, Place, Projection, Root};
+use crate::bytecode::{Failure, ImportId, Instr, Length, MemKind, Operand, Reg, Region};
+use crate::check::tree::{Expr, LocalId, Place, Projection, Root};
 use crate::check::types::TypeId;
-use crate::scalar::{BinaryOp, Class, Cond};
+use crate::scalar::{BinaryOp, Class, Cond, UnaryOp};
 use crate::service::{LENGTH_OFFSET, ListHeader};
 
 /// A place whose last check and last step are left to the instruction that uses it.
@@ -138,6 +138,33 @@ impl Emitter<'_> {
             }
             _ => operands.root,
         }
+    }
+
+    /// Reads a span from a host's struct, whose length may lie before or after its address.
+    pub fn host_span_into(
+        &mut self,
+        place: &Place,
+        (distance, ty): (i32, TypeId),
+        too_long: &Expr,
+        dst: Reg,
+    ) {
+        let Location::Offset { base, offset, .. } = self.locate(place) else {
+            unreachable!("a struct with a span is only ever reached through a borrow")
+        };
+        let (length, fits) = (self.frame.temporaries(1), self.code.new_label());
+        let kind = self.types.mem_kind(ty);
+        self.push(Instr::Load {
+            kind,
+            dst: length,
+            base,
+            offset: offset.wrapping_add_signed(distance),
+        });
+        self.compare_and_jump(Cond::LeU, Class::I64, length, Operand::Imm(i32::MAX), fits);
+        let message = self.evaluate(too_long);
+        self.push(Instr::Fail { failure: Failure::Throw, message });
+        self.code.bind(fits);
+        self.push(Instr::Load { kind: MemKind::Ptr, dst, base, offset });
+        self.push(Instr::Unary { op: UnaryOp::Truncate, dst: dst.plus(1), src: length });
     }
 
     /// Makes `list` one longer, and gives its last element.

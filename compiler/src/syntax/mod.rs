@@ -7,5 +7,6 @@ mod parser;
 mod token;
 
 pub use lexer::{is_identifier, tokenize};
+pub use literal::unescape;
 pub use parser::{TypeNames, imports, parse};
 pub use token::{Token, keywords};

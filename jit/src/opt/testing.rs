@@ -1,13 +1,13 @@
 //! What the passes' tests share.
 
 use dsvm_compiler::bytecode::FunctionId;
-use dsvm_compiler::host::NoHost;
+use dsvm_compiler::host::Interface;
 
 use crate::Unit;
 
 /// The optimised form of the last function in `source`, as text.
 pub fn optimized(source: &str) -> String {
-    let compilation = dsvm_compiler::compile("test.ds", source, &NoHost);
+    let compilation = dsvm_compiler::compile("test.ds", source, &Interface::default(), None);
     let module = compilation.module.unwrap_or_else(|| panic!("{:?}", compilation.diagnostics));
     let function = FunctionId(module.functions.len() as u32 - 1);
     crate::dump_ir(&module, Unit { function, entry_loop: None }).unwrap()

@@ -185,6 +185,6 @@ fn a_handle_is_for_one_type_and_one_program() {
     let foreign = other.function::<(), ()>("f").unwrap();
     assert_eq!(
         Instance::new(&program).unwrap().call(&foreign, ()).unwrap_err().kind(),
-        ErrorKind::WrongProgram
+        ErrorKind::Misuse
     );
 }

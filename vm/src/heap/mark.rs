@@ -13,15 +13,18 @@ const STEP: usize = 2048;
 /// How many steps pass between looks for a request to stop.
 const STEPS_BETWEEN_LOOKS: usize = 256;
 
-/// Marks all that `work` reaches, and returns how many bytes that is, unless `is_stopped` first.
+/// Marks all that `work` reaches, unless `is_stopped` first. Returns how many bytes that is, and
+/// which of the sorted ranges `outside` it points into.
 ///
 /// # Safety
 /// Each range must be readable memory.
 pub unsafe fn mark(
     pages: &mut Pages,
     mut work: Vec<Range<usize>>,
+    outside: &[Range<usize>],
     is_stopped: impl Fn() -> bool,
-) -> Option<usize> {
+) -> Option<(usize, Vec<bool>)> {
+    let mut reached = vec![false; outside.len()];
     pages.clear_marks();
     let mut live = 0;
     let mut steps = 0_usize;
@@ -34,11 +37,18 @@ pub unsafe fn mark(
             work.push(range.start + STEP..range.end);
             range.end = range.start + STEP;
         }
-        for word in 0..range.len() / WORD {
-            let address = std::ptr::with_exposed_provenance::<usize>(range.start + word * WORD);
+        for index in 0..range.len() / WORD {
+            let address = std::ptr::with_exposed_provenance::<usize>(range.start + index * WORD);
             // SAFETY: it is in a root, which the caller vouches for, or in an object of `pages`.
             // Both are aligned. The read is volatile because a stack has gaps that nobody wrote.
-            let Some(cell) = pages.find(unsafe { address.read_volatile() }) else { continue };
+            let word = unsafe { address.read_volatile() };
+            let Some(cell) = pages.find(word) else {
+                let after = outside.partition_point(|range| range.start <= word);
+                if after > 0 && outside[after - 1].contains(&word) {
+                    reached[after - 1] = true;
+                }
+                continue;
+            };
             if pages.mark(&cell) {
                 live += cell.object.size;
                 if cell.contents == Contents::Pointers {
@@ -47,5 +57,5 @@ pub unsafe fn mark(
             }
         }
     }
-    Some(live)
+    Some((live, reached))
 }

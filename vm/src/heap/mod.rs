@@ -127,28 +127,28 @@ impl Heap {
             .map(|cell| cell.object)
     }
 
-    /// Frees all that `roots` do not reach. Gives up, freeing nothing, once `is_stopped`.
+    /// Frees all that `roots` do not reach, and says which of the sorted ranges `outside` the heap
+    /// they do reach. Gives up, freeing nothing, once `is_stopped`.
     ///
     /// # Safety
     /// Each root must be readable memory. Every object that is used later must be reachable.
     pub unsafe fn collect(
         &mut self,
         roots: Vec<Range<usize>>,
+        outside: &[Range<usize>],
         is_stopped: impl Fn() -> bool,
-    ) -> bool {
+    ) -> Option<Vec<bool>> {
         let root_bytes: usize = roots.iter().map(Range::len).sum();
         self.pools.iter_mut().flatten().for_each(|pool| *pool = Pool::default());
         // SAFETY: the caller vouches for the roots.
-        let Some(live) = (unsafe { mark::mark(&mut self.pages, roots, is_stopped) }) else {
-            return false;
-        };
+        let (live, reached) = unsafe { mark::mark(&mut self.pages, roots, outside, is_stopped) }?;
         self.pages.free_unmarked(|page, class, contents| {
             self.pools[contents as usize][class.index()].waiting.push(page)
         });
         // A collection costs about what it reads, so the wait for the next is in proportion to that.
         self.threshold = (live + (live + root_bytes) / 2).max(self.used() + LEAST_GROWTH);
         self.allocated = 0;
-        true
+        Some(reached)
     }
 
     /// Overwrites what the last collection freed, so that a use of it shows.

@@ -6,7 +6,7 @@ fn collect(heap: &mut Heap, roots: &[usize]) {
     let range = roots.as_ptr_range();
     let roots = std::iter::once(range.start.expose_provenance()..range.end.addr()).collect();
     // SAFETY: the slice is readable, and the tests use only what it reaches afterwards.
-    assert!(unsafe { heap.collect(roots, || false) });
+    assert!(unsafe { heap.collect(roots, &[], || false) }.is_some());
     heap.poison_free_memory();
 }
 

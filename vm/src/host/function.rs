@@ -2,24 +2,72 @@
 
 use std::error::Error;
 use std::fmt;
+use std::ops::Range;
 
 use dsvm_compiler::host::{HostSignature, HostType};
 use dsvm_jit::abi::{CodeAddress, Context, INTEGER_ARGUMENTS};
 
-use super::native::{Native, Window};
-use super::value::for_each_arity;
-use super::value::sealed::{Param, Return};
-use super::{Binding, Callable};
+use super::param::Hold;
+use super::{Binding, Callable, Native, Param, Return, Types, Window, for_each_arity};
 use crate::error::BoxedError;
 use crate::machine::Machine;
 use crate::{ErrorKind, RuntimeError};
 
-/// A closure that scripts can call.
+/// A closure that scripts can call, with up to 20 parameters.
 ///
-/// It takes up to 20 parameters, each a [`Value`](crate::Value) or a `&str`. It returns a `Value`,
-/// a `String` or a `Vec<String>`, or a `Result` of one of those.
+/// | It may take | It may return |
+/// |---|---|
+/// | Numbers, `bool`, exposed enums, `&str` | The same, `()`, `String`, `Vec<String>` |
+/// | `&T`, `&mut T`, either in an `Option`, `&[T]`, `&mut [T]` | `&'static T`, in an `Option` too; `&'static [T]` |
+/// | One [`State`](crate::State) or [`Caller`](crate::Caller) | A `Result` of any of these |
+///
+/// `T` is a number, an [exposed](crate::Expose) struct, or an array of those. A call in which a
+/// `&mut` would overlap another reference fails instead.
 ///
 /// `Shape` only tells the implementations apart, and is always inferred.
+///
+/// # What does not compile
+///
+/// Keeping a borrow beyond the call:
+///
+/// ```compile_fail,E0521
+/// static KEPT: std::sync::Mutex<Option<&'static i32>> = std::sync::Mutex::new(None);
+/// dsvm::Engine::new().register("keep", |value: &i32| *KEPT.lock().unwrap() = Some(value));
+/// ```
+///
+/// Claiming that a borrow lasts for ever:
+///
+/// ```compile_fail
+/// dsvm::Engine::new().register("keep", |_: &'static i32| ());
+/// ```
+///
+/// Returning a borrow that a later call could free:
+///
+/// ```compile_fail
+/// fn same(value: &i32) -> &i32 { value }
+/// dsvm::Engine::new().register("same", same);
+/// ```
+///
+/// Calling back into the script while holding a reference:
+///
+/// ```compile_fail,E0080
+/// dsvm::Engine::new().register("both", |_: dsvm::Caller, _: &mut i32| ());
+/// ```
+///
+/// Taking the state twice:
+///
+/// ```compile_fail,E0080
+/// dsvm::Engine::new().register("twice", |_: dsvm::State<i32>, _: dsvm::State<i32>| ());
+/// ```
+///
+/// Changing a struct whose text or slices a script may have borrowed:
+///
+/// ```compile_fail,E0080
+/// #[derive(dsvm::Expose)]
+/// #[repr(C)]
+/// struct Item { tags: Vec<i32> }
+/// dsvm::Engine::new().register("clear", |item: &mut Item| item.tags = Vec::new());
+/// ```
 pub trait HostFunction<Shape>: sealed::HostFunction<Shape> {}
 
 impl<Shape, F: sealed::HostFunction<Shape>> HostFunction<Shape> for F {}
@@ -61,11 +109,12 @@ pub(crate) mod sealed {
     }
 }
 
-impl<T: Return, E: Into<BoxedError>> Return for Result<T, E> {
+// SAFETY: it travels as the script's type does.
+unsafe impl<T: Return, E: Into<BoxedError>> Return for Result<T, E> {
     type Native = T::Native;
 
-    fn script_type() -> HostType {
-        T::script_type()
+    fn script_type(types: &mut Types) -> HostType {
+        T::script_type(types)
     }
 
     #[inline]
@@ -75,7 +124,7 @@ impl<T: Return, E: Into<BoxedError>> Return for Result<T, E> {
 }
 
 #[cold]
-fn script_error(error: BoxedError) -> RuntimeError {
+pub(crate) fn script_error(error: BoxedError) -> RuntimeError {
     let (kind, source) =
         match error.downcast::<RuntimeError>().map_err(|other| other.downcast::<Halt>()) {
             Ok(own) => return *own,
@@ -95,8 +144,38 @@ fn splits_a_pair(integers: &[usize]) -> bool {
     })
 }
 
+const fn contains(holds: &[Hold], wanted: Hold) -> bool {
+    matches!(holds, [first, rest @ ..] if *first as u8 == wanted as u8 || contains(rest, wanted))
+}
+
+const fn any_clash(holds: &[Hold]) -> bool {
+    let [first, rest @ ..] = holds else { return false };
+    let mut at = 0;
+    while at < rest.len() && !first.clashes(rest[at]) {
+        at += 1;
+    }
+    at < rest.len() || any_clash(rest)
+}
+
+#[inline]
+fn check_disjoint(extents: &[(Hold, Range<u64>)]) -> Result<(), RuntimeError> {
+    for (at, (hold, extent)) in extents.iter().enumerate() {
+        let collides = |(other_hold, other): &(Hold, Range<u64>)| {
+            [hold, other_hold].contains(&&Hold::Unique)
+                && extent.start.max(other.start) < extent.end.min(other.end)
+        };
+        if extents[..at].iter().any(collides) {
+            return Err(RuntimeError::new(
+                ErrorKind::Overlap,
+                "the host needs arguments that do not overlap",
+            ));
+        }
+    }
+    Ok(())
+}
+
 macro_rules! host_function {
-    ($($ty:ident $name:ident)*) => {
+    ($($ty:ident $unused:ident $name:ident)*) => {
         impl<F, R: Return, $($ty: Param),*> sealed::HostFunction<fn($($ty),*) -> R> for F
         where
             // The first bound infers the types. The second keeps a borrow from outliving the call.
@@ -114,10 +193,16 @@ macro_rules! host_function {
                 {
                     // SAFETY: both tiers pass the running instance's context, the `data` of the
                     // `Callable` made below, which the program keeps alive, and arguments that the
-                    // type checker matched to the signature.
+                    // type checker matched to the signature. What a `&mut` leads to overlaps no other
+                    // argument, and no script runs while the function holds it.
                     let result = unsafe {
                         let (machine, function) = (Machine::from_context(context), &*data.cast::<F>());
-                        machine.guard_host(|| function($($ty::get(machine, $name)?),*).put(machine))
+                        machine.guard_host(|| {
+                            if const { contains(&[$($ty::HOLDS),*], Hold::Unique) } {
+                                check_disjoint(&[$(($ty::HOLDS, $ty::extent($name))),*])?;
+                            }
+                            function($($ty::get(machine, $name)?),*).put(machine)
+                        })
                     };
                     $($name.keep_alive();)*
                     result.unwrap_or_default()
@@ -141,11 +226,19 @@ macro_rules! host_function {
 
                 let direct = CodeAddress(direct::<F, R, $($ty),*> as *const () as usize);
                 let direct = (!splits_a_pair(&[$($ty::Native::INTEGERS),*])).then_some(direct);
-                let params: &[Option<_>] = &[$($ty::script_type()),*];
+                const {
+                    assert!(
+                        !any_clash(&[$($ty::HOLDS),*]),
+                        "a host function may take one `State` or `Caller`, and no reference beside a `Caller`",
+                    );
+                }
                 Binding {
-                    signature: HostSignature { params: params.iter().flatten().cloned().collect(), result: R::script_type() },
+                    signature: |types| {
+                        let params: &[Option<_>] = &[$($ty::script_type(types)),*];
+                        HostSignature { params: params.iter().flatten().cloned().collect(), result: R::script_type(types) }
+                    },
                     widths: (0 $(+ $ty::Native::WIDTH)*, R::Native::WIDTH),
-                    callable: Callable { direct, ..Callable::new(through_window::<F, R, $($ty),*>, self) },
+                    callable: Callable::new(through_window::<F, R, $($ty),*>, direct, self),
                 }
             }
         }

@@ -2,6 +2,8 @@
 
 use dsvm_compiler::scalar::{as_f32, from_f32};
 
+use crate::{ErrorKind, RuntimeError};
+
 /// A type that the C convention passes as the JIT passes one script value.
 pub trait Native: Copy + Default {
     /// How many of the interpreter's registers it takes.
@@ -24,6 +26,22 @@ pub struct Address(pub u64);
 
 impl Address {
     #[inline]
+    pub fn of<T>(value: &T) -> Address {
+        Address(std::ptr::from_ref(value).expose_provenance() as u64)
+    }
+
+    #[inline]
+    pub fn of_mut<T>(value: &mut T) -> Address {
+        Address(std::ptr::from_mut(value).expose_provenance() as u64)
+    }
+
+    /// Where its target is, and whether there is one.
+    #[inline]
+    pub fn elements(self) -> (u64, u64) {
+        (self.0, (self.0 != 0).into())
+    }
+
+    #[inline]
     pub fn pointer<T>(self) -> *mut T {
         std::ptr::with_exposed_provenance_mut(self.0 as usize)
     }
@@ -44,6 +62,45 @@ impl Pair {
         Pair {
             address: Address(elements.as_ptr().expose_provenance() as u64),
             length: elements.len() as u64,
+        }
+    }
+
+    #[inline]
+    pub fn of_mut<T>(elements: &mut [T]) -> Pair {
+        Pair {
+            address: Address(elements.as_mut_ptr().expose_provenance() as u64),
+            length: elements.len() as u64,
+        }
+    }
+
+    /// Where its elements are, and how many.
+    #[inline]
+    pub fn elements(self) -> (u64, u64) {
+        (self.address.0, self.length as u32 as u64)
+    }
+
+    /// A span from the host, unless it is longer than a script's can be.
+    #[inline]
+    pub fn checked(self) -> Result<Pair, RuntimeError> {
+        let too_long = || {
+            RuntimeError::new(
+                ErrorKind::OutOfRange,
+                format!("a span cannot have length {}", self.length),
+            )
+        };
+        (self.length <= i32::MAX as u64).then_some(self).ok_or_else(too_long)
+    }
+
+    /// # Safety
+    /// It must be a span of `T`s that lives, and that nothing else uses, for `'a`.
+    #[inline]
+    pub unsafe fn as_mut_slice<'a, T>(self) -> &'a mut [T] {
+        match self.length as u32 {
+            0 => &mut [],
+            // SAFETY: the caller vouches for it, and only an empty span can be null.
+            length => unsafe {
+                std::slice::from_raw_parts_mut(self.address.pointer(), length as usize)
+            },
         }
     }
 
@@ -111,6 +168,11 @@ impl Window {
     #[inline]
     pub fn new(first: *mut u64) -> Window {
         Window { first, next: first }
+    }
+
+    /// The first register.
+    pub fn start(&self) -> *mut u64 {
+        self.first
     }
 
     /// # Safety

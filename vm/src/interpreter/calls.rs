@@ -119,6 +119,10 @@ impl Cursor {
                 return (self, trap(machine, TrapKind::LoopCheck, 0, 0));
             }
             let function = self.function();
+            if function.heat.turns.get() < function.heat.turn_mark.get() {
+                // The request to stop has been withdrawn.
+                return (Cursor { pc: header, ..self }, Continue(()));
+            }
             let Some(entry) =
                 function.heat.at_turn_mark(&machine.program, function.id, self.position(header))
             else {

@@ -132,7 +132,7 @@ impl Machine {
     /// Ends the failure that has reached a handler, and gives its message.
     pub fn catch(&self) -> Result<Text, RuntimeError> {
         match self.end_failure().cause {
-            Cause::Thrown(message) => Ok(Text::thrown(message)),
+            Cause::Thrown(message) => Ok(Text::view(message)),
             Cause::Error(error) => Text::copy(self, error.message().as_bytes()),
             Cause::Panic(_) => unreachable!("a panic passes every handler"),
         }
@@ -174,10 +174,16 @@ impl Machine {
             Cause::Panic(payload) => panic::resume_unwind(payload),
         };
         let span = |frame: &Frame| self.program.module.function(frame.function).span_at(frame.pc);
-        error.0.place =
+        // An error from a call back into the script has the inner frames already.
+        let details = &mut *error.0;
+        let innermost =
             frames.front().map(|innermost| (Arc::clone(&self.program.sources), span(innermost)));
-        error.0.stack = frames.iter().map(|frame| self.describe(frame, span(frame))).collect();
-        error.0.omitted = (omitted > 0).then_some((omitted, INNERMOST));
+        details.place = details.place.take().or(innermost);
+        details.stack.extend(frames.iter().map(|frame| self.describe(frame, span(frame))));
+        let excess = details.stack.len().saturating_sub(INNERMOST + OUTERMOST);
+        let dropped: usize = (0..excess).map(|_| details.stack.remove(INNERMOST).repeats).sum();
+        let omitted = omitted + dropped + details.omitted.map_or(0, |earlier| earlier.0);
+        details.omitted = (omitted > 0).then_some((omitted, INNERMOST));
         error
     }
 

@@ -1,7 +1,11 @@
 //! Allocation, the collector's roots, and the one limit that heap, globals and stacks share.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, RefCell, RefMut};
 use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+
+use dsvm_compiler::bytecode::Module;
 
 use super::Machine;
 use crate::heap::{self, Contents, Heap, Object};
@@ -20,8 +24,10 @@ pub struct Memory {
     futile_collections: Cell<u32>,
     /// The size of the heap when the stacks' unused memory was last given back.
     heap_at_last_trim: Cell<usize>,
-    /// Whether the heap has grown large during this call.
-    pub(super) wants_clean_stacks: Cell<bool>,
+    /// The text of earlier versions of the program, to which strings may still point.
+    old_text: RefCell<Vec<Arc<[u8]>>>,
+    /// During a reload, the globals of the old version.
+    more_roots: RefCell<Vec<Range<usize>>>,
 }
 
 impl Machine {
@@ -55,15 +61,61 @@ impl Machine {
     /// Runs `work` while the object at `address` is safe from the collector.
     pub fn with_pinned<T>(&self, address: usize, work: impl FnOnce() -> T) -> T {
         self.memory.pinned.borrow_mut().push(address);
-        let result = work();
+        // A host's panic may pass through a call that has pinned its arguments.
+        let result = panic::catch_unwind(AssertUnwindSafe(work));
         self.memory.pinned.borrow_mut().pop();
-        result
+        result.unwrap_or_else(|payload| panic::resume_unwind(payload))
     }
 
     /// The string buffer that holds `address`, if one does.
     #[inline]
     pub fn text_buffer(&self, address: usize) -> Option<Object> {
         self.memory.heap.borrow().as_ref()?.text_buffer(address)
+    }
+
+    /// The addresses of the globals that may hold pointers.
+    pub(super) fn global_roots(&self) -> Vec<Range<usize>> {
+        let at = |offset: u32| self.globals.expose_provenance() + offset as usize;
+        self.program.module.global_roots.iter().map(|root| at(root.start)..at(root.end)).collect()
+    }
+
+    /// Runs `work` while whatever `roots` reach is safe from the collector.
+    pub(super) fn with_roots<T>(&self, roots: Vec<Range<usize>>, work: impl FnOnce() -> T) -> T {
+        self.memory.more_roots.replace(roots);
+        let result = work();
+        self.memory.more_roots.take();
+        result
+    }
+
+    pub(super) fn take_memory_from(&self, other: &Machine) {
+        self.memory.heap.swap(&other.memory.heap);
+        self.memory.old_text.swap(&other.memory.old_text);
+        self.fit_stacks(self.memory.heap.borrow().as_ref().map_or(0, Heap::used));
+    }
+
+    /// Keeps the string literals of `old` for as long as a global leads to one of them.
+    pub(super) fn adopt_text_of(&self, old: &Module) {
+        let mut old_text = self.memory.old_text.borrow_mut();
+        if self.program.module.global_roots.is_empty() {
+            return old_text.clear();
+        }
+        old_text.push(Arc::clone(&old.data));
+        old_text.sort_by_key(|text| text.as_ptr());
+        // A script that never allocates would otherwise never find out which are still needed.
+        let is_due = old_text.len().is_power_of_two() && old_text.len() >= 8;
+        drop(old_text);
+        if is_due && let Ok(mut heap) = self.heap() {
+            // If it is stopped, the next one will do.
+            let _ = self.collect(&mut heap, &[], usize::MAX);
+        }
+    }
+
+    fn heap(&self) -> Result<RefMut<'_, Heap>, RuntimeError> {
+        let mut heap = self.memory.heap.borrow_mut();
+        if heap.is_none() {
+            *heap = Some(Heap::new(self.beside_globals()).map_err(RuntimeError::cannot_map)?);
+        }
+        Ok(RefMut::map(heap, |heap| heap.as_mut().expect("it has just been made")))
     }
 
     /// What the globals leave of the memory limit.
@@ -84,13 +136,7 @@ impl Machine {
 
     #[inline(never)]
     fn allocate_slowly(&self, size: usize, contents: Contents) -> Result<Object, RuntimeError> {
-        let mut heap = self.memory.heap.borrow_mut();
-        let heap = match &mut *heap {
-            Some(heap) => heap,
-            none => {
-                none.insert(Heap::new(self.beside_globals()).map_err(RuntimeError::cannot_map)?)
-            }
-        };
+        let heap = &mut *self.heap()?;
         // Compiled code may hold an object's only address in a register that calls preserve.
         let registers = dsvm_jit::preserved_registers();
         let stacks = self.stacks_in_use((&raw const registers).expose_provenance());
@@ -113,7 +159,8 @@ impl Machine {
             self.trim_stacks(heap.used(), &stacks);
         }
         if heap.used() > most / 4 {
-            self.memory.wants_clean_stacks.set(true);
+            // The next call then starts by cleaning the stacks.
+            self.epoch.set(0);
         }
         object.ok_or_else(|| self.out_of_memory(size))
     }
@@ -131,20 +178,21 @@ impl Machine {
         let futile = if is_futile { self.memory.futile_collections.get() + 1 } else { 0 };
         self.memory.futile_collections.set(futile % MOST_FUTILE_COLLECTIONS);
 
-        let (globals, pinned) = (self.globals.expose_provenance(), self.memory.pinned.borrow());
-        let globals = self
-            .program
-            .module
-            .global_roots
-            .iter()
-            .map(|root| globals + root.start as usize..globals + root.end as usize);
+        let pinned = self.memory.pinned.borrow();
         let pins = pinned.as_ptr().expose_provenance()..pinned.as_ptr_range().end.addr();
-        let roots = stacks.iter().cloned().chain(globals).chain([pins]).collect();
-        // SAFETY: those ranges are this machine's own memory. A script keeps addresses only in its
+        let others = [&self.global_roots()[..], &self.memory.more_roots.borrow(), &[pins]].concat();
+        let mut old_text = self.memory.old_text.borrow_mut();
+        let outside: Vec<_> = old_text
+            .iter()
+            .map(|text| text.as_ptr().addr()..text.as_ptr_range().end.addr())
+            .collect();
+        // SAFETY: those ranges are this instance's own memory. A script keeps addresses only in its
         // globals, its objects and its two stacks, and the runtime pins those that it alone holds.
-        if !unsafe { heap.collect(roots, || self.is_asked_to_stop()) } {
-            return Err(self.stopped());
-        }
+        let reached = unsafe {
+            heap.collect([stacks, &others].concat(), &outside, || self.is_asked_to_stop())
+        };
+        let mut reached = reached.ok_or_else(|| self.stopped())?.into_iter();
+        old_text.retain(|_| reached.next() == Some(true));
         if self.always_collects {
             heap.poison_free_memory();
         }
@@ -154,16 +202,8 @@ impl Machine {
     /// The interpreter's registers, its frames, and the native stack above `deepest` if code runs there.
     fn stacks_in_use(&self, deepest: usize) -> [Range<usize>; 3] {
         let [registers, frames] = self.stack.in_use();
-        let native = self.native_addresses();
-        [
-            registers,
-            frames,
-            if self.native_top.get().is_null() {
-                deepest..native.end
-            } else {
-                native.end..native.end
-            },
-        ]
+        let (native, is_there) = (&self.native, self.native_position().is_some());
+        [registers, frames, if is_there { deepest..native.end } else { native.end..native.end }]
     }
 
     /// Lets the stacks have no more than the globals and a heap of `heap_bytes` leave.
@@ -171,20 +211,17 @@ impl Machine {
         let allowed =
             self.program.settings.stack_bytes.min(self.beside_globals().saturating_sub(heap_bytes));
         self.stack.allow(allowed);
-        self.set_native_limit(self.native_addresses().end - allowed);
+        self.set_native_limit(self.native.end - allowed);
     }
 
-    /// Clears both stacks once no call is left on them. A dead address in a slot that the next call
-    /// has not yet written would keep its objects alive, and might leave that call no room.
-    #[cold]
+    /// Clears both stacks, between calls. A dead address in a slot that the next call has not yet
+    /// written would keep its objects alive, and might leave that call no room.
     pub(super) fn clean_stacks(&self) {
-        let [registers, frames, native] = self.stacks_in_use(0);
-        if registers.is_empty() && frames.is_empty() && native.is_empty() {
-            self.memory.wants_clean_stacks.set(false);
-            for stack in [registers.start..frames.end, self.native_addresses()] {
-                // SAFETY: it is all of one of this machine's stacks, which holds no call.
-                unsafe { heap::release(stack) };
-            }
+        let [registers, frames] = self.stack.in_use();
+        for stack in [registers.end..frames.start, self.native.clone()] {
+            // SAFETY: it is all of one of this machine's stacks, and `catch_up`, the only caller,
+            // shows by its `&mut` that no call is in progress.
+            unsafe { heap::release(stack) };
         }
     }
 
@@ -199,7 +236,7 @@ impl Machine {
             return;
         }
         self.memory.heap_at_last_trim.set(heap_bytes);
-        for unused in [registers.end..frames.start, self.native_addresses().start..native.start] {
+        for unused in [registers.end..frames.start, self.native.start..native.start] {
             let pages = (unused.start + MARGIN).next_multiple_of(MARGIN)
                 ..unused.end.saturating_sub(MARGIN) / MARGIN * MARGIN;
             if !pages.is_empty() {

@@ -4,16 +4,21 @@
 //! interpreter further up the stack holds a reference. So there are only ever shared references
 //! to it, and whatever changes is in a cell.
 
+mod deadline;
+mod exports;
 mod failure;
 mod memory;
 mod native;
 mod owner;
+mod reload;
 mod stop;
 
+use std::any::Any;
 use std::cell::{Cell, RefCell, UnsafeCell};
 use std::io::Write;
+use std::ops::Range;
+use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 
 use corosensei::stack::DefaultStack;
 use dsvm_compiler::bytecode::FunctionId;
@@ -27,7 +32,7 @@ use self::failure::Failure;
 use self::memory::Memory;
 use crate::RuntimeError;
 use crate::interpreter::{self, Stack};
-use crate::program::Linked;
+use crate::program::{Linked, Resolved, Versions};
 use crate::tiering::Heat;
 
 /// A call has failed, and the machine holds the reason.
@@ -38,17 +43,24 @@ pub struct Failed;
 pub struct Machine {
     /// First, so that a pointer to it is a pointer to the machine.
     context: UnsafeCell<Context>,
+    /// The [`Versions::epoch`] that it has caught up with, or zero to have that done again.
+    pub epoch: Cell<u64>,
+    /// What the host gave the current call.
+    pub state: Cell<Option<NonNull<dyn Any>>>,
     pub program: Arc<Linked>,
+    pub versions: Arc<Versions>,
+    pub signal: Arc<StopSignal>,
     /// [`Context::GLOBALS_OFFSET`] bytes after the start of this struct.
     pub globals: *mut u8,
     pub functions: Box<[FunctionState]>,
     pub stack: Stack,
     pub output: RefCell<Output>,
-    native_stack: DefaultStack,
-    /// The [`Context::stack_limit`] while no stop is requested.
-    native_limit: AtomicUsize,
-    /// Where machine code starts on its stack, or null while it is running there.
-    native_top: Cell<*mut u8>,
+    native_stack: RefCell<DefaultStack>,
+    /// The addresses of that stack, without its guard page.
+    native: Range<usize>,
+    is_jit_enabled: Cell<bool>,
+    /// The function for each export that has been called.
+    exports: RefCell<Vec<Option<Resolved>>>,
     /// How many calls from machine code into the interpreter are in progress.
     interpreter_nesting: Cell<u32>,
     failure: RefCell<Option<Failure>>,
@@ -87,27 +99,12 @@ impl Machine {
         self.globals.wrapping_sub(Context::GLOBALS_OFFSET).cast()
     }
 
-    /// Calls a function from the host, in whichever tier it has reached.
+    /// Calls a function from outside the script, in whichever tier it has reached.
     ///
     /// # Safety
     /// `window` must hold valid arguments for `function`, and have room for its results.
-    #[inline]
-    pub unsafe fn call(
-        &self,
-        function: FunctionId,
-        window: &mut [u64],
-    ) -> Result<(), RuntimeError> {
-        let outcome = match self.program.code.entry(function) {
-            // SAFETY: this is the function's own code, and the caller vouches for the window.
-            Some(entry) => unsafe {
-                self.enter_native(entry, window.as_mut_ptr(), std::ptr::null_mut())
-            },
-            // SAFETY: likewise.
-            None => unsafe { interpreter::call(self, function, window) },
-        };
-        if self.memory.wants_clean_stacks.get() {
-            self.clean_stacks();
-        }
-        outcome.map_err(|Failed| self.take_error())
+    unsafe fn call(&self, function: FunctionId, window: &mut [u64]) -> Result<(), RuntimeError> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { interpreter::call(self, function, window) }.map_err(|Failed| self.take_error())
     }
 }

@@ -1,14 +1,14 @@
 //! Calls between the interpreter and machine code.
 
-use std::ops::Range;
+use std::sync::atomic::Ordering;
 
-use corosensei::stack::Stack as _;
 use dsvm_compiler::bytecode::FunctionId;
-use dsvm_jit::abi::{CodeAddress, Context, SavedArguments};
+use dsvm_jit::RegisterArguments;
+use dsvm_jit::abi::{CodeAddress, Context, SavedArguments, TrapKind};
 use smallvec::SmallVec;
 
 use super::{Failed, Machine};
-use crate::interpreter;
+use crate::{ErrorKind, RuntimeError, interpreter};
 
 /// Stack below a script's limit, for the host functions that it calls from there: as much as a
 /// main thread usually has.
@@ -20,10 +20,11 @@ pub const HOST_HEADROOM: usize = 8 << 20;
 const MOST_INTERPRETER_NESTING: u32 = 32;
 
 impl Machine {
-    /// The stack that machine code runs on, without its guard page.
-    pub(super) fn native_addresses(&self) -> Range<usize> {
-        let top = self.native_stack.base().get();
-        top - self.program.settings.stack_bytes - HOST_HEADROOM..top
+    /// An address in the caller's frame, if that is on the instance's own native stack.
+    #[inline(always)]
+    pub(super) fn native_position(&self) -> Option<usize> {
+        let marker = 0_u8;
+        Some((&raw const marker).addr()).filter(|position| self.native.contains(position))
     }
 
     /// Runs machine code on the instance's own stack.
@@ -37,12 +38,50 @@ impl Machine {
         window: *mut u64,
         frame: *mut u8,
     ) -> Result<(), Failed> {
-        let top = self.native_top.replace(std::ptr::null_mut());
-        // SAFETY: the program keeps its code mapped, and the caller vouches for the rest. `top` is
-        // that of the stack that the limit guards, or null if an outer call has moved there.
+        let top = if self.native_position().is_some() { 0 } else { self.native.end };
+        // SAFETY: the program keeps its code mapped, and the caller vouches for the rest. Either
+        // this is the stack that the limit guards, or `reenter` has seen to it that nothing is on it.
         let has_failed = unsafe { dsvm_jit::enter(window, frame, self.context(), entry, top) };
-        self.native_top.set(top);
         if has_failed { Err(Failed) } else { Ok(()) }
+    }
+
+    /// Calls machine code with its arguments in registers. Gives its results, unless it failed.
+    ///
+    /// # Safety
+    /// `code` must be a function of this machine's program that takes `arguments`, and no call may
+    /// be in progress.
+    #[inline(always)]
+    pub unsafe fn call_direct(
+        &self,
+        code: CodeAddress,
+        arguments: &RegisterArguments,
+    ) -> Option<([u64; 2], f64)> {
+        // SAFETY: the caller vouches for the code, and that the stack is free.
+        unsafe { dsvm_jit::call(self.context(), code, self.native.end, arguments) }
+    }
+
+    /// Runs `call`, a host function's call back into the script, on the instance's own stack. That
+    /// bounds recursion through the host, however small the stack of its thread.
+    pub fn reenter<T>(
+        &self,
+        call: impl FnOnce() -> Result<T, RuntimeError>,
+    ) -> Result<T, RuntimeError> {
+        let Some(position) = self.native_position() else {
+            let moved = |_| {
+                RuntimeError::new(
+                    ErrorKind::Misuse,
+                    "a script can only be called back from the stack that called its host",
+                )
+            };
+            let mut stack = self.native_stack.try_borrow_mut().map_err(moved)?;
+            return corosensei::on_stack(&mut *stack, call);
+        };
+        if position < self.stack_limit().load(Ordering::Relaxed) {
+            // SAFETY: this kind has no values.
+            unsafe { self.trap(TrapKind::EntryCheck, [0; 3]) };
+            return Err(self.take_error());
+        }
+        call()
     }
 }
 

@@ -13,7 +13,7 @@ use memmap2::MmapMut;
 
 use super::{FunctionState, Machine, Memory, Output, StopSignal, failure, native};
 use crate::interpreter::Stack;
-use crate::program::Linked;
+use crate::program::{Current, Versions};
 use crate::tiering::Heat;
 use crate::{ErrorKind, RuntimeError};
 
@@ -21,7 +21,6 @@ const _: () = assert!(size_of::<Machine>() <= Context::GLOBALS_OFFSET);
 
 pub struct OwnedMachine {
     machine: NonNull<Machine>,
-    stop: Arc<StopSignal>,
     _mapping: MmapMut,
 }
 
@@ -30,7 +29,28 @@ pub struct OwnedMachine {
 unsafe impl Send for OwnedMachine {}
 
 impl OwnedMachine {
-    pub fn new(program: Arc<Linked>) -> Result<OwnedMachine, RuntimeError> {
+    /// A machine that has no globals initialised, and that nothing can stop yet.
+    pub(super) fn new(
+        versions: &Arc<Versions>,
+        current: &Current,
+    ) -> Result<OwnedMachine, RuntimeError> {
+        OwnedMachine::with_signal(versions, current, Arc::default())
+    }
+
+    /// The same, to take the place of `other`.
+    pub(super) fn sharing_signal(
+        other: &Machine,
+        current: &Current,
+    ) -> Result<OwnedMachine, RuntimeError> {
+        OwnedMachine::with_signal(&other.versions, current, Arc::clone(&other.signal))
+    }
+
+    fn with_signal(
+        versions: &Arc<Versions>,
+        current: &Current,
+        signal: Arc<StopSignal>,
+    ) -> Result<OwnedMachine, RuntimeError> {
+        let program = &current.linked;
         let (globals, limit) =
             (program.module.globals_bytes as usize, program.settings.memory_bytes);
         if globals > limit {
@@ -39,12 +59,18 @@ impl OwnedMachine {
             );
             return Err(RuntimeError::new(ErrorKind::OutOfMemory, message));
         }
-        let machine = OwnedMachine::map(program).map_err(RuntimeError::cannot_map)?;
+        let machine =
+            OwnedMachine::map(versions, current, signal).map_err(RuntimeError::cannot_map)?;
         machine.fit_stacks(0);
         Ok(machine)
     }
 
-    fn map(program: Arc<Linked>) -> io::Result<OwnedMachine> {
+    fn map(
+        versions: &Arc<Versions>,
+        current: &Current,
+        signal: Arc<StopSignal>,
+    ) -> io::Result<OwnedMachine> {
+        let program = Arc::clone(&current.linked);
         let module = &program.module;
         let mut mapping =
             MmapMut::map_anon(Context::GLOBALS_OFFSET + module.globals_bytes as usize)?;
@@ -63,7 +89,7 @@ impl OwnedMachine {
                 code: function.code.as_ptr(),
                 register_count: function.register_count as usize,
                 frame_bytes: function.frame_bytes as usize,
-                heat: Heat::new(&program.settings.tiers),
+                heat: Heat::new(&program.settings.tiers, current.is_jit_enabled),
             });
         let machine = Machine {
             context: UnsafeCell::new(Context {
@@ -77,9 +103,14 @@ impl OwnedMachine {
             functions: functions.collect(),
             stack: Stack::new(stack_bytes)?,
             output: RefCell::new(Output { sink: Box::new(io::stdout()), line: Vec::new() }),
-            native_stack,
-            native_limit: AtomicUsize::new(native_top),
-            native_top: Cell::new(std::ptr::with_exposed_provenance_mut(native_top)),
+            native_stack: RefCell::new(native_stack),
+            native: native_top - stack_bytes - native::HOST_HEADROOM..native_top,
+            is_jit_enabled: Cell::new(current.is_jit_enabled),
+            exports: RefCell::default(),
+            epoch: Cell::new(current.epoch),
+            state: Cell::new(None),
+            versions: Arc::clone(versions),
+            signal,
             interpreter_nesting: Cell::new(0),
             failure: RefCell::new(None),
             memory: Memory::default(),
@@ -88,13 +119,13 @@ impl OwnedMachine {
         };
         // SAFETY: the mapping is aligned to a page, and the assertion above leaves room for it.
         unsafe { start.write(machine) };
-        // SAFETY: `drop` below disconnects the signal before the machine goes.
-        let stop = Arc::new(unsafe { StopSignal::connect(start) });
-        Ok(OwnedMachine { machine: start, stop, _mapping: mapping })
+        Ok(OwnedMachine { machine: start, _mapping: mapping })
     }
 
-    pub fn stop_signal(&self) -> Arc<StopSignal> {
-        Arc::clone(&self.stop)
+    /// Lets stops and deadlines reach this machine, in place of any other.
+    pub(super) fn connect_signal(&self) {
+        // SAFETY: `drop` below disconnects the signal before the machine goes.
+        unsafe { self.signal.connect(self) };
     }
 }
 
@@ -110,7 +141,7 @@ impl Deref for OwnedMachine {
 
 impl Drop for OwnedMachine {
     fn drop(&mut self) {
-        self.stop.disconnect();
+        self.signal.disconnect(self);
         // SAFETY: `new` wrote it, nothing else drops it, and the mapping goes only after this.
         unsafe { self.machine.drop_in_place() };
     }

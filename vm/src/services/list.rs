@@ -7,7 +7,7 @@ use dsvm_compiler::host::HostType;
 use dsvm_compiler::service::{ListHeader, ListOp, ShapeId, Storage};
 
 use super::{Outcome, Text, allocate, bind, contents, not_null, prepare};
-use crate::host::{Address, Binding, Param, Return};
+use crate::host::{Address, Binding, Param, Return, Types};
 use crate::machine::Machine;
 use crate::{ErrorKind, RuntimeError};
 
@@ -144,7 +144,8 @@ impl List {
     }
 }
 
-impl Param for List {
+// SAFETY: it travels as the script's type does.
+unsafe impl Param for List {
     type Item<'call> = List;
     type Native = Address;
 
@@ -154,10 +155,11 @@ impl Param for List {
     }
 }
 
-impl Return for List {
+// SAFETY: it travels as the script's type does.
+unsafe impl Return for List {
     type Native = Address;
 
-    fn script_type() -> HostType {
+    fn script_type(_: &mut Types) -> HostType {
         HostType::List(Box::new(HostType::String))
     }
 

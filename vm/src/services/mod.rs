@@ -20,7 +20,7 @@ use dsvm_compiler::service::{Service, Shape, ShapeId, Storage};
 pub use self::list::List;
 pub use self::string::{Text, excerpt};
 use crate::heap::Contents;
-use crate::host::{Address, Binding, Callable, HostFunction, Pair, Param, Return};
+use crate::host::{Address, Binding, Callable, HostFunction, Pair, Param, Return, Types};
 use crate::machine::Machine;
 use crate::{ErrorKind, RuntimeError};
 
@@ -91,7 +91,8 @@ fn not_null(handle: Address) -> Outcome<Address> {
     }
 }
 
-impl Param for &Machine {
+// SAFETY: it travels as the script's type does.
+unsafe impl Param for &Machine {
     type Item<'call> = &'call Machine;
     type Native = ();
 
@@ -101,7 +102,8 @@ impl Param for &Machine {
     }
 }
 
-impl Param for Address {
+// SAFETY: it travels as the script's type does.
+unsafe impl Param for Address {
     type Item<'call> = Address;
     type Native = Address;
 
@@ -111,10 +113,11 @@ impl Param for Address {
     }
 }
 
-impl Return for Address {
+// SAFETY: it travels as the script's type does.
+unsafe impl Return for Address {
     type Native = Address;
 
-    fn script_type() -> HostType {
+    fn script_type(_: &mut Types) -> HostType {
         HostType::U64
     }
 
@@ -128,7 +131,8 @@ impl Return for Address {
 #[derive(Clone, Copy)]
 struct Run<'a, T>(&'a [T]);
 
-impl<T: 'static> Param for Run<'_, T> {
+// SAFETY: it travels as the script's type does.
+unsafe impl<T: 'static> Param for Run<'_, T> {
     type Item<'call> = Run<'call, T>;
     type Native = Pair;
 

@@ -9,7 +9,7 @@ use dsvm_compiler::host::HostType;
 
 use super::Outcome;
 use crate::heap::{Contents, Object};
-use crate::host::{Address, Pair, Return};
+use crate::host::{Address, Pair, Return, Types};
 use crate::machine::Machine;
 use crate::{ErrorKind, RuntimeError};
 
@@ -43,9 +43,9 @@ impl Text {
         if part.is_empty() { Text::default() } else { Text(Pair::of(part)) }
     }
 
-    /// The string that a `throw` was given.
-    pub fn thrown(string: Pair) -> Text {
-        Text(string)
+    /// Text that is kept alive by something else.
+    pub fn view(text: Pair) -> Text {
+        Text(text)
     }
 
     /// The bytes of a string in a span that the current service was given.
@@ -150,10 +150,11 @@ fn check_length(length: usize) -> Outcome<usize> {
     Ok(length)
 }
 
-impl Return for Text {
+// SAFETY: it travels as the script's type does.
+unsafe impl Return for Text {
     type Native = Pair;
 
-    fn script_type() -> HostType {
+    fn script_type(_: &mut Types) -> HostType {
         HostType::String
     }
 

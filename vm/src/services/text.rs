@@ -1,5 +1,6 @@
 //! The methods of text. Positions count bytes. Bytes that are not UTF-8 pass through unchanged.
 
+use std::ffi::CStr;
 use std::str::FromStr;
 
 use bstr::ByteSlice;
@@ -7,7 +8,7 @@ use dsvm_compiler::service::{ByteOp, TextOp};
 
 use super::string::excerpt;
 use super::{List, Outcome, Run, Text, bind};
-use crate::host::Binding;
+use crate::host::{Address, Binding, Pair};
 use crate::machine::Machine;
 use crate::{ErrorKind, RuntimeError};
 
@@ -17,6 +18,14 @@ pub fn binding(op: TextOp) -> Binding {
     let position = |found: Option<usize>| found.map_or(-1, |at| at as i32);
     match op {
         TextOp::Copy => bind(|machine: &Machine, text: Bytes| Text::copy(machine, text.0)),
+        TextOp::FromC => bind(|text: Address| {
+            match text.0 {
+                0 => Ok(Pair::default()),
+                // SAFETY: the host said that this field is null or a C string, which it keeps for the call.
+                _ => Pair::of(unsafe { CStr::from_ptr(text.pointer()) }.to_bytes()).checked(),
+            }
+            .map(Text::view)
+        }),
         TextOp::Equal => bind(|a: Bytes, b: Bytes| a.0 == b.0),
         TextOp::Compare => bind(|a: Bytes, b: Bytes| a.0.cmp(b.0) as i32),
         TextOp::Slice => {

@@ -2,7 +2,7 @@
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use dsvm_compiler::bytecode::{self, FunctionId, Instructions, Module, Pc};
@@ -10,7 +10,8 @@ use dsvm_jit::abi::{CallSlot, CodeAddress, Linkage};
 use dsvm_jit::{CodeBlock, MachineCode, Unit};
 use foldhash::HashMap;
 
-use super::{JitMode, TierEvent, worker};
+use super::worker::Worker;
+use super::{JitMode, TierEvent};
 use crate::machine;
 use crate::program::Linked;
 
@@ -19,6 +20,7 @@ pub struct CodeCache {
     /// The way into each function from the interpreter, or zero. Reading it takes no lock.
     entries: Box<[AtomicUsize]>,
     units: Mutex<Units>,
+    worker: OnceLock<Option<Arc<Worker>>>,
 }
 
 #[derive(Default)]
@@ -40,6 +42,7 @@ impl CodeCache {
             slots: module.function_ids().map(CallSlot::new).collect(),
             entries: module.function_ids().map(|_| AtomicUsize::new(0)).collect(),
             units: Mutex::default(),
+            worker: OnceLock::new(),
         }
     }
 
@@ -48,6 +51,11 @@ impl CodeCache {
     pub fn entry(&self, function: FunctionId) -> Option<CodeAddress> {
         let address = self.entries[function.index()].load(Ordering::Acquire);
         (address != 0).then_some(CodeAddress(address))
+    }
+
+    /// The same, for a caller that passes the arguments in registers.
+    pub fn direct_entry(&self, function: FunctionId) -> Option<CodeAddress> {
+        self.entry(function).map(|_| self.slots[function.index()].code())
     }
 
     fn units(&self) -> MutexGuard<'_, Units> {
@@ -94,7 +102,10 @@ impl Linked {
         }
         units.status.insert(unit, Status::Queued);
         drop(units);
-        if !(self.settings.tiers.tuning.in_background && worker::submit(self, unit)) {
+        let in_background = self.settings.tiers.tuning.in_background;
+        let worker =
+            in_background.then(|| self.code.worker.get_or_init(Worker::shared).as_ref()).flatten();
+        if !worker.is_some_and(|worker| worker.submit(self, unit)) {
             self.compile([unit]);
         }
     }

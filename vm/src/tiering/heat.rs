@@ -18,6 +18,7 @@ const NEVER: u64 = u64::MAX;
 const LOOK_INTERVAL: u64 = 61;
 
 /// One function's counts. The interpreter compares each with its mark, and nothing more.
+#[derive(Default)]
 pub struct Heat {
     pub calls: Cell<u64>,
     pub call_mark: Cell<u64>,
@@ -32,18 +33,22 @@ pub struct Heat {
 }
 
 impl Heat {
-    pub fn new(policy: &Policy) -> Heat {
-        let turn_mark = if policy.watches_heat() { policy.tuning.loop_turns } else { NEVER };
-        Heat {
-            calls: Cell::new(0),
-            // The first call looks, as another instance may have had the function compiled.
-            call_mark: Cell::new(if policy.mode == JitMode::Off { NEVER } else { 0 }),
-            turns: Cell::new(0),
-            turn_mark: Cell::new(turn_mark),
-            loop_entries: Cell::new(0),
-            next_loop_request: Cell::new(turn_mark),
-            awaited: Cell::new(None),
-        }
+    pub fn new(policy: &Policy, is_jit_enabled: bool) -> Heat {
+        let heat =
+            Heat { next_loop_request: Cell::new(policy.tuning.loop_turns), ..Heat::default() };
+        heat.set_marks(policy, is_jit_enabled);
+        heat
+    }
+
+    /// With the JIT off, no count ever reaches its mark.
+    pub fn set_marks(&self, policy: &Policy, is_jit_enabled: bool) {
+        // The next call looks, as another instance may have had the function compiled.
+        self.call_mark.set(if is_jit_enabled && policy.mode != JitMode::Off { 0 } else { NEVER });
+        self.turn_mark.set(if is_jit_enabled && policy.watches_heat() {
+            policy.tuning.loop_turns
+        } else {
+            NEVER
+        });
     }
 
     /// The machine code to call instead, if there is any, when the calls have reached their mark.

@@ -6,22 +6,23 @@
 
 use foldhash::HashSet;
 
+use crate::host::Interface;
 use crate::source::SourceFile;
 use crate::syntax::token::{Kind, Token};
 
 /// The names that are types somewhere in a program.
 #[derive(Debug)]
-pub struct TypeNames<'s>(HashSet<&'s str>);
+pub struct TypeNames<'s>(HashSet<&'s str>, &'s Interface);
 
 impl<'s> TypeNames<'s> {
-    /// Starts from the names of the built-in types.
-    pub fn new(built_in: impl IntoIterator<Item = &'s str>) -> Self {
-        TypeNames(built_in.into_iter().collect())
+    /// Starts from the names of the built-in types, and those of `host`.
+    pub fn new(built_in: impl IntoIterator<Item = &'s str>, host: &'s Interface) -> Self {
+        TypeNames(built_in.into_iter().collect(), host)
     }
 
     /// Whether `name` may be a type.
     pub fn contains(&self, name: &str) -> bool {
-        self.0.contains(name)
+        self.0.contains(name) || self.1.is_type(name)
     }
 
     /// Adds the tags and `typedef` names of one file.

@@ -4,7 +4,7 @@ use dsvm_compiler::bytecode::MemKind;
 use dsvm_compiler::scalar::{Class, MathFn};
 
 use super::{Lowering, load_opcode, register_class, store_opcode};
-use crate::abi::{ArgumentHome, HostEntry, argument_homes};
+use crate::abi::{ArgumentHome, Direct, HostEntry, argument_homes};
 use crate::ir::{self, Callee, Site, Value};
 use crate::x64::encode;
 use crate::x64::inst::{Base, CallTarget, Fixed, Inst, Mem, Reg, Source};
@@ -135,9 +135,14 @@ impl Lowering<'_> {
             let data = this.pointer(|dst| Inst::Constant { dst, bits: entry.data as u64 });
             vec![this.address_of(Base::Reg(Reg::Real(CONTEXT))), data]
         };
-        if let Some(code) = entry.direct {
-            let arguments = [context_and_data(self), self.arguments(values)].concat();
-            let target = CallTarget::Host(code.0, site);
+        if let Some(direct) = entry.direct {
+            let (first, target) = match direct {
+                Direct::WithContext(code) => {
+                    (context_and_data(self), CallTarget::Host(code.0, site))
+                }
+                Direct::Plain(code) => (Vec::new(), CallTarget::Host(code.0, None)),
+            };
+            let arguments = [first, self.arguments(values)].concat();
             let [(dst, Class::I32)] = *results else {
                 return self.invoke(target, &arguments, results);
             };

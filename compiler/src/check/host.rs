@@ -1,0 +1,362 @@
+//! The host's types, constants and functions, brought in as a script uses them.
+//!
+//! A host struct is *plain* if a script sees all of it, may write all of it, and it holds no
+//! pointer. Only then can a script make or copy one. Any other exists only behind a borrow.
+
+use std::rc::Rc;
+
+use super::Checker;
+use super::builtins::fail_unless;
+use super::call::Call;
+use super::convert::{convert, is_implicit};
+use super::tree::{CallTarget, Expr, ExprKind, Place, Step};
+use super::types::{Access, Field, Layout, Qualified, Type, TypeId};
+use crate::bytecode::{Failure, Import, Signature};
+use crate::diagnostic::Diagnostic;
+use crate::host::{
+    FieldKind, HostEnum, HostField, HostFunctionId, HostItem, HostSignature, HostStruct, HostType,
+};
+use crate::scalar::{Class, Cond, UnaryOp};
+use crate::service::{Service, TextOp};
+use crate::source::Span;
+use crate::syntax::ast::InfixOp;
+
+/// The types that a host and a script both have, whatever the host registers.
+const SHARED_TYPES: [(HostType, TypeId); 14] = {
+    use super::types::IntType::*;
+    [
+        (HostType::Void, TypeId::VOID),
+        (HostType::Bool, TypeId::BOOL),
+        (HostType::I8, TypeId::of_int(I8)),
+        (HostType::U8, TypeId::of_int(U8)),
+        (HostType::I16, TypeId::of_int(I16)),
+        (HostType::U16, TypeId::of_int(U16)),
+        (HostType::I32, TypeId::of_int(I32)),
+        (HostType::U32, TypeId::of_int(U32)),
+        (HostType::I64, TypeId::of_int(I64)),
+        (HostType::U64, TypeId::of_int(U64)),
+        (HostType::F32, TypeId::FLOAT),
+        (HostType::F64, TypeId::DOUBLE),
+        (HostType::String, TypeId::STRING),
+        (HostType::StringView, TypeId::STRING_VIEW),
+    ]
+};
+
+/// A script's own memory is aligned to no more than this.
+const SCRIPT_ALIGNMENT: u32 = 8;
+
+impl<'a, 's> Checker<'a, 's> {
+    /// What the host has under `name`. The library sees none of it.
+    pub fn host_item(&self, name: &str) -> Option<&'a HostItem> {
+        self.host.get(name).filter(|_| self.instance.is_none())
+    }
+
+    /// The host's type called `name`.
+    pub fn host_named_type(&mut self, name: &str) -> Option<TypeId> {
+        match self.host_item(name)? {
+            HostItem::Enum(_) => Some(TypeId::INT),
+            HostItem::Struct(definition) => Some(self.host_struct(name, definition)),
+            _ => None,
+        }
+    }
+
+    /// The host's constant called `name`.
+    pub fn host_constant(&mut self, name: &str, span: Span) -> Option<Expr> {
+        Some(match self.host_item(name)? {
+            HostItem::Number(ty, bits) => Expr::constant(*bits, self.script_type(ty), span),
+            HostItem::Variant(value) => Expr::constant(*value as u64, TypeId::INT, span),
+            HostItem::Text(text) => self.text(text.as_bytes(), span),
+            HostItem::Functions(_) | HostItem::Enum(_) | HostItem::Struct(_) => return None,
+        })
+    }
+
+    fn script_type(&mut self, ty: &HostType) -> TypeId {
+        let mut qualified =
+            |ty, is_const: &bool| Qualified { ty: self.script_type(ty), is_const: *is_const };
+        let ty = match ty.seen() {
+            HostType::List(element) => Type::List(qualified(element, &false).ty),
+            HostType::Array(element, count) => Type::Array(qualified(element, &false).ty, *count),
+            HostType::Pointer { target, is_const } => Type::Pointer(qualified(target, is_const)),
+            HostType::Span { element, is_const } => Type::Span(qualified(element, is_const)),
+            // One that the host points to and never describes is as good as opaque.
+            HostType::Struct(name) => return self.host_struct_called(name),
+            shared => {
+                return SHARED_TYPES
+                    .iter()
+                    .find(|pair| pair.0 == *shared)
+                    .map_or(TypeId::ERROR, |pair| pair.1);
+            }
+        };
+        self.types.intern(ty)
+    }
+
+    /// The host's name for `ty`, if it has one.
+    pub fn type_for_host(&self, ty: TypeId) -> Option<HostType> {
+        let inner = |ty| self.type_for_host(ty).map(Box::new);
+        Some(match self.types.get(ty) {
+            Type::Array(element, count) => HostType::Array(inner(element)?, count),
+            Type::Pointer(Qualified { ty, is_const }) => {
+                HostType::Pointer { target: inner(ty)?, is_const }
+            }
+            Type::Span(Qualified { ty, is_const }) => {
+                HostType::Span { element: inner(ty)?, is_const }
+            }
+            Type::Struct(_) => {
+                let name = &self.types.as_struct(ty)?.name;
+                (self.program.host_structs.get(name) == Some(&ty))
+                    .then(|| HostType::Struct(name.clone()))?
+            }
+            _ => SHARED_TYPES.iter().find(|pair| pair.1 == ty)?.0.clone(),
+        })
+    }
+
+    fn host_struct_called(&mut self, name: &str) -> TypeId {
+        match self.host.get(name) {
+            Some(HostItem::Struct(definition)) => self.host_struct(name, definition),
+            _ => self.program.host_structs.get(name).copied().unwrap_or_else(|| {
+                let ty = self.types.declare_struct(name);
+                self.program.host_structs.insert(name.to_owned(), ty);
+                ty
+            }),
+        }
+    }
+
+    fn host_struct(&mut self, name: &str, definition: &HostStruct) -> TypeId {
+        if let Some(&ty) = self.program.host_structs.get(name) {
+            return ty;
+        }
+        let ty = self.types.declare_struct(name);
+        self.program.host_structs.insert(name.to_owned(), ty);
+        let HostStruct { size, align, is_complete, ref fields } = *definition;
+        // Until its fields say otherwise, as one of them may lead back here.
+        let layout = Layout { size, align, depth: 1, has_pointers: false, is_hosts_own: true };
+        self.types.define_struct(ty, layout);
+
+        let fields: Vec<_> = fields.iter().map(|field| self.host_field(field)).collect();
+        let is_plain = |field: &Field| {
+            let may_be_zero = match &field.access {
+                Access::Direct => true,
+                Access::OneOf(_, values) => values.contains(&0),
+                Access::Pointer | Access::Counted { .. } | Access::Terminated => false,
+            };
+            may_be_zero
+                && !field.ty.is_const
+                && self.types.layout(field.ty.ty).is_some_and(|it| !it.is_hosts_own)
+        };
+        let is_plain = is_complete
+            && align <= SCRIPT_ALIGNMENT
+            && !fields.is_empty()
+            && fields.iter().all(is_plain);
+        self.types.define_struct(ty, Layout { is_hosts_own: !is_plain, ..layout });
+        if let Some(own) = self.types.as_struct_mut(ty) {
+            own.field_index =
+                fields.iter().enumerate().map(|(at, field)| (field.name.clone(), at)).collect();
+            own.fields = fields;
+        }
+        ty
+    }
+
+    fn host_field(&mut self, field: &HostField) -> Field {
+        let mut ty = &field.ty;
+        let access = match (&field.kind, &field.ty) {
+            (FieldKind::Terminated, _) => Access::Terminated,
+            (FieldKind::Length { offset, ty }, _) => {
+                Access::Counted { offset: *offset, ty: self.script_type(ty) }
+            }
+            (_, HostType::Pointer { .. }) => Access::Pointer,
+            (_, HostType::Enum(name))
+                if let Some(HostItem::Enum(HostEnum { storage, variants })) =
+                    self.host.get(name) =>
+            {
+                ty = storage;
+                Access::OneOf(
+                    name.as_str().into(),
+                    variants.iter().map(|variant| variant.1).collect(),
+                )
+            }
+            _ => Access::Direct,
+        };
+        let ty =
+            Qualified { ty: self.script_type(ty), is_const: field.kind != FieldKind::Writable };
+        Field { name: field.name.clone(), ty, offset: field.offset, span: Span::default(), access }
+    }
+
+    /// Reports `ty` if a script may not make or copy one.
+    pub fn require_plain(&mut self, ty: TypeId, span: Span) -> bool {
+        let is_hosts_own = self.types.layout(ty).is_some_and(|layout| layout.is_hosts_own);
+        if is_hosts_own {
+            let message = format!(
+                "{} belongs to the host, so a script cannot make or copy one",
+                self.quote(ty)
+            );
+            let help = "work through a pointer to it; in a range `for`, write `auto &`";
+            self.report(Diagnostic::error(span, message).help(help));
+        }
+        !is_hosts_own
+    }
+
+    /// The value of the field at `place`, in a struct that `is_const` or not.
+    pub fn read_field(&mut self, mut place: Place, field: &Field, is_const: bool) -> Expr {
+        let span = place.span;
+        // `const` reaches through the host's pointers.
+        let reached =
+            |target: Qualified| Qualified { is_const: target.is_const || is_const, ..target };
+        let ty = match self.types.get(place.ty) {
+            Type::Pointer(target) => self.types.intern(Type::Pointer(reached(target))),
+            Type::Span(element) => self.types.intern(Type::Span(reached(element))),
+            _ => place.ty,
+        };
+        match field.access {
+            Access::Direct => Expr::read(place),
+            Access::OneOf(ref name, ref values) => {
+                Expr::read(Place { valid: Some((Rc::clone(name), Rc::clone(values))), ..place })
+            }
+            Access::Pointer => Expr::read(place).retyped(ty),
+            Access::Terminated => {
+                place.ty = TypeId::NULL;
+                self.service(Service::Text(TextOp::FromC), vec![Expr::read(place)], ty, span)
+            }
+            Access::Counted { offset, ty: length } => {
+                let length = (offset.wrapping_sub(field.offset) as i32, length);
+                let too_long =
+                    Box::new(self.text(b"the host's span is longer than 2147483647", span));
+                Expr::new(ExprKind::HostSpan { place, length, too_long }, ty, span)
+            }
+        }
+    }
+
+    /// `value`, which fails unless it is a constant of the enum that `valid` describes.
+    pub fn validated(&mut self, value: Expr, valid: Option<&(Rc<str>, Rc<[i32]>)>) -> Expr {
+        let Some((name, values)) = valid.filter(|_| !value.is_error()) else { return value };
+        let (ty, span) = (value.ty, value.span);
+        let mut is_valid = Expr::constant(0, TypeId::BOOL, span);
+        for &allowed in values.iter() {
+            let current = convert(Expr::new(ExprKind::Current, ty, span), TypeId::LONG);
+            let same = Step::Compare(
+                Cond::Eq,
+                Class::I64,
+                Expr::constant(allowed as u64, TypeId::LONG, span),
+            );
+            is_valid = self.infix(InfixOp::Or, is_valid, current.then(same, TypeId::BOOL));
+        }
+        let message = self.text(format!("the value is not a `{name}`").as_bytes(), span);
+        Expr::new(
+            ExprKind::With(
+                Box::new(value),
+                vec![fail_unless(is_valid, Failure::Throw, message, span)],
+            ),
+            ty,
+            span,
+        )
+    }
+
+    pub fn host_call(
+        &mut self,
+        call: Call<'_, 's>,
+        functions: &[(HostFunctionId, HostSignature)],
+    ) -> Option<Expr> {
+        let mut typed = |(id, signature): &(HostFunctionId, HostSignature)| {
+            let params = signature
+                .params
+                .iter()
+                .map(|ty| Qualified::mutable(self.script_type(ty)))
+                .collect();
+            Overload { id: *id, params, result: self.script_type(&signature.result) }
+        };
+        let mut overloads: Vec<_> = functions.iter().map(&mut typed).collect();
+        if overloads.len() > 1 {
+            overloads.retain(|overload| overload.params.len() == call.arguments.len());
+        }
+        let (Overload { id, params, result }, arguments) = match &overloads[..] {
+            [only] => (only, self.arguments(call, &only.params, None)?),
+            _ => self.choose(call, &overloads, functions)?,
+        };
+
+        let signature = Signature {
+            params: params.iter().flat_map(|param| self.types.classes(param.ty)).copied().collect(),
+            results: self.types.classes(*result).into(),
+        };
+        let import =
+            self.import(Import::Host { id: *id, name: call.name.text.to_owned(), signature });
+        let answer =
+            Expr::new(ExprKind::Call(CallTarget::Import(import), arguments), *result, call.span);
+        // A C function leaves the rest of a narrow result's register undefined.
+        Some(match result.int().map(|int| (int.bits(), int.is_signed())) {
+            Some((8, true)) => answer.then(Step::Unary(UnaryOp::WrapI8), *result),
+            Some((8, false)) => answer.then(Step::Unary(UnaryOp::WrapU8), *result),
+            Some((16, true)) => answer.then(Step::Unary(UnaryOp::WrapI16), *result),
+            Some((16, false)) => answer.then(Step::Unary(UnaryOp::WrapU16), *result),
+            _ => answer,
+        })
+    }
+
+    /// The one overload that the arguments fit best, and the arguments converted for it.
+    fn choose<'o>(
+        &mut self,
+        call: Call<'_, 's>,
+        overloads: &'o [Overload],
+        functions: &[(HostFunctionId, HostSignature)],
+    ) -> Option<(&'o Overload, Vec<Expr>)> {
+        let values: Vec<_> = call.arguments.iter().map(|argument| self.value(argument)).collect();
+        if values.iter().any(Expr::is_error) {
+            return None;
+        }
+        let cost = |overload: &Overload| -> Option<u32> {
+            values
+                .iter()
+                .zip(&overload.params)
+                .map(|(value, param)| self.conversion_cost(value, param.ty))
+                .sum()
+        };
+        let least = overloads.iter().filter_map(cost).min();
+        let best: Vec<_> = overloads
+            .iter()
+            .filter(|overload| least.is_some() && cost(overload) == least)
+            .collect();
+        let [chosen] = best[..] else {
+            let offered: Vec<_> =
+                functions.iter().map(|it| format!("`({})`", it.1.parameter_list())).collect();
+            let problem = if best.is_empty() { "no form" } else { "more than one form" };
+            let message = format!("{problem} of `{}` fits these arguments", call.name.text);
+            self.report(
+                Diagnostic::error(call.span, message)
+                    .help(format!("it takes {}", offered.join(" or "))),
+            );
+            return None;
+        };
+        Some((
+            chosen,
+            values
+                .into_iter()
+                .zip(&chosen.params)
+                .map(|(value, param)| self.coerce(value, param.ty))
+                .collect(),
+        ))
+    }
+
+    /// How far `value` is from a `to`, if it converts: not at all, within its kind, or across kinds.
+    fn conversion_cost(&self, value: &Expr, to: TypeId) -> Option<u32> {
+        let viewed = match (self.types.get(value.ty), self.types.get(to)) {
+            _ if value.ty == to => return Some(0),
+            _ if value.ty.is_number() && to.is_number() => {
+                let changes_kind = value.ty.is_float() != to.is_float() || to == TypeId::BOOL;
+                return is_implicit(value, to).then_some(if changes_kind { 100 } else { 1 });
+            }
+            (Type::Null, Type::Pointer(_)) | (Type::String, Type::StringView) => return Some(1),
+            (Type::Array(element, _) | Type::List(element), Type::Span(wanted)) => {
+                (Qualified::mutable(element), wanted)
+            }
+            (Type::Pointer(from) | Type::Ref(from), Type::Pointer(wanted))
+            | (Type::Span(from), Type::Span(wanted)) => (from, wanted),
+            _ => return None,
+        };
+        (viewed.0.ty == viewed.1.ty && viewed.0.is_const <= viewed.1.is_const)
+            .then_some(1 + u32::from(viewed.1.is_const))
+    }
+}
+
+struct Overload {
+    id: HostFunctionId,
+    params: Vec<Qualified>,
+    result: TypeId,
+}

@@ -1,0 +1,251 @@
+//! What a host offers to scripts, as far as the compiler needs to know.
+//!
+//! An [`Interface`] can be written as text and read back: that is a `.dsi` file.
+
+mod read;
+mod types;
+mod write;
+
+use foldhash::HashMap;
+
+pub use read::{parse_field, parse_function, parse_type};
+pub use types::{FieldKind, HostEnum, HostField, HostSignature, HostStruct, HostType};
+
+use crate::limits;
+
+/// The position of a function among those of an [`Interface`], in the order of their addition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct HostFunctionId(pub u32);
+
+/// What a name stands for.
+#[derive(Clone, Debug, PartialEq)]
+pub enum HostItem {
+    /// One or more functions, no two with the same parameters.
+    Functions(Vec<(HostFunctionId, HostSignature)>),
+    /// A number or a `bool`, as it lies in a register.
+    Number(HostType, u64),
+    /// A `string` constant.
+    Text(String),
+    /// A constant of an enum.
+    Variant(i32),
+    /// An enum.
+    Enum(HostEnum),
+    /// A struct, or an opaque type.
+    Struct(HostStruct),
+}
+
+/// Why something cannot be added to an [`Interface`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// A script could not write this name.
+    InvalidName(String),
+    /// This name, or this function's name and parameters, already stand for something.
+    Conflict(String),
+    /// It is malformed, or scripts could not use it safely, for this reason.
+    Invalid(String),
+}
+
+/// The names that a host has registered. The compiler looks up only those that a script uses.
+#[derive(Clone, Debug, Default)]
+pub struct Interface {
+    items: HashMap<String, HostItem>,
+    function_count: u32,
+    /// Whether scripts may call `printf`, `print`, `puts` and `putchar`.
+    pub allows_output: bool,
+}
+
+impl Interface {
+    /// What `name` stands for.
+    pub fn get(&self, name: &str) -> Option<&HostItem> {
+        self.items.get(name)
+    }
+
+    /// Whether `name` is a type.
+    pub fn is_type(&self, name: &str) -> bool {
+        matches!(self.get(name), Some(HostItem::Struct(_) | HostItem::Enum(_)))
+    }
+
+    /// Every name, in order.
+    pub fn names(&self) -> Vec<&str> {
+        let mut names: Vec<_> = self.items.keys().map(String::as_str).collect();
+        names.sort_unstable();
+        names
+    }
+
+    /// Says why `name` cannot be given a meaning, if it cannot.
+    pub fn check_free(&self, name: &str) -> Result<(), Refusal> {
+        if !crate::is_identifier(name)
+            || crate::check::built_in_type_names().any(|taken| taken == name)
+        {
+            return Err(Refusal::InvalidName(name.to_owned()));
+        }
+        if self.items.contains_key(name) { Err(Refusal::Conflict(name.to_owned())) } else { Ok(()) }
+    }
+
+    fn add(&mut self, name: &str, item: HostItem) -> Result<(), Refusal> {
+        self.check_free(name)?;
+        self.items.insert(name.to_owned(), item);
+        Ok(())
+    }
+
+    /// Adds a function, perhaps beside others of that name. Its types must be here already.
+    pub fn add_function(
+        &mut self,
+        name: &str,
+        signature: HostSignature,
+    ) -> Result<HostFunctionId, Refusal> {
+        let invalid = |problem: String| Refusal::Invalid(format!("`{name}`: {problem}"));
+        for ty in signature
+            .params
+            .iter()
+            .chain([&signature.result].into_iter().filter(|ty| **ty != HostType::Void))
+        {
+            self.check_passed(ty).map_err(invalid)?;
+        }
+        let id = HostFunctionId(self.function_count);
+        match self.items.get_mut(name) {
+            Some(HostItem::Functions(others))
+                if others.iter().any(|other| other.1.takes_the_same(&signature)) =>
+            {
+                return Err(Refusal::Conflict(format!("{name}({})", signature.parameter_list())));
+            }
+            Some(HostItem::Functions(others)) => others.push((id, signature)),
+            _ => self.add(name, HostItem::Functions(vec![(id, signature)]))?,
+        }
+        self.function_count += 1;
+        Ok(id)
+    }
+
+    /// Adds a constant number or `bool`, given as it lies in a register.
+    pub fn add_number(&mut self, name: &str, ty: HostType, bits: u64) -> Result<(), Refusal> {
+        match ty.normalize(bits) {
+            Some(normal) if normal == bits => self.add(name, HostItem::Number(ty, bits)),
+            _ => Err(Refusal::Invalid(format!("the value of `{name}` is not a `{ty}`"))),
+        }
+    }
+
+    /// Adds a constant string.
+    pub fn add_text(&mut self, name: &str, text: &str) -> Result<(), Refusal> {
+        self.add(name, HostItem::Text(text.to_owned()))
+    }
+
+    /// Adds an enum and its constants.
+    pub fn add_enum(&mut self, name: &str, definition: HostEnum) -> Result<(), Refusal> {
+        let fits = |value: i32| definition.storage.normalize(value as u64) == Some(value as u64);
+        if !definition.storage.is_integer()
+            || definition.variants.is_empty()
+            || !definition.variants.iter().all(|it| fits(it.1))
+        {
+            return Err(Refusal::Invalid(format!(
+                "`{name}` needs constants that fit an integer type"
+            )));
+        }
+        let mut names = foldhash::HashSet::default();
+        for name in definition.variants.iter().map(|variant| &*variant.0).chain([name]) {
+            self.check_free(name)?;
+            if !names.insert(name) {
+                return Err(Refusal::Conflict(name.to_owned()));
+            }
+        }
+        self.items.extend(
+            definition
+                .variants
+                .iter()
+                .map(|(name, value)| (name.clone(), HostItem::Variant(*value))),
+        );
+        self.add(name, HostItem::Enum(definition))
+    }
+
+    /// Adds a struct. The types that it contains must be here already; those that it points to
+    /// may come later.
+    pub fn add_struct(&mut self, name: &str, definition: HostStruct) -> Result<(), Refusal> {
+        self.check_struct(&definition)
+            .map_err(|problem| Refusal::Invalid(format!("`{name}`: {problem}")))?;
+        self.add(name, HostItem::Struct(definition))
+    }
+
+    /// Takes back a struct or an enum that nothing has used yet.
+    pub fn remove_type(&mut self, name: &str) {
+        if let Some(HostItem::Enum(definition)) = self.items.remove(name) {
+            definition.variants.iter().for_each(|variant| _ = self.items.remove(&variant.0));
+        }
+    }
+
+    fn check_passed(&self, ty: &HostType) -> Result<(), String> {
+        match ty {
+            HostType::Pointer { target, .. } | HostType::Span { element: target, .. } => {
+                self.layout(target).map(drop)
+            }
+            HostType::Enum(name) if self.is_type(name) => Ok(()),
+            HostType::String | HostType::StringView => Ok(()),
+            HostType::List(element) if **element == HostType::String => Ok(()),
+            _ if ty.scalar_size().is_some() => Ok(()),
+            _ => Err(format!("`{ty}` cannot be passed; a struct is passed by pointer")),
+        }
+    }
+
+    /// The size and the alignment of a type that can lie in a host's memory.
+    fn layout(&self, ty: &HostType) -> Result<(u32, u32), String> {
+        match (ty, ty.scalar_size()) {
+            (_, Some(size)) => Ok((size, size)),
+            (HostType::Struct(name), _) => match self.get(name) {
+                Some(HostItem::Struct(definition)) => Ok((definition.size, definition.align)),
+                _ => Err(format!("there is no struct `{name}`")),
+            },
+            (HostType::Array(element, count @ 1..), _) => {
+                let (size, align) = self.layout(element)?;
+                let size = size.checked_mul(*count).filter(|&size| size <= limits::OBJECT_BYTES);
+                Ok((size.ok_or_else(|| format!("`{ty}` is too large"))?, align))
+            }
+            _ => Err(format!("`{ty}` cannot lie in the host's memory")),
+        }
+    }
+
+    fn check_struct(&self, definition: &HostStruct) -> Result<(), String> {
+        let HostStruct { size, align, ref fields, .. } = *definition;
+        if !(1..=limits::OBJECT_BYTES).contains(&size)
+            || !align.is_power_of_two()
+            || !size.is_multiple_of(align)
+        {
+            return Err(format!("it cannot have size {size} and alignment {align}"));
+        }
+        let mut names = foldhash::HashSet::default();
+        for HostField { name, offset, ty, kind } in fields {
+            if !crate::is_identifier(name) || !names.insert(name) {
+                return Err(format!("a field cannot be called `{name}`"));
+            }
+            let inside = |offset: u32, (bytes, align): (u32, u32)| match offset.checked_add(bytes) {
+                Some(end) if end <= size && offset.is_multiple_of(align) => Ok(()),
+                _ => Err(format!("`{name}` is misaligned, or outside the struct")),
+            };
+            let may_come_later = |target: &HostType| {
+                matches!(target, HostType::Struct(_)) || self.layout(target).is_ok()
+            };
+            let layout = match (kind, ty) {
+                (
+                    FieldKind::Length { offset, ty: length },
+                    HostType::StringView | HostType::Span { .. },
+                ) if length.is_integer() => {
+                    inside(*offset, self.layout(length)?)?;
+                    (8, 8)
+                }
+                (FieldKind::Terminated, HostType::StringView) => (8, 8),
+                (FieldKind::ReadOnly, HostType::Pointer { target, .. })
+                    if may_come_later(target) =>
+                {
+                    (8, 8)
+                }
+                (FieldKind::Writable | FieldKind::ReadOnly, HostType::Enum(name)) => {
+                    match self.get(name) {
+                        Some(HostItem::Enum(definition)) => self.layout(&definition.storage)?,
+                        _ => return Err(format!("there is no enum `{name}`")),
+                    }
+                }
+                (FieldKind::Writable | FieldKind::ReadOnly, _) => self.layout(ty)?,
+                _ => return Err(format!("`{name}` cannot be a `{ty}` in that form")),
+            };
+            inside(*offset, layout)?;
+        }
+        Ok(())
+    }
+}

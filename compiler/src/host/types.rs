@@ -1,0 +1,221 @@
+//! The types that cross between a host and a script.
+
+use std::fmt;
+
+/// A type as a host describes it. Structs and enums go by their names in an interface.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub enum HostType {
+    Void,
+    Bool,
+    I8,
+    U8,
+    I16,
+    U16,
+    I32,
+    U32,
+    I64,
+    U64,
+    F32,
+    F64,
+    String,
+    StringView,
+    List(Box<HostType>),
+    /// To a script it is an `int`, which is checked wherever the host would see it.
+    Enum(String),
+    Struct(String),
+    Array(Box<HostType>, u32),
+    Pointer {
+        target: Box<HostType>,
+        is_const: bool,
+    },
+    Span {
+        element: Box<HostType>,
+        is_const: bool,
+    },
+}
+
+/// The types that have a name of their own. Of two names for one type, the first is written.
+pub(super) const NAMED: [(&str, HostType); 26] = [
+    ("void", HostType::Void),
+    ("bool", HostType::Bool),
+    ("char", HostType::I8),
+    ("unsigned char", HostType::U8),
+    ("short", HostType::I16),
+    ("unsigned short", HostType::U16),
+    ("int", HostType::I32),
+    ("unsigned int", HostType::U32),
+    ("long", HostType::I64),
+    ("unsigned long", HostType::U64),
+    ("float", HostType::F32),
+    ("double", HostType::F64),
+    ("string", HostType::String),
+    ("string_view", HostType::StringView),
+    ("unsigned", HostType::U32),
+    ("long long", HostType::I64),
+    ("unsigned long long", HostType::U64),
+    ("size_t", HostType::U64),
+    ("int8_t", HostType::I8),
+    ("uint8_t", HostType::U8),
+    ("int16_t", HostType::I16),
+    ("uint16_t", HostType::U16),
+    ("int32_t", HostType::I32),
+    ("uint32_t", HostType::U32),
+    ("int64_t", HostType::I64),
+    ("uint64_t", HostType::U64),
+];
+
+impl HostType {
+    /// The size of a number or a `bool`.
+    pub fn scalar_size(&self) -> Option<u32> {
+        use HostType::*;
+        match self {
+            Bool | I8 | U8 => Some(1),
+            I16 | U16 => Some(2),
+            I32 | U32 | F32 => Some(4),
+            I64 | U64 | F64 => Some(8),
+            _ => None,
+        }
+    }
+
+    /// Whether it is one of the eight integer types.
+    pub fn is_integer(&self) -> bool {
+        self.scalar_size().is_some()
+            && !matches!(self, HostType::Bool | HostType::F32 | HostType::F64)
+    }
+
+    /// The register that holds the low bits of `bits` as a number or a `bool` of this type.
+    pub fn normalize(&self, bits: u64) -> Option<u64> {
+        let unused = 64 - 8 * self.scalar_size()?;
+        Some(match self {
+            HostType::Bool => (bits as u8 != 0).into(),
+            HostType::U8 | HostType::U16 | HostType::F32 => bits << unused >> unused,
+            _ => ((bits << unused) as i64 >> unused) as u64,
+        })
+    }
+
+    /// How many registers a value of it takes.
+    pub fn width(&self) -> usize {
+        match self {
+            HostType::Void => 0,
+            HostType::String | HostType::StringView | HostType::Span { .. } => 2,
+            _ => 1,
+        }
+    }
+
+    /// The type as a script sees it.
+    pub fn seen(&self) -> &HostType {
+        if let HostType::Enum(_) = self { &HostType::I32 } else { self }
+    }
+
+    /// The name of the struct that it is, holds or points to.
+    pub fn struct_name(&self) -> Option<&str> {
+        match self {
+            HostType::Struct(name) => Some(name),
+            HostType::Array(inner, _)
+            | HostType::Pointer { target: inner, .. }
+            | HostType::Span { element: inner, .. } => inner.struct_name(),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for HostType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let qualifier = |is_const: &bool| if *is_const { "const " } else { "" };
+        match self {
+            HostType::Enum(name) | HostType::Struct(name) => f.write_str(name),
+            HostType::List(element) => write!(f, "List<{element}>"),
+            HostType::Pointer { target, is_const } => write!(f, "{}{target}*", qualifier(is_const)),
+            HostType::Span { element, is_const } => {
+                write!(f, "span<{}{element}>", qualifier(is_const))
+            }
+            HostType::Array(..) => {
+                let (mut element, mut dimensions) = (self, String::new());
+                while let HostType::Array(inner, count) = element {
+                    dimensions += &format!("[{count}]");
+                    element = inner;
+                }
+                write!(f, "{element}{dimensions}")
+            }
+            _ => {
+                f.write_str(NAMED.iter().find(|named| named.1 == *self).map_or("", |named| named.0))
+            }
+        }
+    }
+}
+
+/// The type of a function that crosses between host and script.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct HostSignature {
+    /// The parameters.
+    pub params: Vec<HostType>,
+    /// The result.
+    pub result: HostType,
+}
+
+impl HostSignature {
+    /// The parameters, with commas between.
+    pub fn parameter_list(&self) -> String {
+        self.params.iter().map(HostType::to_string).collect::<Vec<_>>().join(", ")
+    }
+
+    pub(super) fn takes_the_same(&self, other: &HostSignature) -> bool {
+        self.params.iter().map(HostType::seen).eq(other.params.iter().map(HostType::seen))
+    }
+}
+
+impl fmt::Display for HostSignature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}({})", self.result, self.parameter_list())
+    }
+}
+
+/// An enum of the host.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HostEnum {
+    /// The integer type that a field of it is.
+    pub storage: HostType,
+    /// Its constants, which are its only valid values.
+    pub variants: Vec<(String, i32)>,
+}
+
+/// A struct of the host. One with no fields is opaque.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HostStruct {
+    /// Its size in bytes.
+    pub size: u32,
+    /// Its alignment in bytes.
+    pub align: u32,
+    /// Whether `fields` is all that it has. If not, scripts can neither make nor copy one.
+    pub is_complete: bool,
+    /// The fields that scripts see.
+    pub fields: Vec<HostField>,
+}
+
+/// A field of a [`HostStruct`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HostField {
+    /// Its name in scripts.
+    pub name: String,
+    /// Where it lies; for text or a span, where the address lies.
+    pub offset: u32,
+    /// The type that reading it gives.
+    pub ty: HostType,
+    /// How it is reached.
+    pub kind: FieldKind,
+}
+
+/// How a [`HostField`] is reached. Only the first kind can be written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FieldKind {
+    /// It lies in the struct.
+    Writable,
+    /// Likewise. A pointer is always of this kind.
+    ReadOnly,
+    /// It is an address, and this other part of the struct holds the number of elements.
+    #[expect(missing_docs)]
+    Length { offset: u32, ty: HostType },
+    /// It is the address of text that ends in a zero, or null for none.
+    Terminated,
+}

@@ -1,0 +1,82 @@
+//! Code outside the script, in the form in which both tiers call it.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use dsvm_compiler::bytecode::Signature;
+use dsvm_compiler::host::HostSignature;
+use dsvm_jit::abi::{CodeAddress, Context, Direct, HostEntry, WindowFn};
+
+use super::{Return, Types, Window};
+use crate::RuntimeError;
+use crate::machine::Machine;
+
+/// Code, with the data that it is called with.
+#[derive(Clone)]
+pub struct Callable {
+    through_window: WindowFn,
+    direct: Option<Direct>,
+    data: Arc<dyn Any + Send + Sync>,
+}
+
+/// A closure that is ready to be registered.
+pub struct Binding {
+    pub(super) signature: fn(&mut Types) -> HostSignature,
+    /// How many registers it takes, and how many it returns.
+    pub(super) widths: (usize, usize),
+    pub(super) callable: Callable,
+}
+
+impl Binding {
+    /// The code of a function of the runtime, which bytecode calls with `signature`.
+    pub(crate) fn for_signature(self, signature: &Signature) -> Callable {
+        assert_eq!(self.widths, (signature.params.len(), signature.results.len()));
+        self.callable
+    }
+}
+
+impl Callable {
+    /// `through_window` and `direct` are to be called with the address of `data`.
+    pub(super) fn new(
+        through_window: WindowFn,
+        direct: Option<CodeAddress>,
+        data: impl Any + Send + Sync,
+    ) -> Callable {
+        Callable { through_window, direct: direct.map(Direct::WithContext), data: Arc::new(data) }
+    }
+
+    /// A function that reads its own arguments, as their number varies.
+    pub(crate) fn variadic<F, R: Return>(function: F) -> Callable
+    where
+        F: Fn(&Machine, &mut Window) -> Result<R, RuntimeError> + Send + Sync + 'static,
+    {
+        unsafe extern "C" fn call<F, R: Return>(
+            context: *mut Context,
+            data: *const (),
+            window: *mut u64,
+        ) where
+            F: Fn(&Machine, &mut Window) -> Result<R, RuntimeError>,
+        {
+            let mut window = Window::new(window);
+            // SAFETY: both tiers pass the running context and the data given below. The import's
+            // signature, which the verifier checked the window against, has this result.
+            unsafe {
+                let (machine, function) = (Machine::from_context(context), &*data.cast::<F>());
+                let result = machine.guard_host(|| function(machine, &mut window)?.put(machine));
+                window.give(result.unwrap_or_default());
+            }
+        }
+        Callable::new(call::<F, R>, None, function)
+    }
+
+    /// The same, except that machine code calls the C function at `code`.
+    pub(crate) fn or_plain(self, code: CodeAddress) -> Callable {
+        Callable { direct: Some(Direct::Plain(code)), ..self }
+    }
+
+    /// How to call it, for as long as `self` lives.
+    pub(crate) fn entry(&self) -> HostEntry {
+        let data = Arc::as_ptr(&self.data).cast::<()>().expose_provenance();
+        HostEntry { through_window: self.through_window, direct: self.direct, data }
+    }
+}

@@ -1,0 +1,237 @@
+//! One thread's use of a program.
+
+mod direct;
+mod stop_handle;
+
+use std::any::Any;
+use std::fmt;
+use std::io::{self, Write};
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::time::Instant;
+
+use dsvm_jit::abi::CodeAddress;
+
+use self::direct::DirectArguments;
+pub use self::stop_handle::StopHandle;
+use crate::host::{Arguments, LendsAll, Native, Outcome};
+use crate::machine::{Machine, OwnedMachine};
+use crate::program::{Export, Versions};
+use crate::{ErrorKind, Function, Program, RuntimeError};
+
+/// A program's globals, heap and stack. It can move between threads, and is used by one at a time.
+pub struct Instance {
+    machine: OwnedMachine,
+    versions: Arc<Versions>,
+    /// For each export, its machine code if it can be called with no more ado.
+    shortcuts: Vec<Shortcut>,
+    deadline: Option<Instant>,
+}
+
+#[derive(Clone, Copy)]
+struct Shortcut {
+    /// The id of the program, or zero if there is no shortcut.
+    program: u64,
+    code: CodeAddress,
+}
+
+/// How one function has been run by one instance.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FunctionCounts {
+    /// The function's name.
+    pub name: String,
+    /// The calls that the interpreter began.
+    pub interpreted_calls: u64,
+    /// The turns of its loops in the interpreter.
+    pub interpreted_turns: u64,
+    /// How often a running call moved to machine code in the middle of a loop.
+    pub loop_entries: u64,
+    /// Whether later calls run as machine code.
+    pub is_compiled: bool,
+}
+
+impl Instance {
+    /// An instance whose globals have their initial values. Fails if those exceed the memory limit.
+    pub fn new(program: &Program) -> Result<Instance, RuntimeError> {
+        let versions = Arc::clone(&program.0);
+        let machine = OwnedMachine::start(&versions)?;
+        Ok(Instance { machine, versions, shortcuts: Vec::new(), deadline: None })
+    }
+
+    /// Calls `function`, which must belong to this instance's program.
+    ///
+    /// What `arguments` borrow is lent to the script for this call, and is not copied. Once the
+    /// function is compiled, a call takes no lock and allocates nothing.
+    #[inline]
+    pub fn call<A, R, B>(
+        &mut self,
+        function: &Function<A, R>,
+        arguments: B,
+    ) -> Result<R, RuntimeError>
+    where
+        A: Arguments,
+        R: Outcome,
+        B: LendsAll<A>,
+    {
+        let natives = arguments.lend_all();
+        let mut direct = DirectArguments::default();
+        B::pass(natives, &mut direct);
+        if let Some(shortcut) = self.shortcuts.get(function.key.index)
+            && shortcut.program == function.key.program
+            && self.machine.epoch.get() == self.versions.epoch()
+            && !direct.do_not_fit
+        {
+            // SAFETY: the shortcut is this machine's code for the export, which was requested with
+            // these types, and `Lends` vouches for the values. `&mut self` shows that no other call
+            // is running. The result is taken before anything else can allocate.
+            return unsafe {
+                match self.machine.call_direct(shortcut.code, &direct.registers) {
+                    Some(([first, second], _)) if R::Native::INTEGERS > 0 => {
+                        R::take(Native::from_registers([first, second]))
+                    }
+                    Some((_, float)) => R::take(Native::from_registers([float.to_bits(), 0])),
+                    None => Err(self.failure()),
+                }
+            };
+        }
+        self.call_slowly::<A, R, B>(function, natives)
+    }
+
+    /// The same, with `state` for the host functions that take a [`State`](crate::State).
+    ///
+    /// ```
+    /// # use dsvm::{Engine, Instance, State};
+    /// let mut engine = Engine::new();
+    /// engine.register("note", |mut notes: State<Vec<String>>, text: &str| notes.push(text.to_owned()))?;
+    /// let program = engine.compile("a.ds", "void f(int n) { note(string(n)); }")?;
+    ///
+    /// let mut notes = Vec::<String>::new();
+    /// Instance::new(&program)?.call_with(&mut notes, &program.function::<(i32,), ()>("f")?, (7,))?;
+    /// assert_eq!(notes, ["7"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[inline]
+    pub fn call_with<A: Arguments, R: Outcome>(
+        &mut self,
+        state: &mut impl Any,
+        function: &Function<A, R>,
+        arguments: impl LendsAll<A>,
+    ) -> Result<R, RuntimeError> {
+        self.with_state(state, |instance| instance.call(function, arguments))
+    }
+
+    #[inline]
+    pub(crate) fn with_state<T>(
+        &mut self,
+        state: &mut dyn Any,
+        call: impl FnOnce(&mut Instance) -> T,
+    ) -> T {
+        /// Forgets the state, also when a host function's panic passes.
+        struct Lent<'a>(&'a mut Instance);
+
+        impl Drop for Lent<'_> {
+            fn drop(&mut self) {
+                self.0.machine.state.set(None);
+            }
+        }
+
+        self.machine.state.set(Some(NonNull::from(state)));
+        call(Lent(self).0)
+    }
+
+    #[cold]
+    fn failure(&self) -> RuntimeError {
+        self.conclude(self.machine.take_error())
+    }
+
+    /// A request to stop lasts until it has ended a whole call, whatever host functions make of it.
+    fn conclude(&self, error: RuntimeError) -> RuntimeError {
+        if error.kind() == ErrorKind::Stopped {
+            self.machine.signal.request(false);
+        }
+        error
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn call_slowly<A: Arguments, R: Outcome, B: LendsAll<A>>(
+        &mut self,
+        function: &Function<A, R>,
+        natives: B::Natives,
+    ) -> Result<R, RuntimeError> {
+        self.run(&function.export, |machine| function.call_with_natives::<B>(machine, natives))
+    }
+
+    /// Brings the instance up to date, then runs `call`, which calls `export`.
+    pub(crate) fn run<T>(
+        &mut self,
+        export: &Export,
+        call: impl FnOnce(&Machine) -> Result<T, RuntimeError>,
+    ) -> Result<T, RuntimeError> {
+        if self.machine.epoch.get() != self.versions.epoch() {
+            self.shortcuts.clear();
+            self.machine.catch_up();
+        }
+        let timeout = self
+            .machine
+            .program
+            .settings
+            .timeout
+            .and_then(|timeout| Instant::now().checked_add(timeout));
+        if timeout.is_some() {
+            self.machine.signal.set_deadline(timeout.into_iter().chain(self.deadline).min());
+        }
+        let outcome = call(&self.machine).map_err(|error| self.conclude(error));
+        if timeout.is_some() {
+            self.machine.signal.set_deadline(self.deadline);
+        } else if let Some(code) = self.machine.direct_code(export) {
+            let none = Shortcut { program: 0, code };
+            self.shortcuts.resize(self.shortcuts.len().max(export.key.index + 1), none);
+            self.shortcuts[export.key.index] = Shortcut { program: export.key.program, code };
+        }
+        outcome
+    }
+
+    /// Makes calls fail with [`ErrorKind::Timeout`] from `deadline` on, until it is set again.
+    ///
+    /// One deadline can cover all the calls for a request, and adds nothing to their cost.
+    pub fn set_deadline(&mut self, deadline: impl Into<Option<Instant>>) {
+        self.deadline = deadline.into();
+        self.machine.signal.set_deadline(self.deadline);
+    }
+
+    /// Sends what the script prints to `output`.
+    pub fn set_output(&mut self, output: impl Write + Send + 'static) {
+        self.machine.output.borrow_mut().sink = Box::new(output);
+    }
+
+    /// Flushes the script's output.
+    pub fn flush_output(&mut self) -> io::Result<()> {
+        self.machine.output.borrow_mut().sink.flush()
+    }
+
+    /// A handle with which any thread can stop this instance's calls.
+    pub fn stop_handle(&self) -> StopHandle {
+        StopHandle(Arc::clone(&self.machine.signal))
+    }
+
+    /// How each function has been run since the last reload.
+    pub fn counts(&self) -> Vec<FunctionCounts> {
+        let program = &self.machine.program;
+        let counts = self.machine.functions.iter().map(|state| FunctionCounts {
+            name: program.module.function(state.id).name.clone(),
+            interpreted_calls: state.heat.calls.get(),
+            interpreted_turns: state.heat.turns.get(),
+            loop_entries: state.heat.loop_entries.get(),
+            is_compiled: program.code.entry(state.id).is_some(),
+        });
+        counts.collect()
+    }
+}
+
+impl fmt::Debug for Instance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Instance").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,77 @@
+//! Moving an instance to a new version of its program, between two calls.
+
+use std::sync::Arc;
+
+use super::{Machine, OwnedMachine};
+use crate::RuntimeError;
+use crate::program::{Current, Versions};
+
+impl OwnedMachine {
+    /// A machine for the current version, with its globals initialised.
+    pub fn start(versions: &Arc<Versions>) -> Result<OwnedMachine, RuntimeError> {
+        let current = versions.current();
+        let machine = OwnedMachine::new(versions, &current)?;
+        machine.connect_signal();
+        machine.initialize()?;
+        machine.follow(&current);
+        Ok(machine)
+    }
+
+    /// Takes up whatever has changed since the last call.
+    pub fn catch_up(&mut self) {
+        self.clean_stacks();
+        let current = self.versions.current();
+        if Arc::ptr_eq(&current.linked, &self.program) {
+            return self.follow(&current);
+        }
+        // If this instance has no room for the new version's globals, the old one goes on
+        // serving, and it tries again at the next change.
+        if let Ok(next) = self.successor(&current) {
+            *self = next;
+        }
+        self.follow(&current);
+    }
+
+    fn successor(&self, current: &Current) -> Result<OwnedMachine, RuntimeError> {
+        let next = OwnedMachine::sharing_signal(self, current)?;
+        next.take_memory_from(self);
+        if let Err(error) = next.with_roots(self.global_roots(), || next.initialize()) {
+            self.take_memory_from(&next);
+            return Err(error);
+        }
+
+        let (new, old) = (&next.program.module, &self.program.module);
+        for (new, old) in new.globals.kept_from(&old.globals) {
+            // SAFETY: each lies within its own machine's globals, and they have the same type.
+            unsafe {
+                next.globals
+                    .add(new.offset as usize)
+                    .copy_from(self.globals.add(old.offset as usize), new.size as usize)
+            };
+        }
+        next.adopt_text_of(old);
+        next.output.swap(&self.output);
+        next.state.set(self.state.get());
+        next.connect_signal();
+        Ok(next)
+    }
+}
+
+impl Machine {
+    fn initialize(&self) -> Result<(), RuntimeError> {
+        // SAFETY: the verifier checked that it takes and returns nothing.
+        self.program
+            .module
+            .initializer
+            .map_or(Ok(()), |initializer| unsafe { self.call(initializer, &mut []) })
+    }
+
+    fn follow(&self, current: &Current) {
+        self.epoch.set(current.epoch);
+        if self.is_jit_enabled.replace(current.is_jit_enabled) != current.is_jit_enabled {
+            for function in &self.functions {
+                function.heat.set_marks(&self.program.settings.tiers, current.is_jit_enabled);
+            }
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! What the versions of a program share, and the switch from one to the next.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use dsvm_compiler::host::HostSignature;
+
+use super::export::{Export, ExportKey, Request};
+use super::linked::Linked;
+use crate::host::{Arguments, Outcome, Types};
+use crate::{BindingError, Function};
+
+pub struct Versions {
+    /// Unlike any other program's, and never zero.
+    pub id: u64,
+    /// Goes up whenever [`Current`] changes. Every call compares it, and takes no lock.
+    epoch: AtomicU64,
+    state: Mutex<State>,
+}
+
+/// What instances should be running.
+#[derive(Clone)]
+pub struct Current {
+    pub linked: Arc<Linked>,
+    pub is_jit_enabled: bool,
+    pub epoch: u64,
+}
+
+struct State {
+    current: Current,
+    /// A request keeps its position, even while no handle needs it.
+    exports: Vec<(Request, Weak<Export>)>,
+}
+
+impl Versions {
+    pub fn new(linked: Arc<Linked>) -> Versions {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        let current = Current { linked, is_jit_enabled: true, epoch: 1 };
+        Versions {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            epoch: AtomicU64::new(current.epoch),
+            state: Mutex::new(State { current, exports: Vec::new() }),
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Never zero.
+    #[inline]
+    pub fn epoch(&self) -> u64 {
+        self.epoch.load(Ordering::Relaxed)
+    }
+
+    pub fn current(&self) -> Current {
+        self.state().current.clone()
+    }
+
+    fn announce(&self, current: &mut Current) {
+        current.epoch += 1;
+        self.epoch.store(current.epoch, Ordering::Relaxed);
+    }
+
+    pub fn set_jit_enabled(&self, is_enabled: bool) {
+        let current = &mut self.state().current;
+        current.is_jit_enabled = is_enabled;
+        self.announce(current);
+    }
+
+    /// Makes `linked` current, unless it lacks a function that some handle names.
+    pub fn replace(&self, linked: Arc<Linked>) -> Result<(), BindingError> {
+        let mut state = self.state();
+        for (request, _) in state.exports.iter().filter(|(_, export)| export.strong_count() > 0) {
+            request.resolve(&linked)?;
+        }
+        let old = std::mem::replace(&mut state.current.linked, linked);
+        self.announce(&mut state.current);
+        // Dropping it drops the host's closures, which is not done under a lock.
+        drop(state);
+        drop(old);
+        Ok(())
+    }
+
+    pub fn export(&self, request: Request) -> Result<Arc<Export>, BindingError> {
+        let mut state = self.state();
+        request.resolve(&state.current.linked)?;
+        let index =
+            state.exports.iter().position(|(earlier, _)| *earlier == request).unwrap_or_else(
+                || {
+                    state.exports.push((request.clone(), Weak::new()));
+                    state.exports.len() - 1
+                },
+            );
+        let shared = &mut state.exports[index].1;
+        let export = shared.upgrade().unwrap_or_else(|| {
+            Arc::new(Export { request, key: ExportKey { index, program: self.id } })
+        });
+        *shared = Arc::downgrade(&export);
+        Ok(export)
+    }
+
+    pub fn typed_export<A: Arguments, R: Outcome>(
+        &self,
+        name: &str,
+    ) -> Result<Function<A, R>, BindingError> {
+        let mut types = Types::default();
+        let signature = HostSignature {
+            params: A::script_types(&mut types),
+            result: R::script_type(&mut types),
+        };
+        self.export(Request { name: name.to_owned(), signature, identities: types.identities })
+            .map(Function::new)
+    }
+}

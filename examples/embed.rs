@@ -1,4 +1,4 @@
-//! A host that lets a script score its items: `cargo run --example embed`.
+//! A host that lets a script score its items: `cargo run -p dsvm-examples --example embed`.
 
 use dsvm::{Engine, Instance};
 

@@ -1,6 +1,7 @@
 //! The command line.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
@@ -24,6 +25,9 @@ pub enum Command {
         /// The scripts
         #[arg(required = true)]
         files: Vec<PathBuf>,
+        /// Check against the bindings in this .dsi file, which a host wrote
+        #[arg(long, value_name = "FILE")]
+        host: Option<PathBuf>,
     },
     /// Show a script at one stage of its compilation
     Dump {
@@ -48,6 +52,9 @@ pub struct RunOptions {
     /// The most memory for the script's heap, globals and stack, as in 64M or 2G
     #[arg(long, value_name = "SIZE", default_value = "512M", value_parser = size)]
     pub max_memory: usize,
+    /// Fail once the script has run this long, as in 250ms or 2s
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    pub timeout: Option<Duration>,
     /// What the script's `args()` returns
     #[arg(last = true, value_name = "ARGS")]
     pub arguments: Vec<String>,

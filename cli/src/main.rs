@@ -1,6 +1,7 @@
 //! The `dsvm` command. It is a host like any other, and uses only the public API.
 
 mod arguments;
+mod check;
 mod exit;
 mod run;
 mod script;
@@ -21,13 +22,7 @@ fn main() -> ExitCode {
 fn execute(command: Command) -> Result<ExitCode, Failure> {
     match command {
         Command::Run(options) => return run::run(&options),
-        Command::Check { files } => {
-            // Every file gets its say, whatever became of those before.
-            let failures = files
-                .iter()
-                .filter_map(|file| script::load(&script::checking_engine(), file).err());
-            return Ok(failures.fold(ExitCode::SUCCESS, |_, failure| failure.report()));
-        }
+        Command::Check { files, host } => return check::check(&files, host.as_deref()),
         Command::Dump { file, stage } => {
             let listing = script::load(&script::checking_engine(), &file)?.dump(stage.into());
             std::io::stdout().write_all(listing.as_bytes()).map_err(Failure::Output)?;

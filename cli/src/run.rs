@@ -13,7 +13,7 @@ use crate::system::{Exit, Output};
 pub fn run(options: &RunOptions) -> Result<ExitCode, Failure> {
     let output = Output::new();
     let mut engine = script::engine(output.clone(), options.arguments.clone(), options.max_memory);
-    engine.set_jit(options.jit.into());
+    engine.set_jit(options.jit.into()).set_timeout(options.timeout);
     if options.log_tiers {
         engine.on_tier_event(|event| say(event));
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use dsvm::{Engine, Files, Program};
+use dsvm::{Diagnostics, Engine, Files, Program};
 
 use crate::exit::{Failure, say};
 use crate::system::{self, Output};
@@ -21,15 +21,21 @@ pub fn checking_engine() -> Engine {
     engine(Output::new(), Vec::new(), 0)
 }
 
-/// Compiles the script at `path`, and shows its warnings.
-pub fn load(engine: &Engine, path: &Path) -> Result<Program, Failure> {
-    let name = path.display().to_string();
-    let source = std::fs::read_to_string(path)
-        .map_err(|error| Failure::Refused(format!("cannot read {name}: {error}")))?;
-    let program = engine.compile(&name, &source).map_err(Failure::Diagnosed)?;
-    let warnings = program.warnings();
+pub fn read(path: &Path) -> Result<String, Failure> {
+    std::fs::read_to_string(path)
+        .map_err(|error| Failure::Refused(format!("cannot read {}: {error}", path.display())))
+}
+
+pub fn show(warnings: &Diagnostics) {
     if !warnings.is_empty() {
         say(format_args!("{warnings:#}"));
     }
+}
+
+/// Compiles the script at `path`, and shows its warnings.
+pub fn load(engine: &Engine, path: &Path) -> Result<Program, Failure> {
+    let program =
+        engine.compile(&path.display().to_string(), &read(path)?).map_err(Failure::Diagnosed)?;
+    show(&program.warnings());
     Ok(program)
 }

@@ -270,3 +270,22 @@ benchmark_programs! {
     ranking: "score",
     sieve: "main",
 }
+
+#[test]
+fn a_timeout_ends_an_endless_script_in_every_mode() {
+    for jit in ["--jit=off", "--jit=eager", "--jit=auto"] {
+        let ran = with_script(&["run", jit, "--timeout=50ms"], "int main() { for (;;) {} }");
+        assert_fails(&ran, 70, "out of time");
+    }
+    assert_fails(&with_script(&["run", "--timeout=soon"], ""), 2, "--timeout");
+}
+
+#[test]
+fn check_takes_the_bindings_of_a_host() {
+    let (_directory, host) = script("double boost(double);\n");
+    let arguments = ["check", "--host", host.to_str().unwrap()];
+    assert_eq!(with_script(&arguments, "double f() { return boost(1); }").code, Some(0));
+    assert_fails(&with_script(&arguments, "double f() { return bost(1); }"), 65, "`boost`");
+    std::fs::write(&host, "double boost(double);\nnonsense\n").unwrap();
+    assert_fails(&with_script(&arguments, ""), 65, "line 2");
+}

@@ -65,3 +65,7 @@ pub mod __private {
     pub use crate::host::{Argument, Lends, Outcome, Param, Return, Types};
     pub use crate::machine::Machine;
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/rust.md")]
+struct RustPage;

@@ -1,4 +1,5 @@
 use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
 use dsvm::{ErrorKind, Instance};
 use dsvm_tests::tiers::{self, Tier};
@@ -59,4 +60,50 @@ fn a_deep_stack_is_reported_by_its_two_ends() {
         "{}",
         reports[0]
     );
+}
+
+#[test]
+fn a_timeout_is_for_each_call_and_a_deadline_for_all() {
+    let source = "
+        void spin() { for (;;) try { for (;;) {} } catch (...) {} }
+        void doubling(int n) { if (n > 0) { doubling(n - 1); doubling(n - 1); } }
+        void recurse() { doubling(90); }
+        int fine() { int s; for (int i = 0; i < 5; i++) s += i; return s; }";
+    for tier in Tier::ALL {
+        for timeout in [Some(Duration::from_millis(200)), None] {
+            let program = tier.engine().set_timeout(timeout).compile("test.ds", source).unwrap();
+            let fine = program.function::<(), i32>("fine").unwrap();
+            let mut instance = Instance::new(&program).unwrap();
+            for endless in ["spin", "recurse"] {
+                let endless = program.function::<(), ()>(endless).unwrap();
+                if timeout.is_none() {
+                    instance.set_deadline(Instant::now() + Duration::from_millis(5));
+                }
+                assert_eq!(instance.call(&endless, ()).unwrap_err().kind(), ErrorKind::Timeout);
+                if timeout.is_none() {
+                    assert_eq!(instance.call(&fine, ()).unwrap_err().kind(), ErrorKind::Timeout);
+                    instance.set_deadline(None);
+                }
+                assert_eq!(instance.call(&fine, ()).unwrap(), 10);
+            }
+            tier.assert_ran(&instance);
+        }
+    }
+}
+
+#[test]
+fn a_stack_that_ends_inside_a_frame_with_a_loop_is_still_an_overflow() {
+    for (tier, padding) in Tier::ALL.into_iter().flat_map(|tier| (1..=8).map(move |n| (tier, n))) {
+        let variables: String =
+            (0..3 * padding).map(|n| format!("long v{n} = s * {n} ^ n;")).collect();
+        let sum: String = (0..3 * padding).map(|n| format!(" ^ v{n}")).collect();
+        let source = format!(
+            "long down(long n) {{ long s; while (s < n) s++; {variables} return down(n){sum}; }}"
+        );
+        let program = tier.engine().set_stack_limit(64 << 10).compile("test.ds", &source).unwrap();
+        let down = program.function::<(i64,), i64>("down").unwrap();
+        let mut instance = Instance::new(&program).unwrap();
+        assert_eq!(instance.call(&down, (3,)).unwrap_err().kind(), ErrorKind::StackOverflow);
+        tier.assert_ran(&instance);
+    }
 }

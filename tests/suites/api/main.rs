@@ -4,8 +4,11 @@ mod diagnostics;
 mod generated;
 mod host_functions;
 mod large_programs;
+mod lending;
 mod limits;
 mod memory;
+mod outside;
+mod reloading;
 mod tiering;
 
 /// Runs `work` on a thread with a stack as small as a host may bring.

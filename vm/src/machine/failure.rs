@@ -64,9 +64,9 @@ impl Machine {
         self.begin_failure(Cause::Error(match kind {
             TrapKind::Propagated => return Failed,
             TrapKind::Throw => return self.begin_failure(Cause::Thrown(text)),
-            TrapKind::LoopCheck => self.stopped(),
-            TrapKind::EntryCheck if self.is_asked_to_stop() => self.stopped(),
-            TrapKind::EntryCheck => {
+            TrapKind::EntryCheck | TrapKind::LoopCheck if self.is_asked_to_stop() => self.stopped(),
+            // A frame that straddles the limit passes on entry, and fails in its first loop.
+            TrapKind::EntryCheck | TrapKind::LoopCheck => {
                 let limit = match self.stack.allowed() {
                     left if left < self.program.settings.stack_bytes => {
                         format!("the memory limit leaves {left}")

@@ -96,7 +96,7 @@ impl<'s> Checker<'_, 's> {
                 let object = self.value(object);
                 self.field(object, *name, *is_arrow, span)
             }
-            ast::ExprKind::List(_) => self.refuse(
+            ast::ExprKind::List(_) | ast::ExprKind::RoundList(_) => self.refuse(
                 Diagnostic::error(span, "nothing here says what type this list has")
                     .help("name it, as in `(Point){1, 2}`"),
             ),
@@ -290,7 +290,7 @@ impl<'s> Checker<'_, 's> {
     }
 
     fn cast_expression(&mut self, ty: &ast::Type<'s>, operand: &ast::Expr<'s>, span: Span) -> Expr {
-        if let ast::ExprKind::List(_) = operand.kind {
+        if let ast::ExprKind::List(_) | ast::ExprKind::RoundList(_) = operand.kind {
             return self.compound_literal(ty, operand, span);
         }
         if let BaseKind::Named(name) = ty.base.kind

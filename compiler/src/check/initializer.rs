@@ -8,6 +8,7 @@ use super::types::{Access, IntType, Type, TypeId};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::source::Span;
+use crate::syntax::INSTEAD_OF_CONSTRUCTOR;
 use crate::syntax::ast::{self, Designator, Element, Literal};
 
 /// An aggregate that is being filled, and its member that comes next.
@@ -32,7 +33,15 @@ impl<'s> Checker<'_, 's> {
     /// Checks `expr`, which may be a braced list, as a value of type `ty`.
     pub fn value_as(&mut self, expr: &ast::Expr<'s>, ty: TypeId) -> Expr {
         match &expr.kind {
-            ast::ExprKind::List(elements) => self.braced(elements, ty, expr.span),
+            ast::ExprKind::RoundList(elements)
+                if !elements.is_empty() && self.is_collection(ty) =>
+            {
+                let message = format!("{} takes no values in parentheses", self.quote(ty));
+                self.refuse(Diagnostic::error(expr.span, message).help(INSTEAD_OF_CONSTRUCTOR))
+            }
+            ast::ExprKind::List(elements) | ast::ExprKind::RoundList(elements) => {
+                self.braced(elements, ty, expr.span)
+            }
             ast::ExprKind::Literal(Literal::Text(text)) if self.is_char_array(ty) => {
                 self.char_array(text, ty, expr.span)
             }
@@ -68,6 +77,10 @@ impl<'s> Checker<'_, 's> {
         }
     }
 
+    fn is_collection(&self, ty: TypeId) -> bool {
+        matches!(self.types.get(ty), Type::List(_) | Type::Map(..))
+    }
+
     fn is_char_array(&self, ty: TypeId) -> bool {
         let bytes = [IntType::I8, IntType::U8].map(TypeId::of_int);
         matches!(self.types.get(ty), Type::Array(element, _) if bytes.contains(&element))
@@ -92,7 +105,7 @@ impl<'s> Checker<'_, 's> {
                 let parts = self.fill(elements, ty).values;
                 self.aggregate(parts, ty, span)
             }
-            _ if matches!(self.types.get(ty), Type::List(_) | Type::Map(..)) => {
+            _ if self.is_collection(ty) => {
                 self.collection_literal(elements, ty, span).unwrap_or_else(|| Expr::error(span))
             }
             [] if ty.is_text() => self.text(b"", span).retyped(ty),

@@ -18,6 +18,14 @@ pub struct Callee<'a, 's> {
     pub signature: Option<Signature>,
     /// The types at hand, if it is a function of the library.
     pub instance: Option<Instance>,
+    /// Whether its `int` result is only ever true or false. Known once its body is checked.
+    pub returns_truth_as_int: bool,
+}
+
+impl<'a, 's> Callee<'a, 's> {
+    pub fn new(definition: &'a ast::Function<'s>) -> Self {
+        Callee { definition, signature: None, instance: None, returns_truth_as_int: false }
+    }
 }
 
 #[derive(Clone)]
@@ -54,7 +62,7 @@ impl<'a, 's> Checker<'a, 's> {
         }
         // A body may add functions of the library to the list.
         while let Some(callee) = self.callees.get(self.program.functions.len())
-            && let Callee { definition, signature: Some(ref signature), instance } = *callee
+            && let Callee { definition, signature: Some(ref signature), instance, .. } = *callee
             && let Some(body) = &definition.body
             && !self.diagnostics.is_full()
         {
@@ -65,8 +73,11 @@ impl<'a, 's> Checker<'a, 's> {
                 }
                 None => self.function(definition, body, signature),
             };
+            self.callees[self.program.functions.len()].returns_truth_as_int =
+                self.body.returns_truth_as_int();
             self.program.functions.push(function);
         }
+        self.check_orders();
         self.add_initializer();
     }
 
@@ -92,7 +103,7 @@ impl<'a, 's> Checker<'a, 's> {
         match item {
             Item::Function(definition) if definition.body.is_some() => {
                 self.bind(definition.name, Symbol::Function(FunctionId(self.callees.len() as u32)));
-                self.callees.push(Callee { definition, signature: None, instance: None });
+                self.callees.push(Callee::new(definition));
             }
             Item::Function(_) => {}
             Item::Declaration(declaration) => {

@@ -70,7 +70,12 @@ impl<'s> Checker<'_, 's> {
         let definition = definition.expect("the library defines every function that is asked for");
         let signature = Some(self.in_library(instance, |this| this.signature(definition)));
         let id = FunctionId(self.callees.len() as u32);
-        self.callees.push(Callee { definition, signature, instance: Some(instance) });
+        self.callees.push(Callee {
+            definition,
+            signature,
+            instance: Some(instance),
+            ..Callee::new(definition)
+        });
         self.instance_ids.insert(instance, id);
         id
     }
@@ -143,6 +148,7 @@ impl<'s> Checker<'_, 's> {
             && signature.params.iter().all(takes_element)
             && [TypeId::BOOL, TypeId::INT].contains(&signature.result)
         {
+            self.orders.push((id, order.span));
             return Some(id);
         }
         if let (None, ast::ExprKind::Name(text)) = (symbol, &order.kind) {
@@ -158,6 +164,28 @@ impl<'s> Checker<'_, 's> {
                 .help(help),
         );
         None
+    }
+
+    /// Refuses an `int` order that is never negative, as it would leave everything in place.
+    /// This waits for all bodies, since an order may be defined below its use.
+    pub fn check_orders(&mut self) {
+        for (id, span) in std::mem::take(&mut self.orders) {
+            let Callee { definition, returns_truth_as_int: true, .. } = self.callees[id.index()]
+            else {
+                continue;
+            };
+            let message =
+                format!("`{}` is never negative, so it would not sort", definition.name.text);
+            let help = "declare it to return `bool`, or return a negative, zero or positive `int`";
+            self.report(
+                Diagnostic::error(span, message)
+                    .related(
+                        definition.result.span,
+                        "this is `int`, but it returns only true or false",
+                    )
+                    .help(help),
+            );
+        }
     }
 
     /// `before(a, b)` in the library, whose arguments are elements and may be read twice.

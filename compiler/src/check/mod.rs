@@ -30,6 +30,8 @@ pub mod tree;
 pub mod types;
 mod variables;
 
+use std::ops::RangeInclusive;
+
 use foldhash::HashMap;
 
 pub use resolve::built_in_type_names;
@@ -45,6 +47,7 @@ use crate::bytecode::{FunctionId, Import, ImportId};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::host::Interface;
 use crate::service::ShapeId;
+use crate::source::Span;
 use crate::syntax::ast::Item;
 
 /// Checks a whole program. The result means nothing if `diagnostics` has errors afterwards.
@@ -71,6 +74,7 @@ pub fn check<'a, 's>(
         instance: None,
         instance_ids: HashMap::default(),
         shape_ids: HashMap::default(),
+        orders: Vec::new(),
         global_values: Vec::new(),
         global_names: HashMap::default(),
         is_in_global: false,
@@ -100,6 +104,8 @@ struct Checker<'a, 's> {
     /// The library function that is being checked.
     instance: Option<Instance>,
     instance_ids: HashMap<Instance, FunctionId>,
+    /// Each function that is given to `sort`, and where.
+    orders: Vec<(FunctionId, Span)>,
     /// The body of [`Program::initializer`].
     global_values: Vec<tree::Stmt>,
     /// How often each name of [`Program::globals`] has been used.
@@ -121,6 +127,8 @@ struct Body {
     open_locals: Vec<tree::LocalId>,
     flow: Flow,
     escapes: Escapes,
+    /// If the result is an `int`, the values that each `return` so far can give.
+    returned: Vec<RangeInclusive<i128>>,
 }
 
 impl Body {
@@ -133,7 +141,13 @@ impl Body {
             open_locals: Vec::new(),
             flow,
             escapes,
+            returned: Vec::new(),
         }
+    }
+
+    fn returns_truth_as_int(&self) -> bool {
+        self.returned.iter().all(|range| *range.start() >= 0 && *range.end() <= 1)
+            && self.returned.iter().any(|range| range.contains(&1))
     }
 }
 

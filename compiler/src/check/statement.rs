@@ -1,6 +1,7 @@
 //! Statements, and which of them can be reached.
 
 use super::Checker;
+use super::convert::integer_range;
 use super::scope::{Home, Symbol, Variable};
 use super::tree::{self, Expr, ExprKind, Stmt};
 use super::types::TypeId;
@@ -220,6 +221,16 @@ impl<'s> Checker<'_, 's> {
         if is_continue { Stmt::Continue(span) } else { Stmt::Break(span) }
     }
 
+    /// Notes the range of `value` first, as a converted comparison looks like any other `int`.
+    fn returned_int(&mut self, value: &ast::Expr<'s>) -> Expr {
+        let value = match value.kind {
+            ast::ExprKind::List(_) => self.value_as(value, TypeId::INT),
+            _ => self.value(value),
+        };
+        self.body.returned.push(integer_range(&value));
+        self.coerce(value, TypeId::INT)
+    }
+
     fn return_statement(&mut self, value: Option<&ast::Expr<'s>>, span: Span) -> Stmt {
         let result = self.body.result;
         let value = match value {
@@ -233,6 +244,7 @@ impl<'s> Checker<'_, 's> {
                 }
                 Some(value)
             }
+            Some(value) if result == TypeId::INT => Some(self.returned_int(value)),
             Some(value) => Some(self.value_as(value, result)),
             None if result == TypeId::VOID || result == TypeId::ERROR => None,
             None => {

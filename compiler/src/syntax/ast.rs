@@ -270,6 +270,8 @@ pub enum ExprKind<'s> {
     },
     /// `{1, .x = 2, [3] = 4}`
     List(Vec<Element<'s>>),
+    /// `(1, 2)` after a type. It means what braces would, but is refused for a collection.
+    RoundList(Vec<Element<'s>>),
 }
 
 #[derive(Clone, Debug)]

@@ -10,3 +10,7 @@ pub use lexer::{is_identifier, tokenize};
 pub use literal::unescape;
 pub use parser::{TypeNames, imports, parse};
 pub use token::{Token, keywords};
+
+/// The help for `List<int>(5, 0)` and the like, by which C++ means a size.
+pub const INSTEAD_OF_CONSTRUCTOR: &str = "for a list of some length, declare it and call \
+    `resize(length)`; for elements, write braces, as in `List<int> a = {5, 0};`";

@@ -9,10 +9,13 @@ use super::input::{Parsed, Tokens, list, semicolon, token};
 use super::statement::block;
 use super::types::{declarator, is_type_keyword, specifiers, starts_generic, whole_type};
 use crate::diagnostic::Diagnostic;
+use crate::syntax::INSTEAD_OF_CONSTRUCTOR;
 use crate::syntax::ast::{
-    BaseKind, BaseType, Declaration, Function, Item, Storage, Type, Variable,
+    BaseKind, BaseType, Declaration, Function, Item, Name, Storage, Type, Variable,
 };
 use crate::syntax::token::Kind;
+
+const INSTEAD_OF_DIRECT_VALUES: &str = "write `=`, as in `int n = 1;` or `Point p = {1, 2};`";
 
 /// Whether a declaration comes next, and not an expression.
 pub fn starts_declaration(input: Tokens<'_, '_>) -> bool {
@@ -28,6 +31,13 @@ pub fn starts_declaration(input: Tokens<'_, '_>) -> bool {
     }
 }
 
+/// Whether a function's name and parameters come next, after the specifiers.
+pub fn starts_function(input: Tokens<'_, '_>) -> bool {
+    let open = input.skip(1 + usize::from(input.kind() == Kind::Star));
+    let holds_values = matches!(open.peek(1).kind, Kind::Number | Kind::Text | Kind::Character);
+    open.kind() == Kind::OpenParen && !holds_values
+}
+
 /// `item = specifiers declarator '(' parameter, ... ')' (block | ';') | declaration`
 pub fn item<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Item<'s>> {
     if !starts_declaration(start) && start.peek(1).kind != Kind::Star {
@@ -37,9 +47,7 @@ pub fn item<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Item<'s>> {
         return Err(start.failure(Diagnostic::error(start.span(), message).help(help)));
     }
     let (input, (storage, base)) = specifiers(start)?;
-    let name_at = usize::from(input.kind() == Kind::Star);
-    let is_function =
-        input.peek(name_at + 1).kind == Kind::OpenParen && storage != Storage::Typedef;
+    let is_function = starts_function(input) && storage != Storage::Typedef;
     let (true, Ok((input, (Some(name), shape)))) = (is_function, declarator(input)) else {
         let (input, declaration) = variables(input, storage, base)?;
         return Ok((input, Item::Declaration(declaration)));
@@ -85,7 +93,8 @@ pub fn variables<'t, 's>(
     let mut has_more =
         !may_stand_alone || !(input.kind() == Kind::Semicolon || starts_declaration(input));
     while has_more {
-        let (rest, (variable, comma)) = (variable, opt(token(Kind::Comma))).parse(input)?;
+        let (rest, (variable, comma)) =
+            (|input| variable(input, &base), opt(token(Kind::Comma))).parse(input)?;
         variables.push(variable);
         (input, has_more) = (rest, comma.is_some());
     }
@@ -94,7 +103,7 @@ pub fn variables<'t, 's>(
 }
 
 /// `variable = declarator ('=' assignment)?`
-fn variable<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Variable<'s>> {
+fn variable<'t, 's>(start: Tokens<'t, 's>, base: &BaseType<'s>) -> Parsed<'t, 's, Variable<'s>> {
     let (input, (name, shape)) = declarator(start)?;
     let Some(name) = name else {
         if let Some(dimension) = shape.dimensions.first() {
@@ -108,6 +117,15 @@ fn variable<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Variable<'s>> {
             return Err(
                 input.unsupported("bit fields are", "use a whole integer, with shifts and masks")
             );
+        }
+        Kind::OpenParen
+            if input.peek(1).kind != Kind::CloseParen && !starts_declaration(input.skip(1)) =>
+        {
+            let instead = match base.kind {
+                BaseKind::Generic(Name { text: "List" | "Map", .. }, _) => INSTEAD_OF_CONSTRUCTOR,
+                _ => INSTEAD_OF_DIRECT_VALUES,
+            };
+            return Err(input.unsupported("values in parentheses after a name are", instead));
         }
         Kind::OpenParen => {
             let message = "a function can only be declared at the top level of a file";

@@ -225,11 +225,13 @@ fn bare_type<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Box<Type<'s>>> {
 
 /// `'{' element, ... '}'`, or the same in round brackets.
 fn initial_values<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Box<Expr<'s>>> {
-    let (rest, elements) = match start.kind() {
-        Kind::OpenParen => list(Kind::OpenParen, element, Kind::CloseParen)(start)?,
-        _ => list(Kind::OpenBrace, element, Kind::CloseBrace)(start)?,
+    let (rest, kind) = match start.kind() {
+        Kind::OpenParen => list(Kind::OpenParen, element, Kind::CloseParen)
+            .map(ExprKind::RoundList)
+            .parse(start)?,
+        _ => list(Kind::OpenBrace, element, Kind::CloseBrace).map(ExprKind::List).parse(start)?,
     };
-    Ok((rest, Box::new(Expr { kind: ExprKind::List(elements), span: rest.since(start) })))
+    Ok((rest, Box::new(Expr { kind, span: rest.since(start) })))
 }
 
 fn bracketed_type<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Box<Type<'s>>> {

@@ -193,7 +193,8 @@ impl<'s> Checker<'_, 's> {
                 return None;
             }
         };
-        Some(fail_unless(holds, Failure::Assertion, message, call.span))
+        // An error has the bits of `false`, and must not make what follows unreachable.
+        (!holds.is_error()).then(|| fail_unless(holds, Failure::Assertion, message, call.span))
     }
 
     fn numbers<const N: usize>(&mut self, call: Call<'_, 's>) -> Option<[Expr; N]> {

@@ -240,9 +240,13 @@ impl Checker<'_, '_> {
             _ if value.ty.is_number() || value.is_error() => convert(value, TypeId::BOOL),
             _ => {
                 let message = format!("{} cannot be a condition", self.quote(value.ty));
-                self.refuse(
-                    Diagnostic::error(value.span, message).help("compare it with something"),
-                )
+                let help = match value.kind {
+                    ExprKind::Text { .. } => {
+                        "to give an assertion a message, write `assert(condition, \"message\")`"
+                    }
+                    _ => "compare it with something",
+                };
+                self.refuse(Diagnostic::error(value.span, message).help(help))
             }
         }
     }

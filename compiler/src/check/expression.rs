@@ -28,6 +28,7 @@ impl<'s> Checker<'_, 's> {
 
     /// Checks `expr` as a condition.
     pub fn condition(&mut self, expr: &ast::Expr<'s>) -> Expr {
+        self.warn_if_assignment(expr);
         let value = self.value(expr);
         self.truth(value)
     }

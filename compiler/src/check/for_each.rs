@@ -26,7 +26,16 @@ struct Walk {
 impl<'s> Checker<'_, 's> {
     /// `{ auto all = items; for (int i = 0; i < len(all); i++) { T name = all[i]; body } }`
     pub fn for_each(&mut self, each: &ast::ForEach<'s>, span: Span, out: &mut Vec<Stmt>) {
-        let items = self.value(&each.items);
+        let items = match each.items.kind {
+            ast::ExprKind::List(_) => self.refuse(
+                Diagnostic::error(
+                    each.items.span,
+                    "cannot loop over a list in braces without a type",
+                )
+                .help("name it, as in `for (int x : List<int>{1, 2, 3})`"),
+            ),
+            _ => self.value(&each.items),
+        };
         let mut items = self.decay(items);
         let kind = self.types.get(items.ty);
         if !matches!(kind, Type::List(_) | Type::Map(..) | Type::Error)

@@ -9,6 +9,7 @@ use crate::bytecode::FunctionId;
 use crate::diagnostic::Diagnostic;
 use crate::host::HostSignature;
 use crate::limits;
+use crate::syntax::INSTEAD_OF_ARGV;
 use crate::syntax::ast::{self, BaseKind, Item};
 
 /// A function of the script.
@@ -134,7 +135,8 @@ impl<'a, 's> Checker<'a, 's> {
         let returns_status = [TypeId::INT, TypeId::VOID, TypeId::ERROR].contains(&result);
         if is_main && !(returns_status && function.params.is_empty()) {
             let message = "`main` must be `int main()` or `void main()`";
-            self.report(Diagnostic::error(function.name.span, message));
+            let help = (!function.params.is_empty()).then(|| INSTEAD_OF_ARGV.to_owned());
+            self.report(Diagnostic::error(function.name.span, message).maybe_help(help));
             return Signature {
                 params: function.params.iter().map(|_| Qualified::ERROR).collect(),
                 result,
@@ -220,10 +222,12 @@ impl<'a, 's> Checker<'a, 's> {
         if self.body.flow.is_reachable() && !may_fall_off {
             let message = format!("`{}` can reach its end without a `return`", name.text);
             let promise = format!("it must return {}", self.quote(result));
+            let after_exit = "a call of `exit` does not count as an end: add a `return` after it";
             self.report(
                 Diagnostic::error(block.end, message)
                     .label("a path ends here")
-                    .related(definition.result.span, promise),
+                    .related(definition.result.span, promise)
+                    .maybe_help(self.body.flow.calls_exit.then(|| after_exit.to_owned())),
             );
         }
         self.check_escapes();

@@ -22,6 +22,7 @@ mod owned;
 mod place;
 mod resolve;
 mod scope;
+mod slips;
 mod statement;
 mod suggest;
 mod switch;

@@ -1,6 +1,7 @@
 //! The types `List`, `Map` and `Ref`, and how their values are made and laid out.
 
 use super::Checker;
+use super::suggest::instead_of_template;
 use super::tree::{CallTarget, Expr, ExprKind};
 use super::types::{Layout, Qualified, Type, TypeId};
 use crate::bytecode::{Import, ImportId};
@@ -40,7 +41,8 @@ impl<'s> Checker<'_, 's> {
             ("Map", _) => "takes two types: the key's and the value's",
             _ => "is not `span`, `List`, `Map` or `Ref`, so it takes no types",
         };
-        self.report(Diagnostic::error(name.span, format!("`{}` {problem}", name.text)));
+        let error = Diagnostic::error(name.span, format!("`{}` {problem}", name.text));
+        self.report(error.maybe_help(instead_of_template(name.text).map(str::to_owned)));
         TypeId::ERROR
     }
 

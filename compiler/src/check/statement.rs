@@ -17,6 +17,8 @@ pub struct Flow {
     pub dead_end: Option<DeadEnd>,
     /// The enclosing loops and switches, innermost last.
     pub targets: Vec<JumpTarget>,
+    /// Whether a statement calls `exit`, which a reader may take for an end.
+    pub calls_exit: bool,
 }
 
 /// Why the current point cannot be reached.
@@ -56,7 +58,11 @@ impl<'s> Checker<'_, 's> {
         match &statement.kind {
             StmtKind::Empty => {}
             StmtKind::Expr(expr) => {
+                self.note_exit(expr);
                 let value = self.value(expr);
+                if !value.is_error() {
+                    self.warn_if_comparison(expr);
+                }
                 if let ExprKind::Fail(..) = value.kind {
                     self.body.flow.stop(span);
                 }
@@ -97,6 +103,12 @@ impl<'s> Checker<'_, 's> {
         }
     }
 
+    fn note_exit(&mut self, expr: &ast::Expr<'s>) {
+        if let ast::ExprKind::Call(callee, _) = &expr.kind {
+            self.body.flow.calls_exit |= matches!(callee.kind, ast::ExprKind::Name("exit"));
+        }
+    }
+
     fn warn_if_unreachable(&mut self, statement: &ast::Stmt<'s>) {
         // A `break` after a `return` is a habit, not a mistake.
         let is_harmless =
@@ -130,6 +142,7 @@ impl<'s> Checker<'_, 's> {
         let mut some_arm_ends = false;
         let mut checked = Vec::with_capacity(arms.len());
         for (condition, body) in arms {
+            self.warn_if_empty(body);
             checked.push((self.condition(condition), self.governed(body)));
             some_arm_ends |= self.body.flow.is_reachable();
             self.body.flow.dead_end = before;

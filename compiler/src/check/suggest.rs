@@ -34,7 +34,23 @@ fn instead_of_library(name: &str) -> Option<&'static str> {
         "qsort" => "write `sort(values)` or `sort(values, order)`",
         "strlen" => "write `len(text)`",
         "fprintf" | "cout" => "write `printf` or `print`",
+        "endl" => "`print` ends the line itself; in `printf`, write `\\n`",
+        "getchar" | "scanf" | "cin" => {
+            "in the `dsvm` command, read input with `read_line()`, `read_int()` or `read_all()`"
+        }
         "rand" | "srand" => "write a generator, such as `seed = seed * 48271 % 2147483647`",
+        _ => return None,
+    })
+}
+
+/// What to write in place of a template of the C++ library.
+pub fn instead_of_template(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "vector" | "list" | "deque" | "stack" => "write `List<T>`",
+        "map" | "unordered_map" => "write `Map<K, V>`",
+        "set" | "unordered_set" => "write `Map<T, bool>`",
+        "shared_ptr" | "unique_ptr" => "write `Ref<T>`",
+        "pair" | "tuple" => "write a struct",
         _ => return None,
     })
 }

@@ -9,11 +9,11 @@ use super::input::{Parsed, Tokens, list, semicolon, token};
 use super::statement::block;
 use super::types::{declarator, is_type_keyword, specifiers, starts_generic, whole_type};
 use crate::diagnostic::Diagnostic;
-use crate::syntax::INSTEAD_OF_CONSTRUCTOR;
 use crate::syntax::ast::{
     BaseKind, BaseType, Declaration, Function, Item, Name, Storage, Type, Variable,
 };
 use crate::syntax::token::Kind;
+use crate::syntax::{INSTEAD_OF_ARGV, INSTEAD_OF_CONSTRUCTOR};
 
 const INSTEAD_OF_DIRECT_VALUES: &str = "write `=`, as in `int n = 1;` or `Point p = {1, 2};`";
 
@@ -27,12 +27,27 @@ pub fn starts_declaration(input: Tokens<'_, '_>) -> bool {
         Kind::Identifier => is_type() || !(input.skip(1).starts_line() || input.text() == "new"),
         Kind::Const | Kind::Ampersand => is_type(),
         Kind::Star => is_type() || input.peek(3).kind == Kind::Equal,
-        _ => starts_generic(input),
+        _ => starts_generic(input) || starts_template(input),
     }
 }
 
+/// Whether `vector<int` or the like comes next. No useful statement starts so, and reading it as
+/// a type lets the checker say what to write instead.
+fn starts_template(mut input: Tokens<'_, '_>) -> bool {
+    if input.peek(1).kind != Kind::Less {
+        return false;
+    }
+    while (input.kind(), input.peek(1).kind) == (Kind::Identifier, Kind::Less) {
+        input = input.skip(2);
+    }
+    // A variable may hide the name of a type, so `a < Point` alone proves nothing.
+    let ends_argument = matches!(input.peek(1).kind, Kind::Greater | Kind::Comma);
+    is_type_keyword(input.kind())
+        || (ends_argument && input.context.type_names.contains(input.text()))
+}
+
 /// Whether a function's name and parameters come next, after the specifiers.
-pub fn starts_function(input: Tokens<'_, '_>) -> bool {
+fn starts_function(input: Tokens<'_, '_>) -> bool {
     let open = input.skip(1 + usize::from(input.kind() == Kind::Star));
     let holds_values = matches!(open.peek(1).kind, Kind::Number | Kind::Text | Kind::Character);
     open.kind() == Kind::OpenParen && !holds_values
@@ -54,6 +69,12 @@ pub fn item<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Item<'s>> {
     };
     let result = Type { span: base.span, base, shape, name: None };
 
+    // Said here, as `char **argv` would not get as far as the checker.
+    if name.text == "main" && [1, 3].map(|ahead| input.peek(ahead).kind) == [Kind::Int, Kind::Comma]
+    {
+        let diagnostic = Diagnostic::error(name.span, "`main` takes no parameters");
+        return Err(input.failure(diagnostic.help(INSTEAD_OF_ARGV)));
+    }
     let (input, mut params) = list(Kind::OpenParen, parameter, Kind::CloseParen)(input)?;
     if let [Type { base: BaseType { kind: BaseKind::Void, .. }, shape, name: None, .. }] =
         &params[..]
@@ -79,6 +100,17 @@ fn parameter<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Type<'s>> {
 /// `declaration = specifiers (variable, ...)? ';'`
 pub fn declaration<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Declaration<'s>> {
     let (input, (storage, base)) = specifiers(input)?;
+    variables(input, storage, base)
+}
+
+/// A declaration in a struct.
+pub fn field<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Declaration<'s>> {
+    let (input, (storage, base)) = specifiers(start)?;
+    let is_constructor = input.kind() == Kind::OpenParen && input.peek(1).kind != Kind::Star;
+    if is_constructor || starts_function(input) {
+        let instead = "write a function outside the struct, as in `int area(const Shape *self)`";
+        return Err(input.unsupported("methods and constructors are", instead));
+    }
     variables(input, storage, base)
 }
 
@@ -126,6 +158,9 @@ fn variable<'t, 's>(start: Tokens<'t, 's>, base: &BaseType<'s>) -> Parsed<'t, 's
                 _ => INSTEAD_OF_DIRECT_VALUES,
             };
             return Err(input.unsupported("values in parentheses after a name are", instead));
+        }
+        Kind::OpenBrace => {
+            return Err(input.failure(input.mismatch("`=`").help(INSTEAD_OF_DIRECT_VALUES)));
         }
         Kind::OpenParen => {
             let message = "a function can only be declared at the top level of a file";

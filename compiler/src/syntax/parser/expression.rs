@@ -340,6 +340,10 @@ fn primary<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
             }
             Ok(Literal::Text(bytes))
         }
+        kind if is_type_keyword(kind) && rest.kind() == Kind::OpenParen => {
+            let instead = format!("write `({})value`", start.text());
+            return Err(start.unsupported("a cast in the form of a call is", &instead));
+        }
         _ => return start.expected("an expression"),
     };
     finish(start, rest, ExprKind::Literal(literal.map_err(|bad| start.failure(bad))?))

@@ -119,11 +119,19 @@ fn try_statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, StmtKind<'s>> 
     let braced = || preceded(peek(token(Kind::OpenBrace)), statement);
     let caught = |input: Tokens<'t, 's>| match input.kind() {
         Kind::Ellipsis => Ok((input.skip(1), None)),
+        _ if starts_reference(input) => {
+            Err(input.unsupported("references are", "write `catch (string e)`"))
+        }
         _ => whole_type.map(Some).parse(input),
     };
     (braced(), token(Kind::Catch), between(Kind::OpenParen, caught, Kind::CloseParen), braced())
         .map(|(body, _, caught, handler)| StmtKind::Try(Box::new(Try { body, caught, handler })))
         .parse(input)
+}
+
+/// Whether `T &` or `const T &` comes next.
+fn starts_reference(input: Tokens<'_, '_>) -> bool {
+    input.peek(1 + usize::from(input.kind() == Kind::Const)).kind == Kind::Ampersand
 }
 
 fn plain_loop<'s>(condition: Expr<'s>, body: Stmt<'s>, tests_first: bool) -> StmtKind<'s> {

@@ -4,7 +4,7 @@ use nom::Parser;
 use nom::combinator::{cut, opt};
 use nom::sequence::preceded;
 
-use super::declaration::declaration;
+use super::declaration::field;
 use super::expression::conditional;
 use super::input::{Parsed, Tokens, between, list, name, token};
 use crate::diagnostic::Diagnostic;
@@ -169,8 +169,8 @@ fn named_type<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, BaseKind<'s>> {
 fn fields<'t, 's>(mut input: Tokens<'t, 's>) -> Parsed<'t, 's, Vec<Declaration<'s>>> {
     let mut fields = Vec::new();
     while !matches!(input.kind(), Kind::CloseBrace | Kind::End) {
-        let (rest, field) = declaration(input)?;
-        fields.push(field);
+        let (rest, declaration) = field(input)?;
+        fields.push(declaration);
         input = rest;
     }
     Ok((input, fields))

@@ -9,6 +9,7 @@ use crate::bytecode::FunctionId;
 use crate::diagnostic::Diagnostic;
 use crate::host::HostSignature;
 use crate::limits;
+use crate::syntax::INSTEAD_OF_ARGV;
 use crate::syntax::ast::{self, BaseKind, Item};
 
 /// A function of the script.
@@ -18,6 +19,14 @@ pub struct Callee<'a, 's> {
     pub signature: Option<Signature>,
     /// The types at hand, if it is a function of the library.
     pub instance: Option<Instance>,
+    /// Whether its `int` result is only ever true or false. Known once its body is checked.
+    pub returns_truth_as_int: bool,
+}
+
+impl<'a, 's> Callee<'a, 's> {
+    pub fn new(definition: &'a ast::Function<'s>) -> Self {
+        Callee { definition, signature: None, instance: None, returns_truth_as_int: false }
+    }
 }
 
 #[derive(Clone)]
@@ -54,7 +63,7 @@ impl<'a, 's> Checker<'a, 's> {
         }
         // A body may add functions of the library to the list.
         while let Some(callee) = self.callees.get(self.program.functions.len())
-            && let Callee { definition, signature: Some(ref signature), instance } = *callee
+            && let Callee { definition, signature: Some(ref signature), instance, .. } = *callee
             && let Some(body) = &definition.body
             && !self.diagnostics.is_full()
         {
@@ -65,8 +74,11 @@ impl<'a, 's> Checker<'a, 's> {
                 }
                 None => self.function(definition, body, signature),
             };
+            self.callees[self.program.functions.len()].returns_truth_as_int =
+                self.body.returns_truth_as_int();
             self.program.functions.push(function);
         }
+        self.check_orders();
         self.add_initializer();
     }
 
@@ -92,7 +104,7 @@ impl<'a, 's> Checker<'a, 's> {
         match item {
             Item::Function(definition) if definition.body.is_some() => {
                 self.bind(definition.name, Symbol::Function(FunctionId(self.callees.len() as u32)));
-                self.callees.push(Callee { definition, signature: None, instance: None });
+                self.callees.push(Callee::new(definition));
             }
             Item::Function(_) => {}
             Item::Declaration(declaration) => {
@@ -123,7 +135,8 @@ impl<'a, 's> Checker<'a, 's> {
         let returns_status = [TypeId::INT, TypeId::VOID, TypeId::ERROR].contains(&result);
         if is_main && !(returns_status && function.params.is_empty()) {
             let message = "`main` must be `int main()` or `void main()`";
-            self.report(Diagnostic::error(function.name.span, message));
+            let help = (!function.params.is_empty()).then(|| INSTEAD_OF_ARGV.to_owned());
+            self.report(Diagnostic::error(function.name.span, message).maybe_help(help));
             return Signature {
                 params: function.params.iter().map(|_| Qualified::ERROR).collect(),
                 result,
@@ -209,10 +222,12 @@ impl<'a, 's> Checker<'a, 's> {
         if self.body.flow.is_reachable() && !may_fall_off {
             let message = format!("`{}` can reach its end without a `return`", name.text);
             let promise = format!("it must return {}", self.quote(result));
+            let after_exit = "a call of `exit` does not count as an end: add a `return` after it";
             self.report(
                 Diagnostic::error(block.end, message)
                     .label("a path ends here")
-                    .related(definition.result.span, promise),
+                    .related(definition.result.span, promise)
+                    .maybe_help(self.body.flow.calls_exit.then(|| after_exit.to_owned())),
             );
         }
         self.check_escapes();

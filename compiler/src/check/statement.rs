@@ -1,6 +1,7 @@
 //! Statements, and which of them can be reached.
 
 use super::Checker;
+use super::convert::integer_range;
 use super::scope::{Home, Symbol, Variable};
 use super::tree::{self, Expr, ExprKind, Stmt};
 use super::types::TypeId;
@@ -16,6 +17,8 @@ pub struct Flow {
     pub dead_end: Option<DeadEnd>,
     /// The enclosing loops and switches, innermost last.
     pub targets: Vec<JumpTarget>,
+    /// Whether a statement calls `exit`, which a reader may take for an end.
+    pub calls_exit: bool,
 }
 
 /// Why the current point cannot be reached.
@@ -55,7 +58,11 @@ impl<'s> Checker<'_, 's> {
         match &statement.kind {
             StmtKind::Empty => {}
             StmtKind::Expr(expr) => {
+                self.note_exit(expr);
                 let value = self.value(expr);
+                if !value.is_error() {
+                    self.warn_if_comparison(expr);
+                }
                 if let ExprKind::Fail(..) = value.kind {
                     self.body.flow.stop(span);
                 }
@@ -96,6 +103,12 @@ impl<'s> Checker<'_, 's> {
         }
     }
 
+    fn note_exit(&mut self, expr: &ast::Expr<'s>) {
+        if let ast::ExprKind::Call(callee, _) = &expr.kind {
+            self.body.flow.calls_exit |= matches!(callee.kind, ast::ExprKind::Name("exit"));
+        }
+    }
+
     fn warn_if_unreachable(&mut self, statement: &ast::Stmt<'s>) {
         // A `break` after a `return` is a habit, not a mistake.
         let is_harmless =
@@ -129,6 +142,7 @@ impl<'s> Checker<'_, 's> {
         let mut some_arm_ends = false;
         let mut checked = Vec::with_capacity(arms.len());
         for (condition, body) in arms {
+            self.warn_if_empty(body);
             checked.push((self.condition(condition), self.governed(body)));
             some_arm_ends |= self.body.flow.is_reachable();
             self.body.flow.dead_end = before;
@@ -220,6 +234,16 @@ impl<'s> Checker<'_, 's> {
         if is_continue { Stmt::Continue(span) } else { Stmt::Break(span) }
     }
 
+    /// Notes the range of `value` first, as a converted comparison looks like any other `int`.
+    fn returned_int(&mut self, value: &ast::Expr<'s>) -> Expr {
+        let value = match value.kind {
+            ast::ExprKind::List(_) => self.value_as(value, TypeId::INT),
+            _ => self.value(value),
+        };
+        self.body.returned.push(integer_range(&value));
+        self.coerce(value, TypeId::INT)
+    }
+
     fn return_statement(&mut self, value: Option<&ast::Expr<'s>>, span: Span) -> Stmt {
         let result = self.body.result;
         let value = match value {
@@ -233,6 +257,7 @@ impl<'s> Checker<'_, 's> {
                 }
                 Some(value)
             }
+            Some(value) if result == TypeId::INT => Some(self.returned_int(value)),
             Some(value) => Some(self.value_as(value, result)),
             None if result == TypeId::VOID || result == TypeId::ERROR => None,
             None => {

@@ -225,11 +225,13 @@ fn bare_type<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Box<Type<'s>>> {
 
 /// `'{' element, ... '}'`, or the same in round brackets.
 fn initial_values<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Box<Expr<'s>>> {
-    let (rest, elements) = match start.kind() {
-        Kind::OpenParen => list(Kind::OpenParen, element, Kind::CloseParen)(start)?,
-        _ => list(Kind::OpenBrace, element, Kind::CloseBrace)(start)?,
+    let (rest, kind) = match start.kind() {
+        Kind::OpenParen => list(Kind::OpenParen, element, Kind::CloseParen)
+            .map(ExprKind::RoundList)
+            .parse(start)?,
+        _ => list(Kind::OpenBrace, element, Kind::CloseBrace).map(ExprKind::List).parse(start)?,
     };
-    Ok((rest, Box::new(Expr { kind: ExprKind::List(elements), span: rest.since(start) })))
+    Ok((rest, Box::new(Expr { kind, span: rest.since(start) })))
 }
 
 fn bracketed_type<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Box<Type<'s>>> {
@@ -337,6 +339,10 @@ fn primary<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
                 rest = rest.skip(1);
             }
             Ok(Literal::Text(bytes))
+        }
+        kind if is_type_keyword(kind) && rest.kind() == Kind::OpenParen => {
+            let instead = format!("write `({})value`", start.text());
+            return Err(start.unsupported("a cast in the form of a call is", &instead));
         }
         _ => return start.expected("an expression"),
     };

@@ -55,7 +55,7 @@ pub enum TrapKind {
     Propagated,
     /// The stack check failed on entry, so the frame never began.
     EntryCheck,
-    /// The stack check failed in a loop, which only a request to stop can cause.
+    /// The stack check failed in a loop.
     LoopCheck,
     /// A signed integer was divided by zero: the dividend.
     DivisionByZero,
@@ -71,6 +71,8 @@ pub enum TrapKind {
     Assertion,
     /// A `throw`: the address and the length of its message.
     Throw,
+    /// A host's field cannot hold a value: the address and the length of the message.
+    Invalid,
 }
 
 impl From<Failure> for TrapKind {
@@ -78,6 +80,7 @@ impl From<Failure> for TrapKind {
         match failure {
             Failure::Assertion => TrapKind::Assertion,
             Failure::Throw => TrapKind::Throw,
+            Failure::Invalid => TrapKind::Invalid,
         }
     }
 }

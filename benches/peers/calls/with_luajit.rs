@@ -1,4 +1,4 @@
-//! LuaJIT through mlua. It reads items in place with its FFI, which is its fastest way, and unsafe.
+//! LuaJIT through mlua. It reads items in place with its FFI.
 
 use mlua::{Function, LightUserData, Lua};
 

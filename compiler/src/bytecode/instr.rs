@@ -132,6 +132,8 @@ pub enum Failure {
     Assertion,
     /// A `throw`.
     Throw,
+    /// A value is not one that a host's field can hold.
+    Invalid,
 }
 
 /// One instruction. Each reads all of its operands before it writes, and writes nothing if it traps.

@@ -243,7 +243,7 @@ impl<'a, 's> Checker<'a, 's> {
         Expr::new(
             ExprKind::With(
                 Box::new(value),
-                vec![fail_unless(is_valid, Failure::Throw, message, span)],
+                vec![fail_unless(is_valid, Failure::Invalid, message, span)],
             ),
             ty,
             span,

@@ -89,6 +89,13 @@ impl Machine {
                 format!("index {first} of length {second} is out of range"),
             ),
             TrapKind::Slice => RuntimeError::bad_slice(first, second, third),
+            TrapKind::Invalid => {
+                // SAFETY: the caller passes the two registers of live text.
+                error(
+                    ErrorKind::OutOfRange,
+                    excerpt(unsafe { text.as_slice() }, LONGEST_MESSAGE).to_string(),
+                )
+            }
             TrapKind::Assertion if second == 0 => {
                 error(ErrorKind::Assertion, "assertion failed".to_owned())
             }

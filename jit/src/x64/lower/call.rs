@@ -18,10 +18,12 @@ impl Lowering<'_> {
         let function = self.function;
         let mut in_registers = Fixed::new();
         let mut loads = Vec::new();
+        let calls_and_loops = self.has(|inst| matches!(inst, ir::Inst::Call(_)))
+            && self.has(|inst| matches!(inst, ir::Inst::Poll(_)));
         for (&param, home) in
             params.iter().zip(argument_homes(params.iter().map(|&it| function.class(it))))
         {
-            let dst = self.output(param);
+            let mut dst = self.output(param);
             if let ArgumentHome::Stack(word) = home {
                 let opcode = load_opcode(MemKind::of(function.class(param)));
                 loads.push(Inst::Unary {
@@ -29,11 +31,29 @@ impl Lowering<'_> {
                     dst,
                     src: Source::Mem(Mem::word(Base::Incoming, word)),
                 });
+            } else if calls_and_loops && !function.class(param).is_float() {
+                // Left tied to its argument register, it would be moved back there after each call.
+                let arrival = self.temporary(function.class(param));
+                loads.push(Inst::Unary {
+                    opcode: encode::LOAD.wide(true),
+                    dst,
+                    src: Source::Reg(arrival),
+                });
+                dst = arrival;
             }
             in_registers.extend(registers::argument(home).map(|home| (dst, home)));
         }
         self.push(Inst::Arguments(in_registers));
         self.code.insts.extend(loads);
+    }
+
+    fn has(&self, is_wanted: impl Fn(&ir::Inst) -> bool) -> bool {
+        let function = self.function;
+        function
+            .order
+            .iter()
+            .flat_map(|&block| &function[block].insts)
+            .any(|&it| is_wanted(&function[it]))
     }
 
     pub fn return_values(&mut self, values: &[Value]) -> Inst {

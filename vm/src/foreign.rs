@@ -142,6 +142,11 @@ impl Engine {
         Ok(interface.add_number(&name, ty, bits)?)
     }
 
+    #[doc(hidden)]
+    pub fn foreign_signature(&self, prototype: &str) -> Result<HostSignature, BindingError> {
+        Ok(host::parse_function(&self.registry.interface, prototype)?.1)
+    }
+
     /// Registers `callback`, which finds its arguments in the registers that it is given and leaves
     /// its result in the first. Text must come from [`Caller::copy_text`], or outlive the call.
     ///
@@ -258,6 +263,11 @@ impl Handle {
         versions
             .export(Request { name: name.to_owned(), signature, identities: Vec::new() })
             .map(Handle)
+    }
+
+    /// The types that it was looked up with.
+    pub fn signature(&self) -> &HostSignature {
+        &self.0.request.signature
     }
 
     /// How many registers a call needs.

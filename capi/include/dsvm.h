@@ -1,0 +1,388 @@
+// The C API of dsvm. Unless a function says otherwise:
+//
+// - It returns NULL, or an error that the caller frees with `dsvm_error_free`.
+// - Its `const char *` arguments are UTF-8 that ends in a zero. They are copied.
+// - A null argument gives an error. Any other pointer must be valid.
+// - On failure, an object that it was to make is set to NULL.
+// - It owns the `data` that comes with a `destroy`, even if it fails. `destroy` may be NULL.
+//   Both `data` and the functions that get it must be fit for use on any thread.
+// - Objects may be freed in any order once no call is using them. Freeing NULL does nothing.
+//
+// A function that dsvm calls must return: it may neither throw nor `longjmp`.
+
+#ifndef DSVM_H
+#define DSVM_H
+
+// Generated. To update it, run `DSVM_BLESS=1 cargo test -p dsvm-capi --test header`.
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Start in the interpreter, and compile what gets hot on a background thread.
+#define DSVM_JIT_AUTO 0
+
+// Only interpret.
+#define DSVM_JIT_OFF 1
+
+// Compile every function before any runs.
+#define DSVM_JIT_EAGER 2
+
+// What kind of thing went wrong. Later versions may add kinds at the end.
+typedef enum {
+    // Nothing: the error is NULL.
+    DSVM_KIND_NONE,
+    // The script does not compile.
+    DSVM_KIND_COMPILE,
+    // A name could not be registered, or a function could not be looked up.
+    DSVM_KIND_BINDING,
+    // A file could not be read, or output could not be written.
+    DSVM_KIND_IO,
+    // The host made a mistake, such as passing NULL or calling an instance that is running.
+    DSVM_KIND_MISUSE,
+    // A fault in dsvm itself.
+    DSVM_KIND_INTERNAL,
+    // An integer was divided by zero.
+    DSVM_KIND_DIVISION_BY_ZERO,
+    // A null pointer was followed.
+    DSVM_KIND_NULL_POINTER,
+    // An index, a slice or an enum's value was out of range.
+    DSVM_KIND_OUT_OF_RANGE,
+    // An `assert` did not hold.
+    DSVM_KIND_ASSERTION,
+    // A map has no such key.
+    DSVM_KIND_MISSING_KEY,
+    // Text is not what an operation needs: a number, say, or UTF-8.
+    DSVM_KIND_INVALID_TEXT,
+    // A `throw` that nothing caught.
+    DSVM_KIND_THROWN,
+    // The script's stack is full.
+    DSVM_KIND_STACK_OVERFLOW,
+    // The memory limit is reached.
+    DSVM_KIND_OUT_OF_MEMORY,
+    // A stop handle stopped the call.
+    DSVM_KIND_STOPPED,
+    // The deadline has passed.
+    DSVM_KIND_TIMEOUT,
+    // A callback returned a `dsvm_error_new`.
+    DSVM_KIND_HOST,
+    // A callback returned a `dsvm_error_halt`.
+    DSVM_KIND_HALTED,
+} dsvm_kind;
+
+// A callback's way to the call in progress, on its own thread and until it returns.
+typedef struct dsvm_caller dsvm_caller;
+
+// What scripts may call, and how they are run. Changes do not affect programs already compiled.
+// Threads may share an engine while none changes it.
+typedef struct dsvm_engine dsvm_engine;
+
+// A failure. What is read from it lasts until it is freed.
+typedef struct dsvm_error dsvm_error;
+
+// A script's function whose type has been checked. It works with every instance of its program,
+// on any thread. While it exists, a reload that lacks the function is refused.
+typedef struct dsvm_function dsvm_function;
+
+// A program's globals, heap and stack. Any thread may use it, one at a time: while it runs a call,
+// every function that takes it gives `DSVM_KIND_MISUSE`.
+typedef struct dsvm_instance dsvm_instance;
+
+// A compiled script. Threads may share it, and it can be replaced while they call it.
+typedef struct dsvm_program dsvm_program;
+
+// Stops an instance from any thread. It may outlive the instance.
+typedef struct dsvm_stop_handle dsvm_stop_handle;
+
+// Reloads a program on a thread of its own, until it is freed.
+typedef struct dsvm_watcher dsvm_watcher;
+
+// One constant of an enum.
+typedef struct {
+    const char *name;
+    int32_t value;
+} dsvm_variant;
+
+// One field of a struct.
+typedef struct {
+    // Such as `const double weights[3]`. A `string_view` with no length is a `const char *`.
+    const char *declaration;
+    size_t offset;
+    // For text or a span whose length is another field, the type of that field. Otherwise NULL.
+    const char *length_type;
+    size_t length_offset;
+} dsvm_field;
+
+// Any C function, cast to this type.
+typedef void (*dsvm_c_function)(void);
+
+// Bytes that need not end in a zero.
+typedef struct {
+    const char *data;
+    size_t length;
+} dsvm_text;
+
+// Elements in a row. Through a span that is not `const`, a script may write to them.
+typedef struct {
+    const void *data;
+    // In elements.
+    size_t length;
+} dsvm_span;
+
+// An argument or a result. The prototype says which member counts.
+typedef union {
+    // `string` or `string_view`.
+    dsvm_text text;
+    // `span<T>` or `T name[]`.
+    dsvm_span span;
+    // Through a pointer that is not `const` in the prototype, a script may write.
+    const void *pointer;
+    bool boolean;
+    int8_t i8;
+    uint8_t u8;
+    int16_t i16;
+    uint16_t u16;
+    // `int`, or any enum.
+    int32_t i32;
+    uint32_t u32;
+    int64_t i64;
+    uint64_t u64;
+    float f32;
+    double f64;
+} dsvm_value;
+
+// Sets `result` and returns NULL, or returns an error, which dsvm frees. The arguments last until
+// it returns. A pointer or a span that it gives must outlast the host's call of the script.
+typedef dsvm_error *(*dsvm_callback)(void *data,
+                                     const dsvm_caller *caller,
+                                     const dsvm_value *arguments,
+                                     dsvm_value *result);
+
+// Frees the `data` that came with it.
+typedef void (*dsvm_destroy)(void *data);
+
+// One call that was in progress when an error arose.
+typedef struct {
+    const char *function;
+    const char *file;
+    // Counted from 1, as is the column.
+    size_t line;
+    size_t column;
+    // How many times in a row it stands in the stack: more than once in recursion.
+    size_t repeats;
+} dsvm_frame;
+
+// Takes `length` bytes of output. Returning false fails the script's call with `DSVM_KIND_IO`.
+typedef bool (*dsvm_writer)(void *data, const char *bytes, size_t length);
+
+// Hears of each reload: `refusal` is NULL, or an error that dsvm frees.
+typedef void (*dsvm_report)(void *data, const dsvm_error *refusal);
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Adds an integer or `bool` constant, declared as in `int LIMIT`.
+dsvm_error *dsvm_engine_add_integer(dsvm_engine *engine, const char *declaration, int64_t value);
+
+// Adds a `float` or `double` constant, declared as in `double RATE`.
+dsvm_error *dsvm_engine_add_real(dsvm_engine *engine, const char *declaration, double value);
+
+// Adds a `string` constant.
+dsvm_error *dsvm_engine_add_text(dsvm_engine *engine, const char *name, const char *value);
+
+// Adds an enum, which lies in a struct as the integer type `storage`. A script can give the host
+// no value but these.
+dsvm_error *dsvm_engine_add_enum(dsvm_engine *engine,
+                                 const char *name,
+                                 const char *storage,
+                                 const dsvm_variant *variants,
+                                 size_t count);
+
+// Adds a struct that scripts use in place. The description must be true. If `is_complete`, the
+// fields are all that it has, and scripts may make and copy one. With no fields it is opaque.
+dsvm_error *dsvm_engine_add_struct(dsvm_engine *engine,
+                                   const char *name,
+                                   size_t size,
+                                   size_t align,
+                                   bool is_complete,
+                                   const dsvm_field *fields,
+                                   size_t count);
+
+// Adds a C function that compiled scripts call directly. It must have `prototype`, with a pointer
+// and a `size_t` for each span or text. To fail or to return text, use a callback instead.
+dsvm_error *dsvm_engine_add_function(dsvm_engine *engine,
+                                     const char *prototype,
+                                     dsvm_c_function function);
+
+// Frees text that came through a `char **`.
+void dsvm_string_free(char *string);
+
+// Adds a function with `prototype`, such as `double price(const Item *item, int count)`.
+// `data` is destroyed when the engine and everything made from it are freed.
+dsvm_error *dsvm_engine_add_callback(dsvm_engine *engine,
+                                     const char *prototype,
+                                     dsvm_callback callback,
+                                     void *data,
+                                     dsvm_destroy destroy);
+
+// The `state` of the `dsvm_instance_call` in progress, or NULL for a null caller.
+void *dsvm_caller_state(const dsvm_caller *caller);
+
+// Copies `length` bytes as the result. A callback that returns text does this, and leaves `result`.
+dsvm_error *dsvm_caller_return_text(const dsvm_caller *caller, const char *text, size_t length);
+
+// As `dsvm_program_function`, in the running program.
+dsvm_error *dsvm_caller_function(const dsvm_caller *caller,
+                                 const char *prototype,
+                                 dsvm_function **out);
+
+// As `dsvm_instance_call`, in the running instance, with the same limits and state. Text in the
+// result lasts until the callback next calls the script or returns.
+dsvm_error *dsvm_caller_call(const dsvm_caller *caller,
+                             const dsvm_function *function,
+                             const dsvm_value *arguments,
+                             size_t count,
+                             dsvm_value *result);
+
+// Makes an engine with no bindings, no output, no imports and `DSVM_JIT_AUTO`.
+dsvm_engine *dsvm_engine_new(void);
+
+// Frees an engine.
+void dsvm_engine_free(dsvm_engine *engine);
+
+// Chooses one of the `DSVM_JIT_` modes.
+dsvm_error *dsvm_engine_set_jit(dsvm_engine *engine, int mode);
+
+// Sets how much stack a script may use. The default is 64 MiB.
+dsvm_error *dsvm_engine_set_stack_limit(dsvm_engine *engine, size_t bytes);
+
+// Sets how much memory each instance may use. The default is 512 MiB.
+dsvm_error *dsvm_engine_set_memory_limit(dsvm_engine *engine, size_t bytes);
+
+// Limits how long each call may run. 0, the default, is no limit.
+dsvm_error *dsvm_engine_set_timeout(dsvm_engine *engine, uint64_t microseconds);
+
+// Lets scripts print: to standard output, unless `dsvm_instance_set_output` says otherwise.
+dsvm_error *dsvm_engine_allow_output(dsvm_engine *engine);
+
+// Lets scripts import the files inside `directory`. A script's name must then be its path.
+dsvm_error *dsvm_engine_allow_imports(dsvm_engine *engine, const char *directory);
+
+// Gives all that is registered as the text of a `.dsi` file. Free it with `dsvm_string_free`.
+dsvm_error *dsvm_engine_declarations(const dsvm_engine *engine, char **out);
+
+// Makes an error for a callback to return, which the script can catch.
+dsvm_error *dsvm_error_new(const char *message);
+
+// Makes an error for a callback to return, which no script can catch. `data`, which may be NULL,
+// comes out of the failed call as `dsvm_error_payload`.
+dsvm_error *dsvm_error_halt(const char *message, void *data, dsvm_destroy destroy);
+
+// The kind, or `DSVM_KIND_NONE` for NULL.
+dsvm_kind dsvm_error_kind(const dsvm_error *error);
+
+// The message without the stack, or "" for NULL.
+const char *dsvm_error_message(const dsvm_error *error);
+
+// Reads the frame at `index` of the script's stack, innermost first. False if there is none.
+bool dsvm_error_frame(const dsvm_error *error, size_t index, dsvm_frame *out);
+
+// The data of `dsvm_error_halt`, which the error still owns, or NULL.
+void *dsvm_error_payload(const dsvm_error *error);
+
+// Frees an error, with its payload.
+void dsvm_error_free(dsvm_error *error);
+
+// Frees a function.
+void dsvm_function_free(dsvm_function *function);
+
+// Makes an instance whose globals have their initial values.
+dsvm_error *dsvm_instance_new(const dsvm_program *program, dsvm_instance **out);
+
+// Frees an instance, which must not be running.
+void dsvm_instance_free(dsvm_instance *instance);
+
+// Calls `function` with `count` arguments of the types in its prototype. What they point to is lent
+// for the call, and not copied. `state` is for callbacks. It and `result` may be NULL.
+//
+// A result in the script's memory, such as text, lasts until the instance is next called or is
+// freed, so copy it to pass it back in.
+dsvm_error *dsvm_instance_call(const dsvm_instance *instance,
+                               const dsvm_function *function,
+                               void *state,
+                               const dsvm_value *arguments,
+                               size_t count,
+                               dsvm_value *result);
+
+// Makes calls fail with `DSVM_KIND_TIMEOUT` once this long has passed from now. One deadline can
+// cover all the calls for a request.
+dsvm_error *dsvm_instance_set_deadline(const dsvm_instance *instance, uint64_t microseconds);
+
+// Removes the deadline.
+dsvm_error *dsvm_instance_clear_deadline(const dsvm_instance *instance);
+
+// Makes a handle that stops this instance's calls.
+dsvm_error *dsvm_instance_stop_handle(const dsvm_instance *instance, dsvm_stop_handle **out);
+
+// Makes the running call fail with `DSVM_KIND_STOPPED`, or the next one if none is running.
+dsvm_error *dsvm_stop_handle_stop(const dsvm_stop_handle *handle);
+
+// Withdraws a request that has not stopped a call yet.
+dsvm_error *dsvm_stop_handle_withdraw(const dsvm_stop_handle *handle);
+
+// Frees a stop handle.
+void dsvm_stop_handle_free(dsvm_stop_handle *handle);
+
+// Sends what the script prints to `writer`.
+dsvm_error *dsvm_instance_set_output(const dsvm_instance *instance,
+                                     dsvm_writer writer,
+                                     void *data,
+                                     dsvm_destroy destroy);
+
+// Flushes what the script has printed to standard output, whose buffer is not that of C's `stdout`.
+dsvm_error *dsvm_instance_flush_output(const dsvm_instance *instance);
+
+// Compiles `source`, which messages call `name`.
+dsvm_error *dsvm_engine_compile(const dsvm_engine *engine,
+                                const char *name,
+                                const char *source,
+                                dsvm_program **out);
+
+// Frees a program.
+void dsvm_program_free(dsvm_program *program);
+
+// Gives the compiler's warnings, or "" if there are none. Free it with `dsvm_string_free`.
+dsvm_error *dsvm_program_warnings(const dsvm_program *program, char **out);
+
+// Looks up the function with `prototype`, such as `double score(const Item *item)`.
+dsvm_error *dsvm_program_function(const dsvm_program *program,
+                                  const char *prototype,
+                                  dsvm_function **out);
+
+// Replaces the program. Each instance changes over between two of its calls, and keeps the globals
+// whose name and type stay. `engine` must describe structs as before. On failure nothing changes.
+dsvm_error *dsvm_program_reload(const dsvm_program *program,
+                                const dsvm_engine *engine,
+                                const char *name,
+                                const char *source);
+
+// Switches machine code off, or back on, for the next call of every instance.
+dsvm_error *dsvm_program_set_jit_enabled(const dsvm_program *program, bool is_enabled);
+
+// Reloads the program whenever its file or one of its imports is saved. Its name must be its path.
+dsvm_error *dsvm_program_watch(const dsvm_program *program,
+                               const dsvm_engine *engine,
+                               dsvm_report report,
+                               void *data,
+                               dsvm_destroy destroy,
+                               dsvm_watcher **out);
+
+// Stops watching. It waits for a report in progress, so a report must not call it.
+void dsvm_watcher_free(dsvm_watcher *watcher);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* DSVM_H */

@@ -1,0 +1,17 @@
+//! The C library. `include/dsvm.h` is generated from this crate, comments included.
+//!
+//! The rules at the top of that header are the safety contract of every function here, and
+//! "the header's rules" in a comment means those.
+
+mod bindings;
+mod boundary;
+mod callback;
+mod engine;
+mod error;
+mod function;
+mod instance;
+mod output;
+mod program;
+mod user_data;
+mod value;
+mod watcher;

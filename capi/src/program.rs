@@ -1,0 +1,84 @@
+//! Compiling and reloading.
+
+use std::ffi::c_char;
+use std::mem::MaybeUninit;
+
+use crate::boundary::{create, create_string, free, guard, required, utf8};
+use crate::engine::Engine;
+use crate::error::Error;
+use crate::function::Function;
+
+/// A compiled script. Threads may share it, and it can be replaced while they call it.
+pub struct Program(pub dsvm::Program);
+
+/// Compiles `source`, which messages call `name`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dsvm_engine_compile(
+    engine: Option<&Engine>,
+    name: *const c_char,
+    source: *const c_char,
+    out: Option<&mut MaybeUninit<*mut Program>>,
+) -> Option<Box<Error>> {
+    create(out, || {
+        // SAFETY: the header's rules cover the text.
+        let (name, source) = unsafe { (utf8(name, "name")?, utf8(source, "source")?) };
+        Ok(Program(required(engine, "engine")?.0.compile(name, source)?))
+    })
+}
+
+/// Frees a program.
+#[unsafe(no_mangle)]
+pub extern "C" fn dsvm_program_free(program: Option<Box<Program>>) {
+    free(program);
+}
+
+/// Gives the compiler's warnings, or "" if there are none. Free it with `dsvm_string_free`.
+#[unsafe(no_mangle)]
+pub extern "C" fn dsvm_program_warnings(
+    program: Option<&Program>,
+    out: Option<&mut MaybeUninit<*mut c_char>>,
+) -> Option<Box<Error>> {
+    create_string(out, || Ok(required(program, "program")?.0.warnings().to_string()))
+}
+
+/// Looks up the function with `prototype`, such as `double score(const Item *item)`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dsvm_program_function(
+    program: Option<&Program>,
+    prototype: *const c_char,
+    out: Option<&mut MaybeUninit<*mut Function>>,
+) -> Option<Box<Error>> {
+    create(out, || {
+        // SAFETY: the header's rules cover the text.
+        let prototype = unsafe { utf8(prototype, "prototype") }?;
+        Function::new(required(program, "program")?.0.foreign_function(prototype)?)
+    })
+}
+
+/// Replaces the program. Each instance changes over between two of its calls, and keeps the globals
+/// whose name and type stay. `engine` must describe structs as before. On failure nothing changes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dsvm_program_reload(
+    program: Option<&Program>,
+    engine: Option<&Engine>,
+    name: *const c_char,
+    source: *const c_char,
+) -> Option<Box<Error>> {
+    guard(|| {
+        // SAFETY: the header's rules cover the text.
+        let (name, source) = unsafe { (utf8(name, "name")?, utf8(source, "source")?) };
+        Ok(required(program, "program")?.0.reload(&required(engine, "engine")?.0, name, source)?)
+    })
+}
+
+/// Switches machine code off, or back on, for the next call of every instance.
+#[unsafe(no_mangle)]
+pub extern "C" fn dsvm_program_set_jit_enabled(
+    program: Option<&Program>,
+    is_enabled: bool,
+) -> Option<Box<Error>> {
+    guard(|| {
+        required(program, "program")?.0.set_jit_enabled(is_enabled);
+        Ok(())
+    })
+}

@@ -1,0 +1,69 @@
+//! Builds the library, and C or C++ programs against it.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use tempfile::TempDir;
+
+pub const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+
+/// Where the libraries are. `cargo test` builds only those that Rust can link to.
+pub static LIBRARIES: LazyLock<PathBuf> = LazyLock::new(|| {
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+    let mut cargo = Command::new(env!("CARGO"));
+    run(cargo
+        .current_dir(REPOSITORY)
+        .args(["build", "-p", "dsvm-capi", "--target-dir"])
+        .arg(target));
+    target.join("debug")
+});
+
+#[derive(Clone, Copy)]
+pub enum Linking {
+    Static,
+    Shared,
+}
+
+/// Runs `command`, which must succeed, and returns its output.
+pub fn run(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let [out, err] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    assert!(output.status.success(), "{command:?}: {}\n{out}{err}", output.status);
+    out.into_owned()
+}
+
+/// A program in a directory of its own, in which it also runs.
+pub struct Executable(TempDir);
+
+impl Executable {
+    /// `source` is a `.c` or a `.cpp` file of the repository.
+    pub fn build(source: &str, linking: Linking) -> Executable {
+        let executable = Executable(TempDir::new().unwrap());
+        let (compiler, standard) =
+            if source.ends_with(".c") { ("cc", "-std=c11") } else { ("g++", "-std=c++17") };
+        let mut command = Command::new(compiler);
+        command.current_dir(REPOSITORY).args([standard, "-g", "-Icapi/include", source]);
+        command.args(["-Wall", "-Wextra", "-Wpedantic", "-Werror", "-pthread"]);
+        match linking {
+            Linking::Static => command.arg(LIBRARIES.join("libdsvm.a")).args(["-ldl", "-lm"]),
+            Linking::Shared => command.arg(LIBRARIES.join("libdsvm.so")),
+        };
+        run(command.arg("-o").arg(executable.path()));
+        executable
+    }
+
+    fn path(&self) -> PathBuf {
+        self.0.path().join("program")
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> String {
+        run(Command::new(self.path()).args(arguments).current_dir(&self.0))
+    }
+
+    pub fn run_under_valgrind(&self) -> String {
+        let mut valgrind = Command::new("valgrind");
+        valgrind.args(["-q", "--error-exitcode=1", "--leak-check=full", "--fair-sched=yes"]);
+        run(valgrind.arg(self.path()).current_dir(&self.0))
+    }
+}

@@ -1,0 +1,67 @@
+//! Builds and runs the C and C++ tests and examples.
+
+#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+
+mod native;
+
+use std::process::Command;
+
+use native::{Executable, LIBRARIES, Linking, REPOSITORY, run};
+
+const MINIMAL: &str = "examples/c/minimal.c";
+const RANKED: &str = "rank = 1.125\n";
+const SERVED: &str = "20 reloads, 20 refused, 0 calls saw a mixed or bad version\n";
+
+fn passes_in_both_modes(source: &str, linking: Linking) {
+    let test = Executable::build(source, linking);
+    for mode in ["off", "eager"] {
+        assert_eq!(test.run(&[mode]), "passed\n");
+    }
+}
+
+#[test]
+fn the_c_example_runs_with_either_library() {
+    for linking in [Linking::Static, Linking::Shared] {
+        assert_eq!(Executable::build(MINIMAL, linking).run(&[]), RANKED);
+    }
+}
+
+#[test]
+fn the_c_api_works_in_the_static_library() {
+    passes_in_both_modes("capi/tests/c/api.c", Linking::Static);
+}
+
+#[test]
+fn the_c_api_works_in_the_shared_library() {
+    passes_in_both_modes("capi/tests/c/api.c", Linking::Shared);
+}
+
+#[test]
+#[ignore = "needs g++"]
+fn the_cpp_api_works() {
+    passes_in_both_modes("capi/tests/cpp/api.cpp", Linking::Shared);
+}
+
+#[test]
+#[ignore = "needs cmake and g++"]
+fn the_cpp_example_builds_with_cmake() {
+    let build = tempfile::tempdir().unwrap();
+    let mut configure = Command::new("cmake");
+    configure.current_dir(REPOSITORY).args(["-S", "examples/cpp", "-B"]).arg(build.path());
+    run(configure.arg(format!("-DDSVM_LIBRARY_DIR={}", LIBRARIES.display())));
+    run(Command::new("cmake").arg("--build").arg(build.path()));
+    assert_eq!(run(&mut Command::new(build.path().join("ranking_service"))), SERVED);
+}
+
+#[test]
+#[ignore = "needs valgrind"]
+fn the_c_example_is_clean_under_valgrind() {
+    assert_eq!(Executable::build(MINIMAL, Linking::Shared).run_under_valgrind(), RANKED);
+}
+
+#[test]
+#[ignore = "needs g++ and valgrind"]
+fn the_cpp_example_is_clean_under_valgrind() {
+    let service = Executable::build("examples/cpp/ranking_service.cpp", Linking::Shared);
+    assert_eq!(service.run_under_valgrind(), SERVED);
+}

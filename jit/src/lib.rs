@@ -18,6 +18,8 @@ mod ir;
 mod memory;
 mod native;
 mod opt;
+#[cfg(unix)]
+mod pages;
 mod x64;
 
 use dsvm_compiler::bytecode::{FunctionId, Pc, Verified};

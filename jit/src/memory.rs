@@ -1,9 +1,7 @@
 //! Executable pages. They are written once, then made executable, and are never both.
 
-use memmap2::{Mmap, MmapMut};
-
 use crate::abi::CodeAddress;
-use crate::{Error, MachineCode, native};
+use crate::{Error, MachineCode};
 
 /// Code is laid out for this alignment.
 pub(crate) const CODE_ALIGNMENT: usize = 64;
@@ -20,29 +18,35 @@ pub struct Entries {
 /// Mapped machine code, which is unmapped when this is dropped.
 #[derive(Debug)]
 pub struct CodeBlock {
-    _pages: Mmap,
+    #[cfg(unix)]
+    _pages: crate::pages::Pages,
 }
 
 impl CodeBlock {
     /// Maps all of `pieces` together, and says how to enter each.
+    #[cfg(unix)]
     pub fn map(pieces: &[&MachineCode]) -> Result<(CodeBlock, Vec<Entries>), Error> {
-        if !native::SUPPORTED {
+        if !crate::SUPPORTED {
             return Err(Error::Unsupported);
         }
-        let room = |piece: &MachineCode| piece.bytes.len().next_multiple_of(CODE_ALIGNMENT);
-        let total = pieces.iter().map(|piece| room(piece)).sum();
-        let mut pages = MmapMut::map_anon(total).map_err(Error::Map)?;
-        let mut entries = Vec::with_capacity(pieces.len());
-        let mut start = 0;
+        let (mut bytes, mut starts) = (Vec::new(), Vec::new());
         for piece in pieces {
-            pages[start..][..piece.bytes.len()].copy_from_slice(&piece.bytes);
-            let address = |offset| CodeAddress(pages.as_ptr() as usize + start + offset);
-            entries.push(Entries {
-                from_window: address(piece.from_window),
-                from_code: address(piece.from_code),
-            });
-            start += room(piece);
+            starts.push(bytes.len());
+            bytes.extend_from_slice(&piece.bytes);
+            bytes.resize(bytes.len().next_multiple_of(CODE_ALIGNMENT), 0);
         }
-        Ok((CodeBlock { _pages: pages.make_exec().map_err(Error::Map)? }, entries))
+        let pages = crate::pages::Pages::holding(&bytes).map_err(Error::Map)?;
+        let entries = pieces.iter().zip(starts).map(|(piece, start)| {
+            let address = |offset| CodeAddress(pages.address() + start + offset);
+            Entries { from_window: address(piece.from_window), from_code: address(piece.from_code) }
+        });
+        let entries = entries.collect();
+        Ok((CodeBlock { _pages: pages }, entries))
+    }
+
+    /// Fails: machine code runs only on Unix.
+    #[cfg(not(unix))]
+    pub fn map(_: &[&MachineCode]) -> Result<(CodeBlock, Vec<Entries>), Error> {
+        Err(Error::Unsupported)
     }
 }

@@ -91,21 +91,17 @@ fn a_callee_may_lie_more_than_two_gigabytes_away() {
     };
     assert_eq!(twice("g"), [6, 8]);
 
-    // SAFETY: each is a new private mapping that is never touched.
-    let reserve = |bytes| unsafe {
-        libc::mmap(
-            std::ptr::null_mut(),
-            bytes,
-            libc::PROT_NONE,
-            libc::MAP_PRIVATE | libc::MAP_ANONYMOUS,
-            -1,
-            0,
-        )
+    // SAFETY: each is a new private mapping that replaces none and is never touched.
+    let reserve = |address: usize, flags| unsafe {
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | flags;
+        libc::mmap(address as *mut _, 4096, libc::PROT_NONE, flags, -1, 0)
     };
-    // New code would go into any gap near the old, so fill those until pages come from beyond.
-    let far = reserve(3 << 30);
-    assert_ne!(far, libc::MAP_FAILED);
-    while reserve(4096) > far {}
+    // New code would go just below this binary, as the old did, so take all of that.
+    let own_code = Instance::new as *const () as usize & !4095;
+    for address in (own_code.saturating_sub(5 << 28)..own_code).step_by(4096) {
+        reserve(address, libc::MAP_FIXED_NOREPLACE);
+    }
+    assert!((reserve(0, 0) as usize).abs_diff(own_code) > 4 << 30);
 
     assert_eq!(twice("f"), [7, 9]);
     assert!(instance.counts().iter().all(|counts| counts.is_compiled));

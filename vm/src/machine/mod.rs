@@ -43,7 +43,7 @@ pub struct Failed;
 pub struct Machine {
     /// First, so that a pointer to it is a pointer to the machine.
     context: UnsafeCell<Context>,
-    /// The [`Versions::epoch`] that it has caught up with, or zero to have that done again.
+    /// The `Versions::epoch` that it has caught up with, or zero to have that done again.
     pub epoch: Cell<u64>,
     /// What the host gave the current call.
     pub state: Cell<Option<NonNull<dyn Any>>>,

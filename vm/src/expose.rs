@@ -43,7 +43,8 @@ use crate::host::{Types, expose};
 /// | `#[dsvm(skip)]` | A field | Hides it, whatever its type |
 /// | `#[dsvm(opaque)]` | Any type | Makes it a handle: scripts only pass pointers to it around |
 ///
-/// A script can make and copy a struct only if every field is visible, writable and in place.
+/// A script can make and copy a struct only if every field is visible, writable, in place and not an
+/// enum.
 ///
 /// A struct needs `#[repr(C)]`:
 ///

@@ -20,7 +20,8 @@ use crate::source::Span;
 type Parsed<'a, T> = IResult<&'a str, T, ()>;
 
 fn space(input: &str) -> Parsed<'_, usize> {
-    many0_count(alt((multispace1, preceded(tag("//"), take_till(|c| c == '\n'))))).parse(input)
+    many0_count(alt((multispace1, preceded(tag("//"), take_till(|c| c == '\n' || c == '\r')))))
+        .parse(input)
 }
 
 fn mark<'a>(mark: char) -> impl Parser<&'a str, Output = char, Error = ()> {

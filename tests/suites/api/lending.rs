@@ -282,7 +282,7 @@ fn declarations_check_scripts_as_the_host_would() {
     engine.constant("LEAST", i64::MIN).unwrap().constant("FAR", f64::INFINITY).unwrap();
     let declarations = engine.declarations();
     let as_saved = format!("\u{feff}{}", declarations.replace('\n', "\r\n"));
-    for text in [declarations, as_saved] {
+    for text in [declarations.replace('\n', "\r"), declarations, as_saved] {
         let interface = dsvm::Interface::parse(&text).unwrap();
         for (body, is_good) in [
             ("i->kind = Game; i->weights[1][1] = FAR + LEAST + len(GREETING);", true),

@@ -1,7 +1,7 @@
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use dsvm::{ErrorKind, Instance};
+use dsvm::{Caller, ErrorKind, Instance, StopHandle};
 use dsvm_tests::tiers::{self, Tier};
 
 #[test]
@@ -104,6 +104,38 @@ fn a_stack_that_ends_inside_a_frame_with_a_loop_is_still_an_overflow() {
         let down = program.function::<(i64,), i64>("down").unwrap();
         let mut instance = Instance::new(&program).unwrap();
         assert_eq!(instance.call(&down, (3,)).unwrap_err().kind(), ErrorKind::StackOverflow);
+        tier.assert_ran(&instance);
+    }
+}
+
+#[test]
+fn a_stop_reaches_a_function_with_no_loop_and_survives_a_host_that_rewords_it() {
+    let source = "
+        int leaf() { return 1; }
+        int guarded() { for (int i = 0; i < 3; i++) try { back(); } catch (...) { return 2; } return 3; }";
+    for tier in Tier::ALL {
+        let mut engine = tier.engine();
+        let back = |mut caller: Caller| {
+            caller.state::<StopHandle>().inspect(|handle| handle.stop()).ok();
+            let leaf = caller.function::<(), i32>("leaf").unwrap();
+            caller.call(&leaf, ()).map_err(|error| error.to_string())
+        };
+        let program = engine.register("back", back).unwrap().compile("test.ds", source).unwrap();
+        let [leaf, guarded] =
+            ["leaf", "guarded"].map(|name| program.function::<(), i32>(name).unwrap());
+        let mut instance = Instance::new(&program).unwrap();
+        let mut handle = instance.stop_handle();
+        for _ in 0..3 {
+            assert_eq!(instance.call(&leaf, ()).unwrap(), 1);
+            handle.stop();
+            assert_eq!(instance.call(&leaf, ()).unwrap_err().kind(), ErrorKind::Stopped);
+            instance.set_deadline(Instant::now());
+            assert_eq!(instance.call(&leaf, ()).unwrap_err().kind(), ErrorKind::Timeout);
+            instance.set_deadline(None);
+            assert_eq!(instance.call(&guarded, ()).unwrap(), 3);
+            let error = instance.call_with(&mut handle, &guarded, ()).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Stopped);
+        }
         tier.assert_ran(&instance);
     }
 }

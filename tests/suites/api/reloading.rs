@@ -5,7 +5,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 use std::{fs, thread};
 
-use dsvm::{Engine, Files, Instance, JitMode, ReloadError};
+use dsvm::{Engine, ErrorKind, Files, Instance, JitMode, ReloadError};
 use dsvm_tests::tiers::Tier;
 
 fn version(n: i32) -> String {
@@ -141,4 +141,31 @@ fn the_watcher_follows_saves_renames_and_imports() {
     assert!(matches!(next(), (Err(ReloadError::Read(_)), 30)));
     fs::write(&main, source(4)).unwrap();
     assert!(matches!(next(), (Ok(()), 40)));
+}
+
+#[test]
+fn an_instance_with_no_room_for_new_globals_says_so_once_and_keeps_the_old_version() {
+    let version = |length: i32| {
+        format!(
+            "List<int> kept; int table[{length}];
+            int f(int n) {{ if (n == 0) kept = {{}}; while (len(kept) < n) kept.push(1); return len(table); }}"
+        )
+    };
+    for tier in Tier::ALL {
+        let mut engine = tier.engine();
+        let program = engine.set_memory_limit(2 << 20).compile("test.ds", &version(1)).unwrap();
+        let f = program.function::<(i32,), i32>("f").unwrap();
+        let mut instance = Instance::new(&program).unwrap();
+        assert_eq!(instance.call(&f, (150_000,)).unwrap(), 1);
+
+        program.reload(&engine, "test.ds", &version(400_000)).unwrap();
+        let error = instance.call(&f, (1,)).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::OutOfMemory);
+        assert!(error.message().contains("keeps the old version"), "{error}");
+        assert_eq!(instance.call(&f, (0,)).unwrap(), 1);
+
+        program.reload(&engine, "test.ds", &version(400_001)).unwrap();
+        assert_eq!(instance.call(&f, (9,)).unwrap(), 400_001);
+        tier.assert_ran(&instance);
+    }
 }

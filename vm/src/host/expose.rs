@@ -10,6 +10,11 @@ use super::Types;
 /// `script_type` must describe `Self` exactly, and every value that a script can write by that
 /// description must be valid. `Erased` and `At` must be `Self` with other lifetimes, in which it
 /// must be covariant.
+#[diagnostic::on_unimplemented(
+    message = "scripts cannot use a `{Self}` in place",
+    note = "that takes a number, a struct that derives `Expose`, or an array of those",
+    note = "an enum can be a field or an argument, but not an element or behind a reference"
+)]
 pub unsafe trait Expose: Sized {
     /// `Self` with every lifetime `'static`.
     type Erased: 'static;

@@ -80,6 +80,7 @@ impl Instance {
         if let Some(shortcut) = self.shortcuts.get(function.key.index)
             && shortcut.program == function.key.program
             && self.machine.epoch.get() == self.versions.epoch()
+            && !self.machine.is_asked_to_stop()
             && !direct.do_not_fit
         {
             // SAFETY: the shortcut is this machine's code for the export, which was requested with
@@ -171,7 +172,7 @@ impl Instance {
     ) -> Result<T, RuntimeError> {
         if self.machine.epoch.get() != self.versions.epoch() {
             self.shortcuts.clear();
-            self.machine.catch_up();
+            self.machine.catch_up().map_err(|error| self.conclude(error))?;
         }
         let timeout = self
             .machine

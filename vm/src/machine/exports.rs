@@ -47,6 +47,10 @@ impl Machine {
         window: &mut [u64],
     ) -> Result<(), RuntimeError> {
         let Resolved { function, kept_text } = self.resolve(export)?;
+        // Machine code with no loop and no call has no check of its own.
+        if self.is_asked_to_stop() {
+            return Err(self.stopped());
+        }
         // SAFETY: `Request::resolve` matched those types to the function's, and marked each text.
         unsafe { self.with_own_text(kept_text, window, &mut |window| self.call(function, window)) }
     }

@@ -113,6 +113,10 @@ impl Machine {
         // The script's state is sound at every call, and the panic goes on in the host.
         let cause = match panic::catch_unwind(AssertUnwindSafe(host)) {
             Ok(Ok(value)) => return Some(value),
+            // It may be the stop itself, which a call back into the script gave the host to reword.
+            Ok(Err(error)) if error.kind().is_catchable() && self.is_asked_to_stop() => {
+                Cause::Error(self.stopped())
+            }
             Ok(Err(error)) => Cause::Error(error),
             Err(payload) => Cause::Panic(payload),
         };

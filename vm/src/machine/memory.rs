@@ -87,6 +87,20 @@ impl Machine {
         result
     }
 
+    /// Fails if the globals cannot grow to `bytes` beside what the heap holds.
+    pub(super) fn make_room_for_globals(&self, bytes: u32) -> Result<(), RuntimeError> {
+        const LEAST_STACK: usize = 64 << 10;
+        let growth = bytes.saturating_sub(self.program.module.globals_bytes) as usize;
+        let fits = |heap: &Heap| {
+            growth == 0 || heap.used() + growth + LEAST_STACK <= self.beside_globals()
+        };
+        let mut heap = self.memory.heap.borrow_mut();
+        let Some(heap) = heap.as_mut().filter(|heap| !fits(heap)) else { return Ok(()) };
+        self.collect(heap, &[], usize::MAX)?;
+        self.fit_stacks(heap.used());
+        if fits(heap) { Ok(()) } else { Err(self.out_of_memory(growth)) }
+    }
+
     pub(super) fn take_memory_from(&self, other: &Machine) {
         self.memory.heap.swap(&other.memory.heap);
         self.memory.old_text.swap(&other.memory.old_text);

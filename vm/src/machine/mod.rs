@@ -45,6 +45,8 @@ pub struct Machine {
     context: UnsafeCell<Context>,
     /// The `Versions::epoch` that it has caught up with, or zero to have that done again.
     pub epoch: Cell<u64>,
+    /// The last epoch for whose version it had no room.
+    refused_epoch: Cell<u64>,
     /// What the host gave the current call.
     pub state: Cell<Option<NonNull<dyn Any>>>,
     pub program: Arc<Linked>,

@@ -108,6 +108,7 @@ impl OwnedMachine {
             is_jit_enabled: Cell::new(current.is_jit_enabled),
             exports: RefCell::default(),
             epoch: Cell::new(current.epoch),
+            refused_epoch: Cell::new(0),
             state: Cell::new(None),
             versions: Arc::clone(versions),
             signal,

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{Machine, OwnedMachine};
-use crate::RuntimeError;
 use crate::program::{Current, Versions};
+use crate::{ErrorKind, RuntimeError};
 
 impl OwnedMachine {
     /// A machine for the current version, with its globals initialised.
@@ -17,22 +17,35 @@ impl OwnedMachine {
         Ok(machine)
     }
 
-    /// Takes up whatever has changed since the last call.
-    pub fn catch_up(&mut self) {
+    /// Takes up whatever has changed since the last call. If it fails, it keeps the old version.
+    pub fn catch_up(&mut self) -> Result<(), RuntimeError> {
         self.clean_stacks();
         let current = self.versions.current();
-        if Arc::ptr_eq(&current.linked, &self.program) {
-            return self.follow(&current);
+        let mut outcome = Ok(());
+        if !Arc::ptr_eq(&current.linked, &self.program) {
+            outcome = self.successor(&current).map(|next| *self = next);
         }
-        // If this instance has no room for the new version's globals, the old one goes on
-        // serving, and it tries again at the next change.
-        if let Ok(next) = self.successor(&current) {
-            *self = next;
+        // Being stopped is no verdict on the new version, so the next call tries again.
+        if outcome
+            .as_ref()
+            .is_err_and(|error| matches!(error.kind(), ErrorKind::Stopped | ErrorKind::Timeout))
+        {
+            return outcome;
         }
         self.follow(&current);
+        // The old version goes on serving, so once is enough to say so.
+        if outcome.is_err() && self.refused_epoch.replace(current.epoch) == current.epoch {
+            return Ok(());
+        }
+        outcome.map_err(|error| {
+            let message =
+                format!("this instance keeps the old version of the script: {}", error.message());
+            RuntimeError::new(error.kind(), message)
+        })
     }
 
     fn successor(&self, current: &Current) -> Result<OwnedMachine, RuntimeError> {
+        self.make_room_for_globals(current.linked.module.globals_bytes)?;
         let next = OwnedMachine::sharing_signal(self, current)?;
         next.take_memory_from(self);
         if let Err(error) = next.with_roots(self.global_roots(), || next.initialize()) {

@@ -5,13 +5,20 @@ use std::path::Path;
 use std::process::Command;
 
 #[test]
-#[ignore = "needs git and the registry, and builds the last commit from nothing"]
+#[ignore = "needs git and the registry, and builds dsvm from nothing"]
 fn a_crate_that_depends_on_dsvm_by_git_url_runs_the_first_example() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
-    let project = tempfile::tempdir().unwrap();
+    let [repository, project] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    // A repository of its own, so that what is not yet committed is tested too.
+    for arguments in ["init", "add --all", "-c user.name=test -c user.email= commit -m snapshot"] {
+        let mut git = Command::new("git");
+        git.env("GIT_DIR", repository.path()).env("GIT_WORK_TREE", root).current_dir(root);
+        let ran = git.args(arguments.split(' ')).output().unwrap();
+        assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
+    }
     let manifest = format!(
         "[package]\nname = \"host\"\nedition = \"2024\"\n\n[dependencies]\ndsvm = {{ git = {:?} }}\n",
-        format!("file://{}", root.display())
+        format!("file://{}", repository.path().display())
     );
     fs::write(project.path().join("Cargo.toml"), manifest).unwrap();
     fs::create_dir(project.path().join("src")).unwrap();

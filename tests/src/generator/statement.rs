@@ -7,9 +7,10 @@ pub const RECURSION_DEPTH: u64 = 4;
 
 impl Generator {
     pub fn local(&mut self) {
-        let has_writable = self.variables.iter().any(|variable| variable.is_writable);
+        let has_writable =
+            self.variables.iter().any(|it| it.is_writable && matches!(it.ty, Type::Scalar(_)));
         if !has_writable {
-            // Expressions may assign, so there must be something to assign to.
+            // Expressions may assign, so there must be a number to assign to.
             let name = self.new_name("v");
             self.line(format!("int {name} = 1;"));
             return self.add_variable(name, Type::Scalar(Scalar::INT), true);

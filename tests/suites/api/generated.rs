@@ -42,3 +42,9 @@ fn those_programs_use_every_opcode() {
     let unused: Vec<_> = Op::VARIANTS.iter().filter(|op| !seen.contains(&op.to_string())).collect();
     assert_eq!(unused, [&Op::Wide]);
 }
+
+/// It must find a number to assign to, even in a function whose own variables are all strings.
+#[test]
+fn the_generator_always_ends() {
+    assert!((30_000..31_000).all(|seed| dsvm_tests::generator::generate(seed).contains("main")));
+}

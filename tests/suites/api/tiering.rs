@@ -1,4 +1,5 @@
-use std::sync::{Barrier, mpsc};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Barrier, mpsc};
 
 use dsvm::{Engine, Instance, TierEvent};
 use dsvm_tests::tiers::Tier;
@@ -114,4 +115,30 @@ fn no_page_is_writable_and_executable() {
     assert!(Instance::new(&program).unwrap().counts()[0].is_compiled);
     let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
     assert!(!maps.contains(" rwx"), "{maps}");
+}
+
+#[test]
+fn compiling_in_the_foreground_does_not_depend_on_another_threads_pace() {
+    let (is_held, may_go_on) = (Arc::new(Barrier::new(2)), Arc::new(Barrier::new(2)));
+    let (barriers, is_first) = ([is_held.clone(), may_go_on.clone()], AtomicBool::new(true));
+    let mut engine = Tier::Mixed.engine();
+    engine.on_tier_event(move |_| {
+        if is_first.swap(false, SeqCst) {
+            barriers.iter().for_each(|barrier| _ = barrier.wait());
+        }
+    });
+    let program = engine.compile("test.ds", "int f() { return 1; }").unwrap();
+    let f = program.function::<(), i32>("f").unwrap();
+    let interpreted_calls = || {
+        let mut instance = Instance::new(&program).unwrap();
+        assert_eq!([(); 3].map(|()| instance.call(&f, ()).unwrap()), [1; 3]);
+        instance.counts()[0].interpreted_calls
+    };
+    std::thread::scope(|scope| {
+        scope.spawn(interpreted_calls);
+        is_held.wait();
+        let calls = interpreted_calls();
+        may_go_on.wait();
+        assert_eq!(calls, 1);
+    });
 }

@@ -89,22 +89,28 @@ impl Linked {
 
     /// Compiles `function` on this thread, unless that is already settled.
     pub fn compile_now(&self, function: FunctionId) {
-        if matches!(self.code.status(whole(function)), None | Some(Status::Queued)) {
-            self.compile([whole(function)]);
+        self.settle(whole(function));
+    }
+
+    /// Another thread may be at the same work. Doing it twice is harmless, and needs no waiting.
+    fn settle(&self, unit: Unit) {
+        if matches!(self.code.status(unit), None | Some(Status::Queued)) {
+            self.compile([unit]);
         }
     }
 
     /// Has `unit` compiled, unless someone has asked already.
     pub(super) fn request(self: &Arc<Self>, unit: Unit) {
+        if !self.settings.tiers.tuning.in_background {
+            return self.settle(unit);
+        }
         let mut units = self.code.units();
         if units.status.contains_key(&unit) {
             return;
         }
         units.status.insert(unit, Status::Queued);
         drop(units);
-        let in_background = self.settings.tiers.tuning.in_background;
-        let worker =
-            in_background.then(|| self.code.worker.get_or_init(Worker::shared).as_ref()).flatten();
+        let worker = self.code.worker.get_or_init(Worker::shared).as_ref();
         if !worker.is_some_and(|worker| worker.submit(self, unit)) {
             self.compile([unit]);
         }

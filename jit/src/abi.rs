@@ -146,6 +146,8 @@ pub struct Linkage<'a> {
     pub slots: &'a [CallSlot],
     /// One for each import.
     pub imports: &'a [HostEntry],
+    /// How its code is compiled.
+    pub options: crate::Options,
     /// Begins a failure that the current function catches, given the values that its kind lists.
     pub raise: unsafe extern "C" fn(*mut Context, TrapKind, u64, u64, u64),
 }

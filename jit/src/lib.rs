@@ -41,6 +41,41 @@ pub struct Unit {
     pub entry_loop: Option<Pc>,
 }
 
+/// The instructions that machine code may use. Results are the same with either.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cpu {
+    /// What every x86-64 processor has.
+    Sse2,
+    /// AVX2 and BMI2.
+    Avx2,
+}
+
+impl Cpu {
+    /// The most that this machine has.
+    pub fn detect() -> Cpu {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2") {
+            return Cpu::Avx2;
+        }
+        Cpu::Sse2
+    }
+}
+
+/// How to compile.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// It must not be more than [`Cpu::detect`] gives, if the code is to be run.
+    pub cpu: Cpu,
+    /// Whether small functions are inlined.
+    pub inlines: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { cpu: Cpu::detect(), inlines: true }
+    }
+}
+
 /// Position-independent machine code for one [`Unit`].
 #[derive(Debug)]
 pub struct MachineCode {
@@ -75,16 +110,16 @@ pub enum Error {
 
 /// Compiles one unit.
 pub fn compile(linkage: Linkage<'_>, unit: Unit) -> Result<MachineCode, Error> {
-    x64::generate(&optimized(linkage.module, unit)?, linkage, unit)
+    x64::generate(&optimized(linkage.module, unit, linkage.options)?, linkage, unit)
 }
 
 /// The optimised SSA form of one unit, as text.
-pub fn dump_ir(module: &Verified, unit: Unit) -> Result<String, Error> {
-    Ok(optimized(module, unit)?.to_string())
+pub fn dump_ir(linkage: Linkage<'_>, unit: Unit) -> Result<String, Error> {
+    Ok(optimized(linkage.module, unit, linkage.options)?.to_string())
 }
 
-fn optimized(module: &Verified, unit: Unit) -> Result<ir::Function, Error> {
-    let mut function = build::build(module, unit)?;
-    opt::optimize(&mut function);
+fn optimized(module: &Verified, unit: Unit, options: Options) -> Result<ir::Function, Error> {
+    let mut function = build::build(module, unit, options)?;
+    opt::optimize(&mut function, options);
     Ok(function)
 }

@@ -12,15 +12,18 @@ pub enum Tier {
     Interpreter,
     /// Only machine code.
     Compiled,
+    /// Only machine code, for a processor without AVX2.
+    Sse2,
     /// Calls start in the interpreter, and move to machine code after this many turns of loops.
     MidLoop(u64),
-    /// Functions are compiled at their second call, so the tiers call each other both ways.
+    /// Functions are compiled at their second call and never inlined, so the tiers call each other both ways.
     Mixed,
 }
 
 impl Tier {
     /// One of each.
-    pub const ALL: [Tier; 4] = [Tier::Interpreter, Tier::Compiled, Tier::MidLoop(1), Tier::Mixed];
+    pub const ALL: [Tier; 5] =
+        [Tier::Interpreter, Tier::Compiled, Tier::Sse2, Tier::MidLoop(1), Tier::Mixed];
 
     /// An engine that runs scripts this way, and lets them print.
     pub fn engine(self) -> Engine {
@@ -29,8 +32,9 @@ impl Tier {
         match self {
             Tier::Interpreter => engine.set_jit(JitMode::Off),
             Tier::Compiled => engine.set_jit(JitMode::Eager),
+            Tier::Sse2 => engine.set_jit(JitMode::Eager).use_only_sse2(),
             Tier::MidLoop(turns) => engine.set_tuning(at_once(u64::MAX, turns)),
-            Tier::Mixed => engine.set_tuning(at_once(1, 7)),
+            Tier::Mixed => engine.set_tuning(at_once(1, 7)).never_inline(),
         };
         engine.allow_output();
         engine
@@ -41,7 +45,7 @@ impl Tier {
         for counts in instance.counts() {
             let as_expected = match self {
                 Tier::Interpreter => !counts.is_compiled && counts.loop_entries == 0,
-                Tier::Compiled => counts.is_compiled && counts.interpreted_calls == 0,
+                Tier::Compiled | Tier::Sse2 => counts.is_compiled && counts.interpreted_calls == 0,
                 Tier::MidLoop(turns) => counts.interpreted_turns < turns || counts.loop_entries > 0,
                 Tier::Mixed => counts.interpreted_calls <= 1,
             };

@@ -185,6 +185,20 @@ impl Engine {
         self
     }
 
+    /// Makes machine code for the oldest x86-64 processors. For dsvm's own tests.
+    #[doc(hidden)]
+    pub fn use_only_sse2(&mut self) -> &mut Engine {
+        self.settings.tiers.options.cpu = dsvm_jit::Cpu::Sse2;
+        self
+    }
+
+    /// Keeps every call a call. For dsvm's own tests.
+    #[doc(hidden)]
+    pub fn never_inline(&mut self) -> &mut Engine {
+        self.settings.tiers.options.inlines = false;
+        self
+    }
+
     /// Compiles `source`, which messages call `name`.
     pub fn compile(&self, name: &str, source: &str) -> Result<Program, Diagnostics> {
         Linked::build(self, name, source).map(Program::new)

@@ -17,7 +17,7 @@ pub use decode::{DecodeError, Instructions, decode};
 pub use disassemble::disassemble;
 pub use encode::{encode, set_target};
 pub use instr::{Failure, Instr, Length, MemKind, Operand, Pc, Reg, Region};
-pub use module::{Function, FunctionId, Import, ImportId, Module, Signature};
+pub use module::{Fields, Function, FunctionId, Import, ImportId, Module, Signature};
 pub use opcode::{Form, Op};
 pub use verify::{Loop, Verified, VerifyError, loops, verify};
 pub use word::{Selector, Word};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::Pc;
+use super::{MemKind, Pc};
 use crate::globals::Globals;
 use crate::host::{HostFunctionId, HostSignature};
 use crate::scalar::Class;
@@ -79,6 +79,9 @@ impl Import {
     }
 }
 
+/// The scalars of a small struct or array, each with its offset.
+pub type Fields = Vec<(u32, MemKind)>;
+
 /// One function's code.
 #[derive(Clone, Debug, Default)]
 pub struct Function {
@@ -99,12 +102,16 @@ pub struct Function {
     pub register_count: u32,
     /// The size of its [`Region::Frame`](super::Region::Frame) in bytes: a multiple of 16.
     pub frame_bytes: u32,
+    /// Where each object of that region starts, in order. No borrow reaches from one to another.
+    pub frame_objects: Vec<u32>,
     /// The instructions.
     pub code: Vec<u32>,
     /// From each listed position up to the next, the source that the code stands for.
     pub spans: Vec<(Pc, Span)>,
     /// From each listed position up to the next, where a failure is caught, if it is.
     pub handlers: Vec<(Pc, Option<Pc>)>,
+    /// What the `Copy` or `Zero` at each listed position works on.
+    pub fields: Vec<(Pc, Fields)>,
     /// Whether it is part of the language's own library, which stack traces leave out.
     pub is_library: bool,
 }
@@ -114,6 +121,12 @@ impl Function {
     pub fn handler_at(&self, pc: Pc) -> Option<Pc> {
         let after = self.handlers.partition_point(|&(start, _)| start <= pc);
         self.handlers[..after].last()?.1
+    }
+
+    /// The fields of what the instruction at `pc` copies or clears, if they are known.
+    pub fn fields_at(&self, pc: Pc) -> Option<&Fields> {
+        let index = self.fields.binary_search_by_key(&pc, |&(at, _)| at).ok()?;
+        Some(&self.fields[index].1)
     }
 
     /// The source of the instruction that holds the word at `pc`.

@@ -2,7 +2,7 @@
 
 use super::Emitter;
 use super::place::Location;
-use crate::bytecode::{Instr, Reg, Region};
+use crate::bytecode::{Reg, Region};
 use crate::check::tree::{Expr, ExprKind, Place, Root};
 
 impl Emitter<'_> {
@@ -17,7 +17,7 @@ impl Emitter<'_> {
                 let needs_zeros = !is_zeroed && covered < size;
                 if needs_zeros {
                     let to = this.address(location);
-                    this.push(Instr::Zero { to, size });
+                    this.clear(to, value.ty);
                 }
                 for (offset, part) in parts {
                     let inner = this.offset(location, *offset);

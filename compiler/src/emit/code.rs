@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::bytecode::{Instr, Pc, encode, set_target};
+use crate::bytecode::{Fields, Instr, Pc, encode, set_target};
 use crate::source::Span;
 
 /// A position that can be jumped to before it is known.
@@ -26,6 +26,7 @@ pub struct Code {
     span: Span,
     handlers: Vec<(Pc, Option<Label>)>,
     handler: Option<Label>,
+    fields: Vec<(Pc, Fields)>,
     /// Instructions are dropped while nothing leads to them.
     is_reachable: bool,
 }
@@ -34,6 +35,7 @@ pub struct Finished {
     pub code: Vec<u32>,
     pub spans: Vec<(Pc, Span)>,
     pub handlers: Vec<(Pc, Option<Pc>)>,
+    pub fields: Vec<(Pc, Fields)>,
 }
 
 /// Stands in an instruction for the targets that [`Code::jump`] fills in.
@@ -48,6 +50,7 @@ impl Code {
             span,
             handlers: Vec::new(),
             handler: None,
+            fields: Vec::new(),
             is_reachable: true,
         }
     }
@@ -60,6 +63,13 @@ impl Code {
     /// Sets where failures of the following instructions are caught, and returns where they were.
     pub fn set_handler(&mut self, handler: Option<Label>) -> Option<Label> {
         std::mem::replace(&mut self.handler, handler)
+    }
+
+    /// Notes what the next instruction copies or clears.
+    pub fn note_fields(&mut self, fields: Option<Fields>) {
+        if let Some(fields) = fields.filter(|_| self.is_reachable) {
+            self.fields.push((self.position(), fields));
+        }
     }
 
     fn position(&self) -> Pc {
@@ -130,6 +140,6 @@ impl Code {
         };
         let handlers =
             self.handlers.iter().map(|&(start, label)| (start, position(label))).collect();
-        Finished { code: self.words, spans: self.spans, handlers }
+        Finished { code: self.words, spans: self.spans, handlers, fields: self.fields }
     }
 }

@@ -27,6 +27,7 @@ pub struct Frame {
     top: Reg,
     register_count: u32,
     bytes: u64,
+    objects: Vec<u32>,
 }
 
 impl Frame {
@@ -40,6 +41,7 @@ impl Frame {
             top: Reg(0),
             register_count: 0,
             bytes: 0,
+            objects: Vec::new(),
         };
         if types.is_aggregate(function.result) {
             frame.new_variable(&[Class::Ptr]);
@@ -95,7 +97,13 @@ impl Frame {
         let align = types.layout(ty).map_or(1, |layout| layout.align);
         let offset = self.bytes.next_multiple_of(align.into());
         self.bytes = offset + u64::from(types.size(ty));
-        offset.min(crate::limits::OBJECT_BYTES.into()) as u32
+        let offset = offset.min(crate::limits::OBJECT_BYTES.into()) as u32;
+        self.objects.push(offset);
+        offset
+    }
+
+    pub fn objects(&self) -> &[u32] {
+        &self.objects
     }
 
     pub fn bytes(&self) -> u64 {

@@ -9,6 +9,7 @@ mod code;
 mod condition;
 mod expression;
 mod frame;
+mod layout;
 mod place;
 mod statement;
 mod switch;
@@ -106,7 +107,7 @@ fn emit_function(
 
     let params = function.locals[..function.param_count].iter();
     let params: Vec<_> = params.map(|param| types.name(param.ty)).collect();
-    let Finished { code, spans, handlers } = code.finish();
+    let Finished { code, spans, handlers, fields } = code.finish();
     Ok(bytecode::Function {
         name: function.name.clone(),
         source_type: format!("{}({})", types.name(function.result), params.join(", ")),
@@ -114,11 +115,13 @@ fn emit_function(
         span: function.span,
         signature: signature(types, function),
         register_count: frame.register_count(),
+        frame_objects: frame.objects().to_vec(),
         variables: frame.into_variables(),
         frame_bytes,
         code,
         spans,
         handlers,
+        fields,
         is_library: function.is_library,
     })
 }

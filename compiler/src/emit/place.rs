@@ -270,7 +270,7 @@ impl Emitter<'_> {
     pub fn store(&mut self, location: Location, ty: TypeId, src: Reg) {
         if self.types.is_aggregate(ty) {
             let to = self.address(location);
-            return self.push(Instr::Copy { to, from: src, size: self.types.size(ty) });
+            return self.copy(to, src, ty);
         }
         if let Some(halves) = self.halves(location, ty) {
             return (0..)

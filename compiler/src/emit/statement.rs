@@ -46,7 +46,7 @@ impl Emitter<'_> {
             (location, Some(value)) => self.initialize(location, value, false),
             (location, None) => {
                 let to = self.address(location);
-                self.push(Instr::Zero { to, size: self.types.size(ty) });
+                self.clear(to, ty);
             }
         }
     }
@@ -115,7 +115,7 @@ impl Emitter<'_> {
         self.code.set_span(span);
         let mut count = self.types.classes(result).len() as u8;
         if self.types.is_aggregate(result) {
-            self.push(Instr::Copy { to: RESULT_ADDRESS, from: src, size: self.types.size(result) });
+            self.copy(RESULT_ADDRESS, src, result);
             count = 0;
         }
         self.push(Instr::Return { src, count });

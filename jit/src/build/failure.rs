@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use dsvm_compiler::bytecode::{MemKind, Pc, Reg, Region};
+use dsvm_compiler::bytecode::{MemKind, Reg, Region};
 use dsvm_compiler::scalar::{Class, Cond};
 
 use super::Builder;
@@ -10,24 +10,22 @@ use crate::abi::{Context, Status, TrapKind};
 use crate::ir::{Address, Call, Callee, Inst, Terminator, Test, Trap, Value};
 
 impl Builder<'_> {
-    pub fn handler(&self) -> Option<Pc> {
-        self.source.handler_at(self.pc)
+    /// Whether a failure here is caught, by this call or by one into which it is inlined.
+    pub fn is_caught(&self) -> bool {
+        self.source.handler_at(self.pc).is_some()
+            || self.inlined.as_ref().is_some_and(|inlined| inlined.is_caught)
     }
 
     fn trap(&self, kind: TrapKind, values: &[Value]) -> Box<Trap> {
         Box::new(Trap { kind, site: self.site(), values: values.into() })
     }
 
-    fn comparison(&self, cond: Cond, [lhs, rhs]: [Value; 2]) -> Test {
-        Test { cond, class: self.function.class(lhs), lhs, rhs }
-    }
-
     /// Fails unless `cond` holds of `operands`.
-    pub fn guard(&mut self, cond: Cond, operands: [Value; 2], kind: TrapKind, values: &[Value]) {
-        let test = self.comparison(cond, operands);
-        match self.handler() {
-            None => _ = self.add(Inst::Guard(test, self.trap(kind, values))),
-            Some(_) => self.unless(test, |this| this.fail(kind, values)),
+    pub fn guard(&mut self, cond: Cond, [lhs, rhs]: [Value; 2], kind: TrapKind, values: &[Value]) {
+        let test = self.function.test(cond, lhs, rhs);
+        match self.is_caught() {
+            false => _ = self.add(Inst::Guard(test, self.trap(kind, values))),
+            true => self.unless(test, |this| this.fail(kind, values)),
         }
     }
 
@@ -38,9 +36,9 @@ impl Builder<'_> {
 
     /// Ends the current block with a failure.
     pub fn fail(&mut self, kind: TrapKind, values: &[Value]) {
-        let Some(handler) = self.handler() else {
+        if !self.is_caught() {
             return self.terminate(Terminator::Trap(self.trap(kind, values)));
-        };
+        }
         let arguments = values.iter().map(|&value| match self.function.class(value) {
             Class::I32 => self.widen(self.current_block(), value, Class::I64),
             _ => value,
@@ -52,21 +50,21 @@ impl Builder<'_> {
             is_caught: true,
         };
         self.add(Inst::Call(Box::new(call)));
-        self.go_to_handler(handler);
+        self.go_to_handler();
     }
 
     /// After a call inside `try`: goes to the handler if it failed in a way that can be caught.
-    pub fn check_call(&mut self, handler: Pc) {
+    pub fn check_call(&mut self) {
         let offset = offset_of!(Context, status) as i32 - Context::GLOBALS_OFFSET as i32;
         let field = Address { offset, ..Address::new(self.function.region(Region::Globals, 0), 0) };
         let status = self.add(Inst::Load(MemKind::U8, field));
         let [is_running, is_catchable] = [Status::Running, Status::Catchable].map(|expected| {
             let expected = self.function.constant(Class::I32, expected as u64);
-            self.comparison(Cond::Eq, [status, expected])
+            self.function.test(Cond::Eq, status, expected)
         });
         self.unless(is_running, |this| {
             this.add(Inst::Guard(is_catchable, this.trap(TrapKind::Propagated, &[])));
-            this.go_to_handler(handler);
+            this.go_to_handler();
         });
     }
 
@@ -81,7 +79,12 @@ impl Builder<'_> {
         self.block = Some(next);
     }
 
-    fn go_to_handler(&mut self, handler: Pc) {
+    pub fn go_to_handler(&mut self) {
+        let Some(handler) = self.source.handler_at(self.pc) else {
+            let inlined =
+                self.inlined.as_mut().expect("if this call has no handler, its caller has");
+            return inlined.failures.extend(self.block.take());
+        };
         let with_temporaries = self.registers.clone();
         self.registers.clobber_from(Reg(0));
         self.leave_for(handler);

@@ -33,10 +33,10 @@ impl Builder<'_> {
             let edges = self.pending.remove(&pc).unwrap_or_default();
             self.join(edges);
         }
-        if let Ok(index) = self.loops.binary_search_by_key(&pc, |each| each.header)
+        if let Ok(index) = self.body.loops.binary_search_by_key(&pc, |each| each.header)
             && self.block.is_some()
         {
-            self.open_loop(self.loops[index]);
+            self.open_loop(self.body.loops[index]);
         }
     }
 
@@ -82,6 +82,7 @@ impl Builder<'_> {
 
     pub fn terminate(&mut self, terminator: Terminator) {
         let block = self.current_block();
+        self.function[block].is_cold |= matches!(terminator, Terminator::Trap(_));
         self.function[block].terminator = terminator;
         self.block = None;
     }
@@ -124,7 +125,7 @@ impl Builder<'_> {
     }
 
     fn open_loop(&mut self, extent: Loop) {
-        let inside = &self.body[self.position(extent.header)..=self.position(extent.last)];
+        let inside = &self.body.instrs[self.position(extent.header)..=self.position(extent.last)];
         self.registers.clobber_from(Reg(0));
         let written = inside.iter().flat_map(|(_, instr)| instr.destinations());
         let changed: BTreeSet<Reg> =

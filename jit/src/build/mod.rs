@@ -6,33 +6,51 @@
 
 mod failure;
 mod flow;
+mod inline;
+mod memory;
 mod registers;
 mod translate;
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use dsvm_compiler::bytecode::{
     self, FunctionId, Instr, Instructions, Loop, MemKind, Pc, Reg, Verified,
 };
-use dsvm_compiler::scalar::{Class, UnaryOp};
+use dsvm_compiler::scalar::Class;
 use foldhash::HashMap;
 
 use self::flow::{Edge, OpenLoop};
+use self::inline::{Inlined, Inliner};
 use self::registers::Registers;
 use crate::ir::{self, Address, Block, Inst, Site, Value};
-use crate::{Error, Unit};
+use crate::{Error, Options, Unit};
 
 /// The most bytecode instructions in one unit, copies included. It keeps the register
 /// allocator's numbering in range.
 const MOST_INSTRUCTIONS: usize = 400_000;
 
+/// A function's bytecode, decoded.
+struct Body {
+    instrs: Vec<(Pc, Instr)>,
+    loops: Vec<Loop>,
+}
+
+impl Body {
+    fn decode(source: &bytecode::Function) -> Rc<Body> {
+        let instrs: Vec<_> = Instructions::new(&source.code, Pc(0)).collect();
+        Rc::new(Body { loops: bytecode::loops(&instrs), instrs })
+    }
+}
+
+/// Translates one call: the unit's own, or an inlined one.
 struct Builder<'a> {
     module: &'a Verified,
     id: FunctionId,
     source: &'a bytecode::Function,
-    body: &'a [(Pc, Instr)],
-    loops: &'a [Loop],
-    function: ir::Function,
+    body: Rc<Body>,
+    function: &'a mut ir::Function,
+    inliner: &'a mut Inliner,
     /// Where instructions go, unless this point is unreachable.
     block: Option<Block>,
     registers: Registers,
@@ -40,36 +58,21 @@ struct Builder<'a> {
     /// The edges that wait for their target to be translated.
     pending: HashMap<Pc, Vec<Edge>>,
     open_loops: Vec<OpenLoop>,
-    /// For a loop entry, the interpreter's registers and frame memory.
-    interpreter: Option<InterpreterFrame>,
+    /// Where this call's objects start in the frame.
+    frame_start: u32,
+    /// For a loop entry, the interpreter's registers.
+    window: Option<Value>,
+    inlined: Option<Inlined>,
 }
 
-#[derive(Clone, Copy)]
-struct InterpreterFrame {
-    window: Value,
-    memory: Value,
-}
-
-pub fn build(module: &Verified, unit: Unit) -> Result<ir::Function, Error> {
-    let source = module.function(unit.function);
-    let body: Vec<_> = Instructions::new(&source.code, Pc(0)).collect();
-    let loops = bytecode::loops(&body);
+pub fn build(module: &Verified, unit: Unit, options: Options) -> Result<ir::Function, Error> {
+    let body = Body::decode(module.function(unit.function));
+    let mut inliner = Inliner::new(body.instrs.len(), options);
     let mut function = ir::Function::default();
-    let entry = function.append_block();
-    let mut builder = Builder {
-        module,
-        id: unit.function,
-        source,
-        body: &body,
-        loops: &loops,
-        function,
-        block: Some(entry),
-        registers: Registers::new(source.variables.len()),
-        pc: Pc(0),
-        pending: HashMap::default(),
-        open_loops: Vec::new(),
-        interpreter: None,
-    };
+    function.globals_bytes = module.globals_bytes;
+    function.append_block();
+    let mut builder = Builder::new(module, unit.function, body, &mut function, &mut inliner);
+    builder.block = Some(Block::ENTRY);
     let stretches = builder.stretches(unit.entry_loop);
     if stretches.iter().map(Range::len).sum::<usize>() > MOST_INSTRUCTIONS {
         return Err(Error::TooLarge);
@@ -81,12 +84,40 @@ pub fn build(module: &Verified, unit: Unit) -> Result<ir::Function, Error> {
     for stretch in stretches {
         builder.translate_stretch(stretch);
     }
-    Ok(builder.function)
+    Ok(function)
+}
+
+impl<'a> Builder<'a> {
+    fn new(
+        module: &'a Verified,
+        id: FunctionId,
+        body: Rc<Body>,
+        function: &'a mut ir::Function,
+        inliner: &'a mut Inliner,
+    ) -> Builder<'a> {
+        let source = module.function(id);
+        Builder {
+            module,
+            id,
+            source,
+            body,
+            frame_start: function.frame.add(source),
+            function,
+            inliner,
+            block: None,
+            registers: Registers::new(source.variables.len()),
+            pc: Pc(0),
+            pending: HashMap::default(),
+            open_loops: Vec::new(),
+            window: None,
+            inlined: None,
+        }
+    }
 }
 
 impl Builder<'_> {
     fn position(&self, pc: Pc) -> usize {
-        self.body.partition_point(|&(at, _)| at < pc)
+        self.body.instrs.partition_point(|&(at, _)| at < pc)
     }
 
     /// The runs of instructions to translate, in order.
@@ -94,16 +125,16 @@ impl Builder<'_> {
         let entry = entry_loop.unwrap_or(Pc(0));
         let mut start = self.position(entry);
         let mut stretches = Vec::new();
-        for outer in self.loops.iter().rev().filter(|it| it.header < entry && it.contains(entry)) {
+        let loops = self.body.loops.iter().rev();
+        for outer in loops.filter(|it| it.header < entry && it.contains(entry)) {
             stretches.push(start..self.position(outer.last) + 1);
             start = self.position(outer.header);
         }
-        stretches.push(start..self.body.len());
+        stretches.push(start..self.body.instrs.len());
         stretches
     }
 
     fn take_parameters(&mut self) {
-        self.function.frame_bytes = self.source.frame_bytes;
         for (reg, &class) in (0..).map(Reg).zip(&self.source.signature.params) {
             let value = self.function.append_param(Block::ENTRY, class);
             self.registers.set(reg, value);
@@ -114,22 +145,34 @@ impl Builder<'_> {
     fn take_over_from_interpreter(&mut self) {
         let [window, memory] =
             [(); 2].map(|()| self.function.append_param(Block::ENTRY, Class::Ptr));
-        self.interpreter = Some(InterpreterFrame { window, memory });
+        self.window = Some(window);
+        self.function.frame.take_over(memory);
         for (reg, &class) in (0..).map(Reg).zip(&self.source.variables) {
             let value = self.add(Inst::Load(MemKind::of(class), Address::new(window, reg.0 * 8)));
             self.registers.set(reg, value);
+            if class == Class::Ptr && self.may_point_into_frame(reg) {
+                self.function.frame.possible_borrows.push(value);
+            }
         }
     }
 
+    /// A parameter that is never assigned points to something older than the frame.
+    fn may_point_into_frame(&self, reg: Reg) -> bool {
+        let mut written = self.body.instrs.iter().flat_map(|(_, instr)| instr.destinations());
+        self.source.frame_bytes > 0
+            && (reg.index() >= self.source.signature.params.len() || written.any(|it| it == reg))
+    }
+
     fn translate_stretch(&mut self, stretch: Range<usize>) {
-        for (pc, instr) in &self.body[stretch.clone()] {
+        let body = Rc::clone(&self.body);
+        for (pc, instr) in &body.instrs[stretch.clone()] {
             self.pc = *pc;
             self.arrive();
             if self.block.is_some() {
                 self.translate(instr);
             }
         }
-        if let Some(&(next, _)) = self.body.get(stretch.end) {
+        if let Some(&(next, _)) = body.instrs.get(stretch.end) {
             self.leave_for(next);
         }
         self.open_loops.clear();
@@ -144,16 +187,12 @@ impl Builder<'_> {
     }
 
     fn site(&self) -> Site {
-        Site { function: self.id, pc: self.pc }
+        Site { function: self.id, pc: self.pc, caller: self.inlined.as_ref().map(|it| it.call) }
     }
 
     /// `value` as a `class`: the bytecode takes a 32-bit integer wherever it takes a 64-bit one.
     fn widen(&mut self, block: Block, value: Value, class: Class) -> Value {
-        match self.function[value] {
-            _ if self.function.class(value) == class => value,
-            Inst::Const(_, bits) => self.function.constant(class, bits),
-            _ => self.function.append(block, Inst::Unary(UnaryOp::SignExtend, value)),
-        }
+        if class == Class::I64 { self.function.append_extended(block, value) } else { value }
     }
 
     fn held(&self, reg: Reg) -> Value {

@@ -1,6 +1,6 @@
 //! One bytecode instruction to SSA instructions. Every check becomes an explicit guard.
 
-use dsvm_compiler::bytecode::{Instr, Length, MemKind, Operand, Reg, Region, Signature};
+use dsvm_compiler::bytecode::{Instr, MemKind, Operand, Reg, Region, Signature};
 use dsvm_compiler::scalar::{BinaryOp, Class, Cond, UnaryOp};
 
 use super::Builder;
@@ -12,12 +12,10 @@ impl Builder<'_> {
         match *instr {
             Instr::Move { dst, src } => self.write(dst, self.held(src)),
             Instr::Const { dst, class, bits } => self.define(dst, Inst::Const(class, bits)),
-            Instr::Address { dst, region, offset } => match (region, self.interpreter) {
-                (Region::Frame, Some(frame)) => {
-                    self.define(dst, Inst::Offset(Address::new(frame.memory, offset)))
-                }
-                _ => self.define(dst, Inst::Region(region, offset)),
-            },
+            Instr::Address { dst, region, offset } => {
+                let start = if region == Region::Frame { self.frame_start } else { 0 };
+                self.define(dst, Inst::Region(region, start + offset));
+            }
             Instr::Unary { op, dst, src } => {
                 let operand = self.read(src, op.input());
                 self.define(dst, Inst::Unary(op, operand));
@@ -60,11 +58,11 @@ impl Builder<'_> {
                 self.define(dst, Inst::Offset(at));
             }
             Instr::LoadAt { kind, dst, base, index, length } => {
-                let at = self.element(base, index, length, kind.size());
+                let at = self.scalar_element(base, index, length, kind);
                 self.define(dst, Inst::Load(kind, at));
             }
             Instr::StoreAt { kind, src, base, index, length } => {
-                let at = self.element(base, index, length, kind.size());
+                let at = self.scalar_element(base, index, length, kind);
                 self.store(kind, at, src);
             }
             Instr::Element { dst, base, index, length, stride } => {
@@ -72,20 +70,16 @@ impl Builder<'_> {
                 self.define(dst, Inst::Offset(at));
             }
             Instr::Slice { dst, span, range, stride } => self.slice(dst, span, range, stride),
-            Instr::Copy { to, from, size } => {
-                self.add(Inst::Copy { to: self.held(to), from: self.held(from), size });
-            }
-            Instr::Zero { to, size } => {
-                self.add(Inst::Zero { to: self.held(to), size });
-            }
+            Instr::Copy { to, from, size } => self.copy(self.held(to), self.held(from), size),
+            Instr::Zero { to, size } => self.clear(self.held(to), size),
 
-            Instr::Call { function, window } => {
-                self.call(
-                    Callee::Script(function),
-                    &self.module.function(function).signature,
-                    window,
-                );
-            }
+            Instr::Call { function, window } => match self.body_to_inline(function) {
+                Some(body) => self.inline(function, body, window),
+                None => {
+                    let signature = &self.module.function(function).signature;
+                    self.call(Callee::Script(function), signature, window);
+                }
+            },
             Instr::CallHost { import, window } => {
                 self.call(
                     Callee::Import(import),
@@ -100,7 +94,7 @@ impl Builder<'_> {
         }
     }
 
-    fn define(&mut self, dst: Reg, inst: Inst) {
+    pub fn define(&mut self, dst: Reg, inst: Inst) {
         let value = self.add(inst);
         self.write(dst, value);
     }
@@ -126,55 +120,7 @@ impl Builder<'_> {
         self.guard_not_zero(divisor, TrapKind::UnsignedDivisionByZero, &[dividend]);
     }
 
-    fn field(&mut self, base: Reg, offset: u32) -> Address {
-        let base = self.held(base);
-        if !matches!(self.function[base], Inst::Region(..) | Inst::Offset(_)) {
-            self.guard_not_zero(base, TrapKind::NullPointer, &[]);
-        }
-        Address::new(base, offset)
-    }
-
-    fn element(&mut self, base: Reg, index: Reg, length: Length, stride: u32) -> Address {
-        let mut index = self.held(index);
-        let class = self.function.class(index);
-        let length = match length {
-            Length::Fixed(count) => self.function.constant(class, count.into()),
-            Length::Span => self.read(base.plus(1), class),
-        };
-        // Unsigned, a negative index is a large one.
-        self.guard(Cond::LtU, [index, length], TrapKind::Index, &[index, length]);
-        if class == Class::I32 {
-            index = self.add(Inst::Unary(UnaryOp::ZeroExtend, index));
-        }
-        self.scaled(self.held(base), index, stride)
-    }
-
-    fn scaled(&mut self, base: Value, mut index: Value, stride: u32) -> Address {
-        let mut shift = stride.trailing_zeros() as u8;
-        if !stride.is_power_of_two() || shift > Address::MAX_SHIFT {
-            let stride = self.function.constant(Class::I64, stride.into());
-            (index, shift) = (self.add(Inst::Binary(BinaryOp::Mul, Class::I64, index, stride)), 0);
-        }
-        Address { base, index: Some(index), shift, offset: 0 }
-    }
-
-    fn store(&mut self, kind: MemKind, at: Address, src: Reg) {
-        let value = self.read(src, kind.class());
-        self.add(Inst::Store(kind, at, value));
-    }
-
-    fn slice(&mut self, dst: Reg, span: Reg, range: Reg, stride: u32) {
-        let bounds = [range, range.plus(1), span.plus(1)].map(|reg| self.read(reg, Class::I64));
-        let [start, end, length] = bounds;
-        self.guard(Cond::LeU, [end, length], TrapKind::Slice, &bounds);
-        self.guard(Cond::LeU, [start, end], TrapKind::Slice, &bounds);
-        let first = self.scaled(self.held(span), start, stride);
-        let count = self.add(Inst::Binary(BinaryOp::Sub, Class::I64, end, start));
-        self.define(dst, Inst::Offset(first));
-        self.define(dst.plus(1), Inst::Unary(UnaryOp::Truncate, count));
-    }
-
-    fn read_all(&mut self, first: Reg, classes: &[Class]) -> Values {
+    pub fn read_all(&mut self, first: Reg, classes: &[Class]) -> Values {
         classes.iter().enumerate().map(|(at, &class)| self.read(first.plus(at), class)).collect()
     }
 
@@ -184,20 +130,23 @@ impl Builder<'_> {
             callee,
             arguments,
             site: self.site(),
-            is_caught: self.handler().is_some(),
+            is_caught: self.is_caught(),
         })));
         self.registers.clobber_from(window);
         for (at, &class) in signature.results.iter().enumerate() {
             self.define(window.plus(at), Inst::Result(class));
         }
-        if let Some(handler) = self.handler() {
-            self.check_call(handler);
+        if self.is_caught() {
+            self.check_call();
         }
     }
 
     fn return_from(&mut self, src: Reg) {
         let mut results = self.read_all(src, &self.source.signature.results);
-        if let Some(frame) = self.interpreter {
+        if let Some(inlined) = &mut self.inlined {
+            return inlined.returns.extend(self.block.take().map(|block| (block, results)));
+        }
+        if let Some(window) = self.window {
             // The interpreter finishes the call, with the results in its first registers.
             for (offset, result) in (0..).step_by(8).zip(results.drain(..)) {
                 let class = match self.function.class(result) {
@@ -205,11 +154,7 @@ impl Builder<'_> {
                     class => class,
                 };
                 let value = self.widen(self.current_block(), result, class);
-                self.add(Inst::Store(
-                    MemKind::of(class),
-                    Address::new(frame.window, offset),
-                    value,
-                ));
+                self.add(Inst::Store(MemKind::of(class), Address::new(window, offset), value));
             }
         }
         self.terminate(Terminator::Return(results));

@@ -13,9 +13,13 @@ pub fn check(function: &Function) -> Result<(), String> {
 
     for &block in &function.order {
         let data = &function[block];
-        let is_reached = predecessors[block.index()].iter().any(|earlier| seen[earlier.index()]);
-        if !is_reached && block != Block::ENTRY {
+        let all = &predecessors[block.index()];
+        let earlier = all.iter().filter(|from| seen[from.index()]).count();
+        if earlier == 0 && block != Block::ENTRY {
             return Err(format!("no earlier block leads to {block}"));
+        }
+        if earlier > 1 && earlier < all.len() {
+            return Err(format!("the loop at {block} has no preheader"));
         }
         seen[block.index()] = true;
 
@@ -23,7 +27,8 @@ pub fn check(function: &Function) -> Result<(), String> {
         let mut visit = |defined_in: &[Option<Block>], operand: Value| {
             let is_defined =
                 defined_in[operand.index()].is_some_and(|home| dominators.dominates(home, block));
-            if !is_defined && !function[operand].is_floating() {
+            let is_stray_vector = function.lanes.contains_key(&operand) && !data.has_vectors;
+            if (!is_defined && !function[operand].is_floating()) || is_stray_vector {
                 undefined = Some(operand);
             }
         };
@@ -74,6 +79,15 @@ fn is_well_typed(function: &Function, inst: &Inst) -> bool {
     };
     match *inst {
         Inst::Unary(op, value) => is(value, op.input()),
+        Inst::Widen(value) => is(value, Class::I32),
+        Inst::Reinterpret(class, value) => function.class(value).bits() == class.bits(),
+        Inst::Convert(class, value) => class.is_float() && is(value, Class::I32),
+        Inst::Select(test, class, values) => {
+            test_is_well_typed(function, test) && values.into_iter().all(|it| is(it, class))
+        }
+        Inst::Splat(class, value) => is(value, class) && !function.lanes.contains_key(&value),
+        Inst::Reduce(_, class, value) => is(value, class) && function.lanes.contains_key(&value),
+        Inst::LaneNumbers(class) => class.is_integer(),
         Inst::Binary(op, class, lhs, rhs) => {
             op.applies_to(class) && is(lhs, class) && is(rhs, class)
         }

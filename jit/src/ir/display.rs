@@ -21,12 +21,14 @@ impl Display for Function {
         for &block in &self.order {
             let data = &self[block];
             let params: Vec<_> =
-                data.params.iter().map(|&it| format!("{it}: {}", self.class(it))).collect();
-            writeln!(f, "  {block}({}):", params.join(", "))?;
+                data.params.iter().map(|&it| format!("{it}: {}", self.show_class(it))).collect();
+            let note = if data.is_cold { " ; cold" } else { "" };
+            writeln!(f, "  {block}({}):{note}", params.join(", "))?;
             for &value in &data.insts {
+                let inst = self.show_inst(value);
                 match self[value].class() {
-                    Some(class) => writeln!(f, "    {value}: {class} = {}", self.show_inst(value))?,
-                    None => writeln!(f, "    {}", self.show_inst(value))?,
+                    Some(_) => writeln!(f, "    {value}: {} = {inst}", self.show_class(value))?,
+                    None => writeln!(f, "    {inst}")?,
                 }
             }
             writeln!(f, "    {}", self.show_terminator(&data.terminator))?;
@@ -38,6 +40,11 @@ impl Display for Function {
 impl Function {
     fn show(&self, value: Value) -> String {
         if self[value].is_floating() { self.show_inst(value) } else { value.to_string() }
+    }
+
+    fn show_class(&self, value: Value) -> String {
+        let lanes = self.lanes.get(&value).map(|lanes| format!("x{lanes}"));
+        format!("{}{}", self.class(value), lanes.unwrap_or_default())
     }
 
     fn show_all(&self, values: &[Value]) -> String {
@@ -78,6 +85,15 @@ impl Function {
                     "{function} {}",
                     self.show_all(&[first, second][..1 + usize::from(function.takes_two())])
                 )
+            }
+            Inst::Widen(operand) => format!("widen {}", self.show(operand)),
+            Inst::Reinterpret(_, operand) => format!("reinterpret {}", self.show(operand)),
+            Inst::Convert(_, operand) => format!("convert {}", self.show(operand)),
+            Inst::Splat(_, operand) => format!("splat {}", self.show(operand)),
+            Inst::LaneNumbers(_) => "lane numbers".to_owned(),
+            Inst::Reduce(op, _, operand) => format!("reduce.{op} {}", self.show(operand)),
+            Inst::Select(test, _, values) => {
+                format!("select {} ? {}", self.show_test(test), self.show_all(&values))
             }
             Inst::Compare(test) => self.show_test(test),
             Inst::Offset(at) => format!("address {}", self.show_address(at)),

@@ -6,6 +6,7 @@ pub struct Dominators {
     /// Each block's subtree, as a range of numbers that starts with its own.
     first: Vec<u32>,
     size: Vec<u32>,
+    parent: Vec<Block>,
 }
 
 impl Dominators {
@@ -43,7 +44,20 @@ impl Dominators {
             *free += size[block.index()];
             next_child[block.index()] = first[block.index()] + 1;
         }
-        Dominators { first, size }
+        Dominators { first, size, parent }
+    }
+
+    /// The nearest other block that dominates `block`, which is not the entry.
+    pub fn parent(&self, block: Block) -> Block {
+        self.parent[block.index()]
+    }
+
+    /// The blocks in an order that finishes with all that one dominates before it goes on. A block
+    /// still comes after those that lead to it, back edges aside.
+    pub fn preorder(&self, function: &Function) -> Vec<Block> {
+        let mut order = function.order.clone();
+        order.sort_by_key(|block| self.first[block.index()]);
+        order
     }
 
     /// Whether every path to `block` passes `dominator`. A block dominates itself.

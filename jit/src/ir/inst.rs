@@ -16,6 +16,12 @@ pub enum Inst {
     Param(Class),
 
     Unary(UnaryOp, Value),
+    /// An `I32` as an `I64`, to be used only where it is not negative.
+    Widen(Value),
+    /// The same bits as another class of that size.
+    Reinterpret(Class, Value),
+    /// A signed `I32` as a float of this class.
+    Convert(Class, Value),
     /// A guard has ruled out division by zero.
     Binary(BinaryOp, Class, Value, Value),
     /// The upper 64 bits of a 128-bit product.
@@ -27,8 +33,16 @@ pub enum Inst {
     Math(MathFn, Value, Value),
     /// 1 or 0.
     Compare(Test),
-    /// An address inside an object, so never null.
+    /// The first value if the test holds, otherwise the second.
+    Select(Test, Class, [Value; 2]),
+    /// An address that, wherever it is used, is inside an object, and so never null.
     Offset(Address),
+    /// A vector with this value in every lane.
+    Splat(Class, Value),
+    /// The vector 0, 1, 2 and so on.
+    LaneNumbers(Class),
+    /// The lanes of a vector, combined by an operation for which their order does not matter.
+    Reduce(BinaryOp, Class, Value),
 
     Load(MemKind, Address),
     Store(MemKind, Address, Value),
@@ -79,14 +93,37 @@ pub struct Address {
     pub index: Option<Value>,
     pub shift: u8,
     pub offset: i32,
+    /// The most that `index << shift` is when the address is used, or [`Address::UNBOUNDED`].
+    pub reach: u32,
+    pub part: Part,
+}
+
+/// What is known of the memory at an address. A header never overlaps an element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Part {
+    Unknown,
+    /// The address or the length of a list or a string.
+    Header,
+    /// One scalar of an array, a span or a list of scalars.
+    Element,
 }
 
 impl Address {
     /// The largest shift that the machine's addressing modes have.
     pub const MAX_SHIFT: u8 = 3;
 
+    pub const UNBOUNDED: u32 = u32::MAX;
+
     pub fn new(base: Value, offset: u32) -> Address {
-        Address { base, index: None, shift: 0, offset: offset as i32 }
+        let offset = offset as i32;
+        Address { base, index: None, shift: 0, offset, reach: 0, part: Part::Unknown }
+    }
+
+    /// `bytes` further on, unless the offset would come so near 2^31 that a region's own could not
+    /// be added to it.
+    pub fn moved(self, bytes: i64) -> Option<Address> {
+        let offset = bytes.checked_add(self.offset.into())?;
+        (offset.unsigned_abs() < 1 << 29).then_some(Address { offset: offset as i32, ..self })
     }
 }
 
@@ -95,7 +132,13 @@ impl Address {
 pub struct Site {
     pub function: FunctionId,
     pub pc: Pc,
+    /// The call through which its function was inlined.
+    pub caller: Option<InlinedCall>,
 }
+
+/// A position in [`Function::inlined_calls`](super::Function::inlined_calls).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct InlinedCall(pub u32);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Trap {
@@ -148,7 +191,17 @@ macro_rules! visit_operands {
     ($inst:expr, $visit:ident, $($mutable:tt)?) => {
         match $inst {
             Inst::Const(..) | Inst::Region(..) | Inst::Param(_) | Inst::Poll(_) | Inst::Result(_) | Inst::Removed => {}
-            Inst::Unary(_, value) | Inst::Zero { to: value, .. } => $visit(value),
+            Inst::LaneNumbers(_) => {}
+            Inst::Unary(_, value)
+            | Inst::Widen(value)
+            | Inst::Reinterpret(_, value)
+            | Inst::Convert(_, value)
+            | Inst::Splat(_, value)
+            | Inst::Reduce(_, _, value)
+            | Inst::Zero { to: value, .. } => $visit(value),
+            Inst::Select(Test { lhs, rhs, .. }, _, [then, otherwise]) => {
+                [lhs, rhs, then, otherwise].into_iter().for_each($visit);
+            }
             Inst::Binary(_, _, lhs, rhs)
             | Inst::MulHigh { lhs, rhs, .. }
             | Inst::Math(_, lhs, rhs)
@@ -176,10 +229,12 @@ impl Inst {
     pub fn class(&self) -> Option<Class> {
         Some(match *self {
             Inst::Const(class, _) | Inst::Param(class) | Inst::Result(class) => class,
-            Inst::Binary(_, class, ..) => class,
+            Inst::Binary(_, class, ..) | Inst::Select(_, class, _) => class,
+            Inst::Reinterpret(class, _) | Inst::Convert(class, _) => class,
+            Inst::Splat(class, _) | Inst::LaneNumbers(class) | Inst::Reduce(_, class, _) => class,
             Inst::Region(..) | Inst::Offset(_) => Class::Ptr,
             Inst::Unary(op, _) => op.output(),
-            Inst::MulHigh { .. } => Class::I64,
+            Inst::MulHigh { .. } | Inst::Widen(_) => Class::I64,
             Inst::Math(..) => Class::F64,
             Inst::Compare(_) => Class::I32,
             Inst::Load(kind, _) => kind.class(),
@@ -197,6 +252,7 @@ impl Inst {
     pub fn is_pure(&self) -> bool {
         use Inst::*;
         matches!(self, Unary(..) | Binary(..) | MulHigh { .. } | Math(..) | Compare(_) | Offset(_))
+            || matches!(self, Widen(_) | Reinterpret(..) | Convert(..) | Select(..))
     }
 
     /// Whether it must stay even if nothing uses its value.
@@ -222,6 +278,15 @@ impl Terminator {
             Terminator::Branch(_, targets) => targets,
             Terminator::Switch { targets, .. } => targets,
             Terminator::Return(_) | Terminator::Trap(_) => &[],
+        }
+    }
+
+    pub fn successors_mut(&mut self) -> &mut [Block] {
+        match self {
+            Terminator::Jump(target, _) => std::slice::from_mut(target),
+            Terminator::Branch(_, targets) => targets,
+            Terminator::Switch { targets, .. } => targets,
+            Terminator::Return(_) | Terminator::Trap(_) => &mut [],
         }
     }
 

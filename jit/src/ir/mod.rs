@@ -1,25 +1,34 @@
 //! SSA form.
 //!
-//! Blocks take parameters in place of phis. Three things always hold, and [`check`] tests them:
-//! - [`Function::order`] puts each block after those that dominate it, and keeps loops together;
+//! Blocks take parameters in place of phis. These things hold between passes, and [`check`] tests them:
+//! - [`Function::order`] puts each block after all that lead to it, back edges aside, and keeps
+//!   loops together;
+//! - a loop is entered by one jump, from its *preheader* to its header;
 //! - only a [`Terminator::Jump`] passes arguments or leads to a block with several predecessors;
 //! - constants and the addresses of regions stand in no block, and can be used anywhere.
 
 mod check;
 mod display;
 mod dominators;
+mod frame;
 mod inst;
+mod layout;
+mod loops;
+mod replacements;
 
 use std::ops::{Index, IndexMut};
 
-use dsvm_compiler::bytecode::Region;
-use dsvm_compiler::scalar::Class;
+use dsvm_compiler::bytecode::{MemKind, Region};
+use dsvm_compiler::scalar::{BinaryOp, Class, Cond, UnaryOp};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
 pub use check::check;
 pub use dominators::Dominators;
-pub use inst::{Address, Call, Callee, Inst, Site, Terminator, Test, Trap};
+pub use frame::Frame;
+pub use inst::{Address, Call, Callee, InlinedCall, Inst, Part, Site, Terminator, Test, Trap};
+pub use loops::{Loop, Nest};
+pub use replacements::Replacements;
 
 /// An instruction, and the value that it gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -42,15 +51,20 @@ impl Block {
     }
 }
 
+/// The size of the largest vector.
+pub const VECTOR_BYTES: u32 = 32;
+
 pub type Values = SmallVec<[Value; 4]>;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct BlockData {
     pub params: Values,
     pub insts: Vec<Value>,
     pub terminator: Terminator,
-    /// It runs only after a failure.
+    /// It is expected to run rarely.
     pub is_cold: bool,
+    /// Vectors may be live in it.
+    pub has_vectors: bool,
 }
 
 #[derive(Debug, Default)]
@@ -60,8 +74,12 @@ pub struct Function {
     floating: HashMap<Inst, Value>,
     /// The reachable blocks, in the order of the machine code.
     pub order: Vec<Block>,
-    /// The size of [`Region::Frame`].
-    pub frame_bytes: u32,
+    pub frame: Frame,
+    pub globals_bytes: u32,
+    /// The calls that have been replaced by their callee's code.
+    pub inlined_calls: Vec<Site>,
+    /// How many lanes each vector has, and each store of one. A vector is made by the same instruction as a scalar.
+    pub lanes: HashMap<Value, u8>,
 }
 
 impl Function {
@@ -73,12 +91,33 @@ impl Function {
         self.blocks.len()
     }
 
+    /// A new block, for which [`Function::lay_out`] finds a place.
+    pub fn new_block(&mut self) -> Block {
+        self.blocks.push(BlockData::default());
+        Block(self.blocks.len() as u32 - 1)
+    }
+
     /// A new block, last in the order.
     pub fn append_block(&mut self) -> Block {
-        let block = Block(self.blocks.len() as u32);
-        self.blocks.push(BlockData::default());
+        let block = self.new_block();
         self.order.push(block);
         block
+    }
+
+    /// A new block that only jumps to `target`.
+    pub fn edge_to(&mut self, target: Block) -> Block {
+        let edge = self.new_block();
+        self[edge].terminator = Terminator::Jump(target, Values::new());
+        self[edge].is_cold = self[target].is_cold;
+        edge
+    }
+
+    /// Moves all of `next`, to which only `block` leads, to the end of `block`.
+    pub fn absorb(&mut self, block: Block, next: Block) {
+        let BlockData { insts, terminator, is_cold, .. } = std::mem::take(&mut self[next]);
+        self[block].insts.extend(insts);
+        self[block].terminator = terminator;
+        self[block].is_cold |= is_cold && block != Block::ENTRY;
     }
 
     /// A value that the caller puts into a block, unless it is of a kind that stands in none.
@@ -99,6 +138,26 @@ impl Function {
             self[block].insts.push(value);
         }
         value
+    }
+
+    /// Appends `lhs op rhs`.
+    pub fn append_binary(&mut self, block: Block, op: BinaryOp, lhs: Value, rhs: Value) -> Value {
+        self.append(block, Inst::Binary(op, self.class(lhs), lhs, rhs))
+    }
+
+    /// Appends `lhs op constant`, for an integer.
+    pub fn append_with(&mut self, block: Block, op: BinaryOp, lhs: Value, constant: i64) -> Value {
+        let rhs = self.constant(self.class(lhs), constant as u64);
+        self.append_binary(block, op, lhs, rhs)
+    }
+
+    /// An integer as an `I64`, extended with its sign.
+    pub fn append_extended(&mut self, block: Block, value: Value) -> Value {
+        match self[value] {
+            _ if self.class(value) == Class::I64 => value,
+            Inst::Const(_, bits) => self.constant(Class::I64, bits),
+            _ => self.append(block, Inst::Unary(UnaryOp::SignExtend, value)),
+        }
     }
 
     pub fn append_param(&mut self, block: Block, class: Class) -> Value {
@@ -126,6 +185,80 @@ impl Function {
             Inst::Const(_, bits) => Some(bits),
             _ => None,
         }
+    }
+
+    /// The test `lhs cond rhs`.
+    pub fn test(&self, cond: Cond, lhs: Value, rhs: Value) -> Test {
+        Test { cond, class: self.class(lhs), lhs, rhs }
+    }
+
+    /// The other operand and the constant, if `value` is `op` with a constant on its right.
+    pub fn split(&self, op: BinaryOp, value: Value) -> Option<(Value, i64)> {
+        match self[value] {
+            Inst::Binary(found, _, lhs, rhs) if found == op => Some((lhs, self.bits(rhs)? as i64)),
+            _ => None,
+        }
+    }
+
+    /// Whether `value` may be computed where the source would not have computed it.
+    pub fn is_harmless(&self, value: Value) -> bool {
+        match self[value] {
+            Inst::Binary(op, class, _, divisor) if op.traps_on_zero(class) => {
+                self.bits(divisor).is_some_and(|bits| bits != 0)
+            }
+            ref inst => inst.is_pure(),
+        }
+    }
+
+    /// Whether `at` is a fixed place among the globals or in the frame, which is always there.
+    pub fn is_named(&self, kind: MemKind, at: Address) -> bool {
+        let (start, size) = match self[at.base] {
+            Inst::Region(Region::Globals, start) => (start, self.globals_bytes),
+            Inst::Region(Region::Frame, start) => (start, self.frame.object_at(start).end),
+            _ => return false,
+        };
+        let end = i64::from(start) + i64::from(at.offset) + i64::from(kind.size());
+        at.index.is_none() && at.offset >= 0 && end <= size.into()
+    }
+
+    /// What the jump that ends `block` passes.
+    pub fn arguments(&self, block: Block) -> &[Value] {
+        match &self[block].terminator {
+            Terminator::Jump(_, arguments) => arguments,
+            _ => &[],
+        }
+    }
+
+    pub fn arguments_mut(&mut self, block: Block) -> &mut Values {
+        match &mut self[block].terminator {
+            Terminator::Jump(_, arguments) => arguments,
+            _ => unreachable!("only a jump leads to a block that can have parameters"),
+        }
+    }
+
+    /// Every instruction of `blocks`, in order.
+    pub fn insts_of<'a>(&'a self, blocks: &'a [Block]) -> impl Iterator<Item = Value> + Clone + 'a {
+        blocks.iter().flat_map(|&block| &self[block].insts).copied()
+    }
+
+    /// Passes each operand in `block` through `map`.
+    pub fn map_operands(&mut self, block: Block, mut map: impl FnMut(Value) -> Value) {
+        let data = &mut self.blocks[block.index()];
+        for value in &data.insts {
+            self.insts[value.index()].map_operands(&mut map);
+        }
+        data.terminator.map_operands(map);
+    }
+
+    /// How many operands name each value.
+    pub fn use_counts(&self) -> Vec<u32> {
+        let mut uses = vec![0; self.value_count()];
+        let mut count = |operand: Value| uses[operand.index()] += 1;
+        for &block in &self.order {
+            self[block].insts.iter().for_each(|&value| self[value].for_each_operand(&mut count));
+            self[block].terminator.for_each_operand(&mut count);
+        }
+        uses
     }
 
     /// The predecessors of each block, in the order of the blocks.

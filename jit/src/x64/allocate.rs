@@ -8,6 +8,7 @@ use regalloc2::{
 use super::inst::{Code, Constraint, Inst, Reg};
 use super::registers::{self, CALLEE_SAVED};
 use crate::Error;
+use crate::ir::VECTOR_BYTES;
 
 /// What the emitter needs besides the instructions.
 pub struct Allocated {
@@ -36,7 +37,7 @@ pub fn allocate(code: &mut Code) -> Result<Allocated, Error> {
         inst.visit_registers(|reg, constraint| operands.extend(operand(*reg, constraint)));
     }
     starts.push(operands.len());
-    let output = run(&Problem { code, operands, starts })?;
+    let output = run(&Problem { has_vectors: code.has_vectors(), code, operands, starts })?;
 
     for (index, inst) in code.insts.iter_mut().enumerate() {
         let mut chosen = output.inst_allocs(regalloc2::Inst::new(index)).iter();
@@ -95,6 +96,7 @@ fn location(allocation: Allocation) -> Reg {
 
 struct Problem<'a> {
     code: &'a Code,
+    has_vectors: bool,
     operands: Vec<Operand>,
     /// Where each instruction's operands start.
     starts: Vec<usize>,
@@ -158,7 +160,7 @@ impl regalloc2::Function for Problem<'_> {
         self.code.blocks[block.index()].is_cold
     }
 
-    fn spillslot_size(&self, _: RegClass) -> usize {
-        1
+    fn spillslot_size(&self, class: RegClass) -> usize {
+        if class == RegClass::Float && self.has_vectors { VECTOR_BYTES as usize / 8 } else { 1 }
     }
 }

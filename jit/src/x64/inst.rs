@@ -17,11 +17,12 @@ pub struct Code {
     pub insts: Vec<Inst>,
     pub blocks: Vec<BlockCode>,
     pub virtual_count: usize,
-    /// Constants in memory, which go before the instructions. Each takes 16 bytes.
-    pub literals: Vec<u64>,
+    /// Constants in memory, which go before the instructions. Each is aligned to its size.
+    pub literals: Vec<u8>,
     /// The most words that any call passes on the stack.
     pub outgoing_words: usize,
     pub frame_bytes: u32,
+    pub inlined_calls: Vec<Site>,
 }
 
 #[derive(Debug, Default)]
@@ -33,6 +34,14 @@ pub struct BlockCode {
     pub successors: SmallVec<[regalloc2::Block; 2]>,
     pub predecessors: SmallVec<[regalloc2::Block; 2]>,
     pub is_cold: bool,
+    /// A move between float registers in it must carry a whole vector.
+    pub has_vectors: bool,
+}
+
+impl Code {
+    pub fn has_vectors(&self) -> bool {
+        self.blocks.iter().any(|block| block.has_vectors)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,6 +123,11 @@ pub enum Compare {
         lhs: Reg,
         rhs: RegOrImm,
     },
+    WithMemory {
+        wide: bool,
+        lhs: Reg,
+        rhs: Mem,
+    },
     /// `lhs & mask`, against zero.
     Bits {
         wide: bool,
@@ -176,6 +190,29 @@ pub enum Inst {
         lhs: Reg,
         rhs: Source,
     },
+    /// An AVX or BMI2 form, whose `dst` is any register.
+    Vex {
+        opcode: Opcode,
+        dst: Reg,
+        lhs: Option<Reg>,
+        rhs: Source,
+        imm: Option<u8>,
+    },
+    Blend {
+        is_long: bool,
+        dst: Reg,
+        mask: Reg,
+        then: Reg,
+        otherwise: Reg,
+    },
+    /// From a float register to a general one.
+    MoveOut {
+        opcode: Opcode,
+        dst: Reg,
+        src: Reg,
+    },
+    /// Clears the upper halves of the vector registers, which would slow down other code.
+    EndVectors,
     /// `dst` is any register.
     Add {
         wide: bool,
@@ -247,7 +284,7 @@ pub enum Inst {
         test: Test,
         dst: Reg,
     },
-    /// `dst = test ? chosen : lhs`, for a test of integers.
+    /// `dst = test ? chosen : lhs`
     Select {
         test: Test,
         dst: Reg,
@@ -347,6 +384,7 @@ impl<F: FnMut(&mut Reg, Constraint)> Visitor<F> {
     fn test(&mut self, test: &mut Test) -> &mut Self {
         match &mut test.compare {
             Compare::Integers { lhs, rhs, .. } => self.read(lhs).reg_or_imm(rhs, Constraint::Use),
+            Compare::WithMemory { lhs, rhs, .. } => self.read(lhs).mem(rhs),
             Compare::Bits { lhs, .. } => self.read(lhs),
             Compare::Floats { lhs, rhs, .. } => self.read(lhs).source(rhs),
         }
@@ -379,7 +417,13 @@ impl Inst {
             Inst::AluImm { dst, lhs, .. } | Inst::Negate { dst, lhs, .. } => {
                 v.read(lhs).reg(dst, Reuse)
             }
+            Inst::Vex { dst, lhs: None, rhs, .. } => v.source(rhs).reg(dst, Def),
+            Inst::Vex { dst, lhs: Some(lhs), rhs, .. } => v.read(lhs).source(rhs).reg(dst, Def),
+            Inst::Blend { dst, mask, then, otherwise, .. } => {
+                v.read(mask).read(then).read(otherwise).reg(dst, Def)
+            }
             Inst::MulImm { dst, lhs: src, .. }
+            | Inst::MoveOut { dst, src, .. }
             | Inst::DoubleToInteger { dst, src, .. }
             | Inst::UnsignedToFloat { dst, src, .. } => v.read(src).reg(dst, Def),
             Inst::Shift { dst, lhs, count, .. } => {
@@ -401,7 +445,7 @@ impl Inst {
             Inst::StoreImm { to, .. } | Inst::Fill { to, from: None, .. } => v.mem(to),
             Inst::Fill { to, from: Some(from), .. } => v.mem(to).mem(from),
             Inst::Guard(test, trap) => v.test(test).trap(trap),
-            Inst::Poll(_) | Inst::Jump => v,
+            Inst::Poll(_) | Inst::Jump | Inst::EndVectors => v,
             Inst::Call { arguments, results, .. } => {
                 v.fixed(arguments, UseIn).fixed(results, DefIn)
             }

@@ -1,4 +1,4 @@
-//! SSA form to x86-64, using only what every x86-64 processor has.
+//! SSA form to x86-64.
 
 mod allocate;
 #[cfg(any(test, feature = "disassemble"))]

@@ -31,7 +31,7 @@ impl Program {
             Stage::Ast => dsvm_compiler::dump_syntax(sources, &module.host_structs)
                 .unwrap_or_else(|error| error.to_string()),
             Stage::Bytecode => bytecode::disassemble(module, sources),
-            Stage::Ir => each_function(linked, |unit| dsvm_jit::dump_ir(module, unit)),
+            Stage::Ir => each_function(linked, |unit| dsvm_jit::dump_ir(linked.linkage(), unit)),
             #[cfg(feature = "disassemble")]
             Stage::Asm => each_function(linked, |unit| {
                 Ok(dsvm_jit::compile(linked.linkage(), unit)?.disassemble())

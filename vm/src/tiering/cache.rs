@@ -77,6 +77,7 @@ impl Linked {
             module: &self.module,
             slots: &self.code.slots,
             imports: &self.imports,
+            options: self.settings.tiers.options,
             raise: machine::raise_from_native,
         }
     }

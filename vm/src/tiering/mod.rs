@@ -88,6 +88,7 @@ type Observer = Arc<dyn Fn(&TierEvent) + Send + Sync>;
 pub struct Policy {
     pub mode: JitMode,
     pub tuning: Tuning,
+    pub options: dsvm_jit::Options,
     pub observer: Option<Observer>,
 }
 

@@ -1,5 +1,6 @@
 //! The paths that are rarely taken, kept out of the way of those that are.
 
+use std::collections::BTreeMap;
 use std::mem::offset_of;
 
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
@@ -7,7 +8,7 @@ use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 use super::arithmetic::Fixup;
 use super::{Emitter, asm};
 use crate::abi::{Context, TrapKind};
-use crate::ir::Site;
+use crate::ir::{InlinedCall, Site};
 use crate::x64::encode::{self, Target};
 use crate::x64::inst::{RegOrImm, Trap};
 use crate::x64::registers::{CONTEXT, SCRATCH};
@@ -23,6 +24,13 @@ pub enum ColdPath<'a> {
     Fixup(Fixup, DynamicLabel),
 }
 
+/// The code that failures share.
+struct Unwinding {
+    record: DynamicLabel,
+    /// Where a failure goes on once it has left an inlined call or, for `None`, the unit.
+    callers: BTreeMap<Option<InlinedCall>, DynamicLabel>,
+}
+
 impl<'a> Emitter<'a> {
     /// The label of `path`, which is emitted later.
     pub fn cold(&mut self, path: ColdPath<'a>) -> DynamicLabel {
@@ -33,35 +41,52 @@ impl<'a> Emitter<'a> {
 
     pub fn cold_paths(&mut self) {
         let paths = std::mem::take(&mut self.cold_paths);
-        let leave = self.asm.new_dynamic_label();
-        if paths.iter().any(|(_, path)| matches!(path, ColdPath::Trap(_) | ColdPath::Leave(..))) {
-            asm!(self; =>leave);
-            self.record_failure();
-            self.epilogue(true);
+        let mut unwinding =
+            Unwinding { record: self.asm.new_dynamic_label(), callers: BTreeMap::new() };
+        if paths.iter().any(|(_, path)| !matches!(path, ColdPath::Fixup(..))) {
+            self.record_failure(unwinding.record);
         }
         for (label, path) in paths {
             asm!(self; =>label);
-            let (kind, site) = match path {
+            match path {
                 ColdPath::Trap(trap) => {
                     self.note_values(trap);
-                    (trap.kind, trap.site)
+                    self.leave(&mut unwinding, trap.kind, trap.site);
                 }
-                ColdPath::Leave(kind, site) => (kind, site),
+                ColdPath::Leave(kind, site) => self.leave(&mut unwinding, kind, site),
                 ColdPath::NoStack => {
-                    asm!(self; mov esi, TrapKind::EntryCheck as i32; xor ecx, ecx);
-                    self.record_failure();
-                    asm!(self; stc; ret);
-                    continue;
+                    asm!(self; mov esi, TrapKind::EntryCheck as i32; xor edx, edx; xor ecx, ecx);
+                    asm!(self; call =>unwinding.record; stc; ret);
                 }
                 ColdPath::Fixup(fixup, resume) => {
                     self.fixup(fixup);
                     self.jump(None, resume);
-                    continue;
                 }
-            };
-            asm!(self; mov esi, kind as i32; mov ecx, site.pc.0 as i32);
-            self.jump(None, leave);
+            }
         }
+        // An inlined call comes after those that it lies within, so each is emitted once.
+        while let Some((caller, label)) = unwinding.callers.pop_last() {
+            asm!(self; =>label);
+            match caller {
+                Some(InlinedCall(index)) => {
+                    self.leave(
+                        &mut unwinding,
+                        TrapKind::Propagated,
+                        self.code.inlined_calls[index as usize],
+                    );
+                }
+                None => self.epilogue(true),
+            }
+        }
+    }
+
+    /// Records the frame of `site`, and goes on to that of its caller.
+    fn leave(&mut self, unwinding: &mut Unwinding, kind: TrapKind, site: Site) {
+        let next =
+            *unwinding.callers.entry(site.caller).or_insert_with(|| self.asm.new_dynamic_label());
+        asm!(self; mov esi, kind as i32; mov edx, site.function.0 as i32; mov ecx, site.pc.0 as i32);
+        asm!(self; call =>unwinding.record);
+        self.jump(None, next);
     }
 
     fn note_values(&mut self, trap: &Trap) {
@@ -83,17 +108,21 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// Calls the runtime with the kind in `esi` and the position in `ecx`. A function that makes
-    /// no other call does not align its stack, so this does.
-    fn record_failure(&mut self) {
+    /// Emits a routine that calls the runtime with the kind in `esi`, the function in `edx` and the
+    /// position in `ecx`. A function that makes no other call does not align its stack, so this does.
+    fn record_failure(&mut self, label: DynamicLabel) {
+        asm!(self; =>label);
+        if self.code.has_vectors() {
+            asm!(self; vzeroupper);
+        }
         asm!(self;
             push rbp;
             mov rbp, rsp;
             and rsp, -16;
             mov rdi, r15;
-            mov edx, self.unit.function.0 as i32;
             call QWORD [r15 + offset_of!(Context, record_failure) as i32];
-            leave
+            leave;
+            ret
         );
     }
 }

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
-use regalloc2::PReg;
+use regalloc2::{PReg, RegClass};
 
 use super::cold::ColdPath;
 use super::{Emitter, asm, real};
@@ -11,7 +11,7 @@ use crate::abi::{Context, Status, TrapKind};
 use crate::ir::Site;
 use crate::x64::allocate::Move;
 use crate::x64::encode::{self, Alu, Opcode, Target};
-use crate::x64::inst::{CallTarget, Code, Compare, Flags, Inst, RegOrImm, Test};
+use crate::x64::inst::{CallTarget, Code, Compare, Flags, Inst, Reg, RegOrImm, Test};
 use crate::x64::registers::{CONTEXT, RAX, RSP, SCRATCH};
 
 /// For each block, itself, or where it would jump to without doing anything.
@@ -48,6 +48,9 @@ impl Emitter<'_> {
             Compare::Integers { wide, lhs, rhs: RegOrImm::Reg(rhs) } => {
                 self.op(Alu::Cmp.opcode().wide(wide), real(lhs), self.location(rhs));
             }
+            Compare::WithMemory { wide, lhs, rhs } => {
+                self.op(Alu::Cmp.opcode().wide(wide), real(lhs), self.mem(rhs))
+            }
             Compare::Bits { wide, lhs, mask } => {
                 self.encode(
                     encode::TEST_IMM.wide(wide),
@@ -74,6 +77,21 @@ impl Emitter<'_> {
             self.op(combine.opcode(), dst, Target::Register(SCRATCH));
         }
         self.op(encode::LOAD_U8, dst, Target::Register(dst));
+    }
+
+    pub fn select(&mut self, test: Test, dst: Reg, chosen: Reg) {
+        if real(dst).class() == RegClass::Int && !test.needs_parity() {
+            self.compare(test.compare);
+            return self.op(
+                encode::CMOV.when(test.flags.0).wide(true),
+                real(dst),
+                self.location(chosen),
+            );
+        }
+        let kept = self.asm.new_dynamic_label();
+        self.jump_if(test, false, kept);
+        self.copy(dst, chosen, false);
+        asm!(self; =>kept);
     }
 
     /// Jumps to `label` when `flags` hold, or always if there are none.

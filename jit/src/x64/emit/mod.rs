@@ -69,9 +69,7 @@ pub fn emit(
         cold_paths: Vec::new(),
         tables: Vec::new(),
     };
-    for &literal in &code.literals {
-        emitter.asm.extend(u128::from(literal).to_le_bytes());
-    }
+    emitter.asm.extend(&code.literals);
     emitter.align(32);
     let from_code = emitter.position();
     emitter.prologue();
@@ -190,7 +188,7 @@ impl<'a> Emitter<'a> {
                 moves[moves.partition_point(|it| it.before < insts.start)..].iter().peekable();
             for index in insts {
                 while let Some(next) = moves.next_if(|next| next.before == index) {
-                    self.copy(next.to, next.from);
+                    self.copy(next.to, next.from, code.blocks[block].has_vectors);
                 }
                 self.inst(&code.insts[index], block, emitted.get(position + 1).copied());
             }
@@ -198,9 +196,15 @@ impl<'a> Emitter<'a> {
     }
 
     /// A move that the register allocator asked for. It leaves the flags alone.
-    fn copy(&mut self, to: Reg, from: Reg) {
+    fn copy(&mut self, to: Reg, from: Reg, has_vectors: bool) {
         let is_float = |register: PReg| register.class() == RegClass::Float;
         let (opcode, register, other) = match (to, from) {
+            (Reg::Real(to), _) if has_vectors && is_float(to) => {
+                (encode::LOAD_VECTOR.vex().long(true), to, from)
+            }
+            (_, Reg::Real(from)) if has_vectors && is_float(from) => {
+                (encode::STORE_VECTOR.vex().long(true), from, to)
+            }
             (Reg::Real(to), Reg::Real(_)) if is_float(to) => (encode::MOVAPS, to, from),
             (Reg::Real(to), _) if is_float(to) => (encode::LOAD_FLOAT.scalar(true), to, from),
             (Reg::Real(to), _) => (encode::LOAD.wide(true), to, from),
@@ -218,6 +222,21 @@ impl<'a> Emitter<'a> {
             Inst::Unary { opcode, dst, src } | Inst::Binary { opcode, dst, rhs: src, .. } => {
                 self.op(opcode, real(dst), self.source(src));
             }
+            Inst::Vex { opcode, dst, lhs, rhs, imm } => {
+                let opcode = lhs.map_or(opcode, |lhs| opcode.with_source(real(lhs)));
+                self.encode(opcode, number(real(dst)), self.source(rhs), imm.as_slice());
+            }
+            Inst::Blend { is_long, dst, mask, then, otherwise } => {
+                let opcode = encode::vector::BLEND.long(is_long).with_source(real(otherwise));
+                self.encode(
+                    opcode,
+                    number(real(dst)),
+                    self.location(then),
+                    &[number(real(mask)) << 4],
+                );
+            }
+            Inst::MoveOut { opcode, dst, src } => self.op(opcode, real(src), self.location(dst)),
+            Inst::EndVectors => asm!(self; vzeroupper),
             Inst::Merging { opcode, dst, src } => self.merging(opcode, real(dst), self.source(src)),
             Inst::Add { wide, dst, lhs, rhs } => self.add(wide, dst, lhs, rhs),
             Inst::AluImm { op, wide, dst, imm, .. } => {
@@ -251,14 +270,7 @@ impl<'a> Emitter<'a> {
                 self.unsigned_to_float(double, real(dst), real(src))
             }
             Inst::Set { test, dst } => self.set(test, real(dst)),
-            Inst::Select { test, dst, chosen, .. } => {
-                self.compare(test.compare);
-                self.op(
-                    encode::CMOV.when(test.flags.0).wide(true),
-                    real(dst),
-                    self.location(chosen),
-                );
-            }
+            Inst::Select { test, dst, chosen, .. } => self.select(test, dst, chosen),
             Inst::Store { opcode, to, src } => self.op(opcode, real(src), self.mem(to)),
             Inst::StoreImm { size, to, imm } => self.store_imm(size, self.mem(to), imm),
             Inst::Fill { to, from, size } => self.fill(to, from, size),

@@ -4,26 +4,53 @@
 //! template for each addressing mode. These are most of the code, so they are packed here, and
 //! dynasm assembles the rest.
 
+pub mod vector;
+
 use regalloc2::PReg;
 
 /// An opcode with everything that goes before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Opcode {
     prefix: Option<u8>,
-    is_escaped: bool,
+    map: Map,
     byte: u8,
     /// 64-bit operands.
     is_wide: bool,
     /// A register operand is one byte, and `sil` and `dil` exist only with a REX prefix.
     has_byte_register: bool,
+    vex: Option<Vex>,
+}
+
+/// The table that an opcode is in, numbered as a VEX prefix has it. We use the last two only there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Map {
+    Plain = 0,
+    Escaped = 1,
+    X38 = 2,
+    X3a = 3,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Vex {
+    /// 256-bit operands.
+    is_long: bool,
+    /// The number of a further source register, or zero where there is none.
+    source: u8,
 }
 
 const fn plain(byte: u8) -> Opcode {
-    Opcode { prefix: None, is_escaped: false, byte, is_wide: false, has_byte_register: false }
+    Opcode {
+        prefix: None,
+        map: Map::Plain,
+        byte,
+        is_wide: false,
+        has_byte_register: false,
+        vex: None,
+    }
 }
 
 const fn escaped(byte: u8) -> Opcode {
-    Opcode { is_escaped: true, ..plain(byte) }
+    Opcode { map: Map::Escaped, ..plain(byte) }
 }
 
 impl Opcode {
@@ -36,9 +63,29 @@ impl Opcode {
         self.prefixed(if is_double { 0xf2 } else { 0xf3 })
     }
 
+    /// For an SSE opcode, its `pd` form or its `ps` form.
+    pub const fn packed(self, is_double: bool) -> Opcode {
+        if is_double { self.prefixed(0x66) } else { self }
+    }
+
+    /// Its AVX form, of 128 bits.
+    pub const fn vex(self) -> Opcode {
+        Opcode { vex: Some(Vex { is_long: false, source: 0 }), ..self }
+    }
+
+    /// For an AVX form, its size: 256 bits or 128.
+    pub fn long(self, is_long: bool) -> Opcode {
+        Opcode { vex: self.vex.map(|vex| Vex { is_long, ..vex }), ..self }
+    }
+
+    /// For an AVX form, its first source.
+    pub fn with_source(self, source: PReg) -> Opcode {
+        Opcode { vex: self.vex.map(|vex| Vex { source: source.hw_enc() as u8, ..vex }), ..self }
+    }
+
     /// For `ucomiss`, its `sd` form or its `ss` form.
     pub const fn compare(is_double: bool) -> Opcode {
-        if is_double { escaped(0x2e).prefixed(0x66) } else { escaped(0x2e) }
+        escaped(0x2e).packed(is_double)
     }
 
     /// For a conditional opcode, its form for a condition code.
@@ -87,8 +134,11 @@ pub const STORE_VECTOR: Opcode = escaped(0x11);
 pub const ANDPS: Opcode = escaped(0x54);
 pub const ORPS: Opcode = escaped(0x56);
 pub const XORPS: Opcode = escaped(0x57);
+/// `movd` or `movq`, from a general register and, with the operands turned round, to one.
+pub const TO_FLOAT_BITS: Opcode = escaped(0x6e).prefixed(0x66);
+pub const FROM_FLOAT_BITS: Opcode = escaped(0x7e).prefixed(0x66);
 
-// These take `Opcode::scalar`.
+// These take `Opcode::scalar` or, where there is such a form, `Opcode::packed`.
 pub const LOAD_FLOAT: Opcode = escaped(0x10);
 pub const STORE_FLOAT: Opcode = escaped(0x11);
 pub const FROM_INTEGER: Opcode = escaped(0x2a);
@@ -101,6 +151,8 @@ pub const FSUB: Opcode = escaped(0x5c);
 pub const FMIN: Opcode = escaped(0x5d);
 pub const FDIV: Opcode = escaped(0x5e);
 pub const FMAX: Opcode = escaped(0x5f);
+/// All ones where the comparison that its immediate names holds.
+pub const FLOAT_MASK: Opcode = escaped(0xc2);
 
 /// The operations of [`ALU_IMM`], numbered as in its register field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -123,6 +175,7 @@ impl Alu {
 /// The operations of [`SHIFT_IMM`] and [`SHIFT_CL`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shift {
+    RotateLeft = 0,
     Left = 4,
     RightUnsigned = 5,
     RightSigned = 7,
@@ -173,13 +226,17 @@ pub fn encode(
         Target::Code(_) => (0, 0),
     };
     let mut bytes = smallvec::SmallVec::new();
-    bytes.extend(opcode.prefix);
     let rex = u8::from(opcode.is_wide) << 3 | field >> 3 << 2 | index >> 3 << 1 | base >> 3;
-    let has_high_byte_name = field >= 4 || matches!(target, Target::Register(_) if base >= 4);
-    if rex != 0 || (opcode.has_byte_register && has_high_byte_name) {
-        bytes.push(0x40 | rex);
+    if let Some(vex) = opcode.vex {
+        bytes.extend(vex_prefix(opcode, vex, rex));
+    } else {
+        bytes.extend(opcode.prefix);
+        let has_high_byte_name = field >= 4 || matches!(target, Target::Register(_) if base >= 4);
+        if rex != 0 || (opcode.has_byte_register && has_high_byte_name) {
+            bytes.push(0x40 | rex);
+        }
+        bytes.extend((opcode.map == Map::Escaped).then_some(0x0f));
     }
-    bytes.extend(opcode.is_escaped.then_some(0x0f));
     bytes.push(opcode.byte);
 
     let pack = |top: u8, middle: u8, low: u8| top << 6 | (middle & 7) << 3 | low & 7;
@@ -213,6 +270,17 @@ pub fn encode(
     }
     bytes.extend_from_slice(immediate);
     bytes
+}
+
+/// It holds the bits of a REX prefix, which are `WRXB`, and the source register, most of them inverted.
+fn vex_prefix(opcode: Opcode, vex: Vex, rex: u8) -> smallvec::SmallVec<[u8; 3]> {
+    let implied =
+        [None, Some(0x66), Some(0xf3), Some(0xf2)].iter().position(|&it| it == opcode.prefix);
+    let last = (!vex.source & 15) << 3 | u8::from(vex.is_long) << 2 | implied.unwrap_or(0) as u8;
+    match (opcode.map, rex & 0b1011) {
+        (Map::Escaped, 0) => smallvec::smallvec![0xc5, (!rex & 4) << 5 | last],
+        (map, _) => smallvec::smallvec![0xc4, (!rex & 7) << 5 | map as u8, (rex & 8) << 4 | last],
+    }
 }
 
 #[cfg(test)]

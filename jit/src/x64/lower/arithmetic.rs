@@ -1,11 +1,11 @@
 //! Arithmetic and conversions.
 
-use dsvm_compiler::scalar::{BinaryOp, Cond, UnaryOp};
+use dsvm_compiler::scalar::{BinaryOp, Class, Cond, UnaryOp};
 
 use super::operands::flags;
 use super::{Lowering, is_wide};
 use crate::ir::Value;
-use crate::x64::encode::{self, Alu, Shift};
+use crate::x64::encode::{self, Alu, Opcode, Shift, vector};
 use crate::x64::inst::{Base, Compare, Flags, Inst, Mem, RegOrImm, Source, Test};
 
 impl Lowering<'_> {
@@ -61,42 +61,145 @@ impl Lowering<'_> {
         self.push(inst);
     }
 
-    /// The first operand is overwritten, so it had better be one that nothing else needs.
-    fn destructible_first(&self, op: BinaryOp, lhs: Value, rhs: Value) -> (Value, Value) {
-        let is_last_use =
-            |value: Value| self.uses[value.index()] == 1 && !self.function[value].is_floating();
-        if op.is_commutative() && !is_last_use(lhs) && is_last_use(rhs) {
+    pub fn reinterpret(&mut self, class: Class, operand: Value, value: Value) {
+        let (src, wide) = (self.reg(operand), is_wide(class));
+        let inst = match (self.function.class(operand).is_float(), class.is_float()) {
+            (true, false) => Inst::MoveOut {
+                opcode: encode::FROM_FLOAT_BITS.wide(wide),
+                dst: self.output(value),
+                src,
+            },
+            (false, true) => {
+                let opcode = encode::TO_FLOAT_BITS.wide(wide);
+                Inst::Unary { opcode, dst: self.output(value), src: Source::Reg(src) }
+            }
+            _ => return self.name(value, src),
+        };
+        self.push(inst);
+    }
+
+    /// The first operand is overwritten, so it had better be one that nothing else needs. The
+    /// second may be in memory.
+    pub fn best_order(&self, op: BinaryOp, lhs: Value, rhs: Value) -> (Value, Value) {
+        let merit_as_first = |value: Value| match self.function[value].is_floating()
+            || self.pending_load(value).is_some()
+        {
+            true => 0,
+            false => 1 + u8::from(self.is_last_use(value)),
+        };
+        if op.is_commutative() && merit_as_first(rhs) > merit_as_first(lhs) {
             (rhs, lhs)
         } else {
             (lhs, rhs)
         }
     }
 
+    pub fn float_operation(
+        &mut self,
+        opcode: Opcode,
+        lhs: Value,
+        rhs: Value,
+        value: Value,
+    ) -> Inst {
+        let (lhs, rhs, dst) = (self.reg(lhs), self.source(rhs), self.output(value));
+        match self.has_avx2() {
+            true => Inst::Vex { opcode: opcode.vex(), dst, lhs: Some(lhs), rhs, imm: None },
+            false => Inst::Binary { opcode, dst, lhs, rhs },
+        }
+    }
+
     pub fn float_binary(&mut self, op: BinaryOp, lhs: Value, rhs: Value, value: Value) -> Inst {
         let double = is_wide(self.function.class(value));
-        let (lhs, rhs) = self.destructible_first(op, lhs, rhs);
-        let (lhs, dst) = (self.reg(lhs), self.output(value));
-        let opcode = match op {
-            BinaryOp::Add => encode::FADD,
-            BinaryOp::Sub => encode::FSUB,
-            BinaryOp::Mul => encode::FMUL,
-            BinaryOp::Div => encode::FDIV,
-            _ => {
-                return Inst::FloatExtreme {
-                    is_max: op == BinaryOp::Max,
-                    double,
-                    dst,
-                    lhs,
-                    rhs: self.reg(rhs),
-                };
+        let (lhs, rhs) = self.best_order(op, lhs, rhs);
+        if !matches!(op, BinaryOp::Min | BinaryOp::Max) {
+            return self.float_operation(float_opcode(op).scalar(double), lhs, rhs, value);
+        }
+        let (lhs, rhs, dst) = (self.reg(lhs), self.reg(rhs), self.output(value));
+        Inst::FloatExtreme { is_max: op == BinaryOp::Max, double, dst, lhs, rhs }
+    }
+
+    /// `lhs + rhs` as one `lea`, if `lhs` is a product that an addressing mode can make.
+    fn scaled_sum(&mut self, lhs: Value, rhs: Value) -> Option<Mem> {
+        if let Some(((index, factor @ (3 | 5 | 9)), offset)) =
+            self.pending(BinaryOp::Mul, lhs).zip(self.immediate(rhs))
+        {
+            let index = self.reg(index);
+            return Some(Mem {
+                base: Base::Reg(index),
+                index: Some((index, factor.ilog2() as u8)),
+                offset,
+            });
+        }
+        let (index, shift @ 1..=3) = self.pending(BinaryOp::Shl, lhs)? else { return None };
+        self.function.bits(rhs).is_none().then(|| Mem {
+            base: Base::Reg(self.reg(rhs)),
+            index: Some((self.reg(index), shift as u8)),
+            offset: 0,
+        })
+    }
+
+    /// The operand and the count, if `lhs | rhs` is a rotation to the left.
+    fn rotation(&self, lhs: Value, rhs: Value) -> Option<(Value, i64)> {
+        let ((operand, left), (same, right)) =
+            self.pending(BinaryOp::Shl, lhs).zip(self.pending(BinaryOp::ShrU, rhs))?;
+        (operand == same && left + right == self.function.class(lhs).bits().into())
+            .then_some((operand, left))
+    }
+
+    /// One instruction for `lhs op rhs` together with what has been left to it, if there is one.
+    fn combined(&mut self, op: BinaryOp, lhs: Value, rhs: Value, value: Value) -> Option<Inst> {
+        let wide = is_wide(self.function.class(value));
+        match op {
+            BinaryOp::Add => {
+                let sum = self.scaled_sum(lhs, rhs).or_else(|| self.scaled_sum(rhs, lhs))?;
+                Some(Inst::Unary {
+                    opcode: encode::LEA.wide(wide),
+                    dst: self.output(value),
+                    src: Source::Mem(sum),
+                })
             }
-        };
-        Inst::Binary { opcode: opcode.scalar(double), dst, lhs, rhs: self.source(rhs) }
+            BinaryOp::Or => {
+                let (operand, count) =
+                    self.rotation(lhs, rhs).or_else(|| self.rotation(rhs, lhs))?;
+                let (lhs, count) = (self.reg(operand), RegOrImm::Imm(count as i32));
+                Some(Inst::Shift {
+                    op: Shift::RotateLeft,
+                    wide,
+                    dst: self.output(value),
+                    lhs,
+                    count,
+                })
+            }
+            BinaryOp::Shl | BinaryOp::Shr | BinaryOp::ShrU
+                if self.has_avx2() && self.function.bits(rhs).is_none() =>
+            {
+                let opcode = match op {
+                    BinaryOp::Shl => vector::SHLX,
+                    BinaryOp::Shr => vector::SARX,
+                    _ => vector::SHRX,
+                };
+                let (count, rhs) = (self.reg(rhs), self.source(lhs));
+                Some(Inst::Vex {
+                    opcode: opcode.wide(wide),
+                    dst: self.output(value),
+                    lhs: Some(count),
+                    rhs,
+                    imm: None,
+                })
+            }
+            _ => None,
+        }
     }
 
     pub fn integer_binary(&mut self, op: BinaryOp, lhs: Value, rhs: Value, value: Value) -> Inst {
+        if let Some(inst) = self.combined(op, lhs, rhs, value) {
+            return inst;
+        }
         let wide = is_wide(self.function.class(value));
-        let (lhs, rhs) = self.destructible_first(op, lhs, rhs);
+        let (lhs, rhs) = match self.function.bits(rhs) {
+            Some(_) => (lhs, rhs),
+            None => self.best_order(op, lhs, rhs),
+        };
         let (lhs, dst) = (self.reg(lhs), self.output(value));
         let alu = |this: &mut Self, op: Alu| match this.immediate(rhs) {
             Some(imm) => Inst::AluImm { op, wide, dst, lhs, imm },
@@ -120,6 +223,7 @@ impl Lowering<'_> {
             Inst::Select { test: Test { compare, flags: flags(cond) }, dst, lhs, chosen }
         };
         match op {
+            BinaryOp::Add if self.pending_load(rhs).is_some() => alu(self, Alu::Add),
             BinaryOp::Add => Inst::Add { wide, dst, lhs, rhs: self.reg_or_imm(rhs) },
             BinaryOp::Sub => alu(self, Alu::Sub),
             BinaryOp::And => alu(self, Alu::And),
@@ -154,5 +258,14 @@ impl Lowering<'_> {
             BinaryOp::MinU => replace_if(self, Cond::GtU),
             BinaryOp::MaxU => replace_if(self, Cond::LtU),
         }
+    }
+}
+
+pub fn float_opcode(op: BinaryOp) -> Opcode {
+    match op {
+        BinaryOp::Add => encode::FADD,
+        BinaryOp::Sub => encode::FSUB,
+        BinaryOp::Mul => encode::FMUL,
+        _ => encode::FDIV,
     }
 }

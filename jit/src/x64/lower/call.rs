@@ -185,6 +185,20 @@ impl Lowering<'_> {
     }
 
     pub fn math(&mut self, function: MathFn, first: Value, second: Value, value: Value) {
+        let directions = [MathFn::Rint, MathFn::Floor, MathFn::Ceil, MathFn::Trunc];
+        if let Some(direction) = directions.iter().position(|&it| it == function && self.has_avx2())
+        {
+            const QUIETLY: u8 = 8;
+            let (operand, mode) = (self.reg(first), Some(QUIETLY | direction as u8));
+            let rounded = self.vex(
+                encode::vector::ROUND_DOUBLE,
+                Class::F64,
+                Some(operand),
+                Source::Reg(operand),
+                mode,
+            );
+            return self.name(value, rounded);
+        }
         let arguments = self.arguments(&[first, second][..1 + usize::from(function.takes_two())]);
         let results = self.outputs(&[value]);
         self.invoke(CallTarget::Host(function.code() as usize, None), &arguments, &results);

@@ -5,15 +5,19 @@
 
 mod arithmetic;
 mod call;
+mod folding;
 mod operands;
+mod select;
+mod vector;
 
 use dsvm_compiler::bytecode::MemKind;
-use dsvm_compiler::scalar::Class;
+use dsvm_compiler::scalar::{Class, UnaryOp};
 use foldhash::HashMap;
 use regalloc2::{RegClass, VReg};
 
 use super::encode::{self, Opcode};
 use super::inst::{BlockCode, Code, Inst, Mem, Reg, RegOrImm, Source, Trap};
+use crate::Cpu;
 use crate::abi::Linkage;
 use crate::ir::{self, Address, Terminator, Value};
 
@@ -24,26 +28,32 @@ struct Lowering<'a> {
     registers: Vec<Option<VReg>>,
     /// How many operands name each value.
     uses: Vec<u32>,
-    literals: HashMap<u64, usize>,
+    /// Which values are lowered only when their user asks.
+    is_deferred: Vec<bool>,
+    /// Where each constant in memory starts.
+    literals: HashMap<Vec<u8>, usize>,
 }
 
 pub fn lower(function: &ir::Function, linkage: Linkage<'_>) -> Code {
+    let uses = function.use_counts();
     let mut lowering = Lowering {
         function,
         linkage,
-        code: Code { frame_bytes: function.frame_bytes, ..Code::default() },
+        code: Code { inlined_calls: function.inlined_calls.clone(), ..Code::default() },
         registers: vec![None; function.value_count()],
-        uses: vec![0; function.value_count()],
+        is_deferred: folding::deferred(function, &uses),
+        uses,
         literals: HashMap::default(),
     };
     let mut numbers = vec![regalloc2::Block::invalid(); function.block_count()];
     for (position, &block) in function.order.iter().enumerate() {
         numbers[block.index()] = regalloc2::Block::new(position);
-        lowering.count_uses(block);
     }
     let predecessors = function.predecessors();
     for &block in &function.order {
-        let mut code = lowering.block(block);
+        let ends_vectors = !function[block].has_vectors
+            && predecessors[block.index()].iter().any(|&from| function[from].has_vectors);
+        let mut code = lowering.block(block, ends_vectors);
         let renumber = |blocks: &[ir::Block]| blocks.iter().map(|it| numbers[it.index()]).collect();
         code.successors = renumber(function[block].terminator.successors());
         code.predecessors = renumber(&predecessors[block.index()]);
@@ -85,14 +95,6 @@ pub fn store_opcode(kind: MemKind) -> Opcode {
 }
 
 impl Lowering<'_> {
-    fn count_uses(&mut self, block: ir::Block) {
-        let mut count = |operand: Value| self.uses[operand.index()] += 1;
-        for &value in &self.function[block].insts {
-            self.function[value].for_each_operand(&mut count);
-        }
-        self.function[block].terminator.for_each_operand(count);
-    }
-
     fn push(&mut self, inst: Inst) {
         self.code.insts.push(inst);
     }
@@ -109,7 +111,8 @@ impl Lowering<'_> {
 
     /// The register that `value` is computed into.
     fn define(&mut self, value: Value) -> VReg {
-        let reg = self.new_virtual(self.function.class(value));
+        let is_vector = self.function.lanes.contains_key(&value);
+        let reg = self.new_virtual(if is_vector { Class::F64 } else { self.function.class(value) });
         *self.registers[value.index()].insert(reg)
     }
 
@@ -117,16 +120,43 @@ impl Lowering<'_> {
         Reg::Virtual(self.define(value))
     }
 
-    fn block(&mut self, block: ir::Block) -> BlockCode {
+    /// Says that `value` is what `reg` already holds.
+    fn name(&mut self, value: Value, reg: Reg) {
+        let Reg::Virtual(reg) = reg else { unreachable!("registers are chosen later") };
+        self.registers[value.index()] = Some(reg);
+    }
+
+    fn has_avx2(&self) -> bool {
+        self.linkage.options.cpu == Cpu::Avx2
+    }
+
+    /// Adds an AVX or BMI2 form, and gives its result.
+    fn vex(
+        &mut self,
+        opcode: Opcode,
+        class: Class,
+        lhs: Option<Reg>,
+        rhs: Source,
+        imm: Option<u8>,
+    ) -> Reg {
+        let dst = self.temporary(class);
+        self.push(Inst::Vex { opcode, dst, lhs, rhs, imm });
+        dst
+    }
+
+    fn block(&mut self, block: ir::Block, ends_vectors: bool) -> BlockCode {
         let data = &self.function[block];
         let start = self.code.insts.len();
-        let mut code = BlockCode::default();
+        let mut code = BlockCode { has_vectors: data.has_vectors, ..BlockCode::default() };
+        self.code.insts.extend(ends_vectors.then_some(Inst::EndVectors));
         match block {
             ir::Block::ENTRY => self.parameters(&data.params),
             _ => code.params = data.params.iter().map(|&param| self.define(param)).collect(),
         }
         for (at, &value) in data.insts.iter().enumerate() {
-            self.inst(value, &data.insts[at + 1..], &data.terminator);
+            if !self.is_deferred[value.index()] {
+                self.inst(value, &data.insts[at + 1..]);
+            }
         }
         let last = match &data.terminator {
             Terminator::Jump(_, arguments) => {
@@ -146,12 +176,25 @@ impl Lowering<'_> {
         BlockCode { insts: start..self.code.insts.len(), ..code }
     }
 
-    fn inst(&mut self, value: Value, following: &[Value], terminator: &Terminator) {
+    fn inst(&mut self, value: Value, following: &[Value]) {
+        if let Some(&lanes) = self.function.lanes.get(&value) {
+            return self.vector(value, lanes);
+        }
         let inst = match self.function[value] {
-            _ if matches!(terminator, Terminator::Branch(test, _) if self.tested_mask(*test).is_some() && test.lhs == value) =>
-            {
-                return;
+            ir::Inst::Widen(operand) => return self.unary(UnaryOp::ZeroExtend, operand, value),
+            ir::Inst::Reinterpret(class, operand) => {
+                return self.reinterpret(class, operand, value);
             }
+            ir::Inst::Convert(class, operand) => Inst::Merging {
+                opcode: encode::FROM_INTEGER.scalar(is_wide(class)),
+                src: Source::Reg(self.reg(operand)),
+                dst: self.output(value),
+            },
+            ir::Inst::Select(test, class, values) => {
+                return self.select(test, class, values, value);
+            }
+            ir::Inst::Reduce(op, class, of) => self.reduce(op, class, of, value),
+            ir::Inst::Splat(..) | ir::Inst::LaneNumbers(_) => unreachable!("these are vectors"),
             ir::Inst::Unary(op, operand) => return self.unary(op, operand, value),
             ir::Inst::Binary(op, class, lhs, rhs) if class.is_float() => {
                 self.float_binary(op, lhs, rhs, value)

@@ -20,6 +20,10 @@ impl Lowering<'_> {
         if let Some(reg) = self.registers[value.index()] {
             return reg;
         }
+        if self.is_pending(value) {
+            self.inst(value, &[]);
+            return self.virtual_register(value);
+        }
         let reg = self.new_virtual(self.function.class(value));
         let dst = Reg::Virtual(reg);
         let inst = match self.function[value] {
@@ -46,6 +50,28 @@ impl Lowering<'_> {
         reg
     }
 
+    /// Whether `value` has been left to its user, and is still to be lowered.
+    pub fn is_pending(&self, value: Value) -> bool {
+        self.is_deferred[value.index()] && self.registers[value.index()].is_none()
+    }
+
+    /// The address, if `value` is a load that has been left to its user.
+    pub fn pending_load(&self, value: Value) -> Option<Address> {
+        match self.function[value] {
+            ir::Inst::Load(_, at) if self.is_pending(value) => Some(at),
+            _ => None,
+        }
+    }
+
+    /// The other operand and the constant, if `value` is such an `op` and left to its user.
+    pub fn pending(&self, op: BinaryOp, value: Value) -> Option<(Value, i64)> {
+        self.function.split(op, value).filter(|_| self.is_pending(value))
+    }
+
+    pub fn is_last_use(&self, value: Value) -> bool {
+        self.uses[value.index()] == 1 || self.function[value].is_floating()
+    }
+
     pub fn immediate(&self, value: Value) -> Option<i32> {
         i32::try_from(self.function.bits(value)? as i64).ok()
     }
@@ -57,18 +83,38 @@ impl Lowering<'_> {
 
     /// A constant is read from memory, which spares a register.
     pub fn source(&mut self, value: Value) -> Source {
-        match self.function.bits(value) {
-            Some(bits) => self.literal(bits),
-            None => Source::Reg(self.reg(value)),
+        match (self.function.bits(value), self.pending_load(value)) {
+            (Some(bits), _) => self.literal(bits),
+            (_, Some(at)) => Source::Mem(self.mem(at)),
+            _ => Source::Reg(self.reg(value)),
         }
     }
 
+    /// It takes 16 bytes, as the bitwise instructions read that many.
     pub fn literal(&mut self, bits: u64) -> Source {
-        let index = *self.literals.entry(bits).or_insert_with(|| {
-            self.code.literals.push(bits);
-            self.code.literals.len() - 1
+        self.literal_bytes(u128::from(bits).to_le_bytes().to_vec())
+    }
+
+    pub fn literal_bytes(&mut self, bytes: Vec<u8>) -> Source {
+        let all = &mut self.code.literals;
+        let start = *self.literals.entry(bytes).or_insert_with_key(|bytes| {
+            all.resize(all.len().next_multiple_of(bytes.len()), 0);
+            all.extend(bytes);
+            all.len() - bytes.len()
         });
-        Source::Mem(Mem::word(Base::Literals, index * 2))
+        Source::Mem(Mem { base: Base::Literals, index: None, offset: start as i32 })
+    }
+
+    fn in_frame(&mut self, offset: u32) -> (Base, u32) {
+        let frame = &self.function.frame;
+        match frame.borrowed {
+            Some((memory, bytes)) if offset < bytes => (Base::Reg(self.reg(memory)), offset),
+            _ => {
+                let end = frame.object_at(offset).end.next_multiple_of(16) - frame.borrowed_bytes();
+                self.code.frame_bytes = self.code.frame_bytes.max(end);
+                (Base::Frame, offset - frame.borrowed_bytes())
+            }
+        }
     }
 
     pub fn mem(&mut self, at: Address) -> Mem {
@@ -76,7 +122,7 @@ impl Lowering<'_> {
             ir::Inst::Region(Region::Globals, start) => {
                 (Base::Reg(Reg::Real(CONTEXT)), start + Context::GLOBALS_OFFSET as u32)
             }
-            ir::Inst::Region(Region::Frame, start) => (Base::Frame, start),
+            ir::Inst::Region(Region::Frame, start) => self.in_frame(start),
             _ => (Base::Reg(self.reg(at.base)), 0),
         };
         // The sum wraps only behind a guard that always fails.
@@ -85,24 +131,27 @@ impl Lowering<'_> {
     }
 
     /// The operand and the mask, if `test` is `(x & mask) == 0` and nothing else wants the `&`.
-    pub fn tested_mask(&self, test: ir::Test) -> Option<(Value, i32)> {
-        let ir::Inst::Binary(BinaryOp::And, _, operand, mask) = self.function[test.lhs] else {
-            return None;
-        };
+    fn tested_mask(&self, test: ir::Test) -> Option<(Value, i32)> {
+        let (operand, mask) = self.pending(BinaryOp::And, test.lhs)?;
         let is_zero_test =
             matches!(test.cond, Cond::Eq | Cond::Ne) && self.function.bits(test.rhs) == Some(0);
-        Some((operand, self.immediate(mask)?))
-            .filter(|_| is_zero_test && self.uses[test.lhs.index()] == 1)
+        Some((operand, mask.try_into().ok()?)).filter(|_| is_zero_test)
     }
 
-    pub fn test(&mut self, test: ir::Test) -> Test {
+    pub fn test(&mut self, mut test: ir::Test) -> Test {
         let wide = is_wide(test.class);
         if test.class.is_float() {
             return self.float_test(test);
         }
-        let compare = match self.tested_mask(test) {
-            Some((operand, mask)) => Compare::Bits { wide, lhs: self.reg(operand), mask },
-            None => {
+        if self.pending_load(test.lhs).is_some() && self.immediate(test.rhs).is_none() {
+            test = test.swap();
+        }
+        let compare = match (self.tested_mask(test), self.pending_load(test.rhs)) {
+            (Some((operand, mask)), _) => Compare::Bits { wide, lhs: self.reg(operand), mask },
+            (_, Some(at)) => {
+                Compare::WithMemory { wide, lhs: self.reg(test.lhs), rhs: self.mem(at) }
+            }
+            _ => {
                 Compare::Integers { wide, lhs: self.reg(test.lhs), rhs: self.reg_or_imm(test.rhs) }
             }
         };

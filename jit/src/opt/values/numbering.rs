@@ -12,23 +12,26 @@ pub struct Numbering<'a> {
     pub function: &'a mut Function,
     dominators: Dominators,
     block: Block,
-    /// Only the latest of each is kept: in this order of blocks, an older one rarely serves again.
+    /// Only the latest of each is kept: in this order of blocks, an older one never serves again.
     computed: HashMap<Inst, (Value, Block)>,
     holds: HashMap<Test, Block>,
     replacements: Vec<Option<Value>>,
+    has_dropped_an_edge: bool,
 }
 
 pub fn run(function: &mut Function) {
-    let order = function.order.clone();
+    let dominators = Dominators::new(function);
+    let order = dominators.preorder(function);
     let mut is_reached = vec![false; function.block_count()];
     is_reached[Block::ENTRY.index()] = true;
     let mut branched_on: Vec<Option<Test>> = vec![None; function.block_count()];
     let mut numbering = Numbering {
-        dominators: Dominators::new(function),
+        dominators,
         block: Block::ENTRY,
         computed: HashMap::default(),
         holds: HashMap::default(),
         replacements: vec![None; function.value_count()],
+        has_dropped_an_edge: false,
         function,
     };
 
@@ -53,7 +56,9 @@ pub fn run(function: &mut Function) {
         }
         numbering.function[block].terminator = terminator;
     }
-    function.order.retain(|block| is_reached[block.index()]);
+    if numbering.has_dropped_an_edge {
+        function.lay_out();
+    }
 }
 
 impl Numbering<'_> {
@@ -65,6 +70,10 @@ impl Numbering<'_> {
     fn visit(&mut self, value: Value) {
         let mut inst = std::mem::replace(&mut self.function[value], Inst::Removed);
         inst.map_operands(|operand| self.replacements[operand.index()].unwrap_or(operand));
+        if self.function[self.block].has_vectors && self.function.lanes.contains_key(&value) {
+            self.function[value] = inst;
+            return self.function[self.block].insts.push(value);
+        }
         if let Inst::Guard(test, _) = &mut inst {
             match self.decide(*test) {
                 Decided::Always(true) => return,
@@ -102,7 +111,7 @@ impl Numbering<'_> {
         value
     }
 
-    fn decide(&mut self, test: Test) -> Decided {
+    pub fn decide(&mut self, test: Test) -> Decided {
         let decided = self.simplify_test(test);
         let is_known = |test: Test| {
             let homes = [test, test.swap()].into_iter().filter_map(|form| self.holds.get(&form));
@@ -120,13 +129,23 @@ impl Numbering<'_> {
         terminator.map_operands(|operand| self.replacements[operand.index()].unwrap_or(operand));
         match terminator {
             Terminator::Branch(test, targets) => match self.decide(test) {
-                Decided::Always(holds) => {
-                    Terminator::Jump(targets[usize::from(!holds)], Values::new())
-                }
+                Decided::Always(holds) => self.only(targets[usize::from(!holds)]),
                 Decided::Depends(test) => Terminator::Branch(test, targets),
+            },
+            Terminator::Switch { index, table, targets } => match self.function.bits(index) {
+                Some(index) => {
+                    let entry = table.get(index as usize).map(|&entry| entry as usize);
+                    self.only(targets[entry.unwrap_or(targets.len() - 1)])
+                }
+                None => Terminator::Switch { index, table, targets },
             },
             other => other,
         }
+    }
+
+    fn only(&mut self, target: Block) -> Terminator {
+        self.has_dropped_an_edge = true;
+        Terminator::Jump(target, Values::new())
     }
 }
 

@@ -29,7 +29,18 @@ impl Numbering<'_> {
                     self.function.constant(Class::F64, function.eval(first, second))
                 })
             }
-            Inst::Compare(test) => match self.simplify_test(test) {
+            Inst::Widen(operand) => self
+                .function
+                .bits(operand)
+                .map(|bits| self.function.constant(Class::I64, UnaryOp::ZeroExtend.eval(bits))),
+            Inst::Reinterpret(class, operand) if class == self.function.class(operand) => {
+                Some(operand)
+            }
+            Inst::Select(test, class, values) => match self.decide(test) {
+                Decided::Always(holds) => Some(values[usize::from(!holds)]),
+                Decided::Depends(test) => return self.select(test, class, values),
+            },
+            Inst::Compare(test) => match self.decide(test) {
                 Decided::Always(holds) => Some(self.function.constant(Class::I32, holds.into())),
                 Decided::Depends(test) => return Simplified::Keep(Inst::Compare(test)),
             },
@@ -58,25 +69,59 @@ impl Numbering<'_> {
         self.add(Inst::Binary(op, class, lhs, rhs))
     }
 
-    /// The other operand and the constant, if `value` is `op` with a constant on its right.
-    fn split(&self, op: BinaryOp, value: Value) -> Option<(Value, u64)> {
-        match self.function[value] {
-            Inst::Binary(found, _, lhs, rhs) if found == op => {
-                Some((lhs, self.function.bits(rhs)?))
-            }
-            _ => None,
-        }
-    }
-
     fn unary(&mut self, op: UnaryOp, operand: Value) -> Option<Value> {
         match (op, &self.function[operand]) {
             (_, &Inst::Const(_, bits)) => Some(self.function.constant(op.output(), op.eval(bits))),
             (
                 UnaryOp::Truncate,
-                &Inst::Unary(UnaryOp::SignExtend | UnaryOp::ZeroExtend, narrow),
+                &Inst::Unary(UnaryOp::SignExtend | UnaryOp::ZeroExtend, narrow)
+                | &Inst::Widen(narrow),
             ) => Some(narrow),
+            (
+                UnaryOp::I64ToF32 | UnaryOp::I64ToF64,
+                &Inst::Unary(UnaryOp::SignExtend, narrow) | &Inst::Widen(narrow),
+            ) => Some(self.add(Inst::Convert(op.output(), narrow))),
             _ => None,
         }
+    }
+
+    fn select(&mut self, test: Test, class: Class, [then, otherwise]: [Value; 2]) -> Simplified {
+        let ordered = if test.cond.is_greater() { test.swap() } else { test };
+        let extremes = match ordered.cond {
+            Cond::Lt | Cond::Le if class.is_integer() => Some([BinaryOp::Min, BinaryOp::Max]),
+            Cond::LtU | Cond::LeU if class.is_integer() => Some([BinaryOp::MinU, BinaryOp::MaxU]),
+            _ => None,
+        };
+        let inst = match (extremes, [then, otherwise].map(|value| self.function.bits(value))) {
+            _ if then == otherwise => return Simplified::To(then),
+            (_, [Some(1), Some(0)]) if class == Class::I32 => Inst::Compare(test),
+            (_, [Some(0), Some(1)]) if class == Class::I32 => Inst::Compare(test.negate()),
+            (Some([least, _]), _) if [ordered.lhs, ordered.rhs] == [then, otherwise] => {
+                Inst::Binary(least, class, then, otherwise)
+            }
+            (Some([_, greatest]), _) if [ordered.lhs, ordered.rhs] == [otherwise, then] => {
+                Inst::Binary(greatest, class, then, otherwise)
+            }
+            _ => match self
+                .conditional_sum(test, then, otherwise)
+                .or_else(|| self.conditional_sum(test.negate(), otherwise, then))
+            {
+                Some(sum) => sum,
+                None => return Simplified::Keep(Inst::Select(test, class, [then, otherwise])),
+            },
+        };
+        Simplified::To(self.add(inst))
+    }
+
+    /// `test ? total + x : total` is `total + (test ? x : 0)`, which a loop need not wait for.
+    fn conditional_sum(&mut self, test: Test, sum: Value, total: Value) -> Option<Inst> {
+        let Inst::Binary(BinaryOp::Add, class, lhs, rhs) = self.function[sum] else { return None };
+        let is_tested = [test.lhs, test.rhs].iter().any(|it| [sum, total].contains(it));
+        if class.is_float() || is_tested || ![lhs, rhs].contains(&total) {
+            return None;
+        }
+        let values = [if lhs == total { rhs } else { lhs }, self.function.constant(class, 0)];
+        Some(Inst::Binary(BinaryOp::Add, class, total, self.add(Inst::Select(test, class, values))))
     }
 
     fn binary(&mut self, op: BinaryOp, class: Class, lhs: Value, rhs: Value) -> Option<Value> {
@@ -92,6 +137,16 @@ impl Numbering<'_> {
             }
             (None, Some(bits)) if class == Class::F64 => {
                 self.double_with_constant(op, lhs, f64::from_bits(bits))
+            }
+            (None, None) if op.is_commutative() && lhs > rhs => {
+                Some(self.add(Inst::Binary(op, class, rhs, lhs)))
+            }
+            (None, None)
+                if lhs == rhs
+                    && class.is_integer()
+                    && matches!(op, BinaryOp::Sub | BinaryOp::Xor) =>
+            {
+                Some(self.function.constant(class, 0))
             }
             _ => None,
         }
@@ -117,8 +172,8 @@ impl Numbering<'_> {
                 self.with_constant(op, class, lhs, bits & count_mask)
             }
             (Add | Mul | And | Or | Xor, _) => {
-                let (inner, earlier) = self.split(op, lhs)?;
-                self.with_constant(op, class, inner, op.eval(class, earlier, bits)?)
+                let (inner, earlier) = self.function.split(op, lhs)?;
+                self.with_constant(op, class, inner, op.eval(class, earlier as u64, bits)?)
             }
             _ => return None,
         })
@@ -156,8 +211,8 @@ impl Numbering<'_> {
 
     /// `x % 8 == 0` is `(x & 7) == 0`, whatever the sign of `x`.
     fn multiple_of_power_of_two(&mut self, test: Test) -> Option<Test> {
-        let (dividend, divisor) =
-            self.split(BinaryOp::Rem, test.lhs).filter(|it| it.1.is_power_of_two())?;
+        let (dividend, divisor) = self.function.split(BinaryOp::Rem, test.lhs)?;
+        let divisor = Some(divisor as u64).filter(|it| it.is_power_of_two())?;
         Some(Test {
             lhs: self.with_constant(BinaryOp::And, test.class, dividend, divisor - 1),
             ..test
@@ -167,7 +222,7 @@ impl Numbering<'_> {
     /// Sign extension keeps both orders, so two extended values compare as they did before.
     fn narrowed(&mut self, test: Test) -> Option<Test> {
         let mut narrow = |value| match self.function[value] {
-            Inst::Unary(UnaryOp::SignExtend, narrow) => Some(narrow),
+            Inst::Unary(UnaryOp::SignExtend, narrow) | Inst::Widen(narrow) => Some(narrow),
             Inst::Const(Class::I64, bits) if Class::I32.normalize(bits) == bits => {
                 Some(self.function.constant(Class::I32, bits))
             }
@@ -183,23 +238,17 @@ impl Numbering<'_> {
 
     /// Folds a constant index, and a base that is itself an address, into one addressing mode.
     fn address(&mut self, mut at: Address) -> Address {
-        // Offsets stay far enough from 2^31 that a region's own can be added to them.
-        let moved = |offset: i32, by: i64| {
-            by.checked_add(offset.into())
-                .filter(|sum| sum.unsigned_abs() < 1 << 29)
-                .map(|sum| sum as i32)
-        };
         if let Some(index) = at.index.and_then(|index| self.function.bits(index))
-            && let Some(offset) = moved(at.offset, (index << at.shift) as i64)
+            && let Some(moved) = at.moved((index << at.shift) as i64)
         {
-            at = Address { index: None, shift: 0, offset, ..at };
+            at = Address { index: None, shift: 0, reach: 0, ..moved };
         }
         if let Inst::Offset(inner) = self.function[at.base]
-            && let Some(offset) = moved(at.offset, inner.offset.into())
+            && let Some(moved) = at.moved(inner.offset.into())
         {
             match (inner.index, at.index) {
-                (None, _) => at = Address { base: inner.base, offset, ..at },
-                (Some(_), None) => at = Address { offset, ..inner },
+                (None, _) => at = Address { base: inner.base, ..moved },
+                (Some(_), None) => at = Address { offset: moved.offset, part: at.part, ..inner },
                 (Some(_), Some(_)) => {}
             }
         }

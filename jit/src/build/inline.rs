@@ -1,0 +1,151 @@
+//! Translating a callee in the place of its call.
+//!
+//! Every site in it names that call, so a stack trace is as it would have been.
+
+use std::rc::Rc;
+
+use dsvm_compiler::bytecode::{FunctionId, Instr, Reg};
+use foldhash::HashMap;
+
+use super::{Body, Builder};
+use crate::Options;
+use crate::ir::{Block, InlinedCall, Terminator, Values};
+
+// Sizes are counts of bytecode instructions.
+const SMALL: usize = 40;
+const SMALL_IN_A_LOOP: usize = 200;
+/// A call of a function with a loop costs little beside its work.
+const SMALL_WITH_A_LOOP: usize = 60;
+/// All copies of a function within itself, together.
+const RECURSIVE_COPIES: usize = 160;
+/// What any unit may grow by. A large one may also double.
+const GROWTH: usize = 1000;
+
+const DEEPEST: usize = 6;
+
+/// What inlining may add to the frame, on which the depth of recursion depends.
+const FRAME_GROWTH: u32 = 2048;
+
+/// The longest instruction that is not a switch, in words.
+const LONGEST_INSTRUCTION: usize = 4;
+
+pub struct Inliner {
+    instructions_left: usize,
+    frame_bytes_left: u32,
+    bodies: HashMap<FunctionId, Rc<Body>>,
+    /// The functions into which the current one is being inlined.
+    callers: Vec<FunctionId>,
+}
+
+impl Inliner {
+    pub fn new(size: usize, options: Options) -> Inliner {
+        Inliner {
+            instructions_left: if options.inlines { GROWTH + size.min(20 * GROWTH) } else { 0 },
+            frame_bytes_left: FRAME_GROWTH,
+            bodies: HashMap::default(),
+            callers: Vec::new(),
+        }
+    }
+}
+
+/// An inlined call's ties to its caller.
+pub struct Inlined {
+    pub call: InlinedCall,
+    /// Whether the caller catches what fails.
+    pub is_caught: bool,
+    is_in_loop: bool,
+    /// The blocks that return, each with its results.
+    pub returns: Vec<(Block, Values)>,
+    /// The blocks that go on to the caller's handler.
+    pub failures: Vec<Block>,
+}
+
+impl Builder<'_> {
+    fn is_in_loop(&self) -> bool {
+        !self.open_loops.is_empty() || self.inlined.as_ref().is_some_and(|it| it.is_in_loop)
+    }
+
+    /// The body of `callee`, if this call of it is worth inlining.
+    pub fn body_to_inline(&mut self, callee: FunctionId) -> Option<Rc<Body>> {
+        let (source, is_in_loop) = (self.module.function(callee), self.is_in_loop());
+        let inliner = &mut *self.inliner;
+        if source.code.len() > SMALL_IN_A_LOOP * LONGEST_INSTRUCTION
+            || source.frame_bytes > inliner.frame_bytes_left
+            || inliner.callers.len() == DEEPEST
+            || inliner.instructions_left == 0
+        {
+            return None;
+        }
+        let body = inliner.bodies.entry(callee).or_insert_with(|| Body::decode(source));
+        let is_recursive_call =
+            |instr: &Instr| matches!(*instr, Instr::Call { function, .. } if function == callee);
+        let branching = body.instrs.iter().filter(|(_, instr)| is_recursive_call(instr)).count();
+        let depth = inliner.callers.iter().chain([&self.id]).filter(|&&it| it == callee).count();
+        let most = match (depth + branching > 0, body.loops.is_empty(), is_in_loop) {
+            // Recursion is unrolled within itself, level by level.
+            (true, true, _) if depth > 0 => {
+                let copies = (1..=depth).map(|level| branching.max(1).pow(level as u32));
+                SMALL.min(RECURSIVE_COPIES / copies.sum::<usize>())
+            }
+            (true, ..) | (_, false, false) => 0,
+            (_, false, true) => SMALL_WITH_A_LOOP,
+            (_, true, true) => SMALL_IN_A_LOOP,
+            (_, true, false) => SMALL,
+        };
+        if body.instrs.len() > most.min(inliner.instructions_left) {
+            return None;
+        }
+        inliner.instructions_left -= body.instrs.len();
+        inliner.frame_bytes_left -= source.frame_bytes;
+        Some(Rc::clone(body))
+    }
+
+    pub fn inline(&mut self, callee: FunctionId, body: Rc<Body>, window: Reg) {
+        let signature = &self.module.function(callee).signature;
+        let arguments = self.read_all(window, &signature.params);
+        self.registers.clobber_from(window);
+        let inlined = Inlined {
+            call: InlinedCall(self.function.inlined_calls.len() as u32),
+            is_caught: self.is_caught(),
+            is_in_loop: self.is_in_loop(),
+            returns: Vec::new(),
+            failures: Vec::new(),
+        };
+        self.function.inlined_calls.push(self.site());
+
+        self.inliner.callers.push(self.id);
+        let mut inner = Builder::new(self.module, callee, body, self.function, self.inliner);
+        (inner.block, inner.inlined) = (self.block.take(), Some(inlined));
+        for (reg, argument) in (0..).map(Reg).zip(arguments) {
+            inner.registers.set(reg, argument);
+        }
+        inner.translate_stretch(0..inner.body.instrs.len());
+        let Inlined { returns, failures, .. } = inner.inlined.expect("it was set above");
+        self.inliner.callers.pop();
+
+        for block in failures {
+            self.block = Some(block);
+            self.go_to_handler();
+        }
+        self.join_returns(returns, window);
+    }
+
+    fn join_returns(&mut self, mut returns: Vec<(Block, Values)>, window: Reg) {
+        let Some((last, mut results)) = returns.pop() else { return };
+        // A single return needs no new block, so that its constants stay in plain view.
+        let is_at_the_end = returns.is_empty() && self.function.order.last() == Some(&last);
+        self.block = Some(last);
+        if !is_at_the_end {
+            let after = *self.block.insert(self.function.append_block());
+            for (block, results) in returns.into_iter().chain([(last, results.clone())]) {
+                self.function[block].terminator = Terminator::Jump(after, results);
+            }
+            for result in &mut results {
+                *result = self.function.append_param(after, self.function.class(*result));
+            }
+        }
+        for (at, result) in results.into_iter().enumerate() {
+            self.write(window.plus(at), result);
+        }
+    }
+}

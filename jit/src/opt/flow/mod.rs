@@ -1,0 +1,5 @@
+//! Passes that change the graph of blocks.
+
+pub mod select;
+pub mod threading;
+pub mod tidy;

@@ -1,0 +1,111 @@
+//! Turns a branch between two short, harmless computations into a choice between their values.
+
+use dsvm_compiler::scalar::{BinaryOp, UnaryOp};
+
+use crate::ir::{Block, Function, Inst, Terminator, Test, Value, Values};
+
+/// The most instructions that are added to either path, the choices among them.
+const MOST_WASTED: usize = 7;
+const MOST_CHOICES: usize = 3;
+
+pub fn run(function: &mut Function) {
+    let mut predecessor_counts: Vec<_> =
+        function.predecessors().iter().map(|it| it.len()).collect();
+    let positions = function.positions();
+    let mut has_changed = false;
+    // Going backwards meets an inner choice before the one around it.
+    for at in (0..function.order.len()).rev() {
+        let block = function.order[at];
+        let Terminator::Branch(test, arms) = function[block].terminator else { continue };
+        let Some(join) = short_diamond(function, arms).filter(|it| positions[it.index()] > at)
+        else {
+            continue;
+        };
+        let choices = choose(function, block, test, arms);
+        predecessor_counts[join.index()] -= 1;
+        function[block].terminator = Terminator::Jump(join, choices);
+        // A long block is never an arm, and would be copied at each step of a long chain.
+        if predecessor_counts[join.index()] == 1 && function[join].insts.len() <= MOST_WASTED {
+            absorb_with_params(function, block, join);
+        }
+        has_changed = true;
+    }
+    if has_changed {
+        function.lay_out();
+    }
+}
+
+/// The block at which `arms` meet, if it is cheaper to run both than to risk a wrong guess.
+fn short_diamond(function: &Function, arms: [Block; 2]) -> Option<Block> {
+    let [Terminator::Jump(join, first), Terminator::Jump(other, second)] =
+        arms.map(|arm| &function[arm].terminator)
+    else {
+        return None;
+    };
+    let choices = first.iter().zip(second).filter(|(first, second)| first != second).count();
+    let mut insts = function.insts_of(&arms);
+    let is_short = join == other
+        && choices <= MOST_CHOICES
+        && arms.iter().all(|&arm| function[arm].insts.len() + choices <= MOST_WASTED)
+        && insts.all(|value| is_cheap(function, value));
+    is_short.then_some(*join)
+}
+
+fn is_cheap(function: &Function, value: Value) -> bool {
+    match function[value] {
+        Inst::Binary(
+            BinaryOp::Div | BinaryOp::DivU | BinaryOp::Rem | BinaryOp::RemU,
+            class,
+            _,
+            by,
+        ) => class.is_integer() && function.bits(by).is_some_and(u64::is_power_of_two),
+        Inst::Math(..) | Inst::Unary(UnaryOp::SqrtF32 | UnaryOp::SqrtF64, _) => false,
+        _ => function.is_harmless(value),
+    }
+}
+
+/// Moves both arms into `block`, and gives what their join is to be passed.
+fn choose(function: &mut Function, block: Block, test: Test, arms: [Block; 2]) -> Values {
+    let [first, second] = arms.map(|arm| {
+        let insts = std::mem::take(&mut function[arm].insts);
+        function[block].insts.extend(insts);
+        Values::from(function.arguments(arm))
+    });
+    let choice = |(then, otherwise)| match then == otherwise {
+        true => then,
+        false => {
+            function.append(block, Inst::Select(test, function.class(then), [then, otherwise]))
+        }
+    };
+    first.into_iter().zip(second).map(choice).collect()
+}
+
+/// Each parameter of `join` becomes a copy of its only argument, which value numbering removes.
+fn absorb_with_params(function: &mut Function, block: Block, join: Block) {
+    let arguments = std::mem::take(function.arguments_mut(block));
+    for (param, argument) in std::mem::take(&mut function[join].params).into_iter().zip(arguments) {
+        function[param] = Inst::Reinterpret(function.class(argument), argument);
+        function[block].insts.push(param);
+    }
+    function.absorb(block, join);
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::opt::testing::count;
+
+    #[test]
+    fn nested_choices_need_no_branch() {
+        let source = "int f(int a, int b) { return a < 0 ? b + 1 : a > 9 ? b * 3 : b; }";
+        assert_eq!((count(source, "if "), count(source, "select")), (0, 2));
+    }
+
+    #[test]
+    fn what_may_trap_or_has_an_effect_stays_behind_its_branch() {
+        for arm in ["a / b", "v[a]", "g = 1"] {
+            let source =
+                format!("int g; int f(int a, int b, int v[]) {{ return b ? ({arm}) : 0; }}");
+            assert_eq!(count(&source, "if "), 1, "{arm}");
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! A chain of tests ahead of a loop, any of which sends control to a plainer loop if it fails.
+
+use dsvm_compiler::scalar::BinaryOp::{Add, DivU, Mul, Sub};
+use dsvm_compiler::scalar::{Class, Cond};
+
+use super::Counter;
+use crate::ir::{Block, Function, Terminator, Test, Value, Values};
+
+pub struct Prologue<'a> {
+    pub function: &'a mut Function,
+    /// Where the next instruction goes.
+    pub block: Block,
+    /// Where control goes if a test fails, and with what.
+    otherwise: (Block, Values),
+}
+
+/// The first and the last value that a counter can take, each as an `I64` that fits 32 bits.
+#[derive(Clone, Copy)]
+pub struct Extremes {
+    pub first: Value,
+    pub last: Value,
+}
+
+impl<'a> Prologue<'a> {
+    /// Starts at the end of `block`, whose terminator it replaces.
+    pub fn new(
+        function: &'a mut Function,
+        block: Block,
+        otherwise: (Block, Values),
+    ) -> Prologue<'a> {
+        Prologue { function, block, otherwise }
+    }
+
+    pub fn require(&mut self, test: Test) {
+        let targets @ [next, failed] = [(); 2].map(|()| self.function.new_block());
+        self.function[failed].terminator =
+            Terminator::Jump(self.otherwise.0, self.otherwise.1.clone());
+        self.function[self.block].terminator = Terminator::Branch(test, targets);
+        self.block = next;
+    }
+
+    pub fn require_that(&mut self, lhs: Value, cond: Cond, rhs: Value) {
+        self.require(self.function.test(cond, lhs, rhs));
+    }
+
+    pub fn require_of(&mut self, value: Value, cond: Cond, constant: i64) {
+        let constant = self.function.constant(Class::I64, constant as u64);
+        self.require_that(value, cond, constant);
+    }
+
+    pub fn extended(&mut self, value: Value) -> Value {
+        self.function.append_extended(self.block, value)
+    }
+
+    /// An integer as an `I64`, which is required to fit 32 bits.
+    pub fn small(&mut self, value: Value) -> Value {
+        if self.function.class(value) == Class::I64 {
+            let biased = self.function.append_with(self.block, Add, value, 1 << 31);
+            self.require_of(biased, Cond::LeU, u32::MAX.into());
+        }
+        self.extended(value)
+    }
+
+    /// Requires that `counter` goes from its start towards its limit without wrapping.
+    pub fn extremes(&mut self, counter: &Counter) -> Extremes {
+        let (first, limit) = (self.extended(counter.start), self.extended(counter.limit));
+        let mut last = self.function.append_with(self.block, Add, limit, counter.past_limit);
+        let [low, high] = if counter.is_rising { [first, last] } else { [last, first] };
+        self.require_that(low, Cond::Le, high);
+
+        let step = self.function.bits(counter.step).map(|bits| bits as i64);
+        let addends = [0, counter.ahead, step.unwrap_or(0)];
+        let floor = if counter.cond.has_suffix() { 0 } else { i32::MIN.into() };
+        self.require_of(low, Cond::Ge, floor - addends.into_iter().fold(0, i64::min));
+        self.require_of(
+            high,
+            Cond::Le,
+            i64::from(i32::MAX) - addends.into_iter().fold(0, i64::max),
+        );
+        if counter.cond.has_suffix() {
+            self.require_of(limit, Cond::Ge, 0);
+        }
+        match step {
+            Some(-1 | 1) => {}
+            Some(step) => {
+                let distance = self.function.append_binary(self.block, Sub, high, low);
+                let turns = self.function.append_with(self.block, DivU, distance, step.abs());
+                let travelled = self.function.append_with(self.block, Mul, turns, step);
+                last = self.function.append_binary(self.block, Add, first, travelled);
+            }
+            None => {
+                let step = self.small(counter.step);
+                self.require_of(step, Cond::Ge, 0);
+                let beyond = self.function.append_binary(self.block, Add, high, step);
+                self.require_of(beyond, Cond::Le, i32::MAX.into());
+            }
+        }
+        Extremes { first, last }
+    }
+
+    pub fn finish(self, terminator: Terminator) -> Block {
+        self.function[self.block].terminator = terminator;
+        self.block
+    }
+}

@@ -1,0 +1,106 @@
+//! Makes sure that running turns side by side does not reorder two accesses to the same bytes.
+
+use dsvm_compiler::scalar::BinaryOp::{Add, Mul, Sub};
+use dsvm_compiler::scalar::{Class, Cond};
+
+use super::plan::Plan;
+use crate::ir::{Address, Function, Inst, Loop, Nest, Value};
+use crate::opt::loops::copying::Turn;
+use crate::opt::loops::prologue::{Extremes, Prologue};
+use crate::opt::memory::{Aliasing, Place};
+
+/// The pairs that are compared, and those that are left to run time.
+const MOST_PAIRS: usize = 1 << 16;
+const MOST_DOUBTS: usize = 256;
+
+/// A load or a store of the next element on each turn, or a load of one fixed place.
+pub struct Access {
+    pub value: Value,
+    pub at: Address,
+    pub place: Place,
+    pub is_store: bool,
+    pub is_fixed: bool,
+}
+
+/// All of the loop's accesses, if each is of such a kind.
+pub fn accesses(
+    function: &Function,
+    nest: &Nest,
+    of: &Loop,
+    counter: Value,
+) -> Option<Vec<Access>> {
+    let mut accesses = Vec::new();
+    for &value in &function[of.header].insts {
+        let (Inst::Load(kind, at) | Inst::Store(kind, at, _)) = function[value] else { continue };
+        let (place, is_store) =
+            (Place::of_scalar(function, kind, at), function[value].class().is_none());
+        let is_fixed = place.factor_of(counter) == 0 && !is_store;
+        if !place.inputs().all(|input| input == counter || nest.is_invariant(of, input))
+            || !(is_fixed || place.factor_of(counter) == place.size)
+        {
+            return None;
+        }
+        accesses.push(Access { value, at, place, is_store, is_fixed });
+    }
+    Some(accesses)
+}
+
+/// The pairs that may overlap, unless some pair is sure to overlap in a way that matters.
+pub fn doubts(
+    function: &Function,
+    aliasing: &Aliasing,
+    accesses: &[Access],
+    lanes: u8,
+) -> Option<Vec<[usize; 2]>> {
+    let stores = || accesses.iter().enumerate().filter(|(_, access)| access.is_store);
+    (stores().count() * accesses.len() <= MOST_PAIRS).then_some(())?;
+    let mut doubts = Vec::new();
+    for (store, _) in stores() {
+        for other in (0..accesses.len()).filter(|&it| it < store || !accesses[it].is_store) {
+            let pair = [store.min(other), store.max(other)];
+            let [earlier, later] = pair.map(|at| &accesses[at].place);
+            match later.distance_from(earlier) {
+                Some(distance) if 0 < distance && distance < earlier.size * i64::from(lanes) => {
+                    return None;
+                }
+                Some(_) => {}
+                None if aliasing.may_ever_overlap(function, earlier, later) => doubts.push(pair),
+                None => {}
+            }
+        }
+    }
+    (doubts.len() <= MOST_DOUBTS).then_some(doubts)
+}
+
+pub fn rule_out(prologue: &mut Prologue<'_>, nest: &Nest, of: &Loop, plan: &Plan, ends: Extremes) {
+    let mut first_turn = Turn::new(nest, of, plan.counter.param, plan.counter.start);
+    for pair in &plan.doubts {
+        let (function, block) = (&mut *prologue.function, prologue.block);
+        let pair @ [earlier, later] = pair.map(|at| &plan.accesses[at]);
+        let [from, to] = pair.map(|access| {
+            let at = first_turn.address(function, block, access.at);
+            let pointer = function.append(block, Inst::Offset(at));
+            function.append(block, Inst::Reinterpret(Class::I64, pointer))
+        });
+        let distance = function.append_binary(block, Sub, to, from);
+        let size = earlier.place.size;
+        if size == later.place.size && !earlier.is_fixed && !later.is_fixed {
+            // They move in step, so harm comes only if the later is ahead by less than a vector.
+            let gap = function.append_with(block, Sub, distance, 1);
+            prologue.require_of(gap, Cond::GeU, size * i64::from(plan.lanes) - 1);
+            continue;
+        }
+        // Otherwise all that each touches must be apart: not `-later_bytes < distance < earlier_bytes`.
+        let further_turns = function.append_binary(block, Sub, ends.last, ends.first);
+        let [earlier_bytes, later_bytes] = pair.map(|access| {
+            let stride = if access.is_fixed { 0 } else { access.place.size };
+            let further = function.append_with(block, Mul, further_turns, stride);
+            function.append_with(block, Add, further, access.place.size)
+        });
+        let [position, width] = [distance, earlier_bytes].map(|value| {
+            let sum = function.append_binary(block, Add, value, later_bytes);
+            function.append_with(block, Sub, sum, 1)
+        });
+        prologue.require_that(position, Cond::GeU, width);
+    }
+}

@@ -1,0 +1,9 @@
+//! Passes over pure values and tests.
+
+pub mod dead_code;
+pub mod division;
+mod facts;
+mod interval;
+pub mod numbering;
+pub mod ranges;
+mod simplify;

@@ -2,83 +2,188 @@
 //!
 //! The reference is the interpreter. Every other run collects before each allocation.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::ops::{AddAssign, Range};
+use std::ops::AddAssign;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
 
 use crate::generator::{Dialect, generate};
 use crate::native::run_as_c;
-use crate::tiers::{self, Tier};
+use crate::tiers::{self, Outcome, Tier};
+
+/// Ends a run that a fault has made endless. A sound one takes milliseconds.
+const TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Each kind of failure, and a part of its message.
+const FAILURES: [(&str, &str); 5] = [
+    ("an index", "out of range"),
+    ("a null pointer", "null"),
+    ("a division", "by zero"),
+    ("an assertion", "assert"),
+    ("a throw", "thrown"),
+];
 
 /// What a comparison covered, and what it found.
 #[derive(Debug, Default)]
 pub struct Tally {
-    /// Programs run in every tier.
-    pub programs: u64,
-    /// Those that were also run as C.
-    pub compared_with_c: u64,
-    /// Those that ended in a trap.
-    pub trapped: u64,
-    /// Those in which a handler ran.
-    pub caught: u64,
-    /// Those in which a running call moved to machine code.
-    pub entered_mid_loop: u64,
-    /// One line for each disagreement.
+    /// How often each thing happened, by a description such as "Kernel programs that trapped".
+    pub counts: BTreeMap<String, u64>,
+    /// One line for each disagreement or panic, which names the seed and the tier.
     pub differences: Vec<String>,
 }
 
 impl AddAssign for Tally {
     fn add_assign(&mut self, other: Tally) {
-        self.programs += other.programs;
-        self.compared_with_c += other.compared_with_c;
-        self.caught += other.caught;
-        self.trapped += other.trapped;
-        self.entered_mid_loop += other.entered_mid_loop;
+        other.counts.into_iter().for_each(|(what, count)| self.add(what, count));
         self.differences.extend(other.differences);
     }
 }
 
 /// Compares the programs of `seeds`. Those that are C share one run of the C compiler.
-pub fn compare(seeds: Range<u64>) -> Tally {
+///
+/// `announce` is told of each run before it starts, since wrong machine code can end the process.
+pub fn compare(seeds: impl Iterator<Item = u64>, mut announce: impl FnMut(u64, Tier)) -> Tally {
     let mut tally = Tally::default();
-    let (mut c_source, mut c_main, mut expected_of_c) = (String::new(), String::new(), Vec::new());
+    let mut c_programs = Vec::new();
     for seed in seeds {
-        let source = generate(seed);
-        let refused = |errors| panic!("seed {seed}: {errors}");
-        let reference = tiers::run(&source, Tier::Interpreter).unwrap_or_else(refused);
-        for tier in [Tier::Interpreter, Tier::Compiled, Tier::MidLoop(1 + seed % 7), Tier::Mixed] {
-            let mut engine = tier.engine();
-            engine.stress_the_collector();
-            let outcome = tiers::run_with(engine, "test.ds", &source, tier).unwrap_or_else(refused);
-            tally.entered_mid_loop +=
-                u64::from(matches!(tier, Tier::MidLoop(_)) && outcome.loop_entries > 0);
-            tally.note(seed, &format!("{tier:?}"), &reference.transcript(), &outcome.transcript());
+        let (source, dialect) = (generate(seed), Dialect::of(seed));
+        let mut run = |tier, is_stressed| {
+            announce(seed, tier);
+            run(&source, tier, is_stressed).map_err(|why| format!("seed {seed}: {tier:?} {why}"))
+        };
+        let reference = match run(Tier::Interpreter, false) {
+            Ok(reference) => reference,
+            Err(failure) => {
+                tally.differences.push(failure);
+                continue;
+            }
+        };
+        tally.count_what_happened(dialect, &reference);
+        let expected = reference.transcript();
+        for tier in Tier::ALL {
+            let tier = match tier {
+                // The interpreter's use of the collector is what this dialect alone is for.
+                Tier::Interpreter if dialect != Dialect::DScript => continue,
+                Tier::MidLoop(_) => Tier::MidLoop(1 + seed % 7),
+                other => other,
+            };
+            match run(tier, true) {
+                Ok(outcome) => {
+                    tally.note(seed, &format!("{tier:?}"), &expected, &outcome.transcript());
+                    if matches!(tier, Tier::MidLoop(_)) {
+                        let entered = u64::from(outcome.loop_entries > 0);
+                        tally.add(format!("{dialect:?} programs entered mid-loop"), entered);
+                        tally.add(
+                            format!("{dialect:?} calls entered mid-loop"),
+                            outcome.loop_entries,
+                        );
+                    }
+                }
+                Err(failure) => tally.differences.push(failure),
+            }
         }
-        tally.programs += 1;
-        tally.caught += u64::from(reference.output.contains("caught"));
-        tally.trapped += u64::from(reference.result.is_err());
-        if Dialect::of(seed) == Dialect::C {
-            writeln!(c_source, "#define main main{seed}\n{source}\n#undef main").unwrap();
-            writeln!(c_main, "printf(\"=> Ok(%d)@\", main{seed}());").unwrap();
-            expected_of_c.push((seed, reference.transcript()));
+        if dialect == Dialect::C {
+            c_programs.push(CProgram { seed, source, expected });
         }
     }
-
-    let printed = run_as_c(&format!("{c_source}\nint main() {{ {c_main} }}"));
-    let mut transcripts = printed.split('@');
-    for (seed, expected) in expected_of_c {
-        tally.compared_with_c += 1;
-        tally.note(seed, "C", &expected, transcripts.next().unwrap_or_default());
-    }
+    tally.compare_with_c(&c_programs);
     tally
 }
 
+fn run(source: &str, tier: Tier, is_stressed: bool) -> Result<Outcome, String> {
+    let mut engine = tier.engine();
+    engine.set_timeout(TIMEOUT);
+    if is_stressed {
+        engine.stress_the_collector();
+    }
+    without_panic(|| tiers::run_with(engine, "test.ds", source, tier))?.map_err(|errors| {
+        format!(
+            "refused it: {}",
+            errors.iter().find(|it| it.is_error()).map_or("", |it| it.message())
+        )
+    })
+}
+
+fn without_panic<T>(action: impl FnOnce() -> T) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(action)).map_err(|payload| {
+        let formatted = payload.downcast_ref::<String>().map(String::as_str);
+        let message = formatted.or(payload.downcast_ref::<&str>().copied()).unwrap_or_default();
+        format!("panicked: {}", message.lines().next().unwrap_or_default())
+    })
+}
+
+struct CProgram {
+    seed: u64,
+    source: String,
+    expected: String,
+}
+
 impl Tally {
+    /// Counts `what` that many times more.
+    pub fn add(&mut self, what: String, count: u64) {
+        if count > 0 {
+            *self.counts.entry(what).or_default() += count;
+        }
+    }
+
+    fn count_what_happened(&mut self, dialect: Dialect, reference: &Outcome) {
+        let mut add =
+            |what: &str, count: usize| self.add(format!("{dialect:?} {what}"), count as u64);
+        let starting = |word| reference.output.lines().filter(move |line| line.starts_with(word));
+        let frames = reference.result.as_ref().err().map_or(0, |error| error.stack().len());
+        add("programs", 1);
+        add("programs that caught a failure", reference.output.contains("caught").into());
+        add("programs that trapped", reference.result.is_err().into());
+        if dialect == Dialect::Kernel {
+            // The frames below a helper's are `main`, `play` and `kernel`.
+            add("programs that trapped in a helper", (frames > 3).into());
+            add(
+                "programs with a handler of their own that ran",
+                starting("handled").take(1).count(),
+            );
+            add("programs in which every round failed", (starting("end").count() == 0).into());
+            add("rounds", starting("round").count());
+            for (kind, message) in FAILURES {
+                let failed = starting("caught").filter(|line| line.contains(message));
+                add(&format!("rounds ended by {kind}"), failed.count());
+            }
+        }
+    }
+
+    fn compare_with_c(&mut self, programs: &[CProgram]) {
+        let (mut definitions, mut calls) = (String::new(), String::new());
+        for CProgram { seed, source, .. } in programs {
+            writeln!(definitions, "#define main main{seed}\n{source}\n#undef main").unwrap();
+            writeln!(calls, "printf(\"=> Ok(%d)@\", main{seed}());").unwrap();
+        }
+        if programs.is_empty() {
+            return;
+        }
+        match without_panic(|| run_as_c(&format!("{definitions}\nint main() {{ {calls} }}"))) {
+            Ok(printed) => {
+                let mut transcripts = printed.split('@');
+                for CProgram { seed, expected, .. } in programs {
+                    self.add("C programs also run as C".to_owned(), 1);
+                    self.note(*seed, "C", expected, transcripts.next().unwrap_or_default());
+                }
+            }
+            Err(why) => match programs {
+                [only] => self.differences.push(format!("seed {}: C {why}", only.seed)),
+                _ => programs.chunks(1).for_each(|alone| self.compare_with_c(alone)),
+            },
+        }
+    }
+
     fn note(&mut self, seed: u64, other: &str, expected: &str, found: &str) {
         if expected != found {
-            let mut lines = expected.lines().zip(found.lines()).enumerate();
-            let first = lines.find(|(_, (expected, found))| expected != found);
-            self.differences
-                .push(format!("seed {seed}: {other} differs from the interpreter: {first:?}"));
+            let same = expected.lines().zip(found.lines()).take_while(|(a, b)| a == b).count();
+            let [expected, found] =
+                [expected, found].map(|it| it.lines().nth(same).unwrap_or_default());
+            self.differences.push(format!(
+                "seed {seed}: {other} gives {found:?} on line {}, and the interpreter {expected:?}",
+                same + 1
+            ));
         }
     }
 }

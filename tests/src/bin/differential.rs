@@ -1,6 +1,15 @@
 //! A long run of the differential test.
+//!
+//! Each worker thread runs its batches in child processes, so that machine code that crashes costs
+//! one seed and not the run. A child reports in lines: `running SEED TIER` before each run, then
+//! `count NUMBER WHAT` and `difference TEXT` for its tally.
 
-use std::process::ExitCode;
+use std::num::NonZero;
+use std::ops::Range;
+use std::process::{Command, ExitCode, Stdio};
+use std::sync::Mutex;
+use std::thread;
+use std::time::Instant;
 
 use clap::Parser;
 use dsvm_tests::differential::{Tally, compare};
@@ -9,35 +18,99 @@ use dsvm_tests::differential::{Tally, compare};
 #[derive(Parser)]
 struct Arguments {
     /// How many programs
-    #[arg(default_value_t = 20_000)]
+    #[arg(default_value_t = 100_000)]
     count: u64,
     /// The seed of the first
     #[arg(long, default_value_t = 0)]
     from: u64,
+    /// How many workers. The default is one for each core
+    #[arg(long)]
+    jobs: Option<NonZero<usize>>,
     /// Only print the program of this seed
     #[arg(long)]
     show: Option<u64>,
+    /// Run in this process and name each run as it starts, as for a debugger
+    #[arg(long)]
+    in_process: bool,
 }
 
-const BATCH: u64 = 50;
+const BATCH: u64 = 250;
 
 fn main() -> ExitCode {
-    let Arguments { count, from, show } = Arguments::parse();
+    let Arguments { count, from, jobs, show, in_process } = Arguments::parse();
+    let seeds = from..from + count;
     if let Some(seed) = show {
         print!("{}", dsvm_tests::generator::generate(seed));
         return ExitCode::SUCCESS;
     }
-    let mut total = Tally::default();
-    for start in (from..from + count).step_by(BATCH as usize) {
-        let tally = compare(start..(start + BATCH).min(from + count));
-        tally.differences.iter().for_each(|difference| println!("{difference}"));
-        total += tally;
+    let tally = if in_process {
+        run_here(seeds)
+    } else {
+        let cores = thread::available_parallelism().ok();
+        run_workers(seeds, jobs.or(cores).map_or(1, usize::from))
+    };
+    if tally.differences.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn run_here(seeds: Range<u64>) -> Tally {
+    let tally = compare(seeds, |seed, tier| println!("running {seed} {tier:?}"));
+    tally.counts.iter().for_each(|(what, count)| println!("count {count} {what}"));
+    tally.differences.iter().for_each(|difference| println!("difference {difference}"));
+    tally
+}
+
+fn run_workers(seeds: Range<u64>, jobs: usize) -> Tally {
+    let began = Instant::now();
+    let starts = Mutex::new(seeds.clone().step_by(BATCH as usize));
+    let next_start = || starts.lock().unwrap().next();
+    let total = Mutex::new(Tally::default());
+    thread::scope(|scope| {
+        for _ in 0..jobs {
+            scope.spawn(|| {
+                while let Some(start) = next_start() {
+                    let tally = run_in_child(start..(start + BATCH).min(seeds.end));
+                    tally.differences.iter().for_each(|difference| println!("{difference}"));
+                    *total.lock().unwrap() += tally;
+                }
+            });
+        }
+    });
+    let total = total.into_inner().unwrap();
+    total.counts.iter().for_each(|(what, count)| println!("{count:>9} {what}"));
+    let (programs, differences) = (seeds.end - seeds.start, total.differences.len());
+    println!("{programs} programs in {:.0?}: {differences} differences", began.elapsed());
+    total
+}
+
+fn run_in_child(seeds: Range<u64>) -> Tally {
+    let mut tally = Tally::default();
+    if seeds.is_empty() {
+        return tally;
     }
-    let Tally { programs, compared_with_c, trapped, caught, entered_mid_loop, differences } = total;
-    println!(
-        "{programs} programs: {compared_with_c} also run as C, {entered_mid_loop} entered mid-loop, \
-         {caught} caught a failure, {trapped} ended in a trap; {} differences",
-        differences.len()
-    );
-    if differences.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    // Unlike the file's own path, this still names the same program after a new build.
+    let child = Command::new("/proc/self/exe")
+        .args(["--in-process", "--from", &seeds.start.to_string()])
+        .arg((seeds.end - seeds.start).to_string())
+        .stderr(Stdio::inherit())
+        .output()
+        .expect("the program can run itself");
+    let report = String::from_utf8_lossy(&child.stdout);
+    let mut last_run = (seeds.start, "the generator");
+    for line in report.lines() {
+        let (kind, text) = line.split_once(' ').unwrap_or_default();
+        let numbered =
+            text.split_once(' ').and_then(|(first, rest)| Some((first.parse().ok()?, rest)));
+        match (kind, numbered) {
+            ("running", Some(run)) => last_run = run,
+            ("count", Some((count, what))) => tally.add(what.to_owned(), count),
+            _ => tally.differences.push(text.to_owned()),
+        }
+    }
+    if !child.status.success() && tally.differences.is_empty() {
+        let (seed, tier) = last_run;
+        tally = run_in_child(seeds.start..seed);
+        tally.differences.push(format!("seed {seed}: {tier} ended with {}", child.status));
+        tally += run_in_child(seed + 1..seeds.end);
+    }
+    tally
 }

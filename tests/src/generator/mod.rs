@@ -1,9 +1,12 @@
 //! Makes well-typed programs that end, from a seed.
 //!
+//! This module makes the large programs, and `kernels` the small ones.
+//!
 //! Every function shows all of its variables before it returns, so a wrong value anywhere is
 //! likely to reach the output, and many values are live at once.
 
 mod expression;
+mod kernels;
 mod owned;
 mod place;
 mod statement;
@@ -22,12 +25,18 @@ pub enum Dialect {
     C,
     /// Any: with traps, out-of-range conversions, effects inside expressions and owned values.
     DScript,
+    /// Small ones that aim at the JIT's optimisations.
+    Kernel,
 }
 
 impl Dialect {
-    /// Seeds take turns.
+    /// Seeds take turns. The large programs cost ten times as much, so they get fewer.
     pub fn of(seed: u64) -> Dialect {
-        if seed.is_multiple_of(2) { Dialect::C } else { Dialect::DScript }
+        match seed % 20 {
+            0 => Dialect::C,
+            1 => Dialect::DScript,
+            _ => Dialect::Kernel,
+        }
     }
 }
 
@@ -76,6 +85,9 @@ struct Generator {
 
 /// The program of `seed`.
 pub fn generate(seed: u64) -> String {
+    if Dialect::of(seed) == Dialect::Kernel {
+        return kernels::generate(seed);
+    }
     let mut random = Rng::with_seed(seed);
     let main = Function {
         name: "main".to_owned(),

@@ -1,37 +1,62 @@
 use std::collections::HashSet;
-use std::ops::Range;
 
 use dsvm::Stage;
 use dsvm_compiler::bytecode::Op;
+use dsvm_tests::generator::Dialect;
 use dsvm_tests::tiers::Tier;
 use dsvm_tests::{differential, generator};
 use strum::VariantArray;
 
-fn compare(seeds: Range<u64>) {
-    let tally = differential::compare(seeds);
+/// The seeds of the first `count` programs of `dialect`.
+fn seeds(dialect: Dialect, count: usize) -> impl Iterator<Item = u64> {
+    (0..).filter(move |&seed| Dialect::of(seed) == dialect).take(count)
+}
+
+const LARGE_SAMPLE: usize = 120;
+
+/// Asserts that the tiers agree, and gives how often each thing happened per hundred programs.
+/// A generator that drifted into trivial programs would agree for free.
+fn compare(dialect: Dialect, count: usize) -> impl Fn(&str) -> u64 {
+    let tally = differential::compare(seeds(dialect, count), |_, _| {});
     assert_eq!(tally.differences, Vec::<String>::new());
-    // A generator that drifts into trivial programs would agree for free.
-    assert!(tally.compared_with_c * 2 == tally.programs, "{tally:?}");
-    assert!(tally.entered_mid_loop * 10 > tally.programs * 8, "{tally:?}");
-    assert!(tally.caught * 10 > tally.programs, "{tally:?}");
-    assert!((1..tally.programs / 3).contains(&tally.trapped), "{tally:?}");
+    println!("{:#?}", tally.counts);
+    move |what| tally.counts[&format!("{dialect:?} {what}")] * 100 / count as u64
 }
 
 #[test]
-fn the_tiers_and_c_agree_on_the_first_programs() {
-    compare(0..150);
+fn the_tiers_and_c_agree_on_programs_that_are_c() {
+    let per_hundred = compare(Dialect::C, LARGE_SAMPLE);
+    assert_eq!(per_hundred("programs also run as C"), 100);
+    assert!(per_hundred("programs entered mid-loop") > 80);
 }
 
 #[test]
-fn the_tiers_and_c_agree_on_the_next_programs() {
-    compare(150..300);
+fn the_tiers_agree_on_programs_with_owned_values_and_traps() {
+    let per_hundred = compare(Dialect::DScript, LARGE_SAMPLE);
+    assert!(per_hundred("programs entered mid-loop") > 80);
+    assert!(per_hundred("programs that caught a failure") > 20);
+    assert!((5..50).contains(&per_hundred("programs that trapped")));
 }
 
 #[test]
-fn those_programs_use_every_opcode() {
+fn the_tiers_agree_on_programs_that_aim_at_the_optimiser() {
+    let per_hundred = compare(Dialect::Kernel, 600);
+    assert!(per_hundred("programs entered mid-loop") > 80);
+    assert!(per_hundred("programs that caught a failure") > 30);
+    assert!(per_hundred("programs with a handler of their own that ran") > 5);
+    assert!(per_hundred("programs that trapped") > 15);
+    assert!(per_hundred("programs that trapped in a helper") > 1);
+    assert!(per_hundred("programs in which every round failed") < 20);
+    for failure in ["an index", "a null pointer", "a division", "an assertion", "a throw"] {
+        assert!(per_hundred(&format!("rounds ended by {failure}")) > 2, "{failure}");
+    }
+}
+
+#[test]
+fn the_large_programs_use_every_opcode() {
     let engine = Tier::Interpreter.engine();
     let mut seen = HashSet::new();
-    for seed in 0..300 {
+    for seed in seeds(Dialect::C, LARGE_SAMPLE).chain(seeds(Dialect::DScript, LARGE_SAMPLE)) {
         let listing =
             engine.compile("test.ds", &generator::generate(seed)).unwrap().dump(Stage::Bytecode);
         seen.extend(
@@ -46,5 +71,9 @@ fn those_programs_use_every_opcode() {
 /// It must find a number to assign to, even in a function whose own variables are all strings.
 #[test]
 fn the_generator_always_ends() {
-    assert!((30_000..31_000).all(|seed| dsvm_tests::generator::generate(seed).contains("main")));
+    assert!(
+        seeds(Dialect::DScript, 2000)
+            .skip(1500)
+            .all(|seed| generator::generate(seed).contains("main"))
+    );
 }

@@ -1,37 +1,74 @@
 //! dsvm and its peers.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::Outcome;
 
-/// The programs of this set use strings and collections, so they are not C.
-const NOT_C: &str = "heap";
-
 pub enum Contender {
-    Dsvm { binary: PathBuf, only_interprets: bool },
+    /// `jit` is a value of the command's `--jit`.
+    Dsvm {
+        binary: PathBuf,
+        jit: &'static str,
+    },
     Gcc,
-    LuaJit { only_interprets: bool },
+    LuaJit {
+        only_interprets: bool,
+    },
 }
 
-/// Builds dsvm, which comes first, and prints the version of each contender or that it is missing.
-pub fn installed(only_interprets: bool) -> Outcome<Vec<Contender>> {
-    let cargo = std::env::var("CARGO").unwrap_or_else(|_| "cargo".to_owned());
-    succeed(Command::new(cargo).args(["build", "--quiet", "--release", "--package", "dsvm-cli"]))?;
-    let binary = std::env::current_exe()?.with_file_name("../release/dsvm");
+/// What there is to run. In each of its lists, dsvm comes first.
+pub struct Installed {
+    dsvm: PathBuf,
+    has_gcc: bool,
+    has_luajit: bool,
+}
 
-    let mut contenders = vec![Contender::Dsvm { binary, only_interprets }];
-    contenders.extend((!only_interprets).then_some(Contender::Gcc));
-    contenders.push(Contender::LuaJit { only_interprets });
-    contenders.retain(|contender| {
-        let version = contender.version();
-        println!(
-            "{}",
-            version.clone().unwrap_or_else(|| format!("{} is not installed", contender.name()))
-        );
-        version.is_some()
-    });
-    Ok(contenders)
+impl Installed {
+    /// Builds dsvm, and prints the version of each contender or that it is missing.
+    pub fn find() -> Outcome<Installed> {
+        let cargo = std::env::var("CARGO").unwrap_or_else(|_| "cargo".to_owned());
+        succeed(Command::new(cargo).args(["build", "--quiet", "--release", "-p", "dsvm-cli"]))?;
+        let dsvm = std::env::current_exe()?.with_file_name("../release/dsvm");
+        print_version(&dsvm, "--version");
+        let (has_gcc, has_luajit) =
+            (print_version("gcc", "--version"), print_version("luajit", "-v"));
+        Ok(Installed { dsvm, has_gcc, has_luajit })
+    }
+
+    pub fn dsvm(&self, jit: &'static str) -> Contender {
+        Contender::Dsvm { binary: self.dsvm.clone(), jit }
+    }
+
+    fn luajit(&self, only_interprets: bool) -> Option<Contender> {
+        self.has_luajit.then_some(Contender::LuaJit { only_interprets })
+    }
+
+    pub fn compilers(&self) -> Vec<Contender> {
+        let gcc = self.has_gcc.then_some(Contender::Gcc);
+        [Some(self.dsvm("auto")), gcc, self.luajit(false)].into_iter().flatten().collect()
+    }
+
+    pub fn jits(&self) -> Vec<Contender> {
+        [self.dsvm("auto")].into_iter().chain(self.luajit(false)).collect()
+    }
+
+    pub fn interpreters(&self) -> Vec<Contender> {
+        [self.dsvm("off")].into_iter().chain(self.luajit(true)).collect()
+    }
+}
+
+/// Says whether `program` is installed.
+fn print_version(program: impl AsRef<OsStr>, flag: &str) -> bool {
+    let Ok(output) = Command::new(&program).arg(flag).output() else {
+        println!("- {} is not installed", program.as_ref().display());
+        return false;
+    };
+    let text = String::from_utf8_lossy(&output.stdout);
+    let first_line = text.lines().next().unwrap_or_default();
+    println!("- {}", first_line.split_once(" -- ").map_or(first_line, |(version, _)| version));
+    true
 }
 
 fn succeed(command: &mut Command) -> Outcome<()> {
@@ -39,37 +76,24 @@ fn succeed(command: &mut Command) -> Outcome<()> {
 }
 
 impl Contender {
-    pub fn name(&self) -> &'static str {
+    pub fn name(&self) -> String {
         match self {
-            Contender::Dsvm { only_interprets: false, .. } => "dsvm",
-            Contender::Dsvm { only_interprets: true, .. } => "dsvm --jit=off",
-            Contender::Gcc => "gcc -O2",
-            Contender::LuaJit { only_interprets: false } => "LuaJIT",
-            Contender::LuaJit { only_interprets: true } => "luajit -joff",
+            Contender::Dsvm { jit: "auto", .. } => "dsvm".to_owned(),
+            Contender::Dsvm { jit, .. } => format!("`dsvm --jit={jit}`"),
+            Contender::Gcc => "gcc".to_owned(),
+            Contender::LuaJit { only_interprets: false } => "LuaJIT".to_owned(),
+            Contender::LuaJit { only_interprets: true } => "`luajit -joff`".to_owned(),
         }
     }
 
-    fn version(&self) -> Option<String> {
-        let (program, flag) = match self {
-            Contender::Dsvm { binary, .. } => (binary.as_path(), "--version"),
-            Contender::Gcc => (Path::new("gcc"), "--version"),
-            Contender::LuaJit { .. } => (Path::new("luajit"), "-v"),
-        };
-        let text = String::from_utf8(Command::new(program).arg(flag).output().ok()?.stdout).ok()?;
-        Some(text.lines().next()?.split(" -- ").next()?.to_owned())
-    }
-
-    /// The command that runs `source`, unless this contender has no form of it.
+    /// The command that runs the script `source`, unless it has no twin in Lua and needs one.
     pub fn prepare(&self, source: &Path, scratch: &Path) -> Outcome<Option<Command>> {
         let twin = source.with_extension("lua");
         let mut command;
         match *self {
-            Contender::Dsvm { ref binary, only_interprets } => {
+            Contender::Dsvm { ref binary, jit } => {
                 command = Command::new(binary);
-                command.arg("run").args(only_interprets.then_some("--jit=off")).arg(source);
-            }
-            Contender::Gcc if source.parent().is_some_and(|set| set.ends_with(NOT_C)) => {
-                return Ok(None);
+                command.arg("run").arg(format!("--jit={jit}")).arg(source);
             }
             Contender::Gcc => {
                 let binary = scratch.join("program");

@@ -1,28 +1,49 @@
-//! Runs the programs in `benches/programs` under dsvm and its peers, and prints a table of each set.
+//! Runs dsvm beside its peers, and prints the tables of `docs/performance.md`.
 
 mod contenders;
+mod generated;
+mod large_program;
 mod measure;
+mod programs;
 mod report;
+mod scaling;
+mod shapes;
+mod start_up;
 
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{Parser, ValueEnum};
 
-use crate::contenders::Contender;
-use crate::report::Row;
+use crate::contenders::Installed;
 
 /// Times whole processes, start-up and compilation included. Every output is checked.
 #[derive(Parser)]
 struct Arguments {
-    /// The sets to run: folders of `benches/programs`. The default is all
-    sets: Vec<String>,
-    /// How often each program runs. Contenders take turns, and the best run of each counts
-    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
-    runs: u32,
-    /// Compare the interpreters, `--jit=off` and `luajit -joff`
-    #[arg(long)]
-    interpreter: bool,
+    /// The tables to print. The default is all
+    tables: Vec<Table>,
+    /// How often each program runs. Contenders take turns, and the best run of each counts. The
+    /// default is 1 for the interpreters, 100 for start-up, and otherwise 3
+    #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: Option<u32>,
+    /// Run only the programs or shapes whose names contain this
+    #[arg(long, default_value = "", hide_default_value = true)]
+    only: String,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Table {
+    /// Well-known programs, beside gcc and LuaJIT
+    Classic,
+    /// Programs of other shapes, beside gcc and LuaJIT
+    Wider,
+    /// Programs that allocate, beside LuaJIT
+    Heap,
+    /// The classic and wider programs with no JIT, beside `luajit -joff`
+    Interpreter,
+    /// From source to first result, beside LuaJIT
+    StartUp,
+    /// What ten times the source costs
+    Scaling,
 }
 
 type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
@@ -37,51 +58,23 @@ fn main() -> ExitCode {
     }
 }
 
-fn entries(directory: &Path) -> Outcome<Vec<PathBuf>> {
-    let found =
-        directory.read_dir().map_err(|error| format!("{}: {error}", directory.display()))?;
-    let mut paths = found.map(|entry| Ok(entry?.path())).collect::<Outcome<Vec<_>>>()?;
-    paths.sort();
-    Ok(paths)
-}
-
-fn run(arguments: &Arguments) -> Outcome<()> {
-    let programs = Path::new(env!("CARGO_MANIFEST_DIR")).join("programs");
-    let sets = match &arguments.sets[..] {
-        [] => entries(&programs)?,
-        named => named.iter().map(|name| programs.join(name)).collect(),
-    };
-    println!("{}", report::hardware());
-    let contenders = contenders::installed(arguments.interpreter)?;
-    for set in sets {
-        let sources =
-            entries(&set)?.into_iter().filter(|path| path.extension().is_some_and(|it| it == "ds"));
-        let rows = sources
-            .map(|source| compare(&source, &contenders, arguments.runs))
-            .collect::<Outcome<Vec<_>>>()?;
-        println!(
-            "\n{}:\n\n{}",
-            set.file_name().unwrap_or_default().display(),
-            report::table(&contenders, &rows)
-        );
-    }
-    Ok(())
-}
-
-fn compare(source: &Path, contenders: &[Contender], runs: u32) -> Outcome<Row> {
-    let expected = std::fs::read_to_string(source.with_extension("out"))?;
-    let scratch = tempfile::tempdir()?;
-    let mut commands = contenders
-        .iter()
-        .map(|it| it.prepare(source, scratch.path()))
-        .collect::<Outcome<Vec<_>>>()?;
-    let mut best = vec![None; contenders.len()];
-    for _ in 0..runs {
-        for (command, best) in commands.iter_mut().zip(&mut best) {
-            if let Some(command) = command {
-                *best = Some(measure::run(command, &expected)?.best_of(*best));
+fn run(Arguments { tables, runs, only }: &Arguments) -> Outcome<()> {
+    println!("- {}", report::hardware());
+    let installed = Installed::find()?;
+    let (compilers, interpreters) = (installed.compilers(), installed.interpreters());
+    let runs = |default| runs.unwrap_or(default);
+    for table in if tables.is_empty() { Table::value_variants() } else { tables } {
+        match table {
+            Table::Classic => programs::print("classic", &compilers, only, runs(3))?,
+            Table::Wider => programs::print("wider", &compilers, only, runs(3))?,
+            Table::Heap => programs::print("heap", &installed.jits(), only, runs(3))?,
+            Table::Interpreter => {
+                programs::print("classic", &interpreters, only, runs(1))?;
+                programs::print("wider", &interpreters, only, runs(1))?;
             }
+            Table::StartUp => start_up::print(&installed.jits(), runs(100))?,
+            Table::Scaling => scaling::print(&installed, only, runs(3))?,
         }
     }
-    Ok(Row { name: source.file_stem().unwrap_or_default().display().to_string(), best })
+    Ok(())
 }

@@ -7,54 +7,64 @@ mod memory;
 mod testing;
 mod values;
 
-use self::flow::{select, threading, tidy};
-use self::loops::{addressing, carry, hoist, vectorize, version};
-use self::memory::{loads, stores};
-use self::values::{dead_code, division, numbering, ranges};
+use self::flow::{bypass, select, threading, tidy};
+use self::loops::{addressing, carry, hoist, polls, reuse, unroll, vectorize, version};
+use self::memory::{clearing, loads, stores};
+use self::values::{dead_code, division, numbering, ranges, sinking};
 use crate::ir::{self, Function, Inst};
 use crate::{Cpu, Options};
 
-type Pass = (&'static str, fn(&mut Function));
-
-macro_rules! passes {
-    ($($pass:ident),*) => {
-        &[$((stringify!($pass), $pass::run)),*]
-    };
-}
-
-const SIMPLIFY: &[Pass] = passes![tidy, numbering, tidy, dead_code, threading];
-const MEMORY: &[Pass] = passes![loads, numbering, tidy, dead_code, stores];
-const BRANCHES: &[Pass] = passes![select, numbering, ranges, tidy];
-const LOOPS: &[Pass] = passes![
-    hoist, loads, numbering, tidy, dead_code, hoist, version, numbering, tidy, ranges, numbering,
-    tidy, hoist, dead_code, carry
-];
-const ARITHMETIC: &[Pass] = passes![division, numbering, dead_code];
-/// Only the passes that follow `vectorize` here know of vectors.
-const VECTORS: &[Pass] = passes![vectorize, numbering, ranges, tidy];
-/// `addressing` makes addresses outside their objects, which no other pass may move.
-const ADDRESSES: &[Pass] = passes![addressing, dead_code];
+/// How many levels of a nest of short loops are written out.
+const UNROLLED_LEVELS: usize = 2;
 
 pub fn optimize(function: &mut Function, options: Options) {
+    /// Runs each pass, and gives what the last returned.
+    macro_rules! run {
+        ($($pass:ident),*) => {{
+            $(let _outcome = $pass::run(function);
+            check(function, stringify!($pass));)*
+            _outcome
+        }};
+    }
     function.lay_out();
     check(function, "building");
-    let has = |is_wanted: fn(&Inst) -> bool| {
-        function.insts_of(&function.order).any(|value| is_wanted(&function[value]))
-    };
-    let has_loops = has(|inst| matches!(inst, Inst::Poll(_)));
-    let stages = [
-        (SIMPLIFY, true),
-        (MEMORY, has(|inst| matches!(inst, Inst::Load(..) | Inst::Store(..) | Inst::Zero { .. }))),
-        (BRANCHES, true),
-        (LOOPS, has_loops),
-        (ARITHMETIC, true),
-        (VECTORS, has_loops && options.cpu == Cpu::Avx2),
-        (ADDRESSES, has_loops),
-    ];
-    for (name, pass) in stages.iter().filter(|(_, applies)| *applies).flat_map(|stage| stage.0) {
-        pass(function);
-        check(function, name);
+
+    run!(tidy, numbering, tidy, dead_code, threading);
+    for _ in 0..UNROLLED_LEVELS {
+        if has_loops(function) && run!(unroll) {
+            run!(tidy, numbering, tidy, numbering, tidy);
+        }
     }
+    if has(function, |inst| matches!(inst, Inst::Load(..) | Inst::Store(..) | Inst::Zero { .. })) {
+        run!(loads, numbering, tidy, dead_code, stores);
+    }
+    run!(select, numbering, ranges, tidy);
+
+    let has_loops = has_loops(function);
+    if has_loops {
+        run!(hoist, loads, numbering, tidy, dead_code, hoist);
+        if run!(version) {
+            run!(numbering, tidy, ranges, numbering, tidy, hoist, loads, numbering, select, numbering, dead_code);
+        }
+        run!(carry, reuse);
+    }
+    run!(division, numbering, dead_code);
+    // Only the passes from here on know of vectors.
+    if has_loops && options.cpu == Cpu::Avx2 && run!(vectorize) {
+        run!(numbering, ranges, tidy);
+    }
+    if has_loops {
+        run!(polls, addressing, dead_code, sinking);
+    }
+    run!(bypass, clearing);
+}
+
+fn has(function: &Function, is_wanted: fn(&Inst) -> bool) -> bool {
+    function.insts_of(&function.order).any(|value| is_wanted(&function[value]))
+}
+
+fn has_loops(function: &Function) -> bool {
+    has(function, |inst| matches!(inst, Inst::Poll(_)))
 }
 
 fn check(function: &Function, after: &str) {

@@ -169,6 +169,10 @@ pub enum Inst {
         dst: Reg,
         bits: u64,
     },
+    Move {
+        dst: Reg,
+        src: Reg,
+    },
     FloatZero {
         dst: Reg,
     },
@@ -423,6 +427,7 @@ impl Inst {
                 v.read(mask).read(then).read(otherwise).reg(dst, Def)
             }
             Inst::MulImm { dst, lhs: src, .. }
+            | Inst::Move { dst, src }
             | Inst::MoveOut { dst, src, .. }
             | Inst::DoubleToInteger { dst, src, .. }
             | Inst::UnsignedToFloat { dst, src, .. } => v.read(src).reg(dst, Def),

@@ -4,14 +4,15 @@ use foldhash::HashMap;
 
 use crate::ir::{Address, Block, BlockData, Function, Inst, Loop, Nest, Value};
 
-/// Copies `blocks`, which are in order, as cold ones. Gives the copy of the first.
-pub fn copy_blocks(function: &mut Function, blocks: &[Block]) -> Block {
+/// Copies `blocks`, which are in order, and gives the copy of each.
+pub fn copy_blocks(function: &mut Function, blocks: &[Block]) -> HashMap<Block, Block> {
     let copies: HashMap<Block, Block> =
         blocks.iter().map(|&block| (block, function.new_block())).collect();
     let mut values: HashMap<Value, Value> = HashMap::default();
     for block in blocks {
-        let BlockData { mut params, mut insts, mut terminator, .. } = function[*block].clone();
-        for value in params.iter_mut().chain(&mut insts) {
+        let mut data = function[*block].clone();
+        let BlockData { params, insts, terminator, .. } = &mut data;
+        for value in params.iter_mut().chain(insts) {
             let mut inst = function[*value].clone();
             inst.map_operands(|operand| values.get(&operand).copied().unwrap_or(operand));
             let copy = function.create(inst);
@@ -22,9 +23,9 @@ pub fn copy_blocks(function: &mut Function, blocks: &[Block]) -> Block {
             *next = copies.get(next).copied().unwrap_or(*next);
         }
         function[copies[block]] =
-            BlockData { params, insts, terminator, is_cold: true, has_vectors: false };
+            data;
     }
-    copies[&blocks[0]]
+    copies
 }
 
 /// Computes addresses of a loop again, somewhere else, for a given value of its counter.

@@ -43,6 +43,18 @@ impl Counter {
         is_straight.then(|| Counter::all(function, nest, of).pop())?
     }
 
+    /// The most turns that the loop takes, if constants say so and nothing wraps.
+    pub fn turns(&self, function: &Function) -> Option<u64> {
+        let constant = |value| i32::try_from(function.bits(value)? as i64).ok().map(i64::from);
+        let (start, limit, step) = (constant(self.start)?, constant(self.limit)?, constant(self.step)?);
+        let distance = u64::try_from((limit + self.past_limit - start) * step.signum()).ok()?;
+        let further = distance / step.unsigned_abs();
+        let last = start + further as i64 * step;
+        let floor = if self.cond.has_suffix() { 0 } else { i32::MIN.into() };
+        let computed = [limit, start + self.ahead, start, last + self.ahead, last + step];
+        computed.iter().all(|it| (floor..=i32::MAX.into()).contains(it)).then_some(further + 1)
+    }
+
     fn tested_by(function: &Function, nest: &Nest, of: &Loop, test: Test) -> Option<Counter> {
         let tested = match function[test.lhs] {
             Inst::Unary(UnaryOp::SignExtend, narrow) | Inst::Widen(narrow) => narrow,

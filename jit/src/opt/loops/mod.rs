@@ -7,7 +7,10 @@ mod copying;
 mod counter;
 mod exits;
 pub mod hoist;
+pub mod polls;
 mod prologue;
+pub mod reuse;
+pub mod unroll;
 pub mod vectorize;
 pub mod version;
 

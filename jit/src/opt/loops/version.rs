@@ -20,7 +20,8 @@ const MOST_EXITS: usize = 16;
 /// All the copies in one function, together. It bounds the time to compile a function of many loops.
 const MOST_COPIED: usize = 4000;
 
-pub fn run(function: &mut Function) {
+/// Returns whether it found such a loop.
+pub fn run(function: &mut Function) -> bool {
     let (nest, aliasing) = (Nest::new(function), Aliasing::new(function));
     let is_worthwhile = |of: &&Loop| {
         is_candidate(function, &nest, of)
@@ -33,13 +34,14 @@ pub fn run(function: &mut Function) {
     });
     let headers: Vec<Block> = chosen.map(|of| of.header).collect();
     if headers.is_empty() {
-        return;
+        return false;
     }
     let nest = exits::close(function, &nest, &headers);
     for of in headers.iter().filter_map(|&header| nest.loop_at(header)) {
         Plan::new(function, &nest, &aliasing, of).apply(function, &nest, of);
     }
     function.lay_out();
+    true
 }
 
 /// Beside a call, a check costs nothing worth a copy.
@@ -81,9 +83,10 @@ impl Plan {
 
     fn apply(self, function: &mut Function, nest: &Nest, of: &Loop) {
         let blocks = [nest.blocks(of), &exits::exits(function, nest, of)].concat();
-        let (slow_header, slow_entry) = (copy_blocks(function, &blocks), function.new_block());
+        let (slow, slow_entry) = (copy_blocks(function, &blocks), function.new_block());
+        slow.values().for_each(|&block| function[block].is_cold = true);
         let arguments = Values::from(function.arguments(of.preheader));
-        function[slow_entry].terminator = Terminator::Jump(slow_header, arguments.clone());
+        function[slow_entry].terminator = Terminator::Jump(slow[&of.header], arguments.clone());
         function[slow_entry].is_cold = true;
         take_out(function, nest, of, &self.leaving);
 

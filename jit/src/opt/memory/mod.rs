@@ -1,6 +1,7 @@
 //! Passes over loads and stores, and what they know of aliasing.
 
 mod aliasing;
+pub mod clearing;
 pub mod loads;
 mod place;
 pub mod stores;

@@ -7,3 +7,4 @@ mod interval;
 pub mod numbering;
 pub mod ranges;
 mod simplify;
+pub mod sinking;

@@ -9,24 +9,9 @@ use super::cold::ColdPath;
 use super::{Emitter, asm, real};
 use crate::abi::{Context, Status, TrapKind};
 use crate::ir::Site;
-use crate::x64::allocate::Move;
 use crate::x64::encode::{self, Alu, Opcode, Target};
-use crate::x64::inst::{CallTarget, Code, Compare, Flags, Inst, Reg, RegOrImm, Test};
+use crate::x64::inst::{CallTarget, Compare, Flags, Reg, RegOrImm, Test};
 use crate::x64::registers::{CONTEXT, RAX, RSP, SCRATCH};
-
-/// For each block, itself, or where it would jump to without doing anything.
-pub fn destinations(code: &Code, moves: &[Move]) -> Vec<usize> {
-    let mut destinations: Vec<usize> = (0..code.blocks.len()).collect();
-    for (index, block) in code.blocks.iter().enumerate().rev() {
-        let first = block.insts.start;
-        let has_moves = moves.binary_search_by_key(&first, |it| it.before).is_ok();
-        if matches!(code.insts[first], Inst::Jump) && !has_moves {
-            // A loop's header is never passed over, as it has the check for a stop.
-            destinations[index] = destinations[block.successors[0].index()];
-        }
-    }
-    destinations
-}
 
 impl Test {
     /// Whether it is `==` or `!=` of floats, which takes two flags.

@@ -10,6 +10,7 @@ mod arithmetic;
 mod cold;
 mod control;
 mod frame;
+mod layout;
 mod memory;
 
 use std::ops::Range;
@@ -34,6 +35,8 @@ macro_rules! asm {
     };
 }
 use asm;
+
+const LOOP_ALIGNMENT: usize = 16;
 
 struct Emitter<'a> {
     asm: VecAssembler<X64Relocation>,
@@ -65,7 +68,7 @@ pub fn emit(
         linkage,
         unit,
         frame: Frame::new(code, allocated)?,
-        destinations: control::destinations(code, &allocated.moves),
+        destinations: layout::destinations(code, &allocated.moves),
         cold_paths: Vec::new(),
         tables: Vec::new(),
     };
@@ -175,12 +178,10 @@ impl<'a> Emitter<'a> {
 
     fn blocks(&mut self, moves: &[Move]) {
         let code = self.code;
-        let mut emitted: Vec<_> =
-            (0..code.blocks.len()).filter(|&block| self.destinations[block] == block).collect();
-        emitted.sort_by_key(|&block| code.blocks[block].is_cold);
+        let (emitted, aligned) = layout::order(code, &self.destinations);
         for (position, &block) in emitted.iter().enumerate() {
-            if code.blocks[block].predecessors.iter().any(|from| from.index() >= block) {
-                self.align(16);
+            if aligned[block] {
+                self.align(LOOP_ALIGNMENT);
             }
             asm!(self; =>self.block_labels[block]);
             let insts = code.blocks[block].insts.clone();
@@ -217,6 +218,8 @@ impl<'a> Emitter<'a> {
     fn inst(&mut self, inst: &'a Inst, block: usize, next_block: Option<usize>) {
         match *inst {
             Inst::Arguments(_) => {}
+            Inst::Move { dst, src } if dst == src => {}
+            Inst::Move { dst, src } => self.copy(dst, src, false),
             Inst::Constant { dst, bits } => self.constant(real(dst), bits),
             Inst::FloatZero { dst } => self.op(encode::XORPS, real(dst), self.location(dst)),
             Inst::Unary { opcode, dst, src } | Inst::Binary { opcode, dst, rhs: src, .. } => {

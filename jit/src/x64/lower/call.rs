@@ -18,8 +18,6 @@ impl Lowering<'_> {
         let function = self.function;
         let mut in_registers = Fixed::new();
         let mut loads = Vec::new();
-        let calls_and_loops = self.has(|inst| matches!(inst, ir::Inst::Call(_)))
-            && self.has(|inst| matches!(inst, ir::Inst::Poll(_)));
         for (&param, home) in
             params.iter().zip(argument_homes(params.iter().map(|&it| function.class(it))))
         {
@@ -31,14 +29,9 @@ impl Lowering<'_> {
                     dst,
                     src: Source::Mem(Mem::word(Base::Incoming, word)),
                 });
-            } else if calls_and_loops && !function.class(param).is_float() {
-                // Left tied to its argument register, it would be moved back there after each call.
+            } else if self.has_calls && !function.class(param).is_float() {
                 let arrival = self.temporary(function.class(param));
-                loads.push(Inst::Unary {
-                    opcode: encode::LOAD.wide(true),
-                    dst,
-                    src: Source::Reg(arrival),
-                });
+                loads.push(Inst::Move { dst, src: arrival });
                 dst = arrival;
             }
             in_registers.extend(registers::argument(home).map(|home| (dst, home)));
@@ -47,17 +40,14 @@ impl Lowering<'_> {
         self.code.insts.extend(loads);
     }
 
-    fn has(&self, is_wanted: impl Fn(&ir::Inst) -> bool) -> bool {
-        let function = self.function;
-        function
-            .order
-            .iter()
-            .flat_map(|&block| &function[block].insts)
-            .any(|&it| is_wanted(&function[it]))
-    }
-
     pub fn return_values(&mut self, values: &[Value]) -> Inst {
-        let values = self.arguments(values);
+        let mut values = self.arguments(values);
+        for (reg, class) in &mut values {
+            if self.has_calls && !class.is_float() {
+                let dst = self.temporary(*class);
+                self.push(Inst::Move { dst, src: std::mem::replace(reg, dst) });
+            }
+        }
         Inst::Return(in_result_registers(&values))
     }
 

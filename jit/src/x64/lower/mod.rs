@@ -25,6 +25,9 @@ struct Lowering<'a> {
     function: &'a ir::Function,
     linkage: Linkage<'a>,
     code: Code,
+    /// Then parameters and results are copied: left tied to the registers in which they travel,
+    /// they would be moved back there after each call.
+    has_calls: bool,
     registers: Vec<Option<VReg>>,
     /// How many operands name each value.
     uses: Vec<u32>,
@@ -41,6 +44,7 @@ pub fn lower(function: &ir::Function, linkage: Linkage<'_>) -> Code {
         linkage,
         code: Code { inlined_calls: function.inlined_calls.clone(), ..Code::default() },
         registers: vec![None; function.value_count()],
+        has_calls: function.insts_of(&function.order).any(|it| matches!(function[it], ir::Inst::Call(_))),
         is_deferred: folding::deferred(function, &uses),
         uses,
         literals: HashMap::default(),

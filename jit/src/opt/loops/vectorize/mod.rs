@@ -20,7 +20,8 @@ use crate::opt::memory::Aliasing;
 /// All the loops of one function, together. It bounds the time to compile a function of many.
 const MOST_COPIED: usize = 4000;
 
-pub fn run(function: &mut Function) {
+/// Returns whether it found such a loop.
+pub fn run(function: &mut Function) -> bool {
     let (nest, aliasing) = (Nest::new(function), Aliasing::new(function));
     let mut copied = 0;
     let chosen =
@@ -31,7 +32,7 @@ pub fn run(function: &mut Function) {
     });
     let headers: Vec<Block> = chosen.map(|of| of.header).collect();
     if headers.is_empty() {
-        return;
+        return false;
     }
     let nest = exits::close(function, &nest, &headers);
     for of in headers.iter().filter_map(|&header| nest.loop_at(header)) {
@@ -40,6 +41,7 @@ pub fn run(function: &mut Function) {
         }
     }
     function.lay_out();
+    true
 }
 
 fn vectorize(function: &mut Function, nest: &Nest, of: &Loop, plan: &Plan) {

@@ -1,0 +1,71 @@
+//! Writes out a loop of a few turns, so that its indices become constants.
+//!
+//! The copies go ahead of the loop, which is always right. That the loop is then never reached is
+//! for value numbering to find.
+
+use super::copying::copy_blocks;
+use super::{Counter, exits};
+use crate::ir::{Block, Function, Inst, Loop, Nest};
+
+const MOST_TURNS: u64 = 8;
+const LARGEST_RESULT: usize = 200;
+
+/// All the copies in one function, together.
+const MOST_COPIED: usize = 2000;
+
+/// Returns whether it found such a loop.
+pub fn run(function: &mut Function) -> bool {
+    let nest = Nest::new(function);
+    let mut copied = 0;
+    let chosen = nest.loops.iter().filter_map(|of| Some((of, turns(function, &nest, of)?)));
+    let chosen = chosen.take_while(|(of, turns)| {
+        copied += of.size * turns;
+        copied <= MOST_COPIED
+    });
+    let (headers, turns): (Vec<Block>, Vec<usize>) = chosen.map(|(of, turns)| (of.header, turns)).unzip();
+    if headers.is_empty() {
+        return false;
+    }
+    let nest = exits::close(function, &nest, &headers);
+    for (of, turns) in headers.iter().filter_map(|&header| nest.loop_at(header)).zip(turns) {
+        let blocks = [nest.blocks(of), &exits::exits(function, &nest, of)].concat();
+        let mut before = of.preheader;
+        for _ in 0..turns {
+            let copies = copy_blocks(function, &blocks);
+            let header = copies[&of.header];
+            let mut insts = std::mem::take(&mut function[header].insts);
+            insts.retain(|&value| !matches!(function[value], Inst::Poll(_)));
+            function[header].insts = insts;
+            function[before].terminator.successors_mut()[0] = header;
+            before = copies[&of.latches[0]];
+        }
+        function[before].terminator.successors_mut()[0] = of.header;
+    }
+    function.lay_out();
+    true
+}
+
+fn turns(function: &Function, nest: &Nest, of: &Loop) -> Option<usize> {
+    if !of.is_innermost || of.size > LARGEST_RESULT || function[of.header].is_cold {
+        return None;
+    }
+    let turns = Counter::all(function, nest, of).iter().find_map(|counter| counter.turns(function))?;
+    let has_calls = function.insts_of(nest.blocks(of)).any(|it| matches!(function[it], Inst::Call(_)));
+    (turns <= MOST_TURNS && turns as usize * of.size <= LARGEST_RESULT && !has_calls).then_some(turns as usize)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::opt::testing::count;
+
+    #[test]
+    fn a_small_local_array_ends_up_in_registers() {
+        let source = "double f(double x) {
+            double v[3], sum;
+            for (int i = 0; i < 3; i++) v[i] = x * i;
+            for (int i = 0; i < 3; i++) for (int j = 2; j >= 0; j--) sum += v[i] * v[j];
+            return sum;
+        }";
+        assert_eq!((count(source, "frame"), count(source, "jump")), (0, 0));
+    }
+}

@@ -8,6 +8,8 @@ use std::ops::AddAssign;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
+use dsvm::ErrorKind;
+
 use crate::generator::{Dialect, generate};
 use crate::native::run_as_c;
 use crate::tiers::{self, Outcome, Tier};
@@ -63,7 +65,7 @@ pub fn compare(seeds: impl Iterator<Item = u64>, mut announce: impl FnMut(u64, T
         let expected = reference.transcript();
         for tier in Tier::ALL {
             let tier = match tier {
-                // The interpreter's use of the collector is what this dialect alone is for.
+                // Only this dialect allocates enough to repay a second run in the interpreter.
                 Tier::Interpreter if dialect != Dialect::DScript => continue,
                 Tier::MidLoop(_) => Tier::MidLoop(1 + seed % 7),
                 other => other,
@@ -97,12 +99,16 @@ fn run(source: &str, tier: Tier, is_stressed: bool) -> Result<Outcome, String> {
     if is_stressed {
         engine.stress_the_collector();
     }
-    without_panic(|| tiers::run_with(engine, "test.ds", source, tier))?.map_err(|errors| {
-        format!(
-            "refused it: {}",
-            errors.iter().find(|it| it.is_error()).map_or("", |it| it.message())
-        )
-    })
+    match without_panic(|| tiers::run_with(engine, "test.ds", source, tier))? {
+        Ok(Outcome { result: Err(error), .. }) if error.kind() == ErrorKind::Timeout => {
+            Err("did not end".to_owned())
+        }
+        Ok(outcome) => Ok(outcome),
+        Err(errors) => {
+            let first = errors.iter().find(|it| it.is_error());
+            Err(format!("refused it: {}", first.map_or("", |it| it.message())))
+        }
+    }
 }
 
 fn without_panic<T>(action: impl FnOnce() -> T) -> Result<T, String> {
@@ -152,13 +158,13 @@ impl Tally {
     }
 
     fn compare_with_c(&mut self, programs: &[CProgram]) {
+        if programs.is_empty() {
+            return;
+        }
         let (mut definitions, mut calls) = (String::new(), String::new());
         for CProgram { seed, source, .. } in programs {
             writeln!(definitions, "#define main main{seed}\n{source}\n#undef main").unwrap();
             writeln!(calls, "printf(\"=> Ok(%d)@\", main{seed}());").unwrap();
-        }
-        if programs.is_empty() {
-            return;
         }
         match without_panic(|| run_as_c(&format!("{definitions}\nint main() {{ {calls} }}"))) {
             Ok(printed) => {

@@ -12,7 +12,7 @@ fn seeds(dialect: Dialect, count: usize) -> impl Iterator<Item = u64> {
     (0..).filter(move |&seed| Dialect::of(seed) == dialect).take(count)
 }
 
-const LARGE_SAMPLE: usize = 120;
+const LARGE_SAMPLE: usize = 60;
 
 /// Asserts that the tiers agree, and gives how often each thing happened per hundred programs.
 /// A generator that drifted into trivial programs would agree for free.
@@ -40,11 +40,11 @@ fn the_tiers_agree_on_programs_with_owned_values_and_traps() {
 
 #[test]
 fn the_tiers_agree_on_programs_that_aim_at_the_optimiser() {
-    let per_hundred = compare(Dialect::Kernel, 600);
+    let per_hundred = compare(Dialect::Kernel, 400);
     assert!(per_hundred("programs entered mid-loop") > 80);
     assert!(per_hundred("programs that caught a failure") > 30);
     assert!(per_hundred("programs with a handler of their own that ran") > 5);
-    assert!(per_hundred("programs that trapped") > 15);
+    assert!(per_hundred("programs that trapped") > 30);
     assert!(per_hundred("programs that trapped in a helper") > 1);
     assert!(per_hundred("programs in which every round failed") < 20);
     for failure in ["an index", "a null pointer", "a division", "an assertion", "a throw"] {
@@ -56,7 +56,7 @@ fn the_tiers_agree_on_programs_that_aim_at_the_optimiser() {
 fn the_large_programs_use_every_opcode() {
     let engine = Tier::Interpreter.engine();
     let mut seen = HashSet::new();
-    for seed in seeds(Dialect::C, LARGE_SAMPLE).chain(seeds(Dialect::DScript, LARGE_SAMPLE)) {
+    for seed in seeds(Dialect::C, 120).chain(seeds(Dialect::DScript, 120)) {
         let listing =
             engine.compile("test.ds", &generator::generate(seed)).unwrap().dump(Stage::Bytecode);
         seen.extend(

@@ -76,7 +76,7 @@ impl Generator {
             if this.one_in(2) {
                 this.leave();
             }
-            if this.one_in(3) {
+            if this.random.bool() {
                 this.failure();
             }
             if !this.helpers.is_empty() && this.random.bool() {

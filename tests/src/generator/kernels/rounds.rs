@@ -31,8 +31,8 @@ impl Generator {
         }
     }
 
-    /// Writes `main`. A handler sees only an error's message, so half of the programs play a round
-    /// that failed once more, with no handler, for the sake of its stack trace.
+    /// Writes `main`. A handler sees only an error's message, so it plays the last round that
+    /// failed once more, with no handler, for the sake of its stack trace.
     pub fn rounds(&mut self, kernel: &Function) {
         self.fill();
         self.checksum();
@@ -46,9 +46,7 @@ impl Generator {
         self.line("try { play(); } catch (string e) { print(\"caught\", e); failed = round; }");
         self.line("print(\"round\", round, checksum());");
         self.line("}");
-        if self.random.bool() {
-            self.line("if (failed >= 0) { fill(failed); play(); }");
-        }
+        self.line("if (failed >= 0) { fill(failed); play(); }");
         self.line("}");
     }
 

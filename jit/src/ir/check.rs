@@ -6,14 +6,14 @@ use super::{Address, Block, Dominators, Function, Inst, Terminator, Test, Value}
 
 /// Says what is wrong with `function`, if anything is.
 pub fn check(function: &Function) -> Result<(), String> {
-    let dominators = Dominators::new(function);
     let predecessors = function.predecessors();
+    let dominators = Dominators::new(function, &predecessors);
     let mut defined_in: Vec<Option<Block>> = vec![None; function.value_count()];
     let mut seen = vec![false; function.block_count()];
 
     for &block in &function.order {
         let data = &function[block];
-        let all = &predecessors[block.index()];
+        let all = &predecessors[block];
         let earlier = all.iter().filter(|from| seen[from.index()]).count();
         if earlier == 0 && block != Block::ENTRY {
             return Err(format!("no earlier block leads to {block}"));
@@ -52,7 +52,7 @@ pub fn check(function: &Function) -> Result<(), String> {
                 Terminator::Jump(_, arguments) => {
                     params.eq(arguments.iter().map(|&it| function.class(it)))
                 }
-                _ => params.len() == 0 && predecessors[target.index()].len() == 1,
+                _ => params.len() == 0 && predecessors[target].len() == 1,
             };
             if !fits || (seen[target.index()] && !dominators.dominates(target, block)) {
                 return Err(format!("the edge from {block} to {target} is not allowed"));

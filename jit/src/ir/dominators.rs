@@ -1,6 +1,6 @@
 //! Which blocks every path to a block must pass.
 
-use super::{Block, Function};
+use super::{Block, Function, Predecessors};
 
 pub struct Dominators {
     /// Each block's subtree, as a range of numbers that starts with its own.
@@ -11,14 +11,13 @@ pub struct Dominators {
 
 impl Dominators {
     /// Loops are entered only at their headers, so back edges change nothing and one pass does.
-    pub fn new(function: &Function) -> Dominators {
+    pub fn new(function: &Function, predecessors: &Predecessors) -> Dominators {
         let count = function.block_count();
-        let predecessors = function.predecessors();
         let mut position = vec![usize::MAX; count];
         let mut parent = vec![Block::ENTRY; count];
         for (at, &block) in function.order.iter().enumerate() {
             // Taking the latest first walks a long chain of `else if` once, and not once an arm.
-            let forward = predecessors[block.index()].iter().rev().copied();
+            let forward = predecessors[block].iter().rev().copied();
             let forward = forward.filter(|earlier| position[earlier.index()] < at);
             let common = forward.reduce(|mut a, mut b| {
                 while a != b {

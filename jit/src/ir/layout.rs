@@ -8,7 +8,8 @@ use smallvec::SmallVec;
 use super::{Block, Function};
 
 impl Function {
-    /// Drops the blocks that nothing leads to, and moves the others no more than it must.
+    /// Drops the blocks that nothing leads to, and has each of the others fall through to the
+    /// earliest of its successors that can come next.
     pub fn lay_out(&mut self) {
         let (forward_counts, latches) = self.classify_edges();
         self.order = self.sorted_by_edges(forward_counts);
@@ -42,15 +43,17 @@ impl Function {
 
     fn sorted_by_edges(&self, mut waiting: Vec<u32>) -> Vec<Block> {
         let positions = self.positions();
-        let mut ready = BinaryHeap::from([Reverse((0, Block::ENTRY))]);
+        let (mut ready, mut fall_through) = (BinaryHeap::new(), Some(Reverse((0, Block::ENTRY))));
         let mut order = Vec::with_capacity(self.order.len());
-        while let Some(Reverse((_, block))) = ready.pop() {
+        while let Some(Reverse((_, block))) = fall_through.take().or_else(|| ready.pop()) {
             order.push(block);
             for &next in self[block].terminator.successors() {
                 // A back edge finds nothing left to wait for.
                 if waiting[next.index()] == 1 {
                     // A new block has no position, and goes as early as it can.
-                    ready.push(Reverse((positions[next.index()].wrapping_add(1), next)));
+                    let next = Some(Reverse((positions[next.index()].wrapping_add(1), next)));
+                    ready.extend(fall_through.min(next));
+                    fall_through = fall_through.max(next);
                 }
                 waiting[next.index()] = waiting[next.index()].saturating_sub(1);
             }
@@ -71,7 +74,7 @@ impl Function {
                     Some(inner) => pending.push(inner),
                     None => {
                         enclosing[block.index()] = Some(header);
-                        pending.extend(&predecessors[block.index()]);
+                        pending.extend(&predecessors[block]);
                     }
                 }
             }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::{Block, Dominators, Function, Terminator, Test, Value};
+use super::{Block, Dominators, Function, Predecessors, Terminator, Test, Value};
 
 #[derive(Clone, Debug)]
 pub struct Loop {
@@ -24,7 +24,7 @@ pub struct Nest {
     /// An inner loop comes before the loop around it.
     pub loops: Vec<Loop>,
     pub dominators: Dominators,
-    pub predecessors: Vec<SmallVec<[Block; 2]>>,
+    pub predecessors: Predecessors,
     order: Vec<Block>,
     positions: Vec<usize>,
     /// The position of the block that defines each value.
@@ -46,7 +46,7 @@ impl Nest {
 
         let mut loops: Vec<Loop> = Vec::new();
         for (start, &header) in function.order.iter().enumerate().rev() {
-            if let [preheader, ref latches @ .., last] = predecessors[header.index()][..]
+            if let [preheader, ref latches @ .., last] = predecessors[header][..]
                 && positions[last.index()] >= start
             {
                 let end = positions[last.index()] + 1;
@@ -60,7 +60,8 @@ impl Nest {
                 });
             }
         }
-        let (dominators, order) = (Dominators::new(function), function.order.clone());
+        let (dominators, order) =
+            (Dominators::new(function, &predecessors), function.order.clone());
         Nest { loops, dominators, predecessors, order, positions, homes }
     }
 
@@ -109,7 +110,7 @@ impl Nest {
 
     /// The test that holds whenever `block` is entered, if a branch leads to it.
     pub fn entry_test(&self, function: &Function, block: Block) -> Option<Test> {
-        let [from] = self.predecessors[block.index()][..] else { return None };
+        let [from] = self.predecessors[block][..] else { return None };
         let Terminator::Branch(test, [then, _]) = function[from].terminator else { return None };
         Some(if block == then { test } else { test.negate() })
     }

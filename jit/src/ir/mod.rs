@@ -14,6 +14,7 @@ mod frame;
 mod inst;
 mod layout;
 mod loops;
+mod predecessors;
 mod replacements;
 
 use std::ops::{Index, IndexMut};
@@ -28,6 +29,7 @@ pub use dominators::Dominators;
 pub use frame::Frame;
 pub use inst::{Address, Call, Callee, InlinedCall, Inst, Part, Site, Terminator, Test, Trap};
 pub use loops::{Loop, Nest};
+pub use predecessors::Predecessors;
 pub use replacements::Replacements;
 
 /// An instruction, and the value that it gives.
@@ -261,15 +263,8 @@ impl Function {
         uses
     }
 
-    /// The predecessors of each block, in the order of the blocks.
-    pub fn predecessors(&self) -> Vec<SmallVec<[Block; 2]>> {
-        let mut predecessors = vec![SmallVec::new(); self.blocks.len()];
-        for &block in &self.order {
-            for successor in self[block].terminator.successors() {
-                predecessors[successor.index()].push(block);
-            }
-        }
-        predecessors
+    pub fn predecessors(&self) -> Predecessors {
+        Predecessors::new(self)
     }
 }
 

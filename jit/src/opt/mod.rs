@@ -14,49 +14,69 @@ use self::values::{dead_code, division, numbering, ranges, sinking};
 use crate::ir::{self, Function, Inst};
 use crate::{Cpu, Options};
 
+/// A function of more blocks and values than this gets only the basic passes. Its tables no longer
+/// fit the processor's caches, so each further pass would delay its machine code out of proportion.
+const LARGEST_FULLY_OPTIMIZED: usize = 60_000;
+
 /// How many levels of a nest of short loops are written out.
 const UNROLLED_LEVELS: usize = 2;
 
+/// Runs each pass, and gives what the last returned.
+macro_rules! run {
+    ($function:ident: $($pass:ident),*) => {{
+        $(let _outcome = $pass::run($function);
+        check($function, stringify!($pass));)*
+        _outcome
+    }};
+}
+
 pub fn optimize(function: &mut Function, options: Options) {
-    /// Runs each pass, and gives what the last returned.
-    macro_rules! run {
-        ($($pass:ident),*) => {{
-            $(let _outcome = $pass::run(function);
-            check(function, stringify!($pass));)*
-            _outcome
-        }};
-    }
     function.lay_out();
     check(function, "building");
-
-    run!(tidy, numbering, tidy, dead_code, threading);
-    for _ in 0..UNROLLED_LEVELS {
-        if has_loops(function) && run!(unroll) {
-            run!(tidy, numbering, tidy, numbering, tidy);
-        }
+    if function.value_count() + function.block_count() > LARGEST_FULLY_OPTIMIZED {
+        return run!(function: tidy, division, numbering, dead_code);
     }
-    if has(function, |inst| matches!(inst, Inst::Load(..) | Inst::Store(..) | Inst::Zero { .. })) {
-        run!(loads, numbering, tidy, dead_code, stores);
-    }
-    run!(select, numbering, ranges, tidy);
-
+    simplify(function);
     let has_loops = has_loops(function);
     if has_loops {
-        run!(hoist, loads, numbering, tidy, dead_code, hoist);
-        if run!(version) {
-            run!(numbering, tidy, ranges, numbering, tidy, hoist, loads, numbering, select, numbering, dead_code);
-        }
-        run!(carry, reuse);
+        improve_loops(function);
     }
-    run!(division, numbering, dead_code);
+    run!(function: division, numbering, dead_code);
+
     // Only the passes from here on know of vectors.
-    if has_loops && options.cpu == Cpu::Avx2 && run!(vectorize) {
-        run!(numbering, ranges, tidy);
+    if has_loops && options.cpu == Cpu::Avx2 && run!(function: vectorize) {
+        run!(function: numbering, ranges, tidy);
     }
     if has_loops {
-        run!(polls, addressing, dead_code, sinking);
+        run!(function: polls, addressing, dead_code, sinking);
     }
-    run!(bypass, clearing);
+    run!(function: bypass, clearing);
+}
+
+fn simplify(function: &mut Function) {
+    run!(function: tidy, numbering, tidy, dead_code, threading);
+    for _ in 0..UNROLLED_LEVELS {
+        if !(has_loops(function) && run!(function: unroll)) {
+            break;
+        }
+        run!(function: tidy, numbering, tidy, numbering, tidy);
+    }
+    if has(function, |inst| matches!(inst, Inst::Load(..) | Inst::Store(..) | Inst::Zero { .. })) {
+        run!(function: loads, numbering, tidy, dead_code, stores);
+    }
+    if run!(function: select) {
+        run!(function: numbering);
+    }
+    run!(function: ranges, tidy);
+}
+
+fn improve_loops(function: &mut Function) {
+    run!(function: hoist, loads, numbering, tidy, dead_code, hoist);
+    if run!(function: version) {
+        run!(function: numbering, tidy, ranges, numbering, tidy);
+        run!(function: hoist, loads, select, numbering, dead_code);
+    }
+    run!(function: carry, reuse);
 }
 
 fn has(function: &Function, is_wanted: fn(&Inst) -> bool) -> bool {

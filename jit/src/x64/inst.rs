@@ -23,6 +23,15 @@ pub struct Code {
     pub outgoing_words: usize,
     pub frame_bytes: u32,
     pub inlined_calls: Vec<Site>,
+    pub early_exit: Option<EarlyExit>,
+}
+
+/// A return that needs no frame. Its operands are in the registers in which they arrive.
+#[derive(Debug)]
+pub struct EarlyExit {
+    pub test: Test,
+    /// With its size in bytes.
+    pub result: Option<(RegOrImm, u32)>,
 }
 
 #[derive(Debug, Default)]

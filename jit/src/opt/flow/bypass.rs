@@ -9,17 +9,17 @@ const MOST_ARGUMENTS: usize = 16;
 
 pub fn run(function: &mut Function) {
     let (nest, mut uses) = (Nest::new(function), function.use_counts());
-    let mut has_changed = false;
     // Going backwards, a jump meets the end of a chain of such blocks at once.
     for block in function.order.clone().into_iter().rev() {
-        let predecessors = &nest.predecessors[block.index()];
+        let predecessors = &nest.predecessors[block];
         if !function[block].insts.is_empty() || predecessors.len() < 2 {
             continue;
         }
         let data = function[block].clone();
         let Terminator::Jump(target, arguments) = &data.terminator else { continue };
-        let is_only_passed_on =
-            |param: &Value| arguments.iter().filter(|&it| it == param).count() == uses[param.index()] as usize;
+        let is_only_passed_on = |param: &Value| {
+            arguments.iter().filter(|&it| it == param).count() == uses[param.index()] as usize
+        };
         if arguments.len() > MOST_ARGUMENTS
             || nest.loop_at(block).is_some()
             || nest.loop_at(*target).is_some_and(|of| of.preheader == block)
@@ -30,16 +30,16 @@ pub fn run(function: &mut Function) {
         for &from in predecessors {
             let passed = function.arguments(from);
             passed.iter().for_each(|value| uses[value.index()] -= 1);
-            let argument = |it: &Value| data.params.iter().position(|param| param == it).map_or(*it, |at| passed[at]);
-            function[from].terminator = Terminator::Jump(*target, arguments.iter().map(argument).collect());
+            let argument = |it: &Value| {
+                data.params.iter().position(|param| param == it).map_or(*it, |at| passed[at])
+            };
+            function[from].terminator =
+                Terminator::Jump(*target, arguments.iter().map(argument).collect());
             function.arguments(from).iter().for_each(|value| uses[value.index()] += 1);
         }
         arguments.iter().for_each(|value| uses[value.index()] -= 1);
-        has_changed = true;
     }
-    if has_changed {
-        function.lay_out();
-    }
+    function.lay_out();
 }
 
 #[cfg(test)]

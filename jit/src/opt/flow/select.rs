@@ -8,9 +8,10 @@ use crate::ir::{Block, Function, Inst, Terminator, Test, Value, Values};
 const MOST_WASTED: usize = 7;
 const MOST_CHOICES: usize = 3;
 
-pub fn run(function: &mut Function) {
-    let mut predecessor_counts: Vec<_> =
-        function.predecessors().iter().map(|it| it.len()).collect();
+/// Returns whether it found such a branch.
+pub fn run(function: &mut Function) -> bool {
+    let predecessors = function.predecessors();
+    let mut edges_lost = vec![0; function.block_count()];
     let positions = function.positions();
     let mut has_changed = false;
     // Going backwards meets an inner choice before the one around it.
@@ -22,10 +23,12 @@ pub fn run(function: &mut Function) {
             continue;
         };
         let choices = choose(function, block, test, arms);
-        predecessor_counts[join.index()] -= 1;
+        edges_lost[join.index()] += 1;
         function[block].terminator = Terminator::Jump(join, choices);
         // A long block is never an arm, and would be copied at each step of a long chain.
-        if predecessor_counts[join.index()] == 1 && function[join].insts.len() <= MOST_WASTED {
+        if predecessors[join].len() - edges_lost[join.index()] == 1
+            && function[join].insts.len() <= MOST_WASTED
+        {
             absorb_with_params(function, block, join);
         }
         has_changed = true;
@@ -33,6 +36,7 @@ pub fn run(function: &mut Function) {
     if has_changed {
         function.lay_out();
     }
+    has_changed
 }
 
 /// The block at which `arms` meet, if it is cheaper to run both than to risk a wrong guess.

@@ -19,7 +19,7 @@ pub fn run(function: &mut Function) {
         if uses[param.index()] != 1 || test.lhs != param {
             continue;
         }
-        let outcomes: Vec<(Block, bool)> = predecessors[block.index()]
+        let outcomes: Vec<(Block, bool)> = predecessors[block]
             .iter()
             .filter_map(|&from| Some((from, outcome(function, test, function.arguments(from)[0])?)))
             .collect();

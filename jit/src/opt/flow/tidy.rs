@@ -12,7 +12,7 @@ pub fn run(function: &mut Function) {
         let before = replacements.len();
         for at in 1..function.order.len() {
             let block = function.order[at];
-            drop_fixed_params(function, block, &predecessors[block.index()], &mut replacements);
+            drop_fixed_params(function, block, &predecessors[block], &mut replacements);
         }
         if replacements.len() == before {
             break;
@@ -23,7 +23,7 @@ pub fn run(function: &mut Function) {
     let mut is_absorbed = vec![false; function.block_count()];
     for block in function.order.clone() {
         while let Terminator::Jump(next, _) = function[block].terminator
-            && predecessors[next.index()].len() == 1
+            && predecessors[next].len() == 1
             && function[next].params.is_empty()
             && function[next].has_vectors == function[block].has_vectors
         {

@@ -22,8 +22,7 @@ pub fn copy_blocks(function: &mut Function, blocks: &[Block]) -> HashMap<Block, 
         for next in terminator.successors_mut() {
             *next = copies.get(next).copied().unwrap_or(*next);
         }
-        function[copies[block]] =
-            data;
+        function[copies[block]] = data;
     }
     copies
 }

@@ -46,7 +46,8 @@ impl Counter {
     /// The most turns that the loop takes, if constants say so and nothing wraps.
     pub fn turns(&self, function: &Function) -> Option<u64> {
         let constant = |value| i32::try_from(function.bits(value)? as i64).ok().map(i64::from);
-        let (start, limit, step) = (constant(self.start)?, constant(self.limit)?, constant(self.step)?);
+        let (start, limit, step) =
+            (constant(self.start)?, constant(self.limit)?, constant(self.step)?);
         let distance = u64::try_from((limit + self.past_limit - start) * step.signum()).ok()?;
         let further = distance / step.unsigned_abs();
         let last = start + further as i64 * step;

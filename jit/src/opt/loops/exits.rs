@@ -72,7 +72,7 @@ impl<'a> Closing<'a> {
         }
         let mut done = 0;
         while let Some(&(block, value)) = self.made.get(done) {
-            for &from in &self.nest.predecessors[block.index()] {
+            for &from in &self.nest.predecessors[block] {
                 let argument = self.seen_from(function, from, value);
                 function.arguments_mut(from).push(argument);
             }

@@ -9,8 +9,14 @@ const MOST_UNWATCHED: u64 = 1 << 14;
 pub fn run(function: &mut Function) {
     let nest = Nest::new(function);
     for of in nest.loops.iter().filter(|of| of.is_innermost) {
-        let turns = Counter::all(function, &nest, of).iter().filter_map(|it| it.turns(function)).min();
-        let may_be_slow = |value| matches!(function[value], Inst::Call(_) | Inst::Math(..) | Inst::Copy { .. } | Inst::Zero { .. });
+        let turns =
+            Counter::all(function, &nest, of).iter().filter_map(|it| it.turns(function)).min();
+        let may_be_slow = |value| {
+            matches!(
+                function[value],
+                Inst::Call(_) | Inst::Math(..) | Inst::Copy { .. } | Inst::Zero { .. }
+            )
+        };
         if turns.is_none_or(|turns| turns * of.size as u64 > MOST_UNWATCHED)
             || function.insts_of(nest.blocks(of)).any(may_be_slow)
         {

@@ -14,12 +14,17 @@ pub fn run(function: &mut Function) {
     for of in nest.loops.iter().filter(|of| of.is_innermost && of.size <= LARGEST) {
         let [latch] = of.latches[..] else { continue };
         let certain = nest.blocks(of).iter().filter(|&&block| nest.is_on_every_turn(of, block));
-        let computed = certain.flat_map(|&block| &function[block].insts).filter(|&&it| is_costly(function, it));
-        let computed: HashMap<Inst, Value> = computed.map(|&it| (function[it].clone(), it)).collect();
+        let computed = certain
+            .flat_map(|&block| &function[block].insts)
+            .filter(|&&it| is_costly(function, it));
+        let computed: HashMap<Inst, Value> =
+            computed.map(|&it| (function[it].clone(), it)).collect();
         for value in function[of.header].insts.clone() {
             let passing = |block| as_passed(function, &nest, of, value, function.arguments(block));
             let Some((first, next)) = passing(of.preheader).zip(passing(latch)) else { continue };
-            let Some(&next) = computed.get(&next).filter(|_| is_costly(function, value)) else { continue };
+            let Some(&next) = computed.get(&next).filter(|_| is_costly(function, value)) else {
+                continue;
+            };
             let first = function.append(of.preheader, first);
             function.arguments_mut(of.preheader).push(first);
             function.arguments_mut(latch).push(next);
@@ -35,7 +40,13 @@ fn is_costly(function: &Function, value: Value) -> bool {
 }
 
 /// The instruction `value` with `arguments` for the header's parameters, if it needs nothing else.
-fn as_passed(function: &Function, nest: &Nest, of: &Loop, value: Value, arguments: &[Value]) -> Option<Inst> {
+fn as_passed(
+    function: &Function,
+    nest: &Nest,
+    of: &Loop,
+    value: Value,
+    arguments: &[Value],
+) -> Option<Inst> {
     let (mut inst, mut is_complete) = (function[value].clone(), true);
     inst.map_operands(|operand| {
         let position = function[of.header].params.iter().position(|&param| param == operand);

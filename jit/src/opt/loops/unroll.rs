@@ -22,7 +22,8 @@ pub fn run(function: &mut Function) -> bool {
         copied += of.size * turns;
         copied <= MOST_COPIED
     });
-    let (headers, turns): (Vec<Block>, Vec<usize>) = chosen.map(|(of, turns)| (of.header, turns)).unzip();
+    let (headers, turns): (Vec<Block>, Vec<usize>) =
+        chosen.map(|(of, turns)| (of.header, turns)).unzip();
     if headers.is_empty() {
         return false;
     }
@@ -49,9 +50,12 @@ fn turns(function: &Function, nest: &Nest, of: &Loop) -> Option<usize> {
     if !of.is_innermost || of.size > LARGEST_RESULT || function[of.header].is_cold {
         return None;
     }
-    let turns = Counter::all(function, nest, of).iter().find_map(|counter| counter.turns(function))?;
-    let has_calls = function.insts_of(nest.blocks(of)).any(|it| matches!(function[it], Inst::Call(_)));
-    (turns <= MOST_TURNS && turns as usize * of.size <= LARGEST_RESULT && !has_calls).then_some(turns as usize)
+    let turns =
+        Counter::all(function, nest, of).iter().find_map(|counter| counter.turns(function))?;
+    let has_calls =
+        function.insts_of(nest.blocks(of)).any(|it| matches!(function[it], Inst::Call(_)));
+    (turns <= MOST_TURNS && turns as usize * of.size <= LARGEST_RESULT && !has_calls)
+        .then_some(turns as usize)
 }
 
 #[cfg(test)]

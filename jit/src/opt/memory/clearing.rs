@@ -13,7 +13,8 @@ pub fn run(function: &mut Function) {
         let adjoins = |&first: &Value, &second: &Value| {
             let pair = cleared(function, first).zip(cleared(function, second));
             pair.is_some_and(|(first, second)| {
-                first.end == second.start && function.frame.object_at(first.start).contains(&second.start)
+                first.end == second.start
+                    && function.frame.object_at(first.start).contains(&second.start)
             })
         };
         for run in insts.chunk_by(adjoins).collect::<Vec<_>>() {
@@ -30,7 +31,9 @@ pub fn run(function: &mut Function) {
 
 /// The bytes of the frame that `value` sets to zero.
 fn cleared(function: &Function, value: Value) -> Option<std::ops::Range<u32>> {
-    let Inst::Store(kind, at @ Address { base, offset, .. }, stored) = function[value] else { return None };
+    let Inst::Store(kind, at @ Address { base, offset, .. }, stored) = function[value] else {
+        return None;
+    };
     let Inst::Region(Region::Frame, start) = function[base] else { return None };
     (function.is_named(kind, at) && function.bits(stored) == Some(0))
         .then(|| start + offset as u32..start + offset as u32 + kind.size())

@@ -136,7 +136,7 @@ impl Forwarding<'_> {
 
     /// Keeps what every way into `block` knows, in a new parameter where the values differ.
     fn join(&mut self, block: Block) {
-        let predecessors = &self.nest.predecessors[block.index()];
+        let predecessors = &self.nest.predecessors[block];
         let Some(first) = predecessors.first() else { return };
         self.known = self.at_end[first.index()].clone();
         self.known.retain_mut(|known| {

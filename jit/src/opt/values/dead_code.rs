@@ -44,7 +44,7 @@ fn mark(function: &Function) -> Vec<bool> {
         }
         function[value].for_each_operand(|operand| pending.push(operand));
         let Some((block, position)) = param_of[value.index()] else { continue };
-        for &from in &predecessors[block.index()] {
+        for &from in &predecessors[block] {
             if let Terminator::Jump(_, arguments) = &function[from].terminator {
                 pending.push(arguments[position]);
             }

@@ -3,7 +3,10 @@
 //! Every instruction goes through [`super::simplify`] first. A test is known in the blocks that a
 //! guard or a branch on it dominates.
 
-use foldhash::HashMap;
+use std::hash::BuildHasher;
+
+use foldhash::fast::FixedState;
+use foldhash::{HashMap, HashMapExt};
 
 use super::simplify::{Decided, Simplified};
 use crate::ir::{Block, Dominators, Function, Inst, Terminator, Test, Value, Values};
@@ -12,15 +15,16 @@ pub struct Numbering<'a> {
     pub function: &'a mut Function,
     dominators: Dominators,
     block: Block,
-    /// Only the latest of each is kept: in this order of blocks, an older one never serves again.
-    computed: HashMap<Inst, (Value, Block)>,
+    /// By the hash of the instruction, which keeps the table small. Only the latest of each is kept:
+    /// in this order of blocks, an older one never serves again.
+    computed: HashMap<u32, (Value, Block)>,
     holds: HashMap<Test, Block>,
     replacements: Vec<Option<Value>>,
     has_dropped_an_edge: bool,
 }
 
 pub fn run(function: &mut Function) {
-    let dominators = Dominators::new(function);
+    let dominators = Dominators::new(function, &function.predecessors());
     let order = dominators.preorder(function);
     let mut is_reached = vec![false; function.block_count()];
     is_reached[Block::ENTRY.index()] = true;
@@ -28,7 +32,7 @@ pub fn run(function: &mut Function) {
     let mut numbering = Numbering {
         dominators,
         block: Block::ENTRY,
-        computed: HashMap::default(),
+        computed: HashMap::with_capacity(function.insts_of(&function.order).count()),
         holds: HashMap::default(),
         replacements: vec![None; function.value_count()],
         has_dropped_an_edge: false,
@@ -91,14 +95,13 @@ impl Numbering<'_> {
             Simplified::To(value) => return value,
             Simplified::Keep(inst) => inst,
         };
-        let is_pure = inst.is_pure();
-        if is_pure
-            && let Some(&(value, home)) = self.computed.get(&inst)
+        let key = inst.is_pure().then(|| FixedState::default().hash_one(&inst) as u32);
+        if let Some(&(value, home)) = key.and_then(|key| self.computed.get(&key))
+            && self.function[value] == inst
             && self.dominators.dominates(home, self.block)
         {
             return value;
         }
-        let key = is_pure.then(|| inst.clone());
         let value = match old {
             Some(value) => {
                 self.function[value] = inst;

@@ -95,7 +95,9 @@ impl Numbering<'_> {
         let inst = match (extremes, [then, otherwise].map(|value| self.function.bits(value))) {
             _ if then == otherwise => return Simplified::To(then),
             (_, [Some(1), Some(0)]) if class == Class::I32 => Inst::Compare(test),
-            (_, [Some(1), Some(0)]) if class == Class::I64 => Inst::Widen(self.add(Inst::Compare(test))),
+            (_, [Some(1), Some(0)]) if class == Class::I64 => {
+                Inst::Widen(self.add(Inst::Compare(test)))
+            }
             (_, [Some(0), Some(1)]) if class == Class::I32 => Inst::Compare(test.negate()),
             (Some([least, _]), _) if [ordered.lhs, ordered.rhs] == [then, otherwise] => {
                 Inst::Binary(least, class, then, otherwise)

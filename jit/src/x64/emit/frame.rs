@@ -11,9 +11,9 @@ use crate::Error;
 use crate::abi::{ArgumentHome, argument_homes};
 use crate::x64::allocate::Allocated;
 use crate::x64::encode::{self, Alu, Target};
-use crate::x64::inst::{CallTarget, Code, Inst};
+use crate::x64::inst::{CallTarget, Code, EarlyExit, Inst, Reg, RegOrImm};
 use crate::x64::lower::{load_opcode, register_class, store_opcode};
-use crate::x64::registers::{self, RBX, RSP, SCRATCH};
+use crate::x64::registers::{self, RAX, RBX, RSP, SCRATCH};
 
 /// A frame up to this size need not be counted in the stack check. The runtime leaves far more
 /// than this below the limit.
@@ -67,6 +67,9 @@ impl Emitter<'_> {
     /// A small function that calls no other cannot recurse, and checks for a stop in its loops.
     pub fn prologue(&mut self) {
         asm!(self; =>self.start);
+        if let Some(exit) = &self.code.early_exit {
+            self.early_exit(exit);
+        }
         if self.frame.bytes > SMALL_FRAME {
             let no_stack = self.cold(ColdPath::NoStack);
             self.op(encode::LEA.wide(true), SCRATCH, Target::at(RSP, -self.frame.bytes));
@@ -81,6 +84,17 @@ impl Emitter<'_> {
         if self.frame.bytes > 0 {
             self.alu_imm(Alu::Sub, true, Target::Register(RSP), self.frame.bytes);
         }
+    }
+
+    fn early_exit(&mut self, exit: &EarlyExit) {
+        let body = self.asm.new_dynamic_label();
+        self.jump_if(exit.test, false, body);
+        match exit.result {
+            Some((RegOrImm::Imm(imm), size)) => self.store_imm(size, Target::Register(RAX), imm),
+            Some((RegOrImm::Reg(reg), _)) => self.copy(Reg::Real(RAX), reg, false),
+            None => {}
+        }
+        asm!(self; clc; ret; =>body);
     }
 
     pub fn epilogue(&mut self, has_failed: bool) {

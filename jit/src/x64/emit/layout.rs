@@ -27,7 +27,9 @@ pub fn destinations(code: &Code, moves: &[Move]) -> Vec<usize> {
 pub fn order(code: &Code, destinations: &[usize]) -> (Vec<usize>, Vec<bool>) {
     let mut places: Vec<_> = (0..code.blocks.len()).map(|block| 2 * block + 1).collect();
     let mut starts_turn = vec![false; code.blocks.len()];
-    for header in (0..code.blocks.len()).filter(|&it| is_header(code, it) && !code.blocks[it].is_cold) {
+    for header in
+        (0..code.blocks.len()).filter(|&it| is_header(code, it) && !code.blocks[it].is_cold)
+    {
         let first = match code.blocks[header].predecessors[..] {
             [_, latch] if is_edge_with_moves(code, destinations, latch.index()) => latch.index(),
             _ => header,

@@ -22,7 +22,7 @@ fn general(number: usize) -> PReg {
 fn number(register: Register) -> usize {
     let name = format!("{register:?}");
     assert!(!["AH", "BH", "CH", "DH"].contains(&&*name));
-    let families = [Register::XMM0, Register::RAX, Register::EAX, Register::AX];
+    let families = [Register::YMM0, Register::XMM0, Register::RAX, Register::EAX, Register::AX];
     match families.into_iter().find(|&first| register >= first) {
         Some(first) => register as usize - first as usize,
         None if register >= Register::SPL => register as usize - Register::SPL as usize + 4,
@@ -64,6 +64,9 @@ fn two_operand_forms() -> Vec<(Opcode, M, usize, bool)> {
             (FROM_INTEGER.scalar(true), M::Cvtsi2sd, false),
         ];
         forms.extend(integer.map(|(opcode, name, stores)| (opcode.wide(wide), name, size, stores)));
+        let name = [M::Movd, M::Movq][usize::from(wide)];
+        forms.push((TO_FLOAT_BITS.wide(wide), name, size, false));
+        forms.push((FROM_FLOAT_BITS.wide(wide), name, size, true));
         forms.push((TO_INTEGER.scalar(true).wide(wide), M::Cvttsd2si, 8, false));
         forms.push((
             Opcode::compare(wide),
@@ -144,6 +147,7 @@ fn operations_in_the_register_field_decode() {
         (ALU_IMM_8, Alu::Cmp as u8, 1, M::Cmp),
         (SHIFT_IMM, Shift::Left as u8, 1, M::Shl),
         (SHIFT_IMM, Shift::RightSigned as u8, 1, M::Sar),
+        (SHIFT_IMM, Shift::RotateLeft as u8, 1, M::Rol),
         (SHIFT_CL, Shift::RightUnsigned as u8, 0, M::Shr),
         (GROUP_3, Group3::Neg as u8, 0, M::Neg),
         (GROUP_3, Group3::Mul as u8, 0, M::Mul),
@@ -162,4 +166,141 @@ fn operations_in_the_register_field_decode() {
         assert_eq!((decoded.mnemonic(), number(decoded.op0_register())), (mnemonic, 7));
     }
     assert_eq!(decode(STORE_IMM_8, 0, Target::at(general(7), 0), &[5]).immediate8(), 5);
+}
+
+/// Each AVX and BMI2 form as it is written in a manual: `d`, `s` and `m` stand for the register
+/// field, the further source and the register-or-memory operand. A vector that has a short and a
+/// long form is `v`, and one that is half as long is `x`.
+fn vex_forms() -> Vec<(Opcode, String)> {
+    use vector::*;
+    let three = |opcode: Opcode, name: &str| (opcode, format!("{name} vd, vs, vm"));
+    let mut forms = vec![
+        three(AND, "vpand"),
+        three(AND_NOT, "vpandn"),
+        three(OR, "vpor"),
+        three(XOR, "vpxor"),
+        three(MUL.of(2), "vpmullw"),
+        three(MUL.of(4), "vpmulld"),
+        three(SHIFT_RIGHT_SIGNED, "vpsravd"),
+        three(MIN, "vpminsd"),
+        three(MIN_UNSIGNED, "vpminud"),
+        three(MAX, "vpmaxsd"),
+        three(MAX_UNSIGNED, "vpmaxud"),
+        three(PACK_TO_U16, "vpackusdw"),
+        three(PACK_TO_U8, "vpackuswb"),
+    ];
+    let others = [
+        (LOAD_VECTOR.vex(), "vmovups vd, vm"),
+        (STORE_VECTOR.vex(), "vmovups vm, vd"),
+        (ABS, "vpabsd vd, vm"),
+        (FROM_I8, "vpmovsxbd vd, xm"),
+        (FROM_U8, "vpmovzxbd vd, xm"),
+        (FROM_I16, "vpmovsxwd vd, xm"),
+        (FROM_U16, "vpmovzxwd vd, xm"),
+        (SIGN_EXTEND, "vpmovsxdq vd, xm"),
+        (ZERO_EXTEND, "vpmovzxdq vd, xm"),
+        (INTEGERS_TO_FLOATS, "vcvtdq2ps vd, vm"),
+        (INTEGERS_TO_DOUBLES, "vcvtdq2pd vd, xm"),
+        (CHANGE_PRECISION.packed(false).vex(), "vcvtps2pd vd, xm"),
+        (CHANGE_PRECISION.packed(true).vex(), "vcvtpd2ps xd, vm"),
+        (PERMUTE.long(true), "vpermd yd, ys, ym"),
+        (PERMUTE_QUADS.long(true), "vpermq yd, ym, 0x70"),
+        (SHUFFLE, "vpshufd vd, vm, 0x70"),
+        (BLEND, "vblendvps vd, vs, vm, v7"),
+        (ROUND_DOUBLE, "vroundsd xd, xs, xm, 0x70"),
+        (TO_FLOAT_BITS.wide(true).vex(), "vmovq xd, qm"),
+        (FROM_FLOAT_BITS.wide(true).vex(), "vmovq qm, xd"),
+        (FROM_FLOAT_BITS.vex(), "vmovd em, xd"),
+    ];
+    forms.extend(others.map(|(opcode, text)| (opcode, text.to_owned())));
+    for (width, suffix) in [(1, "b"), (2, "w"), (4, "d"), (8, "q")] {
+        forms.push((BROADCAST.of(width), format!("vpbroadcast{suffix} vd, xm")));
+        let wide_only = [
+            (SHIFT_LEFT, "sllv"),
+            (SHIFT_RIGHT_UNSIGNED, "srlv"),
+            (EQUAL, "cmpeq"),
+            (GREATER, "cmpgt"),
+        ];
+        let by_width = [(ADD, "add"), (SUB, "sub")]
+            .into_iter()
+            .chain(wide_only.into_iter().filter(|_| width >= 4));
+        forms.extend(
+            by_width.map(|(opcode, name)| three(opcode.of(width), &format!("vp{name}{suffix}"))),
+        );
+    }
+    for (is_double, suffix, size) in [(false, "s", "e"), (true, "d", "q")] {
+        for (opcode, name) in [
+            (FADD, "add"),
+            (FSUB, "sub"),
+            (FMUL, "mul"),
+            (FDIV, "div"),
+            (FMIN, "min"),
+            (FMAX, "max"),
+        ] {
+            forms.push(three(opcode.packed(is_double).vex(), &format!("v{name}p{suffix}")));
+            forms.push((opcode.scalar(is_double).vex(), format!("v{name}s{suffix} xd, xs, xm")));
+        }
+        forms.push((SQRT.packed(is_double).vex(), format!("vsqrtp{suffix} vd, vm")));
+        forms.push((FLOAT_MASK.packed(is_double).vex(), format!("vcmpp{suffix} vd, vs, vm, 0x70")));
+        for (opcode, name) in [(SHLX, "shlx"), (SARX, "sarx"), (SHRX, "shrx")] {
+            forms.push((opcode.wide(is_double), format!("{name} {size}d, {size}m, {size}s")));
+        }
+    }
+    forms
+}
+
+/// An instruction in the notation of [`vex_forms`], with each register's number after its size.
+fn describe(decoded: &Instruction) -> String {
+    let operand = |at| match decoded.op_kind(at) {
+        OpKind::Register => {
+            let register = decoded.op_register(at);
+            let sizes = [(Register::YMM0, 'y'), (Register::XMM0, 'x'), (Register::RAX, 'q')];
+            let size =
+                sizes.into_iter().find(|&(first, _)| register >= first).map_or('e', |it| it.1);
+            format!("{size}{}", number(register))
+        }
+        _ => format!("{:#x}", decoded.immediate(at)),
+    };
+    let operands: Vec<_> = (0..decoded.op_count()).map(operand).collect();
+    format!("{:?} {}", decoded.mnemonic(), operands.join(", ")).to_lowercase()
+}
+
+#[test]
+fn every_vex_form_takes_every_register_in_each_place() {
+    for (opcode, form) in vex_forms() {
+        let (name, operands) = form.split_once(' ').unwrap();
+        let immediate: &[u8] = if form.contains('7') { &[0x70] } else { &[] };
+        let lengths: &[_] =
+            if operands.contains('v') { &[Some(false), Some(true)] } else { &[None] };
+        for (&is_long, [d, s, m]) in lengths
+            .iter()
+            .flat_map(|it| (0..4096).step_by(7).map(move |n| (it, [n % 16, n / 16 % 16, n / 256])))
+        {
+            let opcode = is_long.map_or(opcode, |is_long| opcode.long(is_long));
+            let opcode =
+                if operands.contains('s') { opcode.with_source(general(s)) } else { opcode };
+            let expected = operands.replace('v', if is_long == Some(true) { "y" } else { "x" });
+            let expected = [('d', d), ('s', s), ('m', m)]
+                .iter()
+                .fold(expected, |text, (place, number)| text.replace(*place, &number.to_string()));
+            let decoded = decode(opcode, d as u8, Target::Register(general(m)), immediate);
+            assert_eq!(describe(&decoded), format!("{name} {expected}"));
+
+            let memory = Target::Memory {
+                base: general(m),
+                index: Some((general(8 + s % 8), 2)),
+                offset: 300,
+            };
+            let decoded = decode(opcode, d as u8, memory, immediate);
+            assert_eq!([decoded.memory_base(), decoded.memory_index()].map(number), [m, 8 + s % 8]);
+        }
+    }
+    for (is_double, mnemonic) in [(false, M::Vmovss), (true, M::Vmovsd)] {
+        let decoded =
+            decode(STORE_FLOAT.scalar(is_double).vex(), 9, Target::at(general(3), 0), &[]);
+        assert_eq!(
+            (decoded.mnemonic(), decoded.op0_kind(), decoded.op1_register()),
+            (mnemonic, OpKind::Memory, Register::XMM9)
+        );
+    }
 }

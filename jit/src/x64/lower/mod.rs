@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod call;
+mod early_exit;
 mod folding;
 mod operands;
 mod select;
@@ -44,7 +45,9 @@ pub fn lower(function: &ir::Function, linkage: Linkage<'_>) -> Code {
         linkage,
         code: Code { inlined_calls: function.inlined_calls.clone(), ..Code::default() },
         registers: vec![None; function.value_count()],
-        has_calls: function.insts_of(&function.order).any(|it| matches!(function[it], ir::Inst::Call(_))),
+        has_calls: function
+            .insts_of(&function.order)
+            .any(|it| matches!(function[it], ir::Inst::Call(_))),
         is_deferred: folding::deferred(function, &uses),
         uses,
         literals: HashMap::default(),
@@ -56,18 +59,18 @@ pub fn lower(function: &ir::Function, linkage: Linkage<'_>) -> Code {
     let predecessors = function.predecessors();
     for &block in &function.order {
         let ends_vectors = !function[block].has_vectors
-            && predecessors[block.index()].iter().any(|&from| function[from].has_vectors);
+            && predecessors[block].iter().any(|&from| function[from].has_vectors);
         let mut code = lowering.block(block, ends_vectors);
         let renumber = |blocks: &[ir::Block]| blocks.iter().map(|it| numbers[it.index()]).collect();
         code.successors = renumber(function[block].terminator.successors());
-        code.predecessors = renumber(&predecessors[block.index()]);
+        code.predecessors = renumber(&predecessors[block]);
         let mut earlier =
             code.predecessors.iter().filter_map(|from| lowering.code.blocks.get(from.index()));
         code.is_cold = function[block].is_cold
             || (block != ir::Block::ENTRY && earlier.all(|from| from.is_cold));
         lowering.code.blocks.push(code);
     }
-    lowering.code
+    Code { early_exit: lowering.early_exit(), ..lowering.code }
 }
 
 pub fn register_class(class: Class) -> RegClass {

@@ -68,11 +68,14 @@ pub struct Options {
     pub cpu: Cpu,
     /// Whether small functions are inlined.
     pub inlines: bool,
+    /// In functions whose names start with this, the host promises that what a loop writes through
+    /// one span it reaches through no other. Vector code then need not test for that.
+    pub disjoint_prefix: Option<&'static str>,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        Options { cpu: Cpu::detect(), inlines: true }
+        Options { cpu: Cpu::detect(), inlines: true, disjoint_prefix: None }
     }
 }
 

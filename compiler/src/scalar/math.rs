@@ -36,14 +36,14 @@ macro_rules! math_functions {
 }
 
 math_functions! {
-    Exp(x) = libm::exp(x);
+    Exp(x) = dsvm_math::exp(x);
     Exp2(x) = libm::exp2(x);
     Expm1(x) = libm::expm1(x);
-    Log(x) = libm::log(x);
+    Log(x) = dsvm_math::log(x);
     Log2(x) = libm::log2(x);
     Log10(x) = libm::log10(x);
-    Log1p(x) = libm::log1p(x);
-    Pow(x, y) = libm::pow(x, y);
+    Log1p(x) = dsvm_math::log1p(x);
+    Pow(x, y) = dsvm_math::pow(x, y);
     Cbrt(x) = libm::cbrt(x);
     Hypot(x, y) = libm::hypot(x, y);
     Sin(x) = libm::sin(x);

@@ -70,6 +70,9 @@ pub fn build(module: &Verified, unit: Unit, options: Options) -> Result<ir::Func
     let mut inliner = Inliner::new(body.instrs.len(), options);
     let mut function = ir::Function::default();
     function.globals_bytes = module.globals_bytes;
+    let name = &module.function(unit.function).name;
+    function.has_disjoint_spans =
+        options.disjoint_prefix.is_some_and(|prefix| name.starts_with(prefix));
     function.append_block();
     let mut builder = Builder::new(module, unit.function, body, &mut function, &mut inliner);
     builder.block = Some(Block::ENTRY);

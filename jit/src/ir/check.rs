@@ -94,7 +94,7 @@ fn is_well_typed(function: &Function, inst: &Inst) -> bool {
         Inst::MulHigh { lhs, rhs, .. } => is(lhs, Class::I64) && is(rhs, Class::I64),
         Inst::Math(_, first, second) => is(first, Class::F64) && is(second, Class::F64),
         Inst::Compare(test) | Inst::Guard(test, _) => test_is_well_typed(function, test),
-        Inst::Offset(at) | Inst::Load(_, at) => is_address(at),
+        Inst::Offset(at) | Inst::Load(_, at) | Inst::Gather(_, at, _) => is_address(at),
         Inst::Store(kind, at, value) => is_address(at) && is(value, kind.class()),
         Inst::Copy { to, from, .. } => is(to, Class::Ptr) && is(from, Class::Ptr),
         Inst::Zero { to, .. } => is(to, Class::Ptr),

@@ -98,6 +98,9 @@ impl Function {
             Inst::Compare(test) => self.show_test(test),
             Inst::Offset(at) => format!("address {}", self.show_address(at)),
             Inst::Load(kind, at) => format!("load.{kind} {}", self.show_address(at)),
+            Inst::Gather(kind, at, stride) => {
+                format!("gather.{kind} {} by {stride}", self.show_address(at))
+            }
             Inst::Store(kind, at, value) => {
                 format!("store.{kind} {}, {}", self.show_address(at), self.show(value))
             }

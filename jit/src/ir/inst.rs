@@ -45,6 +45,8 @@ pub enum Inst {
     Reduce(BinaryOp, Class, Value),
 
     Load(MemKind, Address),
+    /// A vector whose lanes lie this many bytes apart.
+    Gather(MemKind, Address, u32),
     Store(MemKind, Address, Value),
     Copy {
         to: Value,
@@ -210,7 +212,9 @@ macro_rules! visit_operands {
                 $visit(lhs);
                 $visit(rhs);
             }
-            Inst::Offset(Address { base, index, .. }) | Inst::Load(_, Address { base, index, .. }) => {
+            Inst::Offset(Address { base, index, .. })
+            | Inst::Load(_, Address { base, index, .. })
+            | Inst::Gather(_, Address { base, index, .. }, _) => {
                 std::iter::once(base).chain(index).for_each($visit);
             }
             Inst::Store(_, Address { base, index, .. }, value) => {
@@ -237,7 +241,7 @@ impl Inst {
             Inst::MulHigh { .. } | Inst::Widen(_) => Class::I64,
             Inst::Math(..) => Class::F64,
             Inst::Compare(_) => Class::I32,
-            Inst::Load(kind, _) => kind.class(),
+            Inst::Load(kind, _) | Inst::Gather(kind, ..) => kind.class(),
             Inst::Store(..) | Inst::Copy { .. } | Inst::Zero { .. } => return None,
             Inst::Guard(..) | Inst::Poll(_) | Inst::Call(_) | Inst::Removed => return None,
         })

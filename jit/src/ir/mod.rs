@@ -78,6 +78,8 @@ pub struct Function {
     pub order: Vec<Block>,
     pub frame: Frame,
     pub globals_bytes: u32,
+    /// See [`Options::disjoint_prefix`](crate::Options::disjoint_prefix).
+    pub has_disjoint_spans: bool,
     /// The calls that have been replaced by their callee's code.
     pub inlined_calls: Vec<Site>,
     /// How many lanes each vector has, and each store of one. A vector is made by the same instruction as a scalar.

@@ -34,7 +34,7 @@ pub fn optimize(function: &mut Function, options: Options) {
     function.lay_out();
     check(function, "building");
     if function.value_count() + function.block_count() > LARGEST_FULLY_OPTIMIZED {
-        return run!(function: tidy, division, numbering, dead_code);
+        return run!(function: tidy, select, division, numbering, dead_code);
     }
     simplify(function);
     let has_loops = has_loops(function);

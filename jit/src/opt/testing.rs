@@ -10,7 +10,7 @@ fn last_function(source: &str, cpu: Cpu) -> Function {
     let compilation = dsvm_compiler::compile("test.ds", source, &Interface::default(), None);
     let module = compilation.module.unwrap_or_else(|| panic!("{:?}", compilation.diagnostics));
     let function = FunctionId(module.functions.len() as u32 - 1);
-    let options = Options { cpu, inlines: true };
+    let options = Options { cpu, ..Options::default() };
     crate::optimized(&module, Unit { function, entry_loop: None }, options).unwrap()
 }
 

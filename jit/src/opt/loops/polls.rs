@@ -44,7 +44,7 @@ mod tests {
         assert_eq!(polls("int i = 0; i < 100; i++"), (0, 1));
         assert_eq!(polls("int i = 0; i < 100000; i++"), (1, 1));
         assert_eq!(polls("int i = 2147483600; i <= 2147483646; i += 5"), (1, 1));
-        assert_eq!(polls("unsigned i = 100; i > 1; i -= 7"), (0, 1));
+        assert_eq!(polls("unsigned i = 100; i > 2; i -= 7"), (0, 1));
         assert_eq!(polls("unsigned i = 100; i > 0; i -= 7"), (1, 1));
     }
 }

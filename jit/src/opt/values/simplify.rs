@@ -2,7 +2,7 @@
 //! floats are left nearly alone: even `x + 0.0` is not `x`.
 
 use dsvm_compiler::limits::OBJECT_BYTES;
-use dsvm_compiler::scalar::{BinaryOp, Class, Cond, UnaryOp};
+use dsvm_compiler::scalar::{BinaryOp, Class, Cond, MathFn, UnaryOp};
 
 use super::numbering::Numbering;
 use crate::ir::{Address, Inst, Test, Value};
@@ -23,6 +23,11 @@ impl Numbering<'_> {
         let simpler = match inst {
             Inst::Unary(op, operand) => self.unary(op, operand),
             Inst::Binary(op, class, lhs, rhs) => self.binary(op, class, lhs, rhs),
+            Inst::Math(MathFn::Pow, base, exponent)
+                if self.function.bits(exponent) == Some(2_f64.to_bits()) =>
+            {
+                Some(self.add(Inst::Binary(BinaryOp::Mul, Class::F64, base, base)))
+            }
             Inst::Math(function, first, second) => {
                 let known = self.function.bits(first).zip(self.function.bits(second));
                 known.map(|(first, second)| {

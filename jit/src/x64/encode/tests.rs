@@ -206,6 +206,7 @@ fn vex_forms() -> Vec<(Opcode, String)> {
         (PERMUTE.long(true), "vpermd yd, ys, ym"),
         (PERMUTE_QUADS.long(true), "vpermq yd, ym, 0x70"),
         (SHUFFLE, "vpshufd vd, vm, 0x70"),
+        (BLEND_FIXED, "vpblendd vd, vs, vm, 0x70"),
         (BLEND, "vblendvps vd, vs, vm, v7"),
         (ROUND_DOUBLE, "vroundsd xd, xs, xm, 0x70"),
         (TO_FLOAT_BITS.wide(true).vex(), "vmovq xd, qm"),

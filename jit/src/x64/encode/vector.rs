@@ -83,6 +83,8 @@ pub const PACK_TO_U8: Opcode = packed(Map::Escaped, 0x67);
 
 // These take an immediate.
 pub const PERMUTE_QUADS: Opcode = packed(Map::X3a, 0x00).wide(true);
+/// Takes from its second operand the four-byte lanes whose bits are set.
+pub const BLEND_FIXED: Opcode = packed(Map::X3a, 0x02);
 pub const SHUFFLE: Opcode = packed(Map::Escaped, 0x70);
 pub const ROUND_DOUBLE: Opcode = packed(Map::X3a, 0x0b);
 

@@ -5,6 +5,8 @@ use foldhash::HashMap;
 
 use crate::ir::{Function, Inst, Terminator, Value};
 
+const DEEPEST: u8 = 5;
+
 /// For each value, whether it is to be lowered only when its user asks for it.
 pub fn deferred(function: &Function, uses: &[u32]) -> Vec<bool> {
     let mut is_deferred = vec![false; function.value_count()];
@@ -31,7 +33,9 @@ pub fn deferred(function: &Function, uses: &[u32]) -> Vec<bool> {
                 | Inst::Math(..) => {
                     candidates = HashMap::default();
                 }
-                Inst::Load(..) | Inst::Binary(..) if uses[value.index()] == 1 && beneath < 2 => {
+                Inst::Load(..) | Inst::Binary(..) | Inst::Compare(_)
+                    if uses[value.index()] == 1 && beneath < DEEPEST =>
+                {
                     candidates.insert(value, beneath);
                 }
                 _ => {}
@@ -54,7 +58,12 @@ fn takes(function: &Function, user: &Inst, operand: Value) -> bool {
         (Inst::Binary(..) | Inst::Compare(_) | Inst::Guard(..), Inst::Load(kind, _)) => {
             kind.size() >= 4
         }
-        _ if function.lanes.contains_key(&operand) => false,
+        (_, part) if function.lanes.contains_key(&operand) => {
+            let is_logic =
+                |inst: &Inst| matches!(inst, Inst::Binary(BinaryOp::And | BinaryOp::Or, ..));
+            (is_logic(part) || matches!(part, Inst::Compare(_)))
+                && (is_logic(user) || matches!(user, Inst::Select(..)))
+        }
         (Inst::Compare(test) | Inst::Select(test, ..), _) => {
             test.lhs == operand && has_constant(BinaryOp::And)
         }

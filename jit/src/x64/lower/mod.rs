@@ -201,7 +201,9 @@ impl Lowering<'_> {
                 return self.select(test, class, values, value);
             }
             ir::Inst::Reduce(op, class, of) => self.reduce(op, class, of, value),
-            ir::Inst::Splat(..) | ir::Inst::LaneNumbers(_) => unreachable!("these are vectors"),
+            ir::Inst::Splat(..) | ir::Inst::LaneNumbers(_) | ir::Inst::Gather(..) => {
+                unreachable!("these are vectors")
+            }
             ir::Inst::Unary(op, operand) => return self.unary(op, operand, value),
             ir::Inst::Binary(op, class, lhs, rhs) if class.is_float() => {
                 self.float_binary(op, lhs, rhs, value)

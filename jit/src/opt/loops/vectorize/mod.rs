@@ -6,6 +6,7 @@
 mod overlap;
 mod plan;
 
+use dsvm_compiler::bytecode::MemKind;
 use dsvm_compiler::scalar::BinaryOp::{Add, Sub, Xor};
 use dsvm_compiler::scalar::{Class, Cond, UnaryOp};
 use foldhash::HashMap;
@@ -14,7 +15,7 @@ use self::plan::Plan;
 use super::copying::Turn;
 use super::exits;
 use super::prologue::Prologue;
-use crate::ir::{Block, Function, Inst, Loop, Nest, Terminator, Value, Values};
+use crate::ir::{Address, Block, Function, Inst, Loop, Nest, Terminator, Value, Values};
 use crate::opt::memory::Aliasing;
 
 /// All the loops of one function, together. It bounds the time to compile a function of many.
@@ -169,6 +170,7 @@ impl Widening<'_> {
             let counters = self.vector(body, Inst::Binary(Add, class, first, numbers));
             self.vectors.insert(plan.counter.param, counters);
         }
+        let strides: HashMap<_, _> = plan.accesses.iter().map(|it| (it.value, it.stride)).collect();
         for value in self.function[self.of.header].insts.clone() {
             let inst = match self.function[value].clone() {
                 poll @ Inst::Poll(_) => {
@@ -179,16 +181,17 @@ impl Widening<'_> {
                     Inst::Store(kind, turn.address(self.function, body, at), self.operand(stored))
                 }
                 _ if !plan.wanted.contains(&value) => continue,
-                Inst::Load(kind, at) if plan.is_fixed(value) => {
-                    let mut first =
-                        Turn::new(self.nest, self.of, plan.counter.param, plan.counter.start);
-                    let at = first.address(self.function, self.before, at);
-                    let scalar = self.function.append(self.before, Inst::Load(kind, at));
-                    let vector = self.operand(scalar);
-                    self.vectors.insert(value, vector);
-                    continue;
-                }
-                Inst::Load(kind, at) => Inst::Load(kind, turn.address(self.function, body, at)),
+                Inst::Load(kind, at) => match u32::try_from(strides[&value]).unwrap_or(0) {
+                    0 => {
+                        let vector = self.fixed_load(kind, at);
+                        self.vectors.insert(value, vector);
+                        continue;
+                    }
+                    stride if stride == kind.size() => {
+                        Inst::Load(kind, turn.address(self.function, body, at))
+                    }
+                    stride => Inst::Gather(kind, turn.address(self.function, body, at), stride),
+                },
                 mut other => {
                     other.map_operands(|operand| self.operand(operand));
                     other
@@ -197,6 +200,18 @@ impl Widening<'_> {
             let vector = self.vector(body, inst);
             self.vectors.insert(value, vector);
         }
+    }
+
+    /// What no store of the loop changes is loaded once, ahead of it.
+    fn fixed_load(&mut self, kind: MemKind, at: Address) -> Value {
+        let counter = &self.plan.counter;
+        let at = Turn::new(self.nest, self.of, counter.param, counter.start).address(
+            self.function,
+            self.before,
+            at,
+        );
+        let scalar = self.function.append(self.before, Inst::Load(kind, at));
+        self.operand(scalar)
     }
 
     /// A constant serves as a vector of itself. Any other invariant is spread ahead of the loop.
@@ -227,6 +242,7 @@ mod tests {
     fn the_widest_value_sets_the_number_of_lanes() {
         assert_eq!(lanes("d[i] += g * x[i];"), Some(4));
         assert_eq!(lanes("v[i] = w[i] > 0 ? w[i] * n : i;"), Some(8));
+        assert_eq!(lanes("d[i] = (v[2 * i] + 0.5) / (g + 1);"), Some(4));
         assert_eq!(lanes("c[i] += 3;"), Some(32));
         assert_eq!(lanes("if (v[i] > n) s++;"), Some(4));
     }

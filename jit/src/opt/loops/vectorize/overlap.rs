@@ -13,13 +13,23 @@ use crate::opt::memory::{Aliasing, Place};
 const MOST_PAIRS: usize = 1 << 16;
 const MOST_DOUBTS: usize = 256;
 
-/// A load or a store of the next element on each turn, or a load of one fixed place.
+const LONGEST_STRIDE: i64 = 1 << 16;
+
+/// A store to the next element on each turn, or a load that moves on by a fixed stride.
 pub struct Access {
     pub value: Value,
     pub at: Address,
     pub place: Place,
     pub is_store: bool,
-    pub is_fixed: bool,
+    /// In bytes. It may be zero.
+    pub stride: i64,
+}
+
+impl Access {
+    /// Whether its lanes must be fetched one by one.
+    pub fn is_scattered(&self) -> bool {
+        self.stride > self.place.size
+    }
 }
 
 /// All of the loop's accesses, if each is of such a kind.
@@ -34,13 +44,14 @@ pub fn accesses(
         let (Inst::Load(kind, at) | Inst::Store(kind, at, _)) = function[value] else { continue };
         let (place, is_store) =
             (Place::of_scalar(function, kind, at), function[value].class().is_none());
-        let is_fixed = place.factor_of(counter) == 0 && !is_store;
+        let stride = place.factor_of(counter);
+        let is_fit_to_load = stride == 0 || (place.size..=LONGEST_STRIDE).contains(&stride);
         if !place.inputs().all(|input| input == counter || nest.is_invariant(of, input))
-            || !(is_fixed || place.factor_of(counter) == place.size)
+            || !if is_store { stride == place.size } else { is_fit_to_load }
         {
             return None;
         }
-        accesses.push(Access { value, at, place, is_store, is_fixed });
+        accesses.push(Access { value, at, place, is_store, stride });
     }
     Some(accesses)
 }
@@ -60,10 +71,13 @@ pub fn doubts(
             let pair = [store.min(other), store.max(other)];
             let [earlier, later] = pair.map(|at| &accesses[at].place);
             match later.distance_from(earlier) {
-                Some(distance) if 0 < distance && distance < earlier.size * i64::from(lanes) => {
+                Some(distance)
+                    if 0 < distance && distance < accesses[store].stride * i64::from(lanes) =>
+                {
                     return None;
                 }
                 Some(_) => {}
+                None if function.has_disjoint_spans => {}
                 None if aliasing.may_ever_overlap(function, earlier, later) => doubts.push(pair),
                 None => {}
             }
@@ -84,7 +98,7 @@ pub fn rule_out(prologue: &mut Prologue<'_>, nest: &Nest, of: &Loop, plan: &Plan
         });
         let distance = function.append_binary(block, Sub, to, from);
         let size = earlier.place.size;
-        if size == later.place.size && !earlier.is_fixed && !later.is_fixed {
+        if [earlier.stride, later.stride, later.place.size] == [size; 3] {
             // They move in step, so harm comes only if the later is ahead by less than a vector.
             let gap = function.append_with(block, Sub, distance, 1);
             prologue.require_of(gap, Cond::GeU, size * i64::from(plan.lanes) - 1);
@@ -93,8 +107,7 @@ pub fn rule_out(prologue: &mut Prologue<'_>, nest: &Nest, of: &Loop, plan: &Plan
         // Otherwise all that each touches must be apart: not `-later_bytes < distance < earlier_bytes`.
         let further_turns = function.append_binary(block, Sub, ends.last, ends.first);
         let [earlier_bytes, later_bytes] = pair.map(|access| {
-            let stride = if access.is_fixed { 0 } else { access.place.size };
-            let further = function.append_with(block, Mul, further_turns, stride);
+            let further = function.append_with(block, Mul, further_turns, access.stride);
             function.append_with(block, Add, further, access.place.size)
         });
         let [position, width] = [distance, earlier_bytes].map(|value| {

@@ -8,6 +8,9 @@ use crate::ir::{Function, Inst, Loop, Nest, VECTOR_BYTES, Value};
 use crate::opt::loops::Counter;
 use crate::opt::memory::Aliasing;
 
+/// How many instructions of a turn it takes to make up for one load whose lanes lie apart.
+const SCATTERED_COST: usize = 3;
+
 pub struct Plan {
     pub counter: Counter,
     pub next_counter: Value,
@@ -66,7 +69,9 @@ impl Plan {
         let turns = function.bits(counter.limit).zip(function.bits(counter.start));
         let is_short =
             turns.is_some_and(|(limit, start)| limit.wrapping_sub(start) < 2 * u64::from(lanes));
-        (!is_short).then_some(Plan {
+        let scattered = accesses.iter().filter(|access| access.is_scattered()).count();
+        let is_mostly_fetching = wanted.len() < SCATTERED_COST * scattered;
+        (!is_short && !is_mostly_fetching).then_some(Plan {
             counter,
             next_counter,
             reductions,
@@ -75,11 +80,6 @@ impl Plan {
             accesses,
             doubts,
         })
-    }
-
-    /// Whether `load` reads the same place on every turn.
-    pub fn is_fixed(&self, load: Value) -> bool {
-        self.accesses.iter().any(|access| access.value == load && access.is_fixed)
     }
 }
 
@@ -146,9 +146,11 @@ fn wanted(function: &Function, nest: &Nest, of: &Loop, reductions: &[Reduction])
 
 /// How many lanes fit, if AVX2 has all that is wanted.
 fn lanes(function: &Function, wanted: &HashSet<Value>, accesses: &[Access]) -> Option<u8> {
-    let sizes = || accesses.iter().filter(|it| !it.is_fixed).map(|it| it.place.size as u32);
-    let widest = sizes().max()?;
-    if sizes().all(|size| size == widest)
+    let sizes = accesses.iter().filter(|it| it.stride != 0).map(|it| it.place.size as u32);
+    let widest = sizes.max()?;
+    if accesses
+        .iter()
+        .all(|it| it.stride == 0 || (it.stride, it.place.size) == (widest.into(), widest.into()))
         && wanted.iter().all(|&it| needs_only_low_bytes(&function[it], widest))
     {
         return Some((VECTOR_BYTES / widest) as u8);
@@ -188,10 +190,9 @@ fn is_supported(inst: &Inst) -> bool {
             Mul | Shr | Min | MinU | Max | MaxU => class == Class::I32,
             Div | DivU | Rem | RemU => false,
         },
-        Inst::Unary(op, _) => !matches!(
-            op,
-            AbsI64 | I64ToF32 | I64ToF64 | U64ToF32 | U64ToF64 | F64ToI32 | F64ToI64 | F64ToU64
-        ),
+        Inst::Unary(op, _) => {
+            !matches!(op, AbsI64 | I64ToF32 | U64ToF32 | F64ToI32 | F64ToI64 | F64ToU64)
+        }
         Inst::Param(_)
         | Inst::Load(..)
         | Inst::Widen(_)

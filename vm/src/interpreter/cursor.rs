@@ -1,156 +1,147 @@
-//! The interpreter's position, and its access to operands.
+//! Where the interpreter is, and how that changes at calls and returns.
 
-use dsvm_compiler::bytecode::{Pc, Word};
+use dsvm_compiler::scalar::{Class, as_f32, from_f32};
+use dsvm_jit::abi::Context;
 
-use super::stack::{Free, Record};
+use super::dispatch::Position;
+use super::stack::{Footprint, Free, Record};
 use crate::machine::{FunctionState, Machine};
 
-/// Where the interpreter is.
+/// All of the interpreter's state, which stays in machine registers.
 ///
-/// A cursor is *valid* when `pc` is at an instruction of the verified function that `record`
-/// names, `registers` has room for that function's, and they hold what the verifier inferred.
+/// A cursor is *valid* when `context` is a live machine's, `position` is at an operation of the
+/// function that `record` names, `registers` has room for that function's, and they and the last
+/// results hold what the translation expects there.
 #[derive(Clone, Copy)]
 pub struct Cursor {
-    pub pc: *const u32,
+    pub position: Position,
     pub registers: *mut u64,
+    pub context: *mut Context,
     pub record: *mut Record,
-}
-
-/// An instruction's first word, with its prefix.
-#[derive(Clone, Copy)]
-pub struct Fields {
-    pub word: Word,
-    pub prefix: Word,
-}
-
-impl Fields {
-    #[inline(always)]
-    pub fn a(self) -> u32 {
-        self.word.a(self.prefix)
-    }
-
-    #[inline(always)]
-    pub fn b(self) -> u32 {
-        self.word.b(self.prefix)
-    }
-
-    #[inline(always)]
-    pub fn c(self) -> u32 {
-        self.word.c(self.prefix)
-    }
+    /// The last result of each sort. Its register has it too, but reading that would have to wait
+    /// for the store.
+    pub integer: u64,
+    pub double: f64,
+    pub single: f32,
 }
 
 impl Cursor {
-    /// Stands for a caller outside the interpreter. It is not valid.
-    pub fn outside(free: Free) -> Cursor {
-        Cursor { pc: std::ptr::null(), registers: free.registers, record: free.records }
+    /// A cursor with no last results.
+    #[inline(always)]
+    pub fn new(
+        position: Position,
+        registers: *mut u64,
+        context: *mut Context,
+        record: *mut Record,
+    ) -> Cursor {
+        Cursor { position, registers, context, record, integer: 0, double: 0.0, single: 0.0 }
     }
 
-    /// The start of a new call of `callee`, unless the stack is full or a stop is requested.
     #[inline(always)]
-    pub fn pushed(
-        self,
-        machine: &Machine,
-        callee: &FunctionState,
-        window: *mut u64,
-        return_to: *const u32,
-    ) -> Option<Cursor> {
-        // The caller's registers above the window are dead, but must not meet the record either.
-        // They lay below the caller's own record, so they are safe again once this call returns.
-        let needed =
-            callee.register_count * size_of::<u64>() + size_of::<Record>() + callee.frame_bytes;
-        if self.record.addr() - window.addr() < needed + machine.stack.withheld()
-            || machine.is_asked_to_stop()
-        {
-            return None;
-        }
-        // SAFETY: the test above leaves the record inside the stack, and frames keep it aligned.
-        unsafe {
-            let record = self.record.byte_sub(callee.frame_bytes).sub(1);
-            record.write(Record { function: callee, return_to, caller_registers: self.registers });
-            Some(Cursor { pc: callee.code, registers: window, record })
+    pub fn last(&self, class: Class) -> u64 {
+        match class {
+            Class::I32 | Class::I64 | Class::Ptr => self.integer,
+            Class::F64 => self.double.to_bits(),
+            Class::F32 => from_f32(self.single),
         }
     }
 
-    /// The caller, after its call; `None` if that is outside the interpreter.
-    ///
-    /// # Safety
-    /// The cursor's record must be that of a call in progress.
     #[inline(always)]
-    pub unsafe fn popped(self) -> Option<Cursor> {
-        // SAFETY: `pushed` wrote the record this far below the caller's.
-        unsafe {
-            let Record { return_to, caller_registers, .. } = self.record.read();
-            let record = self.record.add(1).byte_add(self.function().frame_bytes);
-            (!return_to.is_null()).then_some(Cursor {
-                pc: return_to,
-                registers: caller_registers,
-                record,
-            })
+    pub fn set_last(&mut self, class: Class, bits: u64) {
+        match class {
+            Class::I32 | Class::I64 | Class::Ptr => self.integer = bits,
+            Class::F64 => self.double = f64::from_bits(bits),
+            Class::F32 => self.single = as_f32(bits),
         }
     }
 
-    /// # Safety
-    /// The cursor's record must be that of a call in progress.
+    /// Makes `bits` the last result, whatever its class.
     #[inline(always)]
-    pub unsafe fn function<'a>(self) -> &'a FunctionState {
-        // SAFETY: `pushed` put there a reference into the machine, which outlives its calls.
-        unsafe { &*(*self.record).function }
+    pub fn set_every_last(&mut self, bits: u64) {
+        (self.integer, self.double, self.single) = (bits, f64::from_bits(bits), as_f32(bits));
     }
 
-    /// The position of `word` in the current function.
-    ///
-    /// # Safety
-    /// The cursor's record must be that of a call in progress, and `word` in its code.
-    pub unsafe fn position(self, word: *const u32) -> Pc {
-        // SAFETY: the caller vouches for both.
-        Pc(unsafe { word.offset_from_unsigned(self.function().code) } as u32)
+    /// Spares a handler that calls out of the interpreter from saving the last results.
+    #[inline(always)]
+    pub fn forget_last(&mut self) {
+        self.set_every_last(0);
     }
 
     #[inline(always)]
-    pub fn frame_memory(self) -> *mut u8 {
+    pub fn frame_memory(&self) -> *mut u8 {
         self.record.wrapping_add(1).cast()
     }
 
-    /// The address of a register.
-    #[inline(always)]
-    pub fn register(self, reg: u32) -> *mut u64 {
-        self.registers.wrapping_add(reg as usize)
-    }
-
     /// # Safety
-    /// The cursor must be valid, and `reg` an operand of its instruction.
+    /// The cursor's context must be that of a machine which outlives `'a`.
     #[inline(always)]
-    pub unsafe fn get(self, reg: u32) -> u64 {
-        // SAFETY: the verifier refused operands outside the frame, and `pushed` made room for it.
-        unsafe { self.register(reg).read() }
-    }
-
-    /// # Safety
-    /// As for [`Self::get`].
-    #[inline(always)]
-    pub unsafe fn set(self, reg: u32, bits: u64) {
-        // SAFETY: as in `get`.
-        unsafe { self.register(reg).write(bits) }
-    }
-
-    /// Extension word number `index`.
-    ///
-    /// # Safety
-    /// The cursor must be valid, and its instruction have that word.
-    #[inline(always)]
-    pub unsafe fn extension(self, index: usize) -> u32 {
-        // SAFETY: the verifier decoded the whole instruction.
-        unsafe { self.pc.add(1 + index).read() }
-    }
-
-    /// Extension word number `index`, sign-extended.
-    ///
-    /// # Safety
-    /// As for [`Self::extension`].
-    #[inline(always)]
-    pub unsafe fn immediate(self, index: usize) -> u64 {
+    pub unsafe fn machine<'a>(&self) -> &'a Machine {
         // SAFETY: the caller's promise is the same.
-        unsafe { self.extension(index) as i32 as u64 }
+        unsafe { Machine::from_context(self.context) }
+    }
+
+    /// # Safety
+    /// The cursor's record must be that of a call in progress.
+    #[inline(always)]
+    pub unsafe fn function<'a>(&self) -> &'a FunctionState {
+        // SAFETY: `enter` put there a reference into the machine, which outlives its calls.
+        unsafe { &*(*self.record).function }
+    }
+
+    /// Lets whatever runs next use the stack above this call.
+    ///
+    /// # Safety
+    /// The cursor must be valid.
+    #[inline(always)]
+    pub unsafe fn publish(&self) {
+        // SAFETY: the caller vouches for it, and `may_enter` found room for these registers.
+        unsafe {
+            let registers = self.registers.add(self.function().register_count);
+            self.machine().stack.set_free(Free { registers, records: self.record });
+        }
+    }
+
+    /// Whether the stack has room for a call at `window`, and no stop is requested.
+    ///
+    /// # Safety
+    /// As for [`Self::machine`].
+    #[inline(always)]
+    pub unsafe fn may_enter(&self, window: *mut u64, footprint: Footprint) -> bool {
+        // SAFETY: the caller's promise is the same.
+        let machine = unsafe { self.machine() };
+        // The caller's registers above the window are dead, but must not meet the record either.
+        // They lay below the caller's own record, so they are safe again once this call returns.
+        self.record.addr() - window.addr() >= footprint.whole() + machine.stack.withheld()
+            && !machine.is_asked_to_stop()
+    }
+
+    /// Moves to the start of a new call of `callee`, which will return to the current position.
+    ///
+    /// # Safety
+    /// `footprint` must be the callee's, and [`Self::may_enter`] have agreed.
+    #[inline(always)]
+    pub unsafe fn enter(&mut self, callee: &FunctionState, window: *mut u64, footprint: Footprint) {
+        let record =
+            Record { function: callee, return_to: self.position, caller_registers: self.registers };
+        // SAFETY: that test leaves the record inside the stack, and frames keep it aligned.
+        unsafe {
+            self.record = self.record.byte_sub(footprint.below());
+            self.record.write(record);
+        }
+        (self.position, self.registers) = (callee.start.get(), window);
+    }
+
+    /// Moves to the caller, just after its call.
+    ///
+    /// # Safety
+    /// The cursor's record must be that of a call in progress, and `footprint` its function's.
+    #[inline(always)]
+    pub unsafe fn exit(&mut self, footprint: Footprint) {
+        // SAFETY: `enter` wrote the record this far below the caller's.
+        unsafe {
+            let Record { return_to, caller_registers, .. } = self.record.read();
+            (self.position, self.registers) = (return_to, caller_registers);
+            self.record = self.record.byte_add(footprint.below());
+        }
     }
 }

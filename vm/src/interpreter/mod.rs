@@ -1,37 +1,29 @@
 //! The interpreter: the first tier, the reference for the others, and the fallback.
 //!
-//! It checks nothing that the verifier has proved. Script calls do not recurse in Rust, and all of
-//! its state is a [`Cursor`] that stays in machine registers: whatever is out of line takes a
-//! copy and gives one back.
+//! It does not run bytecode as it is stored. At a function's first call, [`translate`] turns that
+//! into *threaded code*: a row of [`operations`], each with the address of the Rust function that
+//! performs it. It checks nothing that the verifier has proved, and script calls take none of the
+//! thread's stack.
 
-mod calls;
 mod cursor;
+mod dispatch;
 mod memory;
+mod operations;
 mod stack;
-mod step;
+mod translate;
 
-use std::ops::ControlFlow;
-
-use dsvm_compiler::bytecode::{FunctionId, Word};
+use dsvm_compiler::bytecode::FunctionId;
 use dsvm_jit::abi::TrapKind;
 
 use self::cursor::Cursor;
+pub use self::dispatch::{Dispatcher, Position};
 pub use self::memory::load;
+use self::operations::calls::count_call;
+pub use self::operations::calls::{outside, untranslated};
+use self::stack::Footprint;
 pub use self::stack::Stack;
+pub use self::translate::Translations;
 use crate::machine::{Failed, Machine};
-
-/// Why the dispatch loop ends.
-#[derive(Clone, Copy)]
-enum Exit {
-    /// The call with which it began has returned.
-    Returned,
-    /// The instruction at the cursor failed.
-    Failed,
-    /// The call with which it began has failed in machine code, and is already in the trace.
-    FailedOutside,
-}
-
-type Flow = ControlFlow<Exit>;
 
 /// Calls `function` from outside the interpreter, above whatever is on its stack.
 ///
@@ -43,42 +35,26 @@ pub unsafe fn call(
     window: &mut [u64],
 ) -> Result<(), Failed> {
     let state = &machine.functions[function.index()];
-    if let Some(entry) = calls::count_call(machine, state) {
+    if let Some(entry) = count_call(machine, state) {
         // SAFETY: this is the function's own code, and the caller vouches for the window.
         return unsafe { machine.enter_native(entry, window.as_mut_ptr(), std::ptr::null_mut()) };
     }
     let free = machine.stack.free();
-    let outside = Cursor::outside(free);
-    let Some(cursor) = outside.pushed(machine, state, free.registers, std::ptr::null()) else {
-        // SAFETY: this kind has no values.
-        return Err(unsafe { machine.trap(TrapKind::EntryCheck, [0; 3]) });
-    };
-
-    let signature = &machine.program.module.function(function).signature;
-    let (arguments, results) = (signature.params.len(), signature.results.len());
+    let mut cursor = Cursor::new(outside(), free.registers, machine.context(), free.records);
+    let function = machine.program.module.function(function);
+    let footprint = Footprint::of(function);
+    let (arguments, results) = (function.signature.params.len(), function.signature.results.len());
     // SAFETY: the new frame has room for its parameters and its results, as the verifier checked.
-    // With valid arguments in it, the cursor is at the start of verified code.
+    // With valid arguments in it, the cursor is valid.
     unsafe {
+        if !cursor.may_enter(free.registers, footprint) {
+            return Err(machine.trap(TrapKind::EntryCheck, [0; 3]));
+        }
+        cursor.enter(state, free.registers, footprint);
         free.registers.copy_from_nonoverlapping(window[..arguments].as_ptr(), arguments);
-        let outcome = run(machine, cursor);
+        let outcome = machine.dispatcher.run(cursor);
         machine.stack.set_free(free);
         free.registers.copy_to_nonoverlapping(window[..results].as_mut_ptr(), results);
         outcome
-    }
-}
-
-/// # Safety
-/// `cursor` must be valid, as [`Cursor`] defines it.
-#[inline(never)]
-unsafe fn run(machine: &Machine, mut cursor: Cursor) -> Result<(), Failed> {
-    loop {
-        // SAFETY: the cursor is valid at first, and every step leaves it so.
-        match unsafe { cursor.step(machine, Word::NO_PREFIX) } {
-            ControlFlow::Continue(()) => {}
-            ControlFlow::Break(Exit::Returned) => return Ok(()),
-            ControlFlow::Break(Exit::FailedOutside) => return Err(Failed),
-            // SAFETY: likewise.
-            ControlFlow::Break(Exit::Failed) => cursor = unsafe { cursor.unwind(machine) }?,
-        }
     }
 }

@@ -11,17 +11,45 @@ use std::cell::Cell;
 use std::io;
 use std::ops::Range;
 
+use dsvm_compiler::bytecode::Function;
 use memmap2::MmapMut;
 
+use super::dispatch::Position;
 use crate::machine::FunctionState;
 
 /// What a call needs to return. Its function's frame memory follows it.
 #[repr(C, align(16))]
 pub struct Record {
     pub function: *const FunctionState,
-    /// Null if the call came from outside the interpreter.
-    pub return_to: *const u32,
+    pub return_to: Position,
     pub caller_registers: *mut u64,
+}
+
+/// How much of the stack one call of a function takes. The verifier's limits keep it in 32 bits.
+#[derive(Clone, Copy)]
+pub struct Footprint {
+    whole: u32,
+    below: u32,
+}
+
+impl Footprint {
+    #[inline]
+    pub fn of(function: &Function) -> Footprint {
+        let below = size_of::<Record>() as u32 + function.frame_bytes;
+        Footprint { whole: below + function.register_count * size_of::<u64>() as u32, below }
+    }
+
+    /// The bytes at both ends.
+    #[inline(always)]
+    pub fn whole(self) -> usize {
+        self.whole as usize
+    }
+
+    /// The bytes of its record and its frame memory.
+    #[inline(always)]
+    pub fn below(self) -> usize {
+        self.below as usize
+    }
 }
 
 /// The part of the stack that no call uses.

@@ -31,7 +31,7 @@ pub use stop::StopSignal;
 use self::failure::Failure;
 use self::memory::Memory;
 use crate::RuntimeError;
-use crate::interpreter::{self, Stack};
+use crate::interpreter::{self, Dispatcher, Position, Stack};
 use crate::program::{Linked, Resolved, Versions};
 use crate::tiering::Heat;
 
@@ -56,6 +56,7 @@ pub struct Machine {
     pub globals: *mut u8,
     pub functions: Box<[FunctionState]>,
     pub stack: Stack,
+    pub dispatcher: Dispatcher,
     pub output: RefCell<Output>,
     native_stack: RefCell<DefaultStack>,
     /// The addresses of that stack, without its guard page.
@@ -74,9 +75,9 @@ pub struct Machine {
 /// What the interpreter needs to call a function, in one place.
 pub struct FunctionState {
     pub id: FunctionId,
-    pub code: *const u32,
+    /// Its threaded code or, until this instance has called it, an operation that fetches that.
+    pub start: Cell<Position>,
     pub register_count: usize,
-    pub frame_bytes: usize,
     pub heat: Heat,
 }
 

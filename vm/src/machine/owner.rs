@@ -12,7 +12,7 @@ use dsvm_jit::abi::{Context, Status};
 use memmap2::MmapMut;
 
 use super::{FunctionState, Machine, Memory, Output, StopSignal, failure, native};
-use crate::interpreter::Stack;
+use crate::interpreter::{self, Dispatcher, Stack};
 use crate::program::{Current, Versions};
 use crate::tiering::Heat;
 use crate::{ErrorKind, RuntimeError};
@@ -86,9 +86,8 @@ impl OwnedMachine {
         let functions =
             module.function_ids().zip(&module.functions).map(|(id, function)| FunctionState {
                 id,
-                code: function.code.as_ptr(),
+                start: Cell::new(interpreter::untranslated()),
                 register_count: function.register_count as usize,
-                frame_bytes: function.frame_bytes as usize,
                 heat: Heat::new(&program.settings.tiers, current.is_jit_enabled),
             });
         let machine = Machine {
@@ -102,6 +101,7 @@ impl OwnedMachine {
             globals: start.as_ptr().cast::<u8>().wrapping_add(Context::GLOBALS_OFFSET),
             functions: functions.collect(),
             stack: Stack::new(stack_bytes)?,
+            dispatcher: Dispatcher::default(),
             output: RefCell::new(Output { sink: Box::new(io::stdout()), line: Vec::new() }),
             native_stack: RefCell::new(native_stack),
             native: native_top - stack_bytes - native::HOST_HEADROOM..native_top,

@@ -10,6 +10,7 @@ use foldhash::HashMap;
 
 use crate::engine::Settings;
 use crate::host::Callable;
+use crate::interpreter::Translations;
 use crate::tiering::CodeCache;
 use crate::{Diagnostics, Engine};
 
@@ -18,6 +19,7 @@ pub struct Linked {
     pub module: Verified,
     pub sources: Arc<SourceMap>,
     pub imports: Box<[HostEntry]>,
+    pub translations: Translations,
     pub code: CodeCache,
     pub settings: Settings,
     pub warnings: Diagnostics,
@@ -50,6 +52,7 @@ impl Linked {
         };
         let linked = Arc::new(Linked {
             imports: callables.iter().map(Callable::entry).collect(),
+            translations: Translations::new(&module),
             code: CodeCache::new(&module),
             settings: engine.settings.clone(),
             warnings: diagnostics,

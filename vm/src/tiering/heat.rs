@@ -22,14 +22,45 @@ const LOOK_INTERVAL: u64 = 61;
 pub struct Heat {
     pub calls: Cell<u64>,
     pub call_mark: Cell<u64>,
-    pub turns: Cell<u64>,
-    pub turn_mark: Cell<u64>,
+    pub turns: Turns,
     pub loop_entries: Cell<u64>,
     /// The count of turns from which another loop may be compiled. It doubles each time, which
     /// bounds the work for a function of many loops.
     next_loop_request: Cell<u64>,
     /// The latest unit asked for because of turns.
     awaited: Cell<Option<Unit>>,
+}
+
+/// A count that is kept as its distance from a mark, so that a turn takes one subtraction.
+#[derive(Default)]
+pub struct Turns {
+    mark: Cell<u64>,
+    left: Cell<u64>,
+}
+
+impl Turns {
+    pub fn get(&self) -> u64 {
+        self.mark.get() - self.left.get()
+    }
+
+    /// Counts one, and says whether that reaches the mark. If so, a new mark must be set.
+    #[inline(always)]
+    pub fn count(&self) -> bool {
+        self.left.update(|left| left - 1);
+        self.is_at_mark()
+    }
+
+    #[inline(always)]
+    pub fn is_at_mark(&self) -> bool {
+        self.left.get() == 0
+    }
+
+    /// The next turn reaches a mark that has been passed already.
+    pub fn set_mark(&self, mark: u64) {
+        let turns = self.get();
+        self.mark.set(mark.max(turns + 1));
+        self.left.set(self.mark.get() - turns);
+    }
 }
 
 impl Heat {
@@ -44,7 +75,7 @@ impl Heat {
     pub fn set_marks(&self, policy: &Policy, is_jit_enabled: bool) {
         // The next call looks, as another instance may have had the function compiled.
         self.call_mark.set(if is_jit_enabled && policy.mode != JitMode::Off { 0 } else { NEVER });
-        self.turn_mark.set(if is_jit_enabled && policy.watches_heat() {
+        self.turns.set_mark(if is_jit_enabled && policy.watches_heat() {
             policy.tuning.loop_turns
         } else {
             NEVER
@@ -90,7 +121,7 @@ impl Heat {
         let unit = Unit { function, entry_loop: Some(header) };
         let policy = &program.settings.tiers;
         let turns = self.turns.get();
-        self.turn_mark.set(turns + LOOK_INTERVAL.min(policy.tuning.loop_turns));
+        self.turns.set_mark(turns + LOOK_INTERVAL.min(policy.tuning.loop_turns));
         if self.call_mark.get() != NEVER {
             self.call_mark.set(0);
         }

@@ -1,0 +1,121 @@
+//! Choosing the operation for jumps, calls and returns.
+//!
+//! Where paths join, nothing is owed and no last result is known.
+
+use dsvm_compiler::bytecode::{Failure, FunctionId, ImportId, Instr, Operand, Pc, Reg};
+use dsvm_compiler::bytecode::{Signature, decode};
+use dsvm_compiler::scalar::{Class, Cond};
+use dsvm_jit::abi::{HostEntry, TrapKind};
+
+use super::Translator;
+use super::arithmetic::with_comparison;
+use super::liveness::Temporaries;
+use super::operands::{Number, Variable, unpack};
+use crate::interpreter::operations::calls::{Call, CallHost, Nothing, One, Return, Two};
+use crate::interpreter::operations::failure::Fail;
+use crate::interpreter::operations::inputs::Slot;
+use crate::interpreter::operations::jumps::{BackEdge, Jump, Loop, Switch, Target};
+use crate::interpreter::operations::known::specialize;
+use crate::interpreter::operations::values::Always;
+use crate::interpreter::stack::Footprint;
+
+impl Translator<'_> {
+    /// Lets other paths in before `instr`, which the previous instruction perhaps `falls_through` to.
+    pub(super) fn join(&mut self, instr: &Instr, falls_through: bool) {
+        match *instr {
+            _ if !falls_through => {}
+            Instr::Return { src, count } => self.return_values(src, count),
+            _ => self.pay(self.liveness.before(self.pc)),
+        }
+        self.contents.keep_only(Temporaries::NONE);
+        self.contents.forget_last();
+        self.code.bind(self.pc);
+    }
+
+    fn back_edge(&self, header: Pc) -> Option<BackEdge> {
+        (header <= self.pc).then_some(BackEdge { target: Target::UNSET, header, pc: self.pc })
+    }
+
+    pub(super) fn jump(&mut self, target: Pc) {
+        if let Some(edge) = self.back_edge(target) {
+            self.code.push(Loop { edge, test: Always });
+        } else if let Ok((Instr::Return { src, count }, _)) = decode(&self.function.code, target) {
+            return self.return_values(src, count);
+        } else {
+            self.pay(self.live);
+            self.code.push(Jump { target: Target::UNSET, test: Always });
+        }
+        self.code.aim_last_at(target);
+    }
+
+    pub(super) fn branch(&mut self, cond: Cond, class: Class, lhs: Reg, rhs: Operand, target: Pc) {
+        let test = self.comparison(cond, class, lhs, rhs);
+        self.pay(self.liveness.before(target));
+        match self.back_edge(target) {
+            Some(edge) => with_comparison!(test => self.code.push(Loop { edge, test })),
+            None => with_comparison!(test => self.code.push(Jump { target: Target::UNSET, test })),
+        }
+        self.code.aim_last_at(target);
+    }
+
+    pub(super) fn switch(&mut self, index: Reg, targets: &[Pc], next: Pc) {
+        let (index, count) = (self.variable(index, Class::I64), targets.len() as u32);
+        self.pay(self.live);
+        unpack!(index: Variable { Slot, Last } => {
+            self.code.push(Switch { otherwise: Target::UNSET, index, count })
+        });
+        self.code.aim_last_at(next);
+        self.code.push_table(targets);
+    }
+
+    pub(super) fn call(&mut self, callee: FunctionId, window: Reg) {
+        let function = self.program.module.function(callee);
+        self.open_window(window, &function.signature);
+        self.code.push(Call::new(callee, Footprint::of(function), Slot::of(window), self.pc));
+        self.code.note_stack_check();
+    }
+
+    pub(super) fn call_host(&mut self, import: ImportId, window: Reg) {
+        let HostEntry { through_window: code, data, .. } = self.program.imports[import.index()];
+        self.open_window(window, &self.program.module.imports[import.index()].signature());
+        let check = self.check(TrapKind::Propagated);
+        self.code.push(CallHost { code, data, window: Slot::of(window), check });
+    }
+
+    /// Prepares for a call, which may change every register from `window` on.
+    fn open_window(&mut self, window: Reg, signature: &Signature) {
+        let kept = self.live - self.contents.range(window, Temporaries::CAPACITY);
+        self.pay_copies(kept, |src| src >= window);
+        self.pay(self.contents.range(window, signature.params.len()));
+        self.contents.keep_only(kept);
+        self.contents.forget_last();
+        if let [class] = signature.results[..] {
+            self.contents.set_last(window, class);
+        }
+    }
+
+    pub(super) fn return_values(&mut self, src: Reg, count: u8) {
+        let footprint = Footprint::of(self.function);
+        match count {
+            0 => self.code.push(Return { results: Nothing, footprint }),
+            1 => {
+                let class = self.function.signature.results[0];
+                let src = self.number(Operand::Reg(src), class);
+                unpack!(src: Number { Slot, Last, Constant } =>
+                specialize!(class: Class { I64 | I32 | Ptr, F32, F64 } => {
+                    self.code.push(Return { results: One(class, src), footprint })
+                }))
+            }
+            _ => {
+                let results = Two(self.pair(src));
+                self.code.push(Return { results, footprint });
+            }
+        }
+        self.code.note_stack_check();
+    }
+
+    pub(super) fn fail(&mut self, failure: Failure, message: Reg) {
+        let message = self.pair(message);
+        self.code.push(Fail { message, check: self.check(failure.into()) });
+    }
+}

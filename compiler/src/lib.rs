@@ -129,12 +129,15 @@ fn translate(
         let file = lex(sources, sources.scripts().len(), diagnostics);
         parse(sources, vec![file], host, &library::TYPE_PARAMETERS, diagnostics)
     });
-    let program = check::check(&items, &|| &library, host, diagnostics);
+    let mut functions = emit::Functions::default();
+    let program = check::check(&items, &|| &library, host, diagnostics, &mut |types, function| {
+        functions.add(types, function)
+    });
     drop(items);
     if diagnostics.has_errors() {
         return None;
     }
-    let module = emit::emit(program, diagnostics);
+    let module = emit::module(program, functions, diagnostics);
     if diagnostics.has_errors() {
         return None;
     }

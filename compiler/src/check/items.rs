@@ -62,7 +62,8 @@ impl<'a, 's> Checker<'a, 's> {
             }
         }
         // A body may add functions of the library to the list.
-        while let Some(callee) = self.callees.get(self.program.functions.len())
+        let mut next = 0;
+        while let Some(callee) = self.callees.get(next)
             && let Callee { definition, signature: Some(ref signature), instance, .. } = *callee
             && let Some(body) = &definition.body
             && !self.diagnostics.is_full()
@@ -74,19 +75,25 @@ impl<'a, 's> Checker<'a, 's> {
                 }
                 None => self.function(definition, body, signature),
             };
-            self.callees[self.program.functions.len()].returns_truth_as_int =
-                self.body.returns_truth_as_int();
-            self.program.functions.push(function);
+            self.callees[next].returns_truth_as_int = self.body.returns_truth_as_int();
+            self.hand_over(&function);
+            next += 1;
         }
         self.check_orders();
         self.add_initializer();
     }
 
+    fn hand_over(&mut self, function: &tree::Function) {
+        if !self.diagnostics.has_errors() {
+            (self.consume)(&self.types, function);
+        }
+    }
+
     /// Adds the function that gives globals the values that need the heap, if any do.
     fn add_initializer(&mut self) {
         let Some(tree::Stmt::Initialize(_, first)) = self.global_values.first() else { return };
-        self.program.initializer = Some(FunctionId(self.program.functions.len() as u32));
-        self.program.functions.push(tree::Function {
+        self.program.initializer = Some(FunctionId(self.callees.len() as u32));
+        let initializer = tree::Function {
             name: "<globals>".to_owned(),
             span: first.span,
             end: first.span,
@@ -96,7 +103,8 @@ impl<'a, 's> Checker<'a, 's> {
             body: std::mem::take(&mut self.global_values),
             is_library: false,
             for_host: None,
-        });
+        };
+        self.hand_over(&initializer);
     }
 
     /// Makes a function or a struct known to the whole file.

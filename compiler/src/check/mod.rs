@@ -54,16 +54,20 @@ use crate::syntax::ast::Item;
 /// Checks a whole program. The result means nothing if `diagnostics` has errors afterwards.
 ///
 /// `library` gives the items of [`library::SOURCE`], and is called only if they are needed.
+/// `consume` gets each function, in the order of their ids, until there is an error. So only one
+/// checked tree is in memory at a time.
 pub fn check<'a, 's>(
     items: &'a [Item<'s>],
     library: &'a dyn Fn() -> &'a [Item<'s>],
     host: &'a Interface,
     diagnostics: &'a mut Diagnostics,
+    consume: &'a mut dyn FnMut(&Types, &tree::Function),
 ) -> Program {
     let mut checker = Checker {
         host,
         diagnostics,
         items,
+        consume,
         types: Types::new(),
         program: Program::default(),
         names: Scopes::default(),
@@ -90,6 +94,7 @@ struct Checker<'a, 's> {
     host: &'a Interface,
     diagnostics: &'a mut Diagnostics,
     items: &'a [Item<'s>],
+    consume: &'a mut dyn FnMut(&Types, &tree::Function),
     types: Types,
     program: Program,
     /// Variables, functions, constants and `typedef` names.

@@ -16,7 +16,6 @@ use crate::source::Span;
 #[derive(Debug, Default)]
 pub struct Program {
     pub types: Types,
-    pub functions: Vec<Function>,
     pub imports: Vec<Import>,
     pub globals_bytes: u32,
     pub initial_globals: Vec<(u32, Vec<u8>)>,

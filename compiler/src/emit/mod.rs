@@ -23,11 +23,27 @@ use crate::globals::Globals;
 use crate::limits;
 use crate::scalar::Class;
 
-/// Translates a program that has no errors. Reports any function that is too large.
-pub fn emit(program: Program, diagnostics: &mut Diagnostics) -> Module {
+/// The functions that have been translated so far.
+#[derive(Default)]
+pub struct Functions {
+    emitted: Vec<bytecode::Function>,
+    too_large: Vec<Diagnostic>,
+}
+
+impl Functions {
+    /// Translates the next function, which has no errors.
+    pub fn add(&mut self, types: &Types, function: &tree::Function) {
+        match emit_function(types, function) {
+            Ok(function) => self.emitted.push(function),
+            Err(error) => self.too_large.push(*error),
+        }
+    }
+}
+
+/// Puts together a program that has no errors. Reports any function that is too large.
+pub fn module(program: Program, functions: Functions, diagnostics: &mut Diagnostics) -> Module {
     let Program {
         types,
-        functions,
         imports,
         globals_bytes,
         initial_globals,
@@ -42,11 +58,9 @@ pub fn emit(program: Program, diagnostics: &mut Diagnostics) -> Module {
         types: if globals.is_empty() { Vec::new() } else { types.outlines() },
         variables: globals,
     };
-    let functions = functions.into_iter().filter_map(|function| {
-        emit_function(&types, &function).map_err(|error| diagnostics.report(*error)).ok()
-    });
+    functions.too_large.into_iter().for_each(|error| diagnostics.report(error));
     Module {
-        functions: functions.collect(),
+        functions: functions.emitted,
         imports,
         globals_bytes,
         initial_globals,

@@ -33,7 +33,9 @@ pub fn tokenize(file: &SourceFile, diagnostics: &mut Diagnostics) -> Vec<Token> 
             _ if diagnostics.is_full() => break,
             _ => recover(lexeme, span, rest, diagnostics),
         };
-        tokens.extend(kind.map(|kind| Token { kind, span }));
+        if let Some(kind) = kind {
+            tokens.push(Token { kind, span });
+        }
         rest = after.trim_ascii_start();
     }
     let end = tokens.last().map_or(file.span(0..0), |last: &Token| last.span.after());
@@ -46,6 +48,7 @@ pub fn is_identifier(text: &str) -> bool {
     matches!(lexeme(text), Ok(("", Lexeme::Token(Kind::Identifier))))
 }
 
+#[inline(always)]
 fn lexeme(input: &str) -> IResult<&str, Lexeme, ()> {
     let (after_first, first) = nom::character::complete::anychar(input)?;
     match (first, after_first.as_bytes().first()) {
@@ -73,10 +76,14 @@ fn lexeme(input: &str) -> IResult<&str, Lexeme, ()> {
     }
 }
 
+#[inline]
 fn word(input: &str) -> IResult<&str, Lexeme, ()> {
-    take_while(unicode_ident::is_xid_continue)
-        .map(|word| Lexeme::Token(Kind::of_word(word)))
-        .parse(input)
+    let ascii = input.bytes().take_while(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    let mut rest = &input[ascii.count()..];
+    if rest.as_bytes().first().is_some_and(|byte| !byte.is_ascii()) {
+        (rest, _) = take_while(unicode_ident::is_xid_continue).parse(rest)?;
+    }
+    Ok((rest, Lexeme::Token(Kind::of_word(&input[..input.len() - rest.len()]))))
 }
 
 /// Takes everything that could belong to a number, so that `12abc` is one bad literal.
@@ -117,17 +124,23 @@ fn logical_line(mut input: &str) -> IResult<&str, bool, ()> {
     }
 }
 
+#[inline(always)]
 fn punctuation(input: &str) -> Option<(&str, Lexeme)> {
     // Every mark of two or more characters has one of these as its second.
-    let may_be_longer = input.as_bytes().get(1).is_some_and(|next| b"=<>+-&|.".contains(next));
-    let longest = if may_be_longer { input.len().min(3) } else { 1 };
-    (1..=longest).rev().find_map(|length| {
-        let kind = Kind::of_punctuation(&input.as_bytes()[..length])?;
+    let of_length = |length: usize| {
+        let kind = Kind::of_punctuation(input.as_bytes().get(..length)?)?;
         Some((&input[length..], Lexeme::Token(kind)))
-    })
+    };
+    match input.as_bytes().get(1) {
+        Some(b'=' | b'<' | b'>' | b'+' | b'-' | b'&' | b'|' | b'.') => {
+            (1..=3).rev().find_map(of_length)
+        }
+        _ => of_length(1),
+    }
 }
 
 /// Reports a bad lexeme, and gives the token that was probably meant so that parsing can go on.
+#[cold]
 fn recover(lexeme: Lexeme, span: Span, text: &str, diagnostics: &mut Diagnostics) -> Option<Kind> {
     let start = |length| Span { start: span.start, end: span.start + length };
     let mut meant = None;

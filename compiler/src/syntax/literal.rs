@@ -13,6 +13,12 @@ use crate::source::Span;
 
 /// Reads a number, and gives an integer the type that C would.
 pub fn number(text: &str, span: Span) -> Result<Literal, Box<Diagnostic>> {
+    // Nearly all are small decimal integers.
+    if let Ok(value) = text.parse::<i32>()
+        && (text.len() == 1 || !text.starts_with('0'))
+    {
+        return Ok(Literal::Integer(value as u64, IntType::I32));
+    }
     let error = |message: String, help: &str| Box::new(Diagnostic::error(span, message).help(help));
     let bad_suffix = || {
         let help = "an integer may end in `u`, `l` or `ul`, and a floating-point number in `f`";

@@ -33,6 +33,7 @@ macro_rules! tokens {
             }
 
             /// The punctuation spelled `text`.
+            #[inline(always)]
             pub fn of_punctuation(text: &[u8]) -> Option<Kind> {
                 $(if text == $text.as_bytes() { return Some(Kind::$mark) })*
                 None

@@ -13,6 +13,7 @@
 mod registers;
 mod structure;
 mod typing;
+mod variable_set;
 
 use std::ops::{Deref, Range};
 

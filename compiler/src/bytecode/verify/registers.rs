@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::variable_set::VariableSet;
 use crate::bytecode::{Function, Reg};
 use crate::scalar::Class;
 
@@ -12,7 +13,7 @@ use crate::scalar::Class;
 #[derive(Clone)]
 pub(super) struct Registers<'a> {
     function: &'a Function,
-    written: SmallVec<[u64; 2]>,
+    written: VariableSet,
     temporaries: SmallVec<[Option<Class>; 16]>,
 }
 
@@ -23,17 +24,15 @@ fn is_a(found: Class, wanted: Class) -> bool {
 
 impl<'a> Registers<'a> {
     pub fn at_entry(function: &'a Function) -> Self {
-        let mut written = SmallVec::from_elem(0, function.variables.len().div_ceil(64));
-        for param in 0..function.signature.params.len() {
-            written[param / 64] |= 1 << (param % 64);
-        }
+        let mut written = VariableSet::default();
+        (0..function.signature.params.len()).for_each(|param| written.insert(Reg(param as u32)));
         Registers { function, written, temporaries: SmallVec::new() }
     }
 
     pub fn class(&self, reg: Reg) -> Result<Class, String> {
         let index = reg.index();
         let class = match self.function.variables.get(index) {
-            Some(&class) => (self.written[index / 64] >> (index % 64) & 1 == 1).then_some(class),
+            Some(&class) => self.written.contains(reg).then_some(class),
             None => self.temporaries.get(index - self.function.variables.len()).copied().flatten(),
         };
         class.ok_or_else(|| format!("{reg} may hold no value"))
@@ -53,9 +52,7 @@ impl<'a> Registers<'a> {
     pub fn write(&mut self, reg: Reg, class: Class) -> Result<(), String> {
         let index = reg.index();
         match self.function.variables.get(index) {
-            Some(&declared) if is_a(class, declared) => {
-                self.written[index / 64] |= 1 << (index % 64)
-            }
+            Some(&declared) if is_a(class, declared) => self.written.insert(reg),
             Some(declared) => return Err(format!("{reg} is for {declared}, not {class}")),
             None if reg.0 >= self.function.register_count => {
                 return Err(format!("{reg} is outside the frame"));
@@ -92,9 +89,7 @@ impl<'a> Registers<'a> {
 
     /// Keeps only what also holds on the path `other`.
     pub fn merge(&mut self, other: &Registers<'_>) {
-        for (ours, theirs) in self.written.iter_mut().zip(&other.written) {
-            *ours &= theirs;
-        }
+        self.written.intersect(&other.written);
         self.temporaries.truncate(other.temporaries.len());
         for (ours, &theirs) in self.temporaries.iter_mut().zip(&other.temporaries) {
             *ours = match (*ours, theirs) {

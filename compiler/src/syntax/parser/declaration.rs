@@ -5,7 +5,7 @@ use nom::combinator::{cut, opt};
 use nom::sequence::preceded;
 
 use super::expression::assignment;
-use super::input::{Parsed, Tokens, list, semicolon, token};
+use super::input::{Parsed, Tokens, append, list, semicolon, token};
 use super::statement::block;
 use super::types::{declarator, is_type_keyword, specifiers, starts_generic, whole_type};
 use crate::diagnostic::Diagnostic;
@@ -127,7 +127,7 @@ pub fn variables<'t, 's>(
     while has_more {
         let (rest, (variable, comma)) =
             (|input| variable(input, &base), opt(token(Kind::Comma))).parse(input)?;
-        variables.push(variable);
+        append(&mut variables, variable);
         (input, has_more) = (rest, comma.is_some());
     }
     let (input, ()) = semicolon(input)?;

@@ -4,7 +4,7 @@ use nom::Parser;
 use nom::combinator::{cut, opt};
 use nom::sequence::{preceded, terminated};
 
-use super::input::{Parsed, Tokens, between, list, name, nested, token};
+use super::input::{Parsed, Tokens, append, between, list, name, nested, token};
 use super::types::{base_type, is_type_keyword, starts_generic, whole_type};
 use crate::syntax::ast::{
     BaseKind, BaseType, Designator, Element, Expr, ExprKind, InfixOp, Literal, PrefixOp, Shape,
@@ -67,7 +67,7 @@ pub fn conditional<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
     while input.kind() == Kind::Question {
         let value = terminated(nested(expression), token(Kind::Colon));
         let (rest, (value, next)) = cut((value, |input| infix(input, 0))).parse(input.skip(1))?;
-        arms.push((std::mem::replace(&mut last, next), value));
+        append(&mut arms, (std::mem::replace(&mut last, next), value));
         input = rest;
     }
     if arms.is_empty() {
@@ -116,7 +116,7 @@ fn infix<'t, 's>(start: Tokens<'t, 's>, weakest: u8) -> Parsed<'t, 's, Expr<'s>>
     while let Some((op, strength)) = infix_operator(input).filter(|found| found.1 >= weakest) {
         let length = if op == InfixOp::Shr { 2 } else { 1 };
         let (rest, operand) = cut(|input| infix(input, strength + 1)).parse(input.skip(length))?;
-        operations.push((op, operand));
+        append(&mut operations, (op, operand));
         input = rest;
     }
     if operations.is_empty() {

@@ -144,6 +144,15 @@ impl ParseError<Tokens<'_, '_>> for Error {
     }
 }
 
+/// Adds to a list of the tree. Most have one item, for which `push` would make room for four.
+pub fn append<T>(list: &mut Vec<T>, item: T) {
+    if list.is_empty() {
+        *list = vec![item];
+    } else {
+        list.push(item);
+    }
+}
+
 /// One token of `kind`.
 pub fn token<'t, 's: 't>(kind: Kind) -> impl Fn(Tokens<'t, 's>) -> Parsed<'t, 's, Span> {
     move |input| match input.kind() == kind {
@@ -212,7 +221,7 @@ pub fn list<'t, 's: 't, T>(
         let mut items = Vec::new();
         while input.kind() != close {
             let (rest, value) = item(input)?;
-            items.push(value);
+            append(&mut items, value);
             if rest.kind() != Kind::Comma {
                 return Ok((rest, items));
             }

@@ -1,6 +1,6 @@
 //! Getting past a syntax error, so that one run can report several.
 
-use super::input::{Mismatch, Parsed, Tokens};
+use super::input::{Mismatch, Parsed, Tokens, append};
 use crate::syntax::token::Kind;
 
 /// Adds what `rule` reads to `results`, or reports its error. Returns where to go on.
@@ -11,7 +11,7 @@ pub fn attempt<'t, 's, T>(
 ) -> Tokens<'t, 's> {
     let error = match rule(input) {
         Ok((rest, result)) => {
-            results.push(result);
+            append(results, result);
             return rest;
         }
         Err(nom::Err::Error(error) | nom::Err::Failure(error)) => error,

@@ -15,12 +15,12 @@ use super::cursor::Cursor;
 use super::stack::Record;
 use crate::machine::Failed;
 
-/// Whether a handler calls the next. If not, each parks: a debug build's frames are large.
-const CHAINS: bool =
-    cfg!(all(not(debug_assertions), any(target_arch = "x86_64", target_arch = "aarch64")));
+/// Whether a handler calls the next. Where the stack pointer cannot be read, each parks instead.
+const CHAINS: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
 
-/// The most operations that may run with no look at the stack pointer.
-pub const LONGEST_RUN: u8 = 48;
+/// The most operations that may run with no look at the stack pointer. A debug build's handlers
+/// really do call each other, and their frames are large.
+pub const LONGEST_RUN: u8 = if cfg!(debug_assertions) { 12 } else { 48 };
 
 /// How far the stack pointer may sink before the handlers return.
 const SLACK_BYTES: usize = 4096;
@@ -62,41 +62,11 @@ pub trait Operation: Copy + 'static {
     unsafe fn execute(&self, cursor: &mut Cursor) -> Flow;
 }
 
-/// What one handler performs: an operation, or a pair of these that lie side by side.
-pub trait Sequence: 'static {
-    /// # Safety
-    /// `cursor` must be valid, and at operations of these types.
-    unsafe fn perform(cursor: &mut Cursor) -> Flow;
-}
-
-impl<O: Operation> Sequence for O {
-    #[inline(always)]
-    unsafe fn perform(cursor: &mut Cursor) -> Flow {
-        let threaded = cursor.position.0.cast::<Threaded<O>>();
-        // SAFETY: the caller vouches for the type, and the program keeps the code.
-        unsafe {
-            cursor.position = Position(threaded.add(1).cast());
-            (*threaded).operation.execute(cursor)
-        }
-    }
-}
-
-impl<First: Sequence, Second: Sequence> Sequence for (First, Second) {
-    #[inline(always)]
-    unsafe fn perform(cursor: &mut Cursor) -> Flow {
-        // SAFETY: the caller vouches for both, and the first continues only to the second.
-        unsafe {
-            First::perform(cursor)?;
-            Second::perform(cursor)
-        }
-    }
-}
-
-/// The [`Handler`] of `S`.
+/// The [`Handler`] of `O`.
 ///
 /// # Safety
-/// The arguments must make a valid cursor, at operations of the types in `S`.
-pub unsafe fn handle<S: Sequence>(
+/// The arguments must make a valid cursor, at an `O`.
+unsafe fn handle<O: Operation>(
     position: Position,
     registers: *mut u64,
     context: *mut Context,
@@ -105,10 +75,13 @@ pub unsafe fn handle<S: Sequence>(
     double: f64,
     single: f32,
 ) {
-    let mut cursor = Cursor { position, registers, context, record, integer, double, single };
-    // SAFETY: the caller vouches for the cursor, and an operation that continues leaves it valid.
+    let threaded = position.0.cast::<Threaded<O>>();
+    // SAFETY: the caller vouches for the cursor, the program keeps the code, and an operation that
+    // continues leaves the cursor valid.
     unsafe {
-        if let Flow::Continue(()) = S::perform(&mut cursor) {
+        let position = Position(threaded.add(1).cast());
+        let mut cursor = Cursor { position, registers, context, record, integer, double, single };
+        if (*threaded).operation.execute(&mut cursor).is_continue() {
             let _ = cursor.go_on();
         }
     }
@@ -186,7 +159,7 @@ impl Cursor {
     #[inline(always)]
     unsafe fn call_handler(&self) {
         let Cursor { position, registers, context, record, integer, double, single } = *self;
-        // SAFETY: `Threaded::new` and `fusion` give an operation only a handler for its own type.
+        // SAFETY: `Threaded::new` gave the operation the handler for its own type.
         unsafe { position.0.read()(position, registers, context, record, integer, double, single) }
     }
 

@@ -6,7 +6,6 @@
 
 mod arithmetic;
 mod control;
-mod fusion;
 mod liveness;
 mod memory;
 mod operands;

@@ -1,12 +1,10 @@
 //! Laying operations out in memory.
 
-use std::any::TypeId;
 use std::mem::MaybeUninit;
 
 use dsvm_compiler::bytecode::{Function, Instr, Pc};
 
-use super::fusion;
-use crate::interpreter::dispatch::{Handler, LONGEST_RUN, Operation, Position, Threaded};
+use crate::interpreter::dispatch::{LONGEST_RUN, Operation, Position, Threaded};
 use crate::interpreter::operations::jumps::{Checkpoint, Target};
 
 /// Every operation takes a whole number of these. The first is its handler.
@@ -56,8 +54,8 @@ struct Label {
 
 pub struct Writer {
     words: Vec<Word>,
-    /// Where each operation is, and its type.
-    operations: Vec<(Offset, TypeId)>,
+    /// Where the last operation starts.
+    last: Offset,
     labels: Vec<Label>,
     /// The words that are to hold targets.
     targets: Vec<(Offset, Pc)>,
@@ -82,7 +80,7 @@ impl Writer {
         }
         Writer {
             words: Vec::with_capacity(4 * body.len()),
-            operations: Vec::with_capacity(body.len()),
+            last: Offset(0),
             labels,
             targets: Vec::new(),
             run: 0,
@@ -96,21 +94,20 @@ impl Writer {
     #[inline(always)]
     pub fn push<O: Operation>(&mut self, operation: O) {
         const { assert!(align_of::<Threaded<O>>() == size_of::<Word>()) };
-        let room = self.make_room(TypeId::of::<O>(), size_of::<Threaded<O>>() / size_of::<Word>());
+        let room = self.make_room(size_of::<Threaded<O>>() / size_of::<Word>());
         // SAFETY: the room is of its size, and aligned as the assertion shows.
         unsafe { room.cast::<Threaded<O>>().write_unaligned(Threaded::new(operation)) };
     }
 
     #[inline(never)]
-    fn make_room(&mut self, operation: TypeId, words: usize) -> *mut Word {
+    fn make_room(&mut self, words: usize) -> *mut Word {
         if self.run >= LONGEST_RUN {
             self.push_checkpoint();
         }
         self.run += 1;
-        let start = self.end();
-        self.operations.push((start, operation));
-        self.words.resize(start.index() + words, Word::uninit());
-        self.words[start.index()..].as_mut_ptr()
+        self.last = self.end();
+        self.words.resize(self.last.index() + words, Word::uninit());
+        self.words[self.last.index()..].as_mut_ptr()
     }
 
     fn push_checkpoint(&mut self) {
@@ -140,8 +137,7 @@ impl Writer {
 
     /// Fills in the [`Target`] with which the last operation begins.
     pub fn aim_last_at(&mut self, target: Pc) {
-        let &(Offset(handler), _) = self.operations.last().expect("a jump has been pushed");
-        self.aim(Offset(handler + 1), target);
+        self.aim(Offset(self.last.0 + 1), target);
     }
 
     /// Adds a [`Target`] for each of `targets`.
@@ -170,10 +166,6 @@ impl Writer {
             let target = Target(code.at(offset(pc)));
             // SAFETY: `aim` was given a word of this code.
             unsafe { words.add(word.index()).cast::<Target>().write_unaligned(target) };
-        }
-        for (start, handler) in fusion::fuse(&self.operations) {
-            // SAFETY: an operation starts there, with its handler.
-            unsafe { words.add(start.index()).cast::<Handler>().write(handler) };
         }
         code
     }

@@ -28,6 +28,7 @@ mod syntax;
 
 use std::cell::LazyCell;
 
+use bumpalo::Bump;
 use corosensei::stack::DefaultStack;
 
 pub use imports::Resolver;
@@ -82,7 +83,10 @@ pub fn dump_syntax(sources: &SourceMap, host_types: &[String]) -> std::io::Resul
     let files = (0..sources.scripts().len()).map(|file| lex(sources, file, diagnostics)).collect();
     let (host, host_types) =
         (Interface::default(), host_types.iter().map(String::as_str).collect::<Vec<_>>());
-    on_deep_stack(|| format!("{:#?}\n", parse(sources, files, &host, &host_types, diagnostics)))
+    let arena = &Bump::new();
+    on_deep_stack(|| {
+        format!("{:#?}\n", parse(sources, arena, files, &host, &host_types, diagnostics))
+    })
 }
 
 /// The stages recurse as deep as the source nests, which a host's small thread may not hold.
@@ -98,6 +102,7 @@ fn lex(sources: &SourceMap, file: usize, diagnostics: &mut Diagnostics) -> Lexed
 
 fn parse<'s>(
     sources: &'s SourceMap,
+    arena: &'s Bump,
     files: Vec<Lexed>,
     host: &'s Interface,
     more_types: &[&'s str],
@@ -109,7 +114,7 @@ fn parse<'s>(
         type_names.scan(&sources.files()[*file], tokens);
     }
     let parse = |Lexed { file, tokens }| {
-        syntax::parse(&sources.files()[file], &tokens, &type_names, diagnostics)
+        syntax::parse(&sources.files()[file], arena, &tokens, &type_names, diagnostics)
     };
     files.into_iter().flat_map(parse).collect()
 }
@@ -120,20 +125,23 @@ fn translate(
     host: &Interface,
     diagnostics: &mut Diagnostics,
 ) -> Option<Verified> {
-    let items = parse(sources, files, host, &[], diagnostics);
+    let arena = Bump::new();
+    let items = parse(sources, &arena, files, host, &[], diagnostics);
     if diagnostics.has_errors() {
         return None;
     }
     let library = LazyCell::new(|| {
         let diagnostics = &mut Diagnostics::default();
         let file = lex(sources, sources.scripts().len(), diagnostics);
-        parse(sources, vec![file], host, &library::TYPE_PARAMETERS, diagnostics)
+        parse(sources, &arena, vec![file], host, &library::TYPE_PARAMETERS, diagnostics)
     });
     let mut functions = emit::Functions::default();
     let program = check::check(&items, &|| &library, host, diagnostics, &mut |types, function| {
         functions.add(types, function)
     });
-    drop(items);
+    // Later stages can reuse the memory of the syntax tree.
+    drop((items, library));
+    drop(arena);
     if diagnostics.has_errors() {
         return None;
     }

@@ -12,6 +12,7 @@ use crate::scalar::{BinaryOp, Class, Cond, MathFn, UnaryOp};
 pub struct DecodeError;
 
 /// The instruction at `pc`, and the position of the next.
+#[inline]
 pub fn decode(code: &[u32], pc: Pc) -> Result<(Instr, Pc), DecodeError> {
     try_decode(code, pc).ok_or(DecodeError)
 }
@@ -44,6 +45,7 @@ impl Iterator for Instructions<'_> {
     }
 }
 
+#[inline(always)]
 fn try_decode(code: &[u32], pc: Pc) -> Option<(Instr, Pc)> {
     let first = Word(*code.get(pc.index())?);
     let (prefix, word, extension) = if first.opcode() == Op::Wide as u8 {
@@ -122,7 +124,7 @@ fn try_decode(code: &[u32], pc: Pc) -> Option<(Instr, Pc)> {
         Form::Fail => Instr::Fail { failure: Failure::from_repr(byte(c.0)?)?, message: a },
         Form::Prefix => return None,
     };
-    // A short-cut opcode ignores its selector, so the two must agree or the tiers would not.
+    // An instruction has one encoding, so an opcode must agree with its selector.
     (Op::select(&instr) == op).then_some((instr, Pc(end as u32)))
 }
 

@@ -1,8 +1,8 @@
 //! The bytecode: its words, its meaning, its verifier and its listing.
 //!
-//! [`Op`] is the one table of opcodes and [`Word`] the bit layout; the interpreter reads those.
-//! Everything else works on [`Instr`], which says what an instruction does and not how it is
-//! packed, so opcodes can be traded for speed without touching the emitter or the JIT.
+//! [`Op`] is the one table of opcodes and [`Word`] the bit layout. Everything outside this
+//! module works on [`Instr`], which says what an instruction does and not how it is packed, so
+//! opcodes can change without touching the emitter or either tier.
 
 mod decode;
 mod disassemble;

@@ -1,8 +1,7 @@
 //! The one table of opcodes.
 //!
 //! A row gives an opcode its name, its [`Form`] and the instructions that it stands for. The
-//! encoder takes the first row that matches, so an opcode that only spares the interpreter a
-//! second dispatch stands above the general one of its form.
+//! encoder takes the first row that matches, so a special case stands above the general opcode.
 
 use strum::{Display, FromRepr, VariantArray};
 

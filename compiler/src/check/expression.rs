@@ -208,7 +208,7 @@ impl<'s> Checker<'_, 's> {
         let place = self.writable(target);
         let value = self.value_as(value, place.as_ref().map_or(TypeId::ERROR, |place| place.ty));
         let Some(place) = place else { return Expr::error(span) };
-        let value = self.validated(value, place.valid.as_ref());
+        let value = self.validated(value, place.valid.as_deref());
         if let Some(local) = place.as_local() {
             self.note_assignment(local, &value);
         }
@@ -232,7 +232,7 @@ impl<'s> Checker<'_, 's> {
             true => convert(result, ty),
             false => self.coerce(result, ty),
         };
-        let value = self.validated(value, place.valid.as_ref());
+        let value = self.validated(value, place.valid.as_deref());
         let (place, value) = (Box::new(place), Box::new(value));
         Expr::new(ExprKind::Update { place, value, yields_old }, ty, span)
     }

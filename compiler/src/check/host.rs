@@ -9,7 +9,7 @@ use super::Checker;
 use super::builtins::fail_unless;
 use super::call::Call;
 use super::convert::{convert, is_implicit};
-use super::tree::{CallTarget, Expr, ExprKind, Place, Step};
+use super::tree::{CallTarget, Expr, ExprKind, Place, Step, ValidValues};
 use super::types::{Access, Field, Layout, Qualified, Type, TypeId};
 use crate::bytecode::{Failure, Import, Signature};
 use crate::diagnostic::Diagnostic;
@@ -209,7 +209,8 @@ impl<'a, 's> Checker<'a, 's> {
         match field.access {
             Access::Direct => Expr::read(place),
             Access::OneOf(ref name, ref values) => {
-                Expr::read(Place { valid: Some((Rc::clone(name), Rc::clone(values))), ..place })
+                let valid = ValidValues { name: Rc::clone(name), values: Rc::clone(values) };
+                Expr::read(Place { valid: Some(Box::new(valid)), ..place })
             }
             Access::Pointer => Expr::read(place).retyped(ty),
             Access::Terminated => {
@@ -220,14 +221,16 @@ impl<'a, 's> Checker<'a, 's> {
                 let length = (offset.wrapping_sub(field.offset) as i32, length);
                 let too_long =
                     Box::new(self.text(b"the host's span is longer than 2147483647", span));
-                Expr::new(ExprKind::HostSpan { place, length, too_long }, ty, span)
+                Expr::new(ExprKind::HostSpan { place: Box::new(place), length, too_long }, ty, span)
             }
         }
     }
 
     /// `value`, which fails unless it is a constant of the enum that `valid` describes.
-    pub fn validated(&mut self, value: Expr, valid: Option<&(Rc<str>, Rc<[i32]>)>) -> Expr {
-        let Some((name, values)) = valid.filter(|_| !value.is_error()) else { return value };
+    pub fn validated(&mut self, value: Expr, valid: Option<&ValidValues>) -> Expr {
+        let Some(ValidValues { name, values }) = valid.filter(|_| !value.is_error()) else {
+            return value;
+        };
         let (ty, span) = (value.ty, value.span);
         let mut is_valid = Expr::constant(0, TypeId::BOOL, span);
         for &allowed in values.iter() {

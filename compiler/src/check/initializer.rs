@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Checker;
-use super::tree::Expr;
+use super::tree::{Expr, ValidValues};
 use super::types::{Access, IntType, Type, TypeId};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
@@ -191,7 +191,7 @@ impl<'s> Checker<'_, 's> {
                     .as_struct(cursor.ty)
                     .and_then(|owner| owner.fields.get(cursor.member as usize));
                 let valid = match field.map(|field| field.access.clone()) {
-                    Some(Access::OneOf(name, values)) => Some((name, values)),
+                    Some(Access::OneOf(name, values)) => Some(ValidValues { name, values }),
                     _ => None,
                 };
                 return Some((offset, self.validated(part, valid.as_ref())));

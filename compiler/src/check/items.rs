@@ -221,7 +221,7 @@ impl<'a, 's> Checker<'a, 's> {
                     this.bind(name, Symbol::Variable(Variable { home, ty, known: None }));
                 }
             }
-            for statement in &block.statements {
+            for statement in block.statements {
                 this.statement(statement, &mut body);
             }
         });

@@ -260,7 +260,7 @@ impl<'s> Checker<'_, 's> {
                 self.report(Diagnostic::error(declaration.base.span, message));
             }
             let base = self.base_type(&declaration.base);
-            for variable in &declaration.variables {
+            for variable in declaration.variables {
                 self.add_field(ty, &mut layout, base, variable);
             }
         }

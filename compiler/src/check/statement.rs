@@ -70,7 +70,7 @@ impl<'s> Checker<'_, 's> {
             }
             StmtKind::Declaration(declaration) => self.declaration(declaration, out),
             StmtKind::Block(block) => self.scoped(|this| {
-                for inner in &block.statements {
+                for inner in block.statements {
                     this.statement(inner, out);
                 }
             }),

@@ -113,7 +113,7 @@ impl Checker<'_, '_> {
     /// A global or a `typedef` called `name` that has not been reached yet.
     fn later_declaration(&self, name: Name<'_>) -> Option<Name<'_>> {
         let declarations = self.items.iter().filter_map(|item| match item {
-            Item::Declaration(declaration) => Some(&declaration.variables),
+            Item::Declaration(declaration) => Some(declaration.variables),
             Item::Function(_) => None,
         });
         let mut names = declarations.flatten().map(|variable| variable.name);

@@ -30,7 +30,7 @@ impl<'s> Checker<'_, 's> {
         let mut sections = vec![Vec::new()];
         let skippable = self.scoped(|this| {
             let outer_locals = this.body.open_locals.len();
-            for statement in &body.statements {
+            for statement in body.statements {
                 let section = sections.len() - 1;
                 let StmtKind::Case(label) = &statement.kind else {
                     this.statement(statement, &mut sections[section]);

@@ -131,7 +131,7 @@ pub enum ExprKind {
     /// The span whose address is at `place`. Its length is the integer of this type that lies this
     /// many bytes on. `too_long` is the message if that is more than an `int` holds.
     HostSpan {
-        place: Place,
+        place: Box<Place>,
         length: (i32, TypeId),
         too_long: Box<Expr>,
     },
@@ -200,9 +200,15 @@ pub struct Place {
     pub path: Vec<Projection>,
     pub ty: TypeId,
     pub is_const: bool,
-    /// The name and the values of the host's enum, if it may hold no others.
-    pub valid: Option<(Rc<str>, Rc<[i32]>)>,
+    /// The host's enum, if it may hold no other values.
+    pub valid: Option<Box<ValidValues>>,
     pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct ValidValues {
+    pub name: Rc<str>,
+    pub values: Rc<[i32]>,
 }
 
 #[derive(Debug)]
@@ -297,10 +303,10 @@ impl Expr {
         let any = |exprs: &[Expr]| exprs.iter().any(|expr| expr.assigns);
         let assigns = match &kind {
             ExprKind::Constant(_) | ExprKind::Text { .. } | ExprKind::Current => false,
-            ExprKind::Read(place)
-            | ExprKind::AddressOf(place)
-            | ExprKind::SpanOf(place)
-            | ExprKind::HostSpan { place, .. } => place.assigns(),
+            ExprKind::Read(place) | ExprKind::AddressOf(place) | ExprKind::SpanOf(place) => {
+                place.assigns()
+            }
+            ExprKind::HostSpan { place, .. } => place.assigns(),
             ExprKind::Length(inner)
             | ExprKind::Not(inner)
             | ExprKind::Fail(_, inner)

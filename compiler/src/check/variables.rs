@@ -13,18 +13,18 @@ use crate::syntax::ast::{self, BaseKind, Storage};
 
 impl<'s> Checker<'_, 's> {
     pub fn declaration(&mut self, declaration: &ast::Declaration<'s>, out: &mut Vec<Stmt>) {
-        let ast::Declaration { storage, base, variables } = declaration;
-        if let (BaseKind::Struct(Some(_), None), []) = (&base.kind, &variables[..]) {
+        let ast::Declaration { storage, base, variables } = *declaration;
+        if let (BaseKind::Struct(Some(_), None), []) = (&base.kind, variables) {
             // `struct Tag;` is needless, as structs are known to the whole file.
             return;
         }
-        let is_auto = matches!(base.kind, BaseKind::Auto) && *storage != Storage::Typedef;
-        let shared = (!is_auto).then(|| self.base_type(base));
-        let is_global = *storage == Storage::Static || self.names.is_top_level();
+        let is_auto = matches!(base.kind, BaseKind::Auto) && storage != Storage::Typedef;
+        let shared = (!is_auto).then(|| self.base_type(&base));
+        let is_global = storage == Storage::Static || self.names.is_top_level();
         self.is_in_global = is_global;
         for variable in variables {
             let (ty, value) = match shared {
-                Some(shared) if *storage == Storage::Typedef => {
+                Some(shared) if storage == Storage::Typedef => {
                     self.type_alias(shared, variable);
                     continue;
                 }

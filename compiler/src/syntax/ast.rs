@@ -2,6 +2,7 @@
 //!
 //! Whatever can repeat without nesting in the source (terms of a sum, `else if`, chained `?:`)
 //! is a list here, so the tree's depth is bounded by the nesting limit and not by the file's size.
+//! The nodes live in one arena, and are freed together.
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -22,27 +23,27 @@ impl fmt::Debug for Name<'_> {
 }
 
 /// Something at the top level of a file.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub enum Item<'s> {
     Declaration(Declaration<'s>),
     Function(Function<'s>),
 }
 
 /// A function's definition or, without a body, its prototype.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Function<'s> {
     pub name: Name<'s>,
     pub result: Type<'s>,
-    pub params: Vec<Type<'s>>,
+    pub params: &'s [Type<'s>],
     pub body: Option<Block<'s>>,
 }
 
 /// `static const int a = 1, *b;`
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Declaration<'s> {
     pub storage: Storage,
     pub base: BaseType<'s>,
-    pub variables: Vec<Variable<'s>>,
+    pub variables: &'s [Variable<'s>],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +54,7 @@ pub enum Storage {
 }
 
 /// One name of a [`Declaration`].
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Variable<'s> {
     pub name: Name<'s>,
     pub shape: Shape<'s>,
@@ -61,7 +62,7 @@ pub struct Variable<'s> {
 }
 
 /// A whole type, as in a cast or, with its name, a parameter.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Type<'s> {
     pub base: BaseType<'s>,
     pub shape: Shape<'s>,
@@ -70,14 +71,14 @@ pub struct Type<'s> {
 }
 
 /// The part of a type that all names of a declaration share.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct BaseType<'s> {
     pub kind: BaseKind<'s>,
     pub is_const: bool,
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub enum BaseKind<'s> {
     Void,
     Bool,
@@ -87,24 +88,24 @@ pub enum BaseKind<'s> {
     Auto,
     Named(Name<'s>),
     /// `span<T>`, `Map<K, V>`
-    Generic(Name<'s>, Vec<Type<'s>>),
+    Generic(Name<'s>, &'s [Type<'s>]),
     /// `struct Tag`, with the fields if it is being defined.
-    Struct(Option<Name<'s>>, Option<Vec<Declaration<'s>>>),
+    Struct(Option<Name<'s>>, Option<&'s [Declaration<'s>]>),
     /// `enum Tag`, with the constants if it is being defined.
-    Enum(Option<Name<'s>>, Option<Vec<Enumerator<'s>>>),
+    Enum(Option<Name<'s>>, Option<&'s [Enumerator<'s>]>),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Enumerator<'s> {
     pub name: Name<'s>,
     pub value: Option<Expr<'s>>,
 }
 
 /// The part of a type that is written around the name: `*name[3][4]`.
-#[derive(Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Shape<'s> {
     pub pointer: Option<Pointer>,
-    pub dimensions: Vec<Dimension<'s>>,
+    pub dimensions: &'s [Dimension<'s>],
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -114,7 +115,7 @@ pub struct Pointer {
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Dimension<'s> {
     pub length: Option<Expr<'s>>,
     pub span: Span,
@@ -155,32 +156,32 @@ impl IntType {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Block<'s> {
-    pub statements: Vec<Stmt<'s>>,
+    pub statements: &'s [Stmt<'s>],
     /// The closing brace.
     pub end: Span,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Stmt<'s> {
     pub kind: StmtKind<'s>,
     /// All of a simple statement; the keyword of one that has a body.
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub enum StmtKind<'s> {
     Empty,
     Expr(Expr<'s>),
-    Declaration(Box<Declaration<'s>>),
+    Declaration(&'s Declaration<'s>),
     Block(Block<'s>),
     If {
-        arms: Vec<(Expr<'s>, Stmt<'s>)>,
-        otherwise: Option<Box<Stmt<'s>>>,
+        arms: &'s [(Expr<'s>, Stmt<'s>)],
+        otherwise: Option<&'s Stmt<'s>>,
     },
-    Loop(Box<Loop<'s>>),
-    ForEach(Box<ForEach<'s>>),
+    Loop(&'s Loop<'s>),
+    ForEach(&'s ForEach<'s>),
     Switch(Expr<'s>, Block<'s>),
     /// `case value:`, or `default:` without a value.
     Case(Option<Expr<'s>>),
@@ -188,11 +189,11 @@ pub enum StmtKind<'s> {
     Continue,
     Return(Option<Expr<'s>>),
     Throw(Expr<'s>),
-    Try(Box<Try<'s>>),
+    Try(&'s Try<'s>),
 }
 
 /// `try { body } catch (string name) { handler }`
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Try<'s> {
     pub body: Stmt<'s>,
     /// Missing in `catch (...)`.
@@ -201,7 +202,7 @@ pub struct Try<'s> {
 }
 
 /// `for`, `while` or `do`.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Loop<'s> {
     pub start: Option<Stmt<'s>>,
     pub condition: Option<Expr<'s>>,
@@ -212,7 +213,7 @@ pub struct Loop<'s> {
 }
 
 /// `for (T name : items)`
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct ForEach<'s> {
     pub base: BaseType<'s>,
     /// `T &name`: the name stands for the element, and is not a copy.
@@ -224,73 +225,73 @@ pub struct ForEach<'s> {
     pub body: Stmt<'s>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Expr<'s> {
     pub kind: ExprKind<'s>,
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub enum ExprKind<'s> {
-    Literal(Literal),
+    Literal(Literal<'s>),
     Name(&'s str),
-    Prefix(PrefixOp, Box<Expr<'s>>),
+    Prefix(PrefixOp, &'s Expr<'s>),
     /// `++` or `--`, which is `Add` or `Sub`.
     Step {
         op: InfixOp,
-        operand: Box<Expr<'s>>,
+        operand: &'s Expr<'s>,
         is_postfix: bool,
     },
     /// Operators applied from left to right, each to the result so far.
-    Infix(Box<Expr<'s>>, Vec<(InfixOp, Expr<'s>)>),
+    Infix(&'s Expr<'s>, &'s [(InfixOp, Expr<'s>)]),
     /// `target = value`, or `target op= value`.
     Assign {
         op: Option<InfixOp>,
-        target: Box<Expr<'s>>,
-        value: Box<Expr<'s>>,
+        target: &'s Expr<'s>,
+        value: &'s Expr<'s>,
     },
     /// `a ? x : b ? y : otherwise`
     Conditional {
-        arms: Vec<(Expr<'s>, Expr<'s>)>,
-        otherwise: Box<Expr<'s>>,
+        arms: &'s [(Expr<'s>, Expr<'s>)],
+        otherwise: &'s Expr<'s>,
     },
-    Comma(Vec<Expr<'s>>),
+    Comma(&'s [Expr<'s>]),
     /// A cast or, when the operand is a list, a compound literal.
-    Cast(Box<Type<'s>>, Box<Expr<'s>>),
+    Cast(&'s Type<'s>, &'s Expr<'s>),
     /// `new T`, perhaps with a list of values.
-    New(Box<Type<'s>>, Option<Box<Expr<'s>>>),
-    SizeOfType(Box<Type<'s>>),
-    SizeOf(Box<Expr<'s>>),
-    Call(Box<Expr<'s>>, Vec<Expr<'s>>),
-    Index(Box<Expr<'s>>, Box<Expr<'s>>),
+    New(&'s Type<'s>, Option<&'s Expr<'s>>),
+    SizeOfType(&'s Type<'s>),
+    SizeOf(&'s Expr<'s>),
+    Call(&'s Expr<'s>, &'s [Expr<'s>]),
+    Index(&'s Expr<'s>, &'s Expr<'s>),
     Member {
-        object: Box<Expr<'s>>,
+        object: &'s Expr<'s>,
         name: Name<'s>,
         is_arrow: bool,
     },
     /// `{1, .x = 2, [3] = 4}`
-    List(Vec<Element<'s>>),
+    List(&'s [Element<'s>]),
     /// `(1, 2)` after a type. It means what braces would, but is refused for a collection.
-    RoundList(Vec<Element<'s>>),
+    RoundList(&'s [Element<'s>]),
 }
 
-#[derive(Clone, Debug)]
-pub enum Literal {
+#[derive(Clone, Copy, Debug)]
+pub enum Literal<'s> {
     Bool(bool),
     Char(i8),
     Integer(u64, IntType),
     Float(f32),
     Double(f64),
-    Text(Vec<u8>),
+    Text(&'s [u8]),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Element<'s> {
-    pub designators: Vec<Designator<'s>>,
+    pub designators: &'s [Designator<'s>],
     pub value: Expr<'s>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub enum Designator<'s> {
     Field(Name<'s>),
     Index(Expr<'s>),

@@ -12,7 +12,7 @@ use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 
 /// Reads a number, and gives an integer the type that C would.
-pub fn number(text: &str, span: Span) -> Result<Literal, Box<Diagnostic>> {
+pub fn number(text: &str, span: Span) -> Result<Literal<'static>, Box<Diagnostic>> {
     // Nearly all are small decimal integers.
     if let Ok(value) = text.parse::<i32>()
         && (text.len() == 1 || !text.starts_with('0'))
@@ -156,7 +156,7 @@ fn escape_sequence<'a>(text: &'a str, bytes: &mut Vec<u8>) -> Option<&'a str> {
 }
 
 /// Reads a character literal, given with its quotes.
-pub fn character(quoted: &str, span: Span) -> Result<Literal, Box<Diagnostic>> {
+pub fn character(quoted: &str, span: Span) -> Result<Literal<'static>, Box<Diagnostic>> {
     let mut bytes = Vec::new();
     unescape(quoted, span, &mut bytes)?;
     match bytes[..] {

@@ -173,6 +173,9 @@ impl Cursor {
             }
             self.call_handler();
         }
+        // Keeps that a real call, so that this crate's tests show the stack to be bounded anyway.
+        #[cfg(test)]
+        std::hint::black_box(self);
         Break(Diverted)
     }
 
@@ -182,7 +185,8 @@ impl Cursor {
         // SAFETY: see above.
         unsafe {
             if CHAINS && stack_pointer() < self.machine().dispatcher.floor.get() {
-                let Cursor { position, registers, context, record, integer, double, single } = *self;
+                let Cursor { position, registers, context, record, integer, double, single } =
+                    *self;
                 park(position, registers, context, record, integer, double, single);
                 return Break(Diverted);
             }

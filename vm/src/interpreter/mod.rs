@@ -10,6 +10,8 @@ mod dispatch;
 mod memory;
 mod operations;
 mod stack;
+#[cfg(test)]
+mod tests;
 mod translate;
 
 use dsvm_compiler::bytecode::FunctionId;

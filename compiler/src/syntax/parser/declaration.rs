@@ -5,7 +5,7 @@ use nom::combinator::{cut, opt};
 use nom::sequence::preceded;
 
 use super::expression::assignment;
-use super::input::{Parsed, Tokens, append, list, semicolon, token};
+use super::input::{List, Parsed, Tokens, list, semicolon, token};
 use super::statement::block;
 use super::types::{declarator, is_type_keyword, specifiers, starts_generic, whole_type};
 use crate::diagnostic::Diagnostic;
@@ -76,11 +76,10 @@ pub fn item<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Item<'s>> {
         return Err(input.failure(diagnostic.help(INSTEAD_OF_ARGV)));
     }
     let (input, mut params) = list(Kind::OpenParen, parameter, Kind::CloseParen)(input)?;
-    if let [Type { base: BaseType { kind: BaseKind::Void, .. }, shape, name: None, .. }] =
-        &params[..]
+    if let [Type { base: BaseType { kind: BaseKind::Void, .. }, shape, name: None, .. }] = params
         && shape.pointer.is_none()
     {
-        params.clear();
+        params = &[];
     }
     let (input, body) = match input.kind() {
         Kind::OpenBrace => block.map(Some).parse(input)?,
@@ -120,18 +119,18 @@ pub fn variables<'t, 's>(
     storage: Storage,
     base: BaseType<'s>,
 ) -> Parsed<'t, 's, Declaration<'s>> {
-    let mut variables = Vec::new();
+    let mut variables = List::new();
     let may_stand_alone = matches!(base.kind, BaseKind::Struct(..) | BaseKind::Enum(..));
     let mut has_more =
         !may_stand_alone || !(input.kind() == Kind::Semicolon || starts_declaration(input));
     while has_more {
         let (rest, (variable, comma)) =
             (|input| variable(input, &base), opt(token(Kind::Comma))).parse(input)?;
-        append(&mut variables, variable);
+        variables.push(variable);
         (input, has_more) = (rest, comma.is_some());
     }
     let (input, ()) = semicolon(input)?;
-    Ok((input, Declaration { storage, base, variables }))
+    Ok((input, Declaration { storage, base, variables: input.keep_all(&variables) }))
 }
 
 /// `variable = declarator ('=' assignment)?`

@@ -4,7 +4,7 @@ use nom::Parser;
 use nom::combinator::{cut, opt};
 use nom::sequence::{preceded, terminated};
 
-use super::input::{Parsed, Tokens, append, between, list, name, nested, token};
+use super::input::{List, Parsed, Tokens, between, list, name, nested, token};
 use super::types::{base_type, is_type_keyword, starts_generic, whole_type};
 use crate::syntax::ast::{
     BaseKind, BaseType, Designator, Element, Expr, ExprKind, InfixOp, Literal, PrefixOp, Shape,
@@ -29,13 +29,13 @@ pub fn expression<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
     if input.kind() != Kind::Comma {
         return Ok((input, first));
     }
-    let mut parts = vec![first];
+    let mut parts = List::from_slice(&[first]);
     while input.kind() == Kind::Comma {
         let (rest, part) = cut(assignment).parse(input.skip(1))?;
         parts.push(part);
         input = rest;
     }
-    finish(start, input, ExprKind::Comma(parts))
+    finish(start, input, ExprKind::Comma(start.keep_all(&parts)))
 }
 
 /// `assignment = conditional (('=' | '+=' | ...) assignment)?`
@@ -57,23 +57,31 @@ pub fn assignment<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
     };
     let length = if op == Some(InfixOp::Shr) { 2 } else { 1 };
     let (rest, value) = nested(cut(assignment))(input.skip(length))?;
-    finish(start, rest, ExprKind::Assign { op, target: Box::new(target), value: Box::new(value) })
+    finish(
+        start,
+        rest,
+        ExprKind::Assign { op, target: start.keep(target), value: start.keep(value) },
+    )
 }
 
 /// `conditional = (infix '?' expression ':')* infix`
 pub fn conditional<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
     let (mut input, mut last) = infix(start, 0)?;
-    let mut arms = Vec::new();
+    let mut arms = List::new();
     while input.kind() == Kind::Question {
         let value = terminated(nested(expression), token(Kind::Colon));
         let (rest, (value, next)) = cut((value, |input| infix(input, 0))).parse(input.skip(1))?;
-        append(&mut arms, (std::mem::replace(&mut last, next), value));
+        arms.push((std::mem::replace(&mut last, next), value));
         input = rest;
     }
     if arms.is_empty() {
         return Ok((input, last));
     }
-    finish(start, input, ExprKind::Conditional { arms, otherwise: Box::new(last) })
+    finish(
+        start,
+        input,
+        ExprKind::Conditional { arms: start.keep_all(&arms), otherwise: start.keep(last) },
+    )
 }
 
 /// The token after the next, if nothing stands between them.
@@ -112,22 +120,22 @@ fn infix_operator(input: Tokens<'_, '_>) -> Option<(InfixOp, u8)> {
 /// `infix = prefix (operator infix)*`, for operators that bind at least as tightly as `weakest`.
 fn infix<'t, 's>(start: Tokens<'t, 's>, weakest: u8) -> Parsed<'t, 's, Expr<'s>> {
     let (mut input, first) = prefix(start)?;
-    let mut operations = Vec::new();
+    let mut operations = List::new();
     while let Some((op, strength)) = infix_operator(input).filter(|found| found.1 >= weakest) {
         let length = if op == InfixOp::Shr { 2 } else { 1 };
         let (rest, operand) = cut(|input| infix(input, strength + 1)).parse(input.skip(length))?;
-        append(&mut operations, (op, operand));
+        operations.push((op, operand));
         input = rest;
     }
     if operations.is_empty() {
         return Ok((input, first));
     }
-    finish(start, input, ExprKind::Infix(Box::new(first), operations))
+    finish(start, input, ExprKind::Infix(start.keep(first), start.keep_all(&operations)))
 }
 
 /// `prefix = ('-' | '!' | '++' | 'sizeof' | '(' type ')' | ...) prefix | postfix`
 fn prefix<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
-    let operand = |input| nested(cut(prefix)).map(Box::new).parse(input);
+    let operand = |input| nested(cut(prefix)).map(|operand| start.keep(operand)).parse(input);
     let after = start.skip(1);
     let op = match start.kind() {
         Kind::Plus => PrefixOp::Plus,
@@ -143,7 +151,7 @@ fn prefix<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
         // Only the checker can tell whether a lone name is a type here.
         Kind::Sizeof if [1, 2, 3].map(|ahead| start.peek(ahead).kind) == BRACKETED_NAME => {
             let (rest, name) = primary(after)?;
-            return finish(start, rest, ExprKind::SizeOf(Box::new(name)));
+            return finish(start, rest, ExprKind::SizeOf(start.keep(name)));
         }
         Kind::Sizeof if starts_bracketed_type(after) => {
             let (rest, ty) = bracketed_type(after)?;
@@ -177,7 +185,7 @@ fn prefix<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
             let (rest, ty) = bracketed_type(start)?;
             if rest.kind() == Kind::OpenBrace {
                 let (rest, list) = primary(rest)?;
-                let kind = ExprKind::Cast(ty, Box::new(list));
+                let kind = ExprKind::Cast(ty, start.keep(list));
                 return postfix(start, rest, Expr { kind, span: rest.since(start) });
             }
             let (rest, operand) = operand(rest)?;
@@ -192,7 +200,7 @@ fn prefix<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
     finish(start, rest, ExprKind::Prefix(op, operand))
 }
 
-fn step<'s>(kind: Kind, operand: Box<Expr<'s>>, is_postfix: bool) -> ExprKind<'s> {
+fn step<'s>(kind: Kind, operand: &'s Expr<'s>, is_postfix: bool) -> ExprKind<'s> {
     let op = if kind == Kind::PlusPlus { InfixOp::Add } else { InfixOp::Sub };
     ExprKind::Step { op, operand, is_postfix }
 }
@@ -203,7 +211,7 @@ fn starts_struct_literal(input: Tokens<'_, '_>) -> bool {
 }
 
 /// A type without `*` or brackets.
-fn bare_type<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Box<Type<'s>>> {
+fn bare_type<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, &'s Type<'s>> {
     let (rest, base) = match input.kind() {
         // Braces after the tag hold values here, and not fields.
         Kind::Struct => name
@@ -220,22 +228,22 @@ fn bare_type<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Box<Type<'s>>> {
             rest.unsupported("`new` of an array is", "declare a `List<T>`, and `resize` it")
         );
     }
-    Ok((rest, Box::new(Type { span: base.span, base, shape: Shape::default(), name: None })))
+    Ok((rest, input.keep(Type { span: base.span, base, shape: Shape::default(), name: None })))
 }
 
 /// `'{' element, ... '}'`, or the same in round brackets.
-fn initial_values<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Box<Expr<'s>>> {
+fn initial_values<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, &'s Expr<'s>> {
     let (rest, kind) = match start.kind() {
         Kind::OpenParen => list(Kind::OpenParen, element, Kind::CloseParen)
             .map(ExprKind::RoundList)
             .parse(start)?,
         _ => list(Kind::OpenBrace, element, Kind::CloseBrace).map(ExprKind::List).parse(start)?,
     };
-    Ok((rest, Box::new(Expr { kind, span: rest.since(start) })))
+    Ok((rest, start.keep(Expr { kind, span: rest.since(start) })))
 }
 
-fn bracketed_type<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Box<Type<'s>>> {
-    between(Kind::OpenParen, whole_type, Kind::CloseParen).map(Box::new).parse(input)
+fn bracketed_type<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, &'s Type<'s>> {
+    between(Kind::OpenParen, whole_type, Kind::CloseParen).map(|ty| input.keep(ty)).parse(input)
 }
 
 /// Whether `(type)` comes next, and not `(expression)`.
@@ -283,26 +291,26 @@ fn postfix<'t, 's>(
         let (rest, kind) = match input.kind() {
             Kind::OpenParen => {
                 let (rest, arguments) = list(Kind::OpenParen, assignment, Kind::CloseParen)(input)?;
-                (rest, ExprKind::Call(Box::new(expr), arguments))
+                (rest, ExprKind::Call(start.keep(expr), arguments))
             }
             Kind::OpenBracket => {
                 let (rest, index) =
                     between(Kind::OpenBracket, expression, Kind::CloseBracket)(input)?;
-                (rest, ExprKind::Index(Box::new(expr), Box::new(index)))
+                (rest, ExprKind::Index(start.keep(expr), start.keep(index)))
             }
             kind @ (Kind::Dot | Kind::Arrow) => {
                 let (rest, name) = cut(name).parse(input.skip(1))?;
                 (
                     rest,
                     ExprKind::Member {
-                        object: Box::new(expr),
+                        object: start.keep(expr),
                         name,
                         is_arrow: kind == Kind::Arrow,
                     },
                 )
             }
             kind @ (Kind::PlusPlus | Kind::MinusMinus) => {
-                (input.skip(1), step(kind, Box::new(expr), true))
+                (input.skip(1), step(kind, start.keep(expr), true))
             }
             _ => break,
         };
@@ -338,7 +346,7 @@ fn primary<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
                     .map_err(|bad| rest.failure(bad))?;
                 rest = rest.skip(1);
             }
-            Ok(Literal::Text(bytes))
+            Ok(Literal::Text(start.keep_all(&bytes)))
         }
         kind if is_type_keyword(kind) && rest.kind() == Kind::OpenParen => {
             let instead = format!("write `({})value`", start.text());
@@ -351,7 +359,7 @@ fn primary<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
 
 /// `element = (('.' name | '[' conditional ']')+ '=')? assignment`
 fn element<'t, 's>(mut input: Tokens<'t, 's>) -> Parsed<'t, 's, Element<'s>> {
-    let mut designators = Vec::new();
+    let mut designators = List::new();
     loop {
         let (rest, designator) = match input.kind() {
             Kind::Dot => name.map(Designator::Field).parse(input.skip(1))?,
@@ -367,5 +375,5 @@ fn element<'t, 's>(mut input: Tokens<'t, 's>) -> Parsed<'t, 's, Element<'s>> {
         true => assignment(input)?,
         false => preceded(token(Kind::Equal), assignment).parse(input)?,
     };
-    Ok((rest, Element { designators, value }))
+    Ok((rest, Element { designators: rest.keep_all(&designators), value }))
 }

@@ -2,8 +2,10 @@
 
 use std::cell::{Cell, RefCell};
 
+use bumpalo::Bump;
 use nom::error::{ErrorKind, ParseError};
 use nom::{IResult, Parser};
+use smallvec::SmallVec;
 
 use super::TypeNames;
 use crate::diagnostic::{Diagnostic, Diagnostics};
@@ -15,11 +17,15 @@ use crate::syntax::token::{Kind, Token};
 /// What all rules share while one file is parsed.
 pub struct Context<'t, 's> {
     pub file: &'s SourceFile,
+    pub arena: &'s Bump,
     pub tokens: &'t [Token],
     pub type_names: &'t TypeNames<'s>,
     pub diagnostics: RefCell<Diagnostics>,
     pub depth: Cell<u16>,
 }
+
+/// A list of the tree, while it is read.
+pub type List<T> = SmallVec<[T; 4]>;
 
 /// The tokens that remain. Reading past the end gives [`Kind::End`] for ever.
 #[derive(Clone, Copy)]
@@ -89,6 +95,15 @@ impl<'t, 's> Tokens<'t, 's> {
         file.text()[file.range(self.previous().after().to(self.span()))].contains('\n')
     }
 
+    /// Moves `node` to the arena.
+    pub fn keep<T: Copy>(self, node: T) -> &'s T {
+        self.context.arena.alloc(node)
+    }
+
+    pub fn keep_all<T: Copy>(self, nodes: &[T]) -> &'s [T] {
+        self.context.arena.alloc_slice_copy(nodes)
+    }
+
     /// Records a problem that does not stop the current rule.
     pub fn report(self, diagnostic: Diagnostic) {
         self.context.diagnostics.borrow_mut().report(diagnostic);
@@ -141,15 +156,6 @@ impl ParseError<Tokens<'_, '_>> for Error {
 
     fn append(_: Tokens<'_, '_>, _: ErrorKind, other: Self) -> Self {
         other
-    }
-}
-
-/// Adds to a list of the tree. Most have one item, for which `push` would make room for four.
-pub fn append<T>(list: &mut Vec<T>, item: T) {
-    if list.is_empty() {
-        *list = vec![item];
-    } else {
-        list.push(item);
     }
 }
 
@@ -212,22 +218,22 @@ pub fn between<'t, 's: 't, T>(
 }
 
 /// `open (item (',' item)* ','?)? close`
-pub fn list<'t, 's: 't, T>(
+pub fn list<'t, 's: 't, T: Copy + 's>(
     open: Kind,
     item: impl Fn(Tokens<'t, 's>) -> Parsed<'t, 's, T>,
     close: Kind,
-) -> impl FnMut(Tokens<'t, 's>) -> Parsed<'t, 's, Vec<T>> {
+) -> impl FnMut(Tokens<'t, 's>) -> Parsed<'t, 's, &'s [T]> {
     let items = move |mut input: Tokens<'t, 's>| {
-        let mut items = Vec::new();
+        let mut items = List::new();
         while input.kind() != close {
             let (rest, value) = item(input)?;
-            append(&mut items, value);
+            items.push(value);
             if rest.kind() != Kind::Comma {
-                return Ok((rest, items));
+                return Ok((rest, rest.keep_all(&items)));
             }
             input = rest.skip(1);
         }
-        Ok((input, items))
+        Ok((input, input.keep_all(&items)))
     };
     between(open, items, close)
 }

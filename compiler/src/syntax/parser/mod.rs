@@ -13,9 +13,10 @@ mod types;
 
 use std::cell::{Cell, RefCell};
 
+use bumpalo::Bump;
 pub use type_names::TypeNames;
 
-use self::input::{Context, Parsed, Tokens, semicolon, token};
+use self::input::{Context, List, Parsed, Tokens, semicolon, token};
 use super::ast::Item;
 use super::token::{Kind, Token};
 use crate::diagnostic::{Diagnostic, Diagnostics};
@@ -42,19 +43,21 @@ fn import<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, ()> {
 /// The items of `file`, whose tokens are `tokens`.
 pub fn parse<'s>(
     file: &'s SourceFile,
+    arena: &'s Bump,
     tokens: &[Token],
     type_names: &TypeNames<'s>,
     diagnostics: &mut Diagnostics,
 ) -> Vec<Item<'s>> {
     let shared = RefCell::new(std::mem::take(diagnostics));
-    let context = Context { file, tokens, type_names, diagnostics: shared, depth: Cell::new(0) };
+    let context =
+        Context { file, arena, tokens, type_names, diagnostics: shared, depth: Cell::new(0) };
     let mut input = Tokens::new(&context);
-    let mut items = Vec::new();
+    let mut items = List::new();
     while input.kind() != Kind::End && !context.diagnostics.borrow().is_full() {
         input = match input.kind() {
             Kind::Semicolon => input.skip(1),
             Kind::Identifier if input.text() == IMPORT => {
-                recovery::attempt(input, import, &mut Vec::new())
+                recovery::attempt(input, import, &mut List::new())
             }
             Kind::CloseBrace => {
                 input.report(Diagnostic::error(input.span(), "this `}` closes nothing"));
@@ -64,5 +67,5 @@ pub fn parse<'s>(
         };
     }
     *diagnostics = context.diagnostics.into_inner();
-    items
+    items.into_vec()
 }

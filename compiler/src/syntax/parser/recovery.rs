@@ -1,17 +1,17 @@
 //! Getting past a syntax error, so that one run can report several.
 
-use super::input::{Mismatch, Parsed, Tokens, append};
+use super::input::{List, Mismatch, Parsed, Tokens};
 use crate::syntax::token::Kind;
 
 /// Adds what `rule` reads to `results`, or reports its error. Returns where to go on.
 pub fn attempt<'t, 's, T>(
     input: Tokens<'t, 's>,
     rule: impl FnOnce(Tokens<'t, 's>) -> Parsed<'t, 's, T>,
-    results: &mut Vec<T>,
+    results: &mut List<T>,
 ) -> Tokens<'t, 's> {
     let error = match rule(input) {
         Ok((rest, result)) => {
-            append(results, result);
+            results.push(result);
             return rest;
         }
         Err(nom::Err::Error(error) | nom::Err::Failure(error)) => error,

@@ -6,7 +6,7 @@ use nom::sequence::{preceded, terminated};
 
 use super::declaration::{declaration, starts_declaration, variables};
 use super::expression::{conditional, expression};
-use super::input::{Parsed, Tokens, between, name, nested, semicolon, token};
+use super::input::{List, Parsed, Tokens, between, name, nested, semicolon, token};
 use super::recovery::attempt;
 use super::types::{specifiers, whole_type};
 use crate::diagnostic::Diagnostic;
@@ -19,11 +19,11 @@ const INSTEAD_OF_GOTO: &str =
 /// `block = '{' statement* '}'`
 pub fn block<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Block<'s>> {
     let statements = |mut input: Tokens<'t, 's>| {
-        let mut statements = Vec::new();
+        let mut statements = List::new();
         while !matches!(input.kind(), Kind::CloseBrace | Kind::End) {
             input = attempt(input, statement, &mut statements);
         }
-        Ok((input, Block { statements, end: input.span() }))
+        Ok((input, Block { statements: input.keep_all(&statements), end: input.span() }))
     };
     between(Kind::OpenBrace, statements, Kind::CloseBrace)(input)
 }
@@ -67,7 +67,7 @@ fn statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Stmt<'s>> {
             return Err(input.failure(diagnostic.help(help)));
         }
         _ if starts_declaration(input) => declaration
-            .map(|declaration| StmtKind::Declaration(Box::new(declaration)))
+            .map(|declaration| StmtKind::Declaration(input.keep(declaration)))
             .parse(input)?,
         _ => terminated(expression, semicolon).map(StmtKind::Expr).parse(input)?,
     };
@@ -102,13 +102,14 @@ fn unless<'t, 's: 't>(end: Kind) -> impl Fn(Tokens<'t, 's>) -> Parsed<'t, 's, Op
 
 /// `'if' condition body ('else' 'if' condition body)* ('else' body)?`
 fn if_statement<'t, 's>(mut input: Tokens<'t, 's>) -> Parsed<'t, 's, StmtKind<'s>> {
-    let mut arms = Vec::with_capacity(1);
+    let mut arms = List::new();
     loop {
         let (rest, arm) = (condition, body).parse(input)?;
         arms.push(arm);
         if (rest.kind(), rest.peek(1).kind) != (Kind::Else, Kind::If) {
             let (rest, otherwise) = opt(preceded(token(Kind::Else), cut(body))).parse(rest)?;
-            return Ok((rest, StmtKind::If { arms, otherwise: otherwise.map(Box::new) }));
+            let (arms, otherwise) = (rest.keep_all(&arms), otherwise.map(|it| rest.keep(it)));
+            return Ok((rest, StmtKind::If { arms, otherwise }));
         }
         input = rest.skip(2);
     }
@@ -125,7 +126,7 @@ fn try_statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, StmtKind<'s>> 
         _ => whole_type.map(Some).parse(input),
     };
     (braced(), token(Kind::Catch), between(Kind::OpenParen, caught, Kind::CloseParen), braced())
-        .map(|(body, _, caught, handler)| StmtKind::Try(Box::new(Try { body, caught, handler })))
+        .map(|(body, _, caught, handler)| StmtKind::Try(input.keep(Try { body, caught, handler })))
         .parse(input)
 }
 
@@ -134,20 +135,25 @@ fn starts_reference(input: Tokens<'_, '_>) -> bool {
     input.peek(1 + usize::from(input.kind() == Kind::Const)).kind == Kind::Ampersand
 }
 
-fn plain_loop<'s>(condition: Expr<'s>, body: Stmt<'s>, tests_first: bool) -> StmtKind<'s> {
+fn plain_loop<'s>(
+    input: Tokens<'_, 's>,
+    condition: Expr<'s>,
+    body: Stmt<'s>,
+    tests_first: bool,
+) -> StmtKind<'s> {
     let condition = Some(condition);
-    StmtKind::Loop(Box::new(Loop { start: None, condition, step: None, body, tests_first }))
+    StmtKind::Loop(input.keep(Loop { start: None, condition, step: None, body, tests_first }))
 }
 
 /// `'while' condition body`
 fn while_statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, StmtKind<'s>> {
-    (condition, body).map(|(condition, body)| plain_loop(condition, body, true)).parse(input)
+    (condition, body).map(|(condition, body)| plain_loop(input, condition, body, true)).parse(input)
 }
 
 /// `'do' body 'while' condition ';'`
 fn do_statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, StmtKind<'s>> {
     (body, token(Kind::While), condition, semicolon)
-        .map(|(body, _, condition, ())| plain_loop(condition, body, false))
+        .map(|(body, _, condition, ())| plain_loop(input, condition, body, false))
         .parse(input)
 }
 
@@ -167,10 +173,10 @@ fn for_statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, StmtKind<'s>> 
                 (expression, token(Kind::CloseParen), body).parse(input)?;
             let each =
                 ForEach { base, by_reference: reference.is_some(), name, value_name, items, body };
-            return Ok((rest, StmtKind::ForEach(Box::new(each))));
+            return Ok((rest, StmtKind::ForEach(input.keep(each))));
         }
         let (input, declaration) = variables(input, storage, base)?;
-        (input, Some(StmtKind::Declaration(Box::new(declaration))))
+        (input, Some(StmtKind::Declaration(input.keep(declaration))))
     } else {
         let (input, start) = terminated(unless(Kind::Semicolon), semicolon).parse(first)?;
         (input, start.map(StmtKind::Expr))
@@ -180,5 +186,5 @@ fn for_statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, StmtKind<'s>> 
     let condition = terminated(unless(Kind::Semicolon), token(Kind::Semicolon));
     let step = terminated(unless(Kind::CloseParen), token(Kind::CloseParen));
     let (rest, (condition, step, body)) = (condition, step, body).parse(input)?;
-    Ok((rest, StmtKind::Loop(Box::new(Loop { start, condition, step, body, tests_first: true }))))
+    Ok((rest, StmtKind::Loop(input.keep(Loop { start, condition, step, body, tests_first: true }))))
 }

@@ -6,7 +6,7 @@ use nom::sequence::preceded;
 
 use super::declaration::field;
 use super::expression::conditional;
-use super::input::{Parsed, Tokens, between, list, name, token};
+use super::input::{List, Parsed, Tokens, between, list, name, token};
 use crate::diagnostic::Diagnostic;
 use crate::syntax::ast::{
     BaseKind, BaseType, Declaration, Dimension, Enumerator, IntType, Name, Pointer, Shape, Storage,
@@ -166,14 +166,14 @@ fn named_type<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, BaseKind<'s>> {
 }
 
 /// `fields = declaration*`
-fn fields<'t, 's>(mut input: Tokens<'t, 's>) -> Parsed<'t, 's, Vec<Declaration<'s>>> {
-    let mut fields = Vec::new();
+fn fields<'t, 's>(mut input: Tokens<'t, 's>) -> Parsed<'t, 's, &'s [Declaration<'s>]> {
+    let mut fields = List::new();
     while !matches!(input.kind(), Kind::CloseBrace | Kind::End) {
         let (rest, declaration) = field(input)?;
         fields.push(declaration);
         input = rest;
     }
-    Ok((input, fields))
+    Ok((input, input.keep_all(&fields)))
 }
 
 /// `enumerator = name ('=' conditional)?`
@@ -210,7 +210,7 @@ pub fn declarator<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, (Option<Name<
         _ => {}
     }
     let (mut input, name) = opt(name).parse(input)?;
-    let mut dimensions = Vec::new();
+    let mut dimensions = List::new();
     while input.kind() == Kind::OpenBracket {
         input.check_depth(dimensions.len() as u16 + 1)?;
         let (rest, length) =
@@ -218,5 +218,5 @@ pub fn declarator<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, (Option<Name<
         dimensions.push(Dimension { length, span: rest.since(input) });
         input = rest;
     }
-    Ok((input, (name, Shape { pointer, dimensions })))
+    Ok((input, (name, Shape { pointer, dimensions: input.keep_all(&dimensions) })))
 }

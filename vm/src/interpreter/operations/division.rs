@@ -122,7 +122,8 @@ mod tests {
     fn both_ways_agree_with_division() {
         let mut random = fastrand::Rng::with_seed(1);
         let large: Vec<u32> = (0..10_000).map(|_| random.u32(2..1 << 31)).collect();
-        let near_powers = (2..=31).flat_map(|shift| [(1 << shift) - 1, 1 << shift, (1 << shift) + 1]);
+        let near_powers =
+            (2..=31).flat_map(|shift| [(1 << shift) - 1, 1 << shift, (1 << shift) + 1]);
         for divisor in (2..2000).chain(near_powers).chain(large) {
             assert_divides(Reciprocal::new(divisor), divisor.into(), &mut random);
             if let Some(power) = PowerOfTwo::new(divisor) {

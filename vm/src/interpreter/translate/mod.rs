@@ -83,7 +83,9 @@ impl Translator<'_> {
         match *instr {
             Instr::Move { dst, src } => self.assign(dst, self.contents.of(src)),
             Instr::Const { dst, bits, .. } => self.assign(dst, Content::Constant(bits)),
-            Instr::Address { dst, region, offset } => self.assign(dst, self.address(region, offset)),
+            Instr::Address { dst, region, offset } => {
+                self.assign(dst, self.address(region, offset))
+            }
             Instr::Unary { op, dst, src } => self.unary(op, dst, src),
             Instr::Binary { op, class, dst, lhs, rhs } => self.binary(op, class, dst, lhs, rhs),
             Instr::Math { function, dst, first, second } => self.math(function, dst, first, second),

@@ -12,7 +12,13 @@ use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 
 /// Reads a number, and gives an integer the type that C would.
-pub fn number(text: &str, span: Span) -> Result<Literal, Box<Diagnostic>> {
+pub fn number(text: &str, span: Span) -> Result<Literal<'static>, Box<Diagnostic>> {
+    // Nearly all are small decimal integers.
+    if let Ok(value) = text.parse::<i32>()
+        && (text.len() == 1 || !text.starts_with('0'))
+    {
+        return Ok(Literal::Integer(value as u64, IntType::I32));
+    }
     let error = |message: String, help: &str| Box::new(Diagnostic::error(span, message).help(help));
     let bad_suffix = || {
         let help = "an integer may end in `u`, `l` or `ul`, and a floating-point number in `f`";
@@ -150,7 +156,7 @@ fn escape_sequence<'a>(text: &'a str, bytes: &mut Vec<u8>) -> Option<&'a str> {
 }
 
 /// Reads a character literal, given with its quotes.
-pub fn character(quoted: &str, span: Span) -> Result<Literal, Box<Diagnostic>> {
+pub fn character(quoted: &str, span: Span) -> Result<Literal<'static>, Box<Diagnostic>> {
     let mut bytes = Vec::new();
     unescape(quoted, span, &mut bytes)?;
     match bytes[..] {

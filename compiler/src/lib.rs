@@ -31,6 +31,7 @@ use std::cell::LazyCell;
 use bumpalo::Bump;
 use corosensei::stack::DefaultStack;
 
+pub use check::did_you_mean;
 pub use imports::Resolver;
 pub use syntax::is_identifier;
 

@@ -24,7 +24,8 @@ pub struct Diagnostics {
 }
 
 impl Diagnostics {
-    pub(crate) fn new(sources: Arc<SourceMap>, list: Vec<diagnostic::Diagnostic>) -> Diagnostics {
+    #[doc(hidden)]
+    pub fn new(sources: Arc<SourceMap>, list: Vec<diagnostic::Diagnostic>) -> Diagnostics {
         Diagnostics { sources, list }
     }
 

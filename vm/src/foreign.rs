@@ -1,4 +1,4 @@
-//! What the C library is built on: bindings whose types are known only at run time.
+//! What the C library and the formulas are built on: bindings whose types are known only at run time.
 //!
 //! Nothing here is stable. Values travel as the interpreter's registers do: a span or a string takes
 //! two, its address and its length.
@@ -12,11 +12,13 @@ use dsvm_compiler::scalar::from_f32;
 use dsvm_jit::abi::CodeAddress;
 use smallvec::SmallVec;
 
-use crate::host::{Callable, Native, Pair, Return, Window, script_error};
+use crate::host::{Callable, Native, Pair, Registry, Return, Types, Window, expose, script_error};
 use crate::machine::Machine;
 use crate::program::{Export, Request, Versions};
 use crate::services::Text;
-use crate::{BindingError, Caller, Engine, ErrorKind, Instance, Program, RuntimeError};
+use crate::{
+    BindingError, Caller, Engine, ErrorKind, Instance, JitMode, Program, Resolver, RuntimeError,
+};
 
 type Registered = Result<(), BindingError>;
 
@@ -79,7 +81,65 @@ fn enum_values(engine: &Engine, signature: &HostSignature) -> Vec<(usize, String
     signature.params.iter().filter_map(describe).collect()
 }
 
+/// The offsets of the address and of the length in a `&str`.
+pub fn str_layout() -> [u32; 2] {
+    let field = <&str as expose::Field>::describe(&mut Types::default(), "text", 0, true);
+    let FieldKind::Length { offset, .. } = field.kind else { unreachable!("text has a length") };
+    [field.offset, offset]
+}
+
+/// The layout of an exposed struct, with each enum as its integer.
+pub fn layout_of<T: expose::Expose>() -> Result<HostStruct, BindingError> {
+    let mut registry = Registry::default();
+    let ty = registry.with_types(T::script_type)?;
+    let item = |name: &str| registry.interface.get(name);
+    let (HostType::Struct(_), Some(host::HostItem::Struct(layout))) =
+        (&ty, ty.struct_name().and_then(item))
+    else {
+        return Err(BindingError::Invalid(format!("`{ty}` is not a struct")));
+    };
+    let mut layout = layout.clone();
+    for field in &mut layout.fields {
+        if let HostType::Enum(name) = &field.ty
+            && let Some(host::HostItem::Enum(definition)) = item(name)
+        {
+            field.ty = definition.storage.clone();
+        }
+    }
+    Ok(layout)
+}
+
 impl Engine {
+    #[doc(hidden)]
+    pub fn foreign_interface(&self) -> &host::Interface {
+        &self.registry.interface
+    }
+
+    #[doc(hidden)]
+    pub fn foreign_resolver(&self) -> Option<&Arc<dyn Resolver>> {
+        self.resolver.as_ref()
+    }
+
+    #[doc(hidden)]
+    pub fn foreign_jit_mode(&self) -> JitMode {
+        self.settings.tiers.mode
+    }
+
+    /// # Safety
+    /// In a function whose name starts with `prefix`, what a loop writes through one span it must
+    /// reach through no other.
+    #[doc(hidden)]
+    pub unsafe fn assume_disjoint_spans(&mut self, prefix: &'static str) {
+        self.settings.tiers.options.disjoint_prefix = Some(prefix);
+    }
+
+    /// # Safety
+    /// `layout` must be true of every such struct that a script is given.
+    #[doc(hidden)]
+    pub unsafe fn add_foreign_layout(&mut self, name: &str, layout: HostStruct) -> Registered {
+        Ok(self.registry.interface.add_struct(name, layout)?)
+    }
+
     /// # Safety
     /// The description must be true of every such struct that a script is given.
     #[doc(hidden)]
@@ -293,6 +353,14 @@ impl Handle {
 }
 
 impl Program {
+    /// The script's functions, each with its type if a host could call it.
+    #[doc(hidden)]
+    pub fn foreign_functions(&self) -> Vec<(String, Option<HostSignature>)> {
+        let linked = self.0.current().linked;
+        let own = linked.module.functions.iter().filter(|function| !function.is_library);
+        own.map(|function| (function.name.clone(), function.for_host.clone())).collect()
+    }
+
     #[doc(hidden)]
     pub fn foreign_function(&self, prototype: &str) -> Result<Handle, BindingError> {
         Handle::new(&self.0, prototype)

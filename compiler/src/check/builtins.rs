@@ -85,6 +85,8 @@ fn find<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
 }
 
 pub fn lookup(name: &str) -> Option<Builtin> {
+    // Under this name, which generated code uses, nothing hides it.
+    let name = name.strip_prefix("__builtin_").unwrap_or(name);
     let math =
         |name: &str| find(&SPECIAL_MATH, name).or_else(|| name.parse().ok().map(Math::Library));
     find(&GENERAL, name)

@@ -31,6 +31,7 @@ pub mod tree;
 pub mod types;
 mod variables;
 
+pub use self::suggest::did_you_mean;
 use std::ops::RangeInclusive;
 
 use foldhash::HashMap;

@@ -16,7 +16,11 @@ pub fn run(function: &mut Function) {
         else {
             continue;
         };
-        if uses[param.index()] != 1 || test.lhs != param {
+        // The two arms of a plain choice are better left to become a select.
+        let is_bare_arm =
+            |&arm: &Block| function[arm].insts.is_empty() && predecessors[arm].len() == 1;
+        let is_choice = matches!(predecessors[block], [a, b] if [a, b].iter().all(is_bare_arm) && predecessors[a] == predecessors[b]);
+        if uses[param.index()] != 1 || test.lhs != param || is_choice {
             continue;
         }
         let outcomes: Vec<(Block, bool)> = predecessors[block]

@@ -13,7 +13,7 @@ use crate::ir::{
     Address, Block, Function, Inst, Loop, Nest, Part, Replacements, Terminator, Value,
 };
 
-/// The most places that are tracked at once. The oldest gives way.
+/// The most places that are tracked at once. The one that was last wanted longest ago gives way.
 const MOST_KNOWN: usize = 48;
 
 /// Nothing is known inside a loop larger than this.
@@ -104,8 +104,9 @@ impl Forwarding<'_> {
         match self.function[value] {
             Inst::Load(kind, at) => {
                 let place = Rc::new(Place::of_scalar(self.function, kind, at));
-                if let Some(known) = find(&self.known, &place) {
-                    return self.replacements.insert(value, known.value);
+                if let Some(at) = self.known.iter().position(|known| known.place.is_same(&place)) {
+                    self.replacements.insert(value, self.known[at].value);
+                    return self.known[at..].rotate_left(1);
                 }
                 self.remember(Known { place, kind, at, value });
             }

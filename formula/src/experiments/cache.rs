@@ -1,0 +1,123 @@
+//! The compiled overlays, and the thread that compiles them.
+//!
+//! An overlay's code lives for as long as its [`Formulas`] do: in the cache, or in a request.
+
+use std::collections::VecDeque;
+use std::num::NonZeroUsize;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::thread;
+
+use dsvm::Diagnostics;
+use lru::LruCache;
+
+use super::outcome::Tally;
+use super::{Counters, Fallback, Overlay, Settings};
+use crate::Formulas;
+
+pub struct Cache {
+    pub base: Formulas,
+    pub settings: Settings,
+    pub tally: Tally,
+    shelf: Mutex<Shelf>,
+}
+
+struct Shelf {
+    loaded: LruCache<Overlay, State, foldhash::fast::RandomState>,
+    /// The first is being compiled. It is no longer than the cache: a request that finds it full
+    /// leaves its overlay to a later one.
+    queue: VecDeque<Overlay>,
+    has_worker: bool,
+    evicted: u64,
+}
+
+#[derive(Clone)]
+pub enum State {
+    Waiting,
+    Ready(Formulas),
+    Invalid(Arc<Diagnostics>),
+}
+
+impl Cache {
+    pub fn new(base: Formulas, settings: Settings) -> Cache {
+        let mut loaded = LruCache::unbounded_with_hasher(Default::default());
+        loaded.resize(NonZeroUsize::new(settings.capacity).unwrap_or(NonZeroUsize::MIN));
+        let shelf =
+            Mutex::new(Shelf { loaded, queue: VecDeque::new(), has_worker: false, evicted: 0 });
+        Cache { base, settings, tally: Tally::default(), shelf }
+    }
+
+    fn shelf(&self) -> MutexGuard<'_, Shelf> {
+        self.shelf.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn counters(&self) -> Counters {
+        let shelf = self.shelf();
+        Counters {
+            evicted: shelf.evicted,
+            cached: shelf.loaded.len() as u64,
+            ..self.tally.counters()
+        }
+    }
+
+    /// What has become of `overlay`. One that is new goes to the worker.
+    pub fn find(self: &Arc<Self>, overlay: &Overlay) -> State {
+        let mut shelf = self.shelf();
+        if let Some(state) = shelf.loaded.get(overlay) {
+            return state.clone();
+        }
+        if shelf.queue.len() < self.settings.capacity && !shelf.queue.contains(overlay) {
+            shelf.queue.push_back(overlay.clone());
+        }
+        if !std::mem::replace(&mut shelf.has_worker, true) {
+            drop(shelf);
+            let cache = Arc::downgrade(self);
+            if thread::Builder::new()
+                .name("dsvm-overlays".to_owned())
+                .spawn(move || work(&cache))
+                .is_err()
+            {
+                self.shelf().has_worker = false;
+            }
+        }
+        State::Waiting
+    }
+
+    pub fn load(&self, overlay: &Overlay) -> Result<Formulas, Diagnostics> {
+        if let Some(State::Ready(formulas)) = self.shelf().loaded.get(overlay) {
+            return Ok(formulas.clone());
+        }
+        // The host's resolver runs in here.
+        let compile = AssertUnwindSafe(|| self.base.with_overlay(overlay.name(), overlay.text()));
+        let outcome = panic::catch_unwind(compile)
+            .unwrap_or_else(|_| Err(self.base.source().0.failure(&"compiling panicked")));
+        let state = match &outcome {
+            Ok(formulas) => State::Ready(formulas.clone()),
+            Err(errors) => {
+                let errors = Arc::new(errors.clone());
+                self.settings.alert(overlay, &Fallback::Invalid(Arc::clone(&errors)));
+                State::Invalid(errors)
+            }
+        };
+        let mut shelf = self.shelf();
+        let displaced = shelf.loaded.push(overlay.clone(), state);
+        shelf.evicted += u64::from(displaced.as_ref().is_some_and(|(other, _)| other != overlay));
+        // Its code is freed here, once no request has to wait for that.
+        drop(shelf);
+        outcome
+    }
+}
+
+/// Compiles until the queue is empty, or nobody is left to use the result.
+fn work(cache: &Weak<Cache>) {
+    while let Some(cache) = cache.upgrade() {
+        let mut shelf = cache.shelf();
+        let Some(overlay) = shelf.queue.front().cloned() else {
+            shelf.has_worker = false;
+            return;
+        };
+        drop(shelf);
+        _ = cache.load(&overlay);
+        cache.shelf().queue.pop_front();
+    }
+}

@@ -1,0 +1,189 @@
+//! A base with overlays, any of which may fail without losing a request.
+
+mod cache;
+mod outcome;
+mod overlay;
+
+use std::fmt;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use dsvm::Diagnostics;
+
+use self::cache::{Cache, State};
+pub use self::outcome::{Alert, Counters, Fallback, Scored};
+pub use self::overlay::Overlay;
+use crate::{Batch, Formulas, ScoreError, Scorer, Scores};
+
+type Observer = Arc<dyn Fn(&Alert<'_>) + Send + Sync>;
+
+/// How [`Experiments`] behave.
+#[derive(Clone)]
+pub struct Settings {
+    capacity: usize,
+    timeout: Duration,
+    on_alert: Option<Observer>,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings { capacity: 256, timeout: Duration::from_millis(250), on_alert: None }
+    }
+}
+
+impl Settings {
+    /// How many overlays are kept compiled: 256 unless told. The one that was used least recently
+    /// gives way.
+    #[must_use]
+    pub fn capacity(self, overlays: usize) -> Settings {
+        Settings { capacity: overlays.max(1), ..self }
+    }
+
+    /// How long an overlay may take over a batch before the base scores it: 250 ms unless told.
+    #[must_use]
+    pub fn timeout(self, timeout: Duration) -> Settings {
+        Settings { timeout, ..self }
+    }
+
+    /// Tells `observer`, on any thread, of each overlay that is refused and each batch that one fails.
+    #[must_use]
+    pub fn on_alert(self, observer: impl Fn(&Alert<'_>) + Send + Sync + 'static) -> Settings {
+        Settings { on_alert: Some(Arc::new(observer)), ..self }
+    }
+
+    fn alert(&self, overlay: &Overlay, cause: &Fallback) {
+        if let Some(observer) = &self.on_alert {
+            // The request must be served whatever becomes of the telling.
+            _ = panic::catch_unwind(AssertUnwindSafe(|| observer(&Alert { overlay, cause })));
+        }
+    }
+}
+
+impl fmt::Debug for Settings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Settings")
+            .field("capacity", &self.capacity)
+            .field("timeout", &self.timeout)
+            .finish_non_exhaustive()
+    }
+}
+
+/// A base that does not change, and the overlays that requests bring. Clones share all of it.
+///
+/// ```
+/// use dsvm_formula::{Batch, Experiments, Formulas, Overlay, Schema, Scorer, Settings, Type};
+///
+/// let schema = Schema::new().item("ctr", Type::F64);
+/// let base = Formulas::new(&dsvm::Engine::new(), &schema, "base", "power = 1\nscore = ctr ^ power")?;
+/// let experiments = Experiments::new(base, Settings::default());
+/// let (inputs, mut scorer) = ([("ctr", (&[0.5, 0.0]).into())], Scorer::new());
+///
+/// for (text, version) in [("power = 2", "trial"), ("power = -1", "base")] {
+///     let overlay = Overlay::new("trial", text);
+///     experiments.preload(&overlay)?;
+///     let scored = experiments.score(&mut scorer, Some(&overlay), &Batch::new(2, &inputs))?;
+///     assert_eq!(scored.version(), version);
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Experiments(Arc<Cache>);
+
+impl Experiments {
+    /// Experiments on `base`, with no overlay loaded yet.
+    pub fn new(base: Formulas, settings: Settings) -> Experiments {
+        Experiments(Arc::new(Cache::new(base, settings)))
+    }
+
+    /// The base. Its [switch](Formulas::set_jit_enabled) covers the overlays too.
+    pub fn base(&self) -> &Formulas {
+        &self.0.base
+    }
+
+    /// Compiles `overlay` on this thread, unless it is loaded, so that no request has to miss it.
+    pub fn preload(&self, overlay: &Overlay) -> Result<Formulas, Diagnostics> {
+        self.0.load(overlay)
+    }
+
+    /// What has happened so far.
+    pub fn counters(&self) -> Counters {
+        self.0.counters()
+    }
+
+    /// Scores all of `batch` by `overlay` if that is loaded and works, and otherwise all of it by the
+    /// base. An overlay that is not loaded is compiled in the background, for later requests.
+    ///
+    /// It fails only if the base does.
+    pub fn score<'s>(
+        &self,
+        scorer: &'s mut Scorer,
+        overlay: Option<&Overlay>,
+        batch: &Batch<'_>,
+    ) -> Result<Scored<'s>, ScoreError> {
+        let base = &self.0.base;
+        let attempt = overlay.map(|overlay| match self.0.find(overlay) {
+            State::Waiting => Err(Fallback::NotLoaded),
+            State::Invalid(errors) => Err(Fallback::Invalid(errors)),
+            State::Ready(formulas) => match self.attempt(scorer, &formulas, batch) {
+                Ok(()) => Ok(formulas),
+                Err(cause) => {
+                    self.0.settings.alert(overlay, &cause);
+                    Err(cause)
+                }
+            },
+        });
+        self.0.tally.count(attempt.as_ref());
+        let (formulas, fallback) = match attempt {
+            Some(Ok(formulas)) => (formulas, None),
+            // Finding that out took the base's scores.
+            Some(Err(cause @ Fallback::NonFinite { .. })) => (base.clone(), Some(cause)),
+            other => {
+                scorer.work.run(base, &base.0.compiled, batch, None)?;
+                (base.clone(), other.and_then(Result::err))
+            }
+        };
+        Ok(Scored { scores: Scores::new(formulas, &scorer.work), fallback })
+    }
+
+    /// Leaves the overlay's scores in `scorer` or, if they are not finite, the base's.
+    fn attempt(
+        &self,
+        scorer: &mut Scorer,
+        overlay: &Formulas,
+        batch: &Batch<'_>,
+    ) -> Result<(), Fallback> {
+        let (base, deadline) = (&self.0.base, Instant::now().checked_add(self.0.settings.timeout));
+        let run =
+            AssertUnwindSafe(|| scorer.work.run(overlay, &overlay.0.compiled, batch, deadline));
+        panic::catch_unwind(run).map_err(|_| Fallback::Panicked)?.map_err(Fallback::Failed)?;
+
+        let theirs = Scores::new(overlay.clone(), &scorer.work);
+        // With no early exit, this is vector code.
+        let is_finite =
+            |values: &[f64]| values.iter().fold(true, |all, value| all & value.is_finite());
+        if theirs.outputs().all(|output| is_finite(output.values()))
+            || scorer.spare.run(base, &base.0.compiled, batch, None).is_err()
+        {
+            return Ok(());
+        }
+        let ours = Scores::new(base.clone(), &scorer.spare);
+        let worse = theirs.outputs().zip(ours.outputs()).find_map(|(new, old)| {
+            let item = new
+                .values()
+                .iter()
+                .zip(old.values())
+                .position(|(new, old)| old.is_finite() && !new.is_finite())?;
+            Some(Fallback::NonFinite { output: new.name().to_owned(), item, value: new.get(item) })
+        });
+        let Some(cause) = worse else { return Ok(()) };
+        std::mem::swap(&mut scorer.work, &mut scorer.spare);
+        Err(cause)
+    }
+}
+
+impl fmt::Debug for Experiments {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Experiments").field(&self.0.base.name()).finish()
+    }
+}

@@ -1,0 +1,121 @@
+//! The functions that every formula has.
+
+use std::ops::RangeInclusive;
+
+use dsvm_compiler::scalar::{BinaryOp, Cond, MathFn, UnaryOp};
+
+use super::{Graph, Sort, Statistic, Term};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Builtin {
+    Math(MathFn),
+    Unary(UnaryOp),
+    Extreme(BinaryOp),
+    Clamp,
+    Sigmoid,
+    IsNan,
+    Missing,
+    Default,
+    Summary(Statistic),
+    Rank,
+    ReciprocalRank,
+    MinMax,
+    ZScore,
+    Piecewise,
+    Interpolate,
+}
+
+/// Those that are not simply a [`MathFn`] of the same name.
+pub const NAMED: [(&str, Builtin); 20] = [
+    ("abs", Builtin::Unary(UnaryOp::AbsF64)),
+    ("sqrt", Builtin::Unary(UnaryOp::SqrtF64)),
+    ("ln", Builtin::Math(MathFn::Log)),
+    ("min", Builtin::Extreme(BinaryOp::Min)),
+    ("max", Builtin::Extreme(BinaryOp::Max)),
+    ("clamp", Builtin::Clamp),
+    ("sigmoid", Builtin::Sigmoid),
+    ("isnan", Builtin::IsNan),
+    ("missing", Builtin::Missing),
+    ("default", Builtin::Default),
+    ("sum", Builtin::Summary(Statistic::Sum)),
+    ("mean", Builtin::Summary(Statistic::Mean)),
+    ("minimum", Builtin::Summary(Statistic::Least)),
+    ("maximum", Builtin::Summary(Statistic::Greatest)),
+    ("rank", Builtin::Rank),
+    ("reciprocal_rank", Builtin::ReciprocalRank),
+    ("minmax", Builtin::MinMax),
+    ("zscore", Builtin::ZScore),
+    ("piecewise", Builtin::Piecewise),
+    ("interpolate", Builtin::Interpolate),
+];
+
+impl Builtin {
+    pub fn named(name: &str) -> Option<Builtin> {
+        let named = NAMED.iter().find(|entry| entry.0 == name).map(|entry| entry.1);
+        named.or_else(|| name.parse().ok().map(Builtin::Math))
+    }
+
+    pub fn arity(self) -> RangeInclusive<usize> {
+        match self {
+            Builtin::Math(function) if function.takes_two() => 2..=2,
+            Builtin::Extreme(_) | Builtin::Default => 2..=usize::MAX,
+            Builtin::ReciprocalRank => 1..=2,
+            Builtin::Clamp | Builtin::Piecewise | Builtin::Interpolate => 3..=3,
+            _ => 1..=1,
+        }
+    }
+
+    /// What its caller may have meant by a wrong number of arguments.
+    pub fn arity_help(self) -> Option<&'static str> {
+        Some(match self {
+            Builtin::Extreme(_) => "over the batch, write `minimum(x)` or `maximum(x)`",
+            Builtin::Summary(Statistic::Least | Statistic::Greatest) => {
+                "this is over the batch; for one item write `min` or `max`"
+            }
+            Builtin::Summary(_) => "this is over the batch; for one item write `+`",
+            Builtin::Math(MathFn::Log) => "for another base, write `log(x) / log(base)`",
+            Builtin::Math(MathFn::Round) => "for two decimals, write `round(x * 100) / 100`",
+            Builtin::Clamp => "write `clamp(x, low, high)`",
+            Builtin::Piecewise => "write `piecewise(x, [10, 20], [below, between, above])`",
+            Builtin::Interpolate => "write `interpolate(x, [x1, x2], [y1, y2])`",
+            _ => return None,
+        })
+    }
+}
+
+impl Graph {
+    /// For any built-in but a table, whose arguments have been checked.
+    pub fn builtin(&mut self, builtin: Builtin, terms: &[Term]) -> Term {
+        let first = terms[0];
+        match builtin {
+            Builtin::Math(function) => self.numeric(terms, |graph, all| graph.math(function, all)),
+            Builtin::Unary(op) => self.numeric(terms, |graph, all| graph.unary(op, all[0])),
+            Builtin::Extreme(op) => self.numeric(terms, |graph, all| {
+                all[1..].iter().fold(all[0], |best, &it| graph.arithmetic(op, best, it))
+            }),
+            Builtin::Clamp => self.numeric(terms, |graph, all| {
+                let raised = graph.arithmetic(BinaryOp::Max, all[0], all[1]);
+                graph.arithmetic(BinaryOp::Min, raised, all[2])
+            }),
+            Builtin::Sigmoid => self.numeric(terms, |graph, all| {
+                let (one, negated) = (graph.number(1.0), graph.unary(UnaryOp::NegF64, all[0]));
+                let odds = graph.math(MathFn::Exp, &[negated]);
+                let sum = graph.arithmetic(BinaryOp::Add, one, odds);
+                graph.arithmetic(BinaryOp::Div, one, sum)
+            }),
+            Builtin::IsNan => self.comparison(Cond::Ne, first, first),
+            Builtin::Missing => self.present(first.missing, Sort::Condition),
+            Builtin::Default => terms[..terms.len() - 1]
+                .iter()
+                .rfold(terms[terms.len() - 1], |rest, &it| self.default(it, rest)),
+            Builtin::Summary(statistic) => self.summary(statistic, first),
+            Builtin::Rank => self.rank(first),
+            Builtin::ReciprocalRank => self.reciprocal_rank(first, terms.get(1).copied()),
+            Builtin::MinMax => self.min_max(first),
+            Builtin::ZScore => self.z_score(first),
+            Builtin::Piecewise | Builtin::Interpolate => {
+                unreachable!("a table's arguments are lists")
+            }
+        }
+    }
+}

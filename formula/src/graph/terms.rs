@@ -1,0 +1,188 @@
+//! Values as formulas have them, which have a sort and may be missing, in terms of plain nodes.
+
+use dsvm_compiler::scalar::{Cond, UnaryOp};
+
+use super::{Graph, Kind, NodeId};
+use crate::Type;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Term {
+    pub value: NodeId,
+    /// Where this holds, `value` means nothing.
+    pub missing: NodeId,
+    pub sort: Sort,
+}
+
+/// To arithmetic, all but text are doubles. They differ in how they compare.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sort {
+    Number,
+    /// A double that came from a `float`.
+    Float,
+    /// A double as it was written, with its exact value if that is an integer.
+    Literal(Option<i128>),
+    Signed,
+    Unsigned,
+    Condition,
+    Text,
+}
+
+impl Sort {
+    pub fn of(ty: Type) -> Sort {
+        match ty {
+            Type::Bool => Sort::Condition,
+            Type::U64 => Sort::Unsigned,
+            Type::F32 => Sort::Float,
+            Type::F64 => Sort::Number,
+            Type::Text => Sort::Text,
+            _ => Sort::Signed,
+        }
+    }
+
+    pub fn kind(self) -> Kind {
+        match self {
+            Sort::Number | Sort::Float | Sort::Literal(_) => Kind::Double,
+            Sort::Signed | Sort::Unsigned => Kind::Long,
+            Sort::Condition => Kind::Flag,
+            Sort::Text => Kind::Text,
+        }
+    }
+
+    /// Whether it is an integer's, and can hold `value`.
+    pub fn holds(self, value: i128) -> bool {
+        match self {
+            Sort::Signed => i64::try_from(value).is_ok(),
+            Sort::Unsigned => u64::try_from(value).is_ok(),
+            _ => false,
+        }
+    }
+}
+
+impl Graph {
+    pub fn present(&mut self, value: NodeId, sort: Sort) -> Term {
+        Term { value, missing: self.flag(false), sort }
+    }
+
+    pub fn any_missing(&mut self, terms: &[Term]) -> NodeId {
+        let none = self.flag(false);
+        terms.iter().fold(none, |any, term| self.or(any, term.missing))
+    }
+
+    /// The number that `compute` makes of `terms` as doubles. It is missing if any of them is.
+    pub fn numeric(
+        &mut self,
+        terms: &[Term],
+        compute: impl FnOnce(&mut Graph, &[NodeId]) -> NodeId,
+    ) -> Term {
+        let doubles: super::Operands = terms.iter().map(|&term| self.double(term)).collect();
+        Term {
+            value: compute(self, &doubles),
+            missing: self.any_missing(terms),
+            sort: Sort::Number,
+        }
+    }
+
+    pub fn double(&mut self, term: Term) -> NodeId {
+        match term.sort {
+            Sort::Signed => self.unary(UnaryOp::I64ToF64, term.value),
+            Sort::Unsigned => self.unary(UnaryOp::U64ToF64, term.value),
+            Sort::Condition => {
+                let [one, zero] = [1.0, 0.0].map(|value| self.number(value));
+                self.select(term.value, one, zero)
+            }
+            _ => term.value,
+        }
+    }
+
+    /// The double of `term`, which is NaN where that is missing.
+    pub fn or_nan(&mut self, term: Term) -> NodeId {
+        let (value, nan) = (self.double(term), self.number(f64::NAN));
+        self.select(term.missing, nan, value)
+    }
+
+    /// A number holds unless it is zero.
+    pub fn condition(&mut self, term: Term) -> Term {
+        let value = match term.sort.kind() {
+            Kind::Flag => term.value,
+            kind => {
+                let zero = self.constant(kind, 0);
+                self.compare(Cond::Ne, term.value, zero)
+            }
+        };
+        Term { value, sort: Sort::Condition, ..term }
+    }
+
+    /// `lhs || rhs` if `deciding` is true, else `lhs && rhs`. A side that has the deciding value
+    /// decides, even if the other is missing.
+    pub fn logic(&mut self, deciding: bool, lhs: Term, rhs: Term) -> Term {
+        let [lhs, rhs] = [lhs, rhs].map(|term| self.condition(term));
+        let [left_is_open, right_is_open] = [lhs, rhs].map(|term| {
+            let other = if deciding { self.not(term.value) } else { term.value };
+            self.or(term.missing, other)
+        });
+        let is_decided = self.not(left_is_open);
+        let right = self.unless(is_decided, rhs.value);
+        let value = if deciding { self.or(lhs.value, right) } else { self.and(lhs.value, right) };
+
+        let any_missing = self.any_missing(&[lhs, rhs]);
+        let is_unknown = self.and(any_missing, right_is_open);
+        let is_unknown = self.unless(is_decided, is_unknown);
+        Term { value, missing: self.and(left_is_open, is_unknown), sort: Sort::Condition }
+    }
+
+    /// `if(condition, then, otherwise)`, where both are text or neither is.
+    pub fn choose(&mut self, condition: Term, then: Term, otherwise: Term) -> Term {
+        let condition = self.condition(condition);
+        let sort = self.common_sort(then, otherwise);
+        let [first, second] = [then, otherwise].map(|term| match (term.sort, sort.kind()) {
+            (Sort::Literal(Some(exact)), Kind::Long) => self.constant(Kind::Long, exact as u64),
+            (_, Kind::Double) => self.double(term),
+            _ => term.value,
+        });
+        let [value, missing] =
+            [(first, second), (then.missing, otherwise.missing)].map(|(then, otherwise)| {
+                let chosen = self.select(condition.value, then, otherwise);
+                self.unless(condition.missing, chosen)
+            });
+        Term { value, missing: self.or(condition.missing, missing), sort }
+    }
+
+    /// The sort that both can have without changing how either compares.
+    fn common_sort(&self, first: Term, second: Term) -> Sort {
+        let is_float = |term: Term| {
+            self.bits(term.value).map(f64::from_bits).is_some_and(|it| f64::from(it as f32) == it)
+        };
+        match (first.sort, second.sort) {
+            (Sort::Literal(Some(a)), Sort::Literal(Some(b)))
+                if a.abs().max(b.abs()) > 1 << f64::MANTISSA_DIGITS =>
+            {
+                [Sort::Signed, Sort::Unsigned]
+                    .into_iter()
+                    .find(|it| it.holds(a) && it.holds(b))
+                    .unwrap_or(Sort::Number)
+            }
+            (Sort::Literal(_), Sort::Literal(_)) => Sort::Number,
+            (sort, other) if sort == other => sort,
+            (sort, Sort::Literal(Some(exact))) | (Sort::Literal(Some(exact)), sort)
+                if sort.holds(exact) =>
+            {
+                sort
+            }
+            (Sort::Float, Sort::Literal(_)) if is_float(second) => Sort::Float,
+            (Sort::Literal(_), Sort::Float) if is_float(first) => Sort::Float,
+            _ => Sort::Number,
+        }
+    }
+
+    /// `default(term, fallback)`
+    pub fn default(&mut self, term: Term, fallback: Term) -> Term {
+        let mut is_lacking = term.missing;
+        if term.sort.kind() == Kind::Double {
+            let is_nan = self.compare(Cond::Ne, term.value, term.value);
+            is_lacking = self.or(is_lacking, is_nan);
+        }
+        let (is_lacking, kept) =
+            (self.present(is_lacking, Sort::Condition), self.present(term.value, term.sort));
+        self.choose(is_lacking, fallback, kept)
+    }
+}

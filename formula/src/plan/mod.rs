@@ -1,0 +1,112 @@
+//! The graph as steps to run.
+//!
+//! A batch takes one *pass*, and another after each function that must see all of it. A pass goes
+//! over the items a *tile* at a time, so that what one step hands the next stays in the cache. Most
+//! steps are loops in a script that is written here, and which the JIT turns into vector code. A
+//! maths function is a step of its own, over a whole column.
+
+mod demand;
+mod frame;
+mod names;
+mod schedule;
+mod script;
+mod spelling;
+mod storage;
+
+use dsvm_compiler::scalar::MathFn;
+
+use self::demand::Demand;
+pub use self::frame::{Feed, HEADER, Word};
+use self::schedule::{Schedule, Style};
+pub use self::script::{PREFIX, Script};
+pub use self::storage::{Home, SlotId, Storage, element_layouts};
+use crate::Schema;
+use crate::graph::{Graph, NodeId, Op};
+use crate::source::Parsed;
+
+/// A pass whose steps hand each other nothing takes this many items at a time.
+pub const LONGEST_TILE: usize = 4096;
+/// Otherwise its tiles together have about this many values, but each has at least the next.
+const TILED_VALUES: usize = 4096;
+const SHORTEST_TILE: usize = 256;
+
+pub struct Plan {
+    pub graph: Graph,
+    pub storage: Storage,
+    pub passes: Vec<Pass>,
+    /// The most items in a tile.
+    pub tile: usize,
+    /// Whether it may call a user's function.
+    pub has_calls: bool,
+}
+
+#[derive(Default)]
+pub struct Pass {
+    /// The statistics and ranks that the earlier passes have made possible.
+    pub over_batch: Vec<NodeId>,
+    /// The script's functions that run once.
+    pub for_request: Vec<usize>,
+    pub for_items: Vec<Step>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Step {
+    /// A position in [`Script::entries`].
+    Script(usize),
+    Math(MathFn, NodeId),
+}
+
+impl Plan {
+    /// A plan that leaves each of `results` in a column. The `observed` can be read afterwards too,
+    /// if they were computed: none is a reason to call a user's function.
+    ///
+    /// `variant` goes into the script's names.
+    pub fn new(
+        parsed: &Parsed,
+        schema: &Schema,
+        graph: Graph,
+        [results, observed]: [&[NodeId]; 2],
+        variant: &str,
+    ) -> (Plan, Script) {
+        let demand = Demand::new(&graph, results, observed);
+        let schedule = Schedule::new(&graph, &demand);
+        let storage = Storage::new(&graph, schema, &demand, &schedule);
+        let script = Script::write(parsed, schema, &graph, &demand, &schedule, &storage, variant);
+
+        let (mut passes, mut entries) = (Vec::<Pass>::new(), 0..);
+        for group in &schedule.groups {
+            passes.resize_with(group.pass + 1, Pass::default);
+            let pass = &mut passes[group.pass];
+            match (group.style, &graph[group.nodes[0]].op) {
+                (Style::OverBatch, _) => pass.over_batch.extend(&group.nodes),
+                (Style::Math, &Op::Math(function)) => {
+                    pass.for_items.push(Step::Math(function, group.nodes[0]))
+                }
+                (Style::Request, _) => pass.for_request.extend(entries.next()),
+                _ => pass.for_items.extend(entries.next().map(Step::Script)),
+            }
+        }
+        let tile = match storage.slots.iter().filter(|slot| !slot.is_whole).count() {
+            0 => LONGEST_TILE,
+            slots => (TILED_VALUES / slots.next_power_of_two()).clamp(SHORTEST_TILE, LONGEST_TILE),
+        };
+        let has_calls = results.iter().any(|&result| graph[result].has_calls);
+        (Plan { graph, storage, passes, tile, has_calls }, script)
+    }
+
+    /// The slot of a node that the scorer itself reads or writes for each item.
+    pub fn slot(&self, node: NodeId) -> SlotId {
+        let Some(Home::Slot(_, slot)) = self.storage.home(node) else {
+            unreachable!("{node:?} has no slot")
+        };
+        slot
+    }
+
+    /// The word of one that it writes for the request.
+    pub fn word(&self, node: NodeId) -> Word {
+        let Some(Home::Word(word)) = self.storage.home(node) else {
+            unreachable!("{node:?} has no word")
+        };
+        word
+    }
+}

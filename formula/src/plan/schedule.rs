@@ -1,0 +1,117 @@
+//! Puts the nodes into groups that run one after another.
+//!
+//! What cannot run in vectors gets loops of its own, so that it does not hold back the rest.
+
+use super::demand::Demand;
+use crate::graph::{Graph, Kind, NodeId, Op};
+
+/// The most nodes in one loop, which bounds the JIT's work on each function.
+const LARGEST_GROUP: usize = 256;
+
+/// In the order in which they run. The last three then repeat for as long as the pass needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    OverBatch,
+    Request,
+    Scalar,
+    Vector,
+    Math,
+}
+
+const CYCLE: usize = 3;
+
+pub struct Group {
+    pub pass: usize,
+    pub style: Style,
+    /// Each after its operands.
+    pub nodes: Vec<NodeId>,
+}
+
+pub struct Schedule {
+    pub groups: Vec<Group>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Moment {
+    pass: usize,
+    turn: usize,
+}
+
+/// None for a node that no group computes: a leaf, or a function.
+fn style(graph: &Graph, demand: &Demand, id: NodeId) -> Option<Style> {
+    let node = &graph[id];
+    let is_awkward =
+        |&operand: &NodeId| graph[operand].kind == Kind::Text || demand.of(operand).is_function;
+    Some(match node.op {
+        _ if node.operands.is_empty() && !matches!(node.op, Op::Call(_)) => return None,
+        _ if demand.of(id).is_function => return None,
+        Op::Statistic(_) | Op::Rank => Style::OverBatch,
+        _ if !node.is_per_item => Style::Request,
+        Op::Math(_) => Style::Math,
+        Op::Call(_) | Op::Member(_) | Op::Remainder { .. } => Style::Scalar,
+        _ if node.operands.iter().any(is_awkward) => Style::Scalar,
+        _ => Style::Vector,
+    })
+}
+
+impl Schedule {
+    pub fn new(graph: &Graph, demand: &Demand) -> Schedule {
+        let styles: Vec<_> = graph.ids().map(|id| style(graph, demand, id)).collect();
+        let mut moments = earliest(graph, demand, &styles);
+        delay(graph, demand, &styles, &mut moments);
+
+        let mut nodes: Vec<_> =
+            demand.needed(graph).filter_map(|id| Some((id, styles[id.index()]?))).collect();
+        nodes.sort_by_key(|(id, _)| moments[id.index()]);
+        let mut groups = Vec::new();
+        for together in nodes.chunk_by(|a, b| moments[a.0.index()] == moments[b.0.index()]) {
+            let (first, style) = together[0];
+            for chunk in together.chunks(if style == Style::Math { 1 } else { LARGEST_GROUP }) {
+                groups.push(Group {
+                    pass: moments[first.index()].pass,
+                    style,
+                    nodes: chunk.iter().map(|it| it.0).collect(),
+                });
+            }
+        }
+        Schedule { groups }
+    }
+}
+
+fn earliest(graph: &Graph, demand: &Demand, styles: &[Option<Style>]) -> Vec<Moment> {
+    let mut moments = vec![Moment::default(); graph.len()];
+    for id in demand.needed(graph) {
+        let ready =
+            graph[id].operands.iter().map(|it| moments[it.index()]).max().unwrap_or_default();
+        moments[id.index()] = match styles[id.index()].map(|style| (style, style as usize)) {
+            None => ready,
+            Some((Style::OverBatch, turn)) => Moment { pass: ready.pass + 1, turn },
+            Some((_, first)) => Moment {
+                turn: first + ready.turn.saturating_sub(first).next_multiple_of(CYCLE),
+                ..ready
+            },
+        };
+    }
+    moments
+}
+
+/// Moves each node as late in its pass as its users allow, so that fewer values wait in columns.
+fn delay(graph: &Graph, demand: &Demand, styles: &[Option<Style>], moments: &mut [Moment]) {
+    let mut wanted_by: Vec<Option<Moment>> = vec![None; graph.len()];
+    for id in demand.needed(graph).rev() {
+        let moment = &mut moments[id.index()];
+        match (styles[id.index()], wanted_by[id.index()]) {
+            (None, Some(wanted)) => *moment = wanted,
+            (Some(Style::Scalar | Style::Vector | Style::Math), Some(wanted))
+                if wanted.pass == moment.pass =>
+            {
+                moment.turn += (wanted.turn - moment.turn) / CYCLE * CYCLE;
+            }
+            _ => {}
+        }
+        for operand in &graph[id].operands {
+            let wanted = wanted_by[operand.index()].get_or_insert(*moment);
+            *wanted = (*wanted).min(*moment);
+        }
+    }
+}

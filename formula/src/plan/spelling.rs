@@ -1,0 +1,124 @@
+//! One operation or constant in DScript.
+//!
+//! A user's script or host may hide `min` or `exp`, but not `__builtin_min`.
+
+use std::fmt::Write;
+
+use dsvm_compiler::scalar::{BinaryOp, Cond, UnaryOp};
+
+use crate::graph::{Graph, Kind, NodeId, Op};
+
+pub fn type_name(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Double => "double",
+        Kind::Long => "long",
+        Kind::Flag => "int",
+        Kind::Text => "string_view",
+    }
+}
+
+pub fn constant(graph: &Graph, id: NodeId) -> Option<String> {
+    Some(match (&graph[id].op, graph[id].kind) {
+        (Op::Literal(text), _) => quoted(text),
+        (&Op::Constant(bits), Kind::Double) => match f64::from_bits(bits) {
+            value if value.is_nan() => "(0.0 / 0.0)".to_owned(),
+            value if value.is_infinite() => format!("({:?} / 0.0)", value.signum()),
+            value if value.is_sign_negative() => format!("({value:?})"),
+            value => format!("{value:?}"),
+        },
+        (&Op::Constant(bits), Kind::Long) if bits.cast_signed() < 0 => format!("(long){bits}UL"),
+        (&Op::Constant(bits), Kind::Long) => format!("{bits}L"),
+        (Op::Constant(bits), _) => bits.to_string(),
+        _ => return None,
+    })
+}
+
+/// Whatever could end the literal or its line is written as a number. A new literal follows each,
+/// so that no digit is taken for a part of it.
+fn quoted(text: &str) -> String {
+    let mut literal = String::from('"');
+    for character in text.chars() {
+        match character {
+            '"' | '\\' | '\0'..='\x1f' | '\x7f' => {
+                _ = write!(literal, "\\x{:02x}\" \"", character as u8)
+            }
+            plain => literal.push(plain),
+        }
+    }
+    literal + "\""
+}
+
+/// The node `id`, given its operands. Each of those is a name, a call, or in brackets.
+pub fn operation(graph: &Graph, id: NodeId, operands: &[String]) -> String {
+    let node = &graph[id];
+    match (&node.op, operands) {
+        (Op::Spread, [value]) => value.clone(),
+        (Op::Arithmetic(op @ (BinaryOp::Min | BinaryOp::Max)), [lhs, rhs]) => {
+            format!("__builtin_{op}({lhs}, {rhs})")
+        }
+        (Op::Arithmetic(op), [lhs, rhs]) => {
+            format!("{lhs} {} {rhs}", ["+", "-", "*", "/"][*op as usize])
+        }
+        (Op::Unary(UnaryOp::NegF64), [value]) => format!("-{value}"),
+        (Op::Unary(UnaryOp::AbsF64), [value]) => format!("__builtin_fabs({value})"),
+        (Op::Unary(UnaryOp::SqrtF64), [value]) => format!("__builtin_sqrt({value})"),
+        (Op::Unary(UnaryOp::U64ToF64), [value]) => format!("(double)(unsigned long){value}"),
+        (Op::Unary(_), [value]) => format!("(double){value}"),
+        (Op::Math(function), _) => format!("__builtin_{function}({})", operands.join(", ")),
+        (Op::Remainder { divisor, is_unsigned: true }, [value]) => {
+            format!("(long)((unsigned long){value} % {divisor}UL)")
+        }
+        (Op::Remainder { divisor, .. }, [value]) => format!("{value} % {divisor}L"),
+        (Op::Compare(cond), [lhs, rhs]) if cond.has_suffix() => {
+            format!(
+                "(unsigned long){lhs} {} (unsigned long){rhs}",
+                comparison(cond.toggle_suffix())
+            )
+        }
+        (Op::Compare(cond), [lhs, rhs]) => format!("{lhs} {} {rhs}", comparison(*cond)),
+        (Op::And, [lhs, rhs]) => format!("{lhs} & {rhs}"),
+        (Op::Or, [lhs, rhs]) => format!("{lhs} | {rhs}"),
+        (Op::Not, [value]) => format!("!{value}"),
+        (Op::Select, [condition, then, otherwise]) => format!("{condition} ? {then} : {otherwise}"),
+        (Op::Call(callee), _) => {
+            let (name, signature) = &**callee;
+            let arguments =
+                signature.params.iter().zip(operands).map(|(ty, value)| match ty.in_script() {
+                    None => value.clone(),
+                    Some(ty) => format!("({ty}){value}"),
+                });
+            format!(
+                "({}){name}({})",
+                type_name(node.kind),
+                arguments.collect::<Vec<_>>().join(", ")
+            )
+        }
+        (op, _) => unreachable!("{op:?} is not written as an expression"),
+    }
+}
+
+fn comparison(cond: Cond) -> &'static str {
+    ["==", "!=", "<", "<=", ">", ">="][cond as usize]
+}
+
+/// A function called `name` that says whether its argument is among the sorted `constants`.
+pub fn search(graph: &Graph, name: &str, constants: &[NodeId]) -> String {
+    let kind = graph[constants[0]].kind;
+    let (ty, element) =
+        (type_name(kind), if kind == Kind::Text { "string" } else { type_name(kind) });
+    let values: Vec<_> = constants.iter().filter_map(|&it| constant(graph, it)).collect();
+    format!(
+        "const {element} {name}__values[] = {{{}}};
+int {name}({ty} _wanted) {{
+    int _low = 0, _high = {};
+    while (_low < _high) {{
+        int _middle = (_low + _high) / 2;
+        if ({name}__values[_middle] < _wanted) _low = _middle + 1;
+        else _high = _middle;
+    }}
+    return {name}__values[_low] == _wanted;
+}}\n\n",
+        values.join(", "),
+        values.len() - 1
+    )
+}

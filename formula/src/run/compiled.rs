@@ -1,0 +1,91 @@
+//! Plans together with the program that runs their scripts.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use dsvm::foreign::Handle;
+use dsvm::{Diagnostics, Engine, Instance, Program};
+
+use crate::graph::NodeId;
+use crate::plan::{self, PREFIX, Plan, Script};
+use crate::source::Parsed;
+use crate::{Schema, ScoreError};
+
+pub struct Compiled {
+    pub kernels: Vec<Kernel>,
+    pub program: Program,
+    /// The instances that no thread is using. Kept here, they go when the code does.
+    idle: Mutex<Vec<Instance>>,
+    is_jit_enabled: AtomicBool,
+}
+
+/// For each output, its values and, if it can be missing, where it is.
+pub type OutputColumns = Vec<(NodeId, Option<NodeId>)>;
+
+pub struct Kernel {
+    pub plan: Plan,
+    pub entries: Vec<Handle>,
+    pub outputs: OutputColumns,
+    pub code: String,
+}
+
+impl Compiled {
+    pub fn new(
+        parsed: &Parsed,
+        schema: &Schema,
+        plans: Vec<(Plan, Script, OutputColumns)>,
+    ) -> Result<Compiled, Diagnostics> {
+        let mut engine = Engine::clone(&parsed.engine);
+        let frames = plans.iter().map(|(_, script, _)| (&*script.frame.0, script.frame.1.clone()));
+        for (name, layout) in plan::element_layouts(schema).into_iter().chain(frames) {
+            // SAFETY: only `Execution` hands the script these structs, and it fills each frame by its
+            // plan, with columns that `binding` has checked against this schema.
+            unsafe { engine.add_foreign_layout(name, layout) }
+                .map_err(|error| parsed.failure(&error))?;
+        }
+        // SAFETY: the script writes only to slots, each of which is an allocation of its own, and
+        // within one function `Storage` gives a slot to one value.
+        unsafe { engine.assume_disjoint_spans(PREFIX) };
+
+        let text: String = plans.iter().map(|(_, script, _)| &*script.text).collect();
+        let program = parsed.functions.compile(engine, &text)?;
+        let kernel = |(plan, script, outputs): (Plan, Script, _)| {
+            let entries =
+                script.entries.iter().map(|prototype| program.foreign_function(prototype));
+            let entries =
+                entries.collect::<Result<_, _>>().map_err(|error| parsed.failure(&error))?;
+            Ok(Kernel { plan, entries, outputs, code: script.text })
+        };
+        let kernels = plans.into_iter().map(kernel).collect::<Result<_, Diagnostics>>()?;
+        // A script whose globals cannot start is refused now, and the first request finds one ready.
+        let first = Instance::new(&program).map_err(|error| parsed.failure(&error))?;
+        Ok(Compiled {
+            kernels,
+            program,
+            idle: Mutex::new(vec![first]),
+            is_jit_enabled: AtomicBool::new(true),
+        })
+    }
+
+    pub fn idle(&self) -> MutexGuard<'_, Vec<Instance>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn with_instance<T>(
+        &self,
+        is_jit_enabled: bool,
+        run: impl FnOnce(&mut Instance) -> Result<T, ScoreError>,
+    ) -> Result<T, ScoreError> {
+        let mut idle = self.idle();
+        if self.is_jit_enabled.swap(is_jit_enabled, Ordering::Relaxed) != is_jit_enabled {
+            self.program.set_jit_enabled(is_jit_enabled);
+        }
+        let spare = idle.pop();
+        drop(idle);
+        let mut instance =
+            spare.map_or_else(|| Instance::new(&self.program), Ok).map_err(ScoreError::Limit)?;
+        let outcome = run(&mut instance);
+        self.idle().push(instance);
+        outcome
+    }
+}

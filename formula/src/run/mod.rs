@@ -1,0 +1,16 @@
+//! Running a plan on a batch.
+
+mod binding;
+mod compiled;
+mod execution;
+mod scorer;
+mod scores;
+mod scratch;
+mod statistics;
+
+pub use self::binding::Bound;
+pub use self::compiled::{Compiled, Kernel, OutputColumns};
+pub use self::scorer::{Scorer, Work};
+pub use self::scores::{Output, Scores};
+pub use self::scratch::Scratch;
+pub use self::statistics::best_first;

@@ -1,0 +1,101 @@
+//! The results of one batch.
+
+use std::fmt;
+
+use super::{Work, best_first};
+use crate::Formulas;
+
+/// The outputs for one batch. They lie in the [`Scorer`](crate::Scorer), until its next use.
+pub struct Scores<'a> {
+    formulas: Formulas,
+    work: &'a Work,
+}
+
+/// One output, for every item in the order of the batch.
+#[derive(Clone, Copy, Debug)]
+pub struct Output<'a> {
+    name: &'a str,
+    values: &'a [f64],
+    missing: Option<&'a [bool]>,
+}
+
+impl<'a> Scores<'a> {
+    /// `work` must have run `formulas` last.
+    pub(crate) fn new(formulas: Formulas, work: &'a Work) -> Scores<'a> {
+        Scores { formulas, work }
+    }
+
+    /// The formulas that gave them. Their name says which version that was.
+    pub fn formulas(&self) -> &Formulas {
+        &self.formulas
+    }
+
+    /// Every output, in the order of [`Source::outputs`](crate::Source::outputs).
+    pub fn outputs(&self) -> impl ExactSizeIterator<Item = Output<'_>> {
+        let (kernel, Work { scratch, len, .. }) =
+            (&self.formulas.0.compiled.kernels[self.work.kernel], self.work);
+        self.formulas.source().outputs().zip(&kernel.outputs).map(
+            move |(name, &(value, missing))| Output {
+                name,
+                values: &scratch.buffer(&kernel.plan, value).doubles[..*len],
+                missing: missing
+                    .map(|missing| &scratch.buffer(&kernel.plan, missing).flags[..*len]),
+            },
+        )
+    }
+
+    /// The output called `name`.
+    pub fn output(&self, name: &str) -> Option<Output<'_>> {
+        self.outputs().find(|output| output.name == name)
+    }
+
+    /// The first output, which is often the only one.
+    pub fn first(&self) -> Output<'_> {
+        self.outputs().next().expect("formulas with no output are refused")
+    }
+}
+
+impl fmt::Debug for Scores<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.outputs()).finish()
+    }
+}
+
+impl<'a> Output<'a> {
+    /// The name of its formula.
+    pub fn name(&self) -> &'a str {
+        self.name
+    }
+
+    /// Its values. One that is missing is NaN here.
+    pub fn values(&self) -> &'a [f64] {
+        self.values
+    }
+
+    /// Which items it is missing for, unless it is sure to be missing for none.
+    pub fn missing(&self) -> Option<&'a [bool]> {
+        self.missing
+    }
+
+    /// The value for `item`, unless that is missing.
+    ///
+    /// # Panics
+    /// If the batch has no such item.
+    pub fn get(&self, item: usize) -> Option<f64> {
+        Some(self.values[item]).filter(|_| self.missing.is_none_or(|missing| !missing[item]))
+    }
+
+    /// The items whose value is infinite or NaN, the missing aside.
+    pub fn non_finite(&self) -> impl Iterator<Item = usize> + use<'a> {
+        let output = *self;
+        (0..self.values.len())
+            .filter(move |&item| output.get(item).is_some_and(|value| !value.is_finite()))
+    }
+
+    /// The items from the greatest value down, then NaN, then the missing. Ties keep their order.
+    pub fn ranking(&self) -> Vec<usize> {
+        let mut order = Vec::new();
+        best_first(self.values, self.missing, &mut order);
+        order.into_iter().map(|(_, item)| item as usize).collect()
+    }
+}

@@ -1,0 +1,257 @@
+//! The inputs that a host supplies.
+
+use std::any::TypeId;
+use std::fmt;
+
+use dsvm::__private::Expose;
+use dsvm_compiler::host::{FieldKind, HostField, HostStruct, HostType};
+use foldhash::HashMap;
+
+use crate::SchemaError;
+
+/// The type of an input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the names are Rust's")]
+pub enum Type {
+    Bool,
+    I8,
+    U8,
+    I16,
+    U16,
+    I32,
+    U32,
+    I64,
+    U64,
+    F32,
+    F64,
+    /// `&str`
+    Text,
+}
+
+static HOST_TYPES: [(Type, HostType); 12] = [
+    (Type::Bool, HostType::Bool),
+    (Type::I8, HostType::I8),
+    (Type::U8, HostType::U8),
+    (Type::I16, HostType::I16),
+    (Type::U16, HostType::U16),
+    (Type::I32, HostType::I32),
+    (Type::U32, HostType::U32),
+    (Type::I64, HostType::I64),
+    (Type::U64, HostType::U64),
+    (Type::F32, HostType::F32),
+    (Type::F64, HostType::F64),
+    (Type::Text, HostType::StringView),
+];
+
+impl Type {
+    /// How a script reads it in place. A `bool` is read as a byte, of which C may pass any.
+    pub(crate) fn in_memory(self) -> HostType {
+        if self == Type::Bool { HostType::U8 } else { HOST_TYPES[self as usize].1.clone() }
+    }
+
+    /// The type to which a script casts an argument. Text needs none.
+    pub(crate) fn in_script(self) -> Option<&'static HostType> {
+        (self != Type::Text).then(|| &HOST_TYPES[self as usize].1)
+    }
+
+    /// The bytes of one value in a column.
+    pub(crate) fn size(self) -> usize {
+        HOST_TYPES[self as usize].1.scalar_size().map_or(size_of::<&str>(), |size| size as usize)
+    }
+
+    pub(crate) fn of_host(ty: &HostType) -> Option<Type> {
+        let ty = if *ty == HostType::String { &HostType::StringView } else { ty };
+        HOST_TYPES.iter().find(|pair| pair.1 == *ty).map(|pair| pair.0)
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// How many values an input has in a batch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// One for each item.
+    Item,
+    /// One for all.
+    Request,
+}
+
+/// One input of a [`Schema`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Input {
+    pub(crate) name: String,
+    pub(crate) ty: Type,
+    pub(crate) scope: Scope,
+    pub(crate) field: Option<Field>,
+}
+
+impl Input {
+    /// What formulas call it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its type.
+    pub fn ty(&self) -> Type {
+        self.ty
+    }
+
+    /// Whether it belongs to each item or to the request.
+    pub fn scope(&self) -> Scope {
+        self.scope
+    }
+}
+
+/// Where a value lies in a struct.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Field {
+    pub offset: u32,
+    /// For text, how its length is found.
+    pub kind: FieldKind,
+    /// The offset of a byte that says that it is missing.
+    pub missing: Option<u32>,
+}
+
+/// The struct of which a batch is an array.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Record {
+    /// None for a struct of C.
+    pub identity: Option<TypeId>,
+    pub size: u32,
+    pub align: u32,
+}
+
+/// A position in [`Schema::inputs`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct InputId(pub usize);
+
+/// The inputs that formulas may name, with their types.
+///
+/// A later input replaces an earlier one of the same name.
+///
+/// ```
+/// use dsvm_formula::{Schema, Type};
+///
+/// #[derive(dsvm::Expose)]
+/// #[repr(C)]
+/// struct Item { price: f32, has_no_price: bool }
+///
+/// let schema = Schema::of::<Item>()?.missing_when("price", "has_no_price")?.request("hour", Type::I32);
+/// assert_eq!(schema.inputs().len(), 3);
+/// # Ok::<(), dsvm_formula::SchemaError>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Schema {
+    inputs: Vec<Input>,
+    ids: HashMap<String, InputId>,
+    pub(crate) record: Option<Record>,
+    /// The offsets of the address and of the length in one cell of a column of text.
+    pub(crate) text_cell: [u32; 2],
+    pub(crate) is_foreign: bool,
+}
+
+impl Default for Schema {
+    fn default() -> Schema {
+        let text_cell = dsvm::foreign::str_layout();
+        Schema {
+            inputs: Vec::new(),
+            ids: HashMap::default(),
+            record: None,
+            text_cell,
+            is_foreign: false,
+        }
+    }
+}
+
+impl Schema {
+    /// A schema with no inputs.
+    pub fn new() -> Schema {
+        Schema::default()
+    }
+
+    /// A schema whose items are a slice of `T`, which derives [`dsvm::Expose`]. Each field that is a
+    /// number, a `bool`, an enum or text is an input, read in place.
+    pub fn of<T: Expose>() -> Result<Schema, SchemaError> {
+        let layout =
+            dsvm::foreign::layout_of::<T>().map_err(|error| SchemaError(error.to_string()))?;
+        Ok(Schema::of_layout(Some(TypeId::of::<T::Erased>()), layout))
+    }
+
+    fn of_layout(
+        identity: Option<TypeId>,
+        HostStruct { size, align, fields, .. }: HostStruct,
+    ) -> Schema {
+        let schema = Schema { record: Some(Record { identity, size, align }), ..Schema::new() };
+        fields.into_iter().fold(schema, |schema, HostField { name, offset, ty, kind }| {
+            let Some(ty) = Type::of_host(&ty) else { return schema };
+            let kind = if ty == Type::Text { kind } else { FieldKind::ReadOnly };
+            schema.with(Input {
+                name,
+                ty,
+                scope: Scope::Item,
+                field: Some(Field { offset, kind, missing: None }),
+            })
+        })
+    }
+
+    /// A schema for the C library, whose cells of text are an address and then a length.
+    ///
+    /// `layout` must have passed the engine's checks. Its names need not be identifiers.
+    #[doc(hidden)]
+    pub fn foreign(layout: Option<HostStruct>) -> Schema {
+        let schema = layout.map_or_else(Schema::new, |layout| Schema::of_layout(None, layout));
+        Schema { text_cell: [0, 8], is_foreign: true, ..schema }
+    }
+
+    /// Adds an input that comes as a column, with a value for each item.
+    #[must_use]
+    pub fn item(self, name: &str, ty: Type) -> Schema {
+        self.with(Input { name: name.to_owned(), ty, scope: Scope::Item, field: None })
+    }
+
+    /// Adds an input with one value for the whole batch.
+    #[must_use]
+    pub fn request(self, name: &str, ty: Type) -> Schema {
+        self.with(Input { name: name.to_owned(), ty, scope: Scope::Request, field: None })
+    }
+
+    /// Says that the field `name` is missing in the items whose `bool` field `flag` is true.
+    pub fn missing_when(mut self, name: &str, flag: &str) -> Result<Schema, SchemaError> {
+        let flag_input =
+            self.id(flag).map(|id| self.input(id)).filter(|input| input.ty == Type::Bool);
+        let offset = flag_input.and_then(|input| input.field.as_ref()).map(|field| field.offset);
+        let offset = offset
+            .ok_or_else(|| SchemaError(format!("the items have no `bool` field `{flag}`")))?;
+        let field = self.id(name).and_then(|id| self.inputs[id.0].field.as_mut());
+        field.ok_or_else(|| SchemaError(format!("the items have no field `{name}`")))?.missing =
+            Some(offset);
+        Ok(self)
+    }
+
+    fn with(mut self, input: Input) -> Schema {
+        let id = *self.ids.entry(input.name.clone()).or_insert(InputId(self.inputs.len()));
+        match self.inputs.get_mut(id.0) {
+            Some(earlier) => *earlier = input,
+            None => self.inputs.push(input),
+        }
+        self
+    }
+
+    /// Every input, in the order in which they were added.
+    pub fn inputs(&self) -> &[Input] {
+        &self.inputs
+    }
+
+    pub(crate) fn id(&self, name: &str) -> Option<InputId> {
+        self.ids.get(name).copied()
+    }
+
+    pub(crate) fn input(&self, id: InputId) -> &Input {
+        &self.inputs[id.0]
+    }
+}

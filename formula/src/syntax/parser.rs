@@ -1,0 +1,274 @@
+//! Tokens to expressions, by precedence climbing.
+
+use dsvm_compiler::diagnostic::{Diagnostic, Diagnostics};
+use dsvm_compiler::scalar::Cond;
+use dsvm_compiler::source::{SourceFile, Span};
+
+use super::lexer::{Kind, Token, tokenize};
+use super::{Expr, ExprId, ExprKind, Formula, Infix, Syntax, literal, slips};
+use crate::limits;
+
+type Parsed<T> = Result<T, Box<Diagnostic>>;
+
+// How tightly each kind of operator binds.
+const COMPARISON: u8 = 3;
+const SIGN: u8 = 6;
+
+struct Parser<'a, 's> {
+    tokens: &'a [Token<'s>],
+    at: usize,
+    syntax: &'a mut Syntax,
+    /// How many brackets are open. Within one, a line's end means nothing.
+    brackets: usize,
+    depth: usize,
+}
+
+/// Adds what `file` says to `syntax`.
+pub fn parse(file: &SourceFile, syntax: &mut Syntax, diagnostics: &mut Diagnostics) {
+    let tokens = tokenize(file);
+    let mut parser = Parser { tokens: &tokens, at: 0, syntax, brackets: 0, depth: 0 };
+    while !diagnostics.is_full() {
+        parser.skip_line_ends();
+        let start = parser.at;
+        if parser.peek().kind == Kind::FileEnd {
+            break;
+        }
+        if let Err(error) = parser.line() {
+            diagnostics.report(*error);
+            (parser.brackets, parser.depth) = (0, 0);
+            parser.at = (start + 1..tokens.len())
+                .find(|&at| parser.starts_formula(at))
+                .unwrap_or(tokens.len() - 1);
+        }
+    }
+}
+
+fn infix(token: Token<'_>) -> Option<(Infix, u8)> {
+    Some(match token.text {
+        "||" => (Infix::Or, 1),
+        "&&" => (Infix::And, 2),
+        "==" => (Infix::Compare(Cond::Eq), COMPARISON),
+        "!=" => (Infix::Compare(Cond::Ne), COMPARISON),
+        "<" => (Infix::Compare(Cond::Lt), COMPARISON),
+        "<=" => (Infix::Compare(Cond::Le), COMPARISON),
+        ">" => (Infix::Compare(Cond::Gt), COMPARISON),
+        ">=" => (Infix::Compare(Cond::Ge), COMPARISON),
+        "in" => (Infix::In, COMPARISON),
+        "+" => (Infix::Add, 4),
+        "-" => (Infix::Subtract, 4),
+        "*" => (Infix::Multiply, 5),
+        "/" => (Infix::Divide, 5),
+        "%" => (Infix::Remainder, 5),
+        "^" => (Infix::Power, SIGN + 1),
+        _ => return None,
+    })
+}
+
+impl<'s> Parser<'_, 's> {
+    fn starts_formula(&self, at: usize) -> bool {
+        let is_name = matches!(self.tokens[at].kind, Kind::Name | Kind::QuotedName);
+        is_name
+            && self.tokens[at + 1].text == "="
+            && at > 0
+            && self.tokens[at - 1].kind == Kind::LineEnd
+    }
+
+    /// Goes on to the next line that has something, unless that is a new formula.
+    fn continue_line(&mut self) {
+        let start = self.at;
+        self.skip_line_ends();
+        if self.at > start
+            && (self.starts_formula(self.at) || self.tokens[self.at].kind == Kind::FileEnd)
+        {
+            self.at = start;
+        }
+    }
+
+    fn skip_line_ends(&mut self) {
+        while self.tokens[self.at].kind == Kind::LineEnd {
+            self.at += 1;
+        }
+    }
+
+    fn peek(&mut self) -> Token<'s> {
+        if self.brackets > 0 {
+            self.continue_line();
+        }
+        self.tokens[self.at]
+    }
+
+    fn accept(&mut self, text: &str) -> Option<Span> {
+        let token = Some(self.peek()).filter(|token| token.text == text)?;
+        self.at += 1;
+        Some(token.span)
+    }
+
+    fn unexpected(&mut self, expected: &str) -> Diagnostic {
+        let (found, before) = (self.peek(), self.tokens[self.at.saturating_sub(1)]);
+        slips::unexpected(expected, before, found)
+    }
+
+    fn push(&mut self, kind: ExprKind, span: Span) -> ExprId {
+        self.syntax.exprs.push(Expr { kind, span });
+        ExprId(self.syntax.exprs.len() - 1)
+    }
+
+    fn span(&self, expr: ExprId) -> Span {
+        self.syntax.exprs[expr.0].span
+    }
+
+    /// `import "file"` or `name = expression`
+    fn line(&mut self) -> Parsed<()> {
+        let (first, second) = (self.tokens[self.at], self.tokens[self.at + 1]);
+        if first.text == "import" && second.kind == Kind::Text {
+            self.at += 2;
+            self.syntax.imports.push((literal::text(second)?, second.span));
+        } else {
+            let name = literal::name(first)
+                .ok_or_else(|| self.unexpected("a formula, such as `score = ctr * price`"))?;
+            self.at += 1;
+            self.accept("=").ok_or_else(|| self.unexpected("`=`"))?;
+            let start = self.syntax.exprs.len();
+            self.expression()?;
+            self.syntax.formulas.push(Formula {
+                name,
+                name_span: first.span,
+                exprs: start..self.syntax.exprs.len(),
+            });
+        }
+        self.accept(";");
+        match self.peek().kind {
+            Kind::LineEnd | Kind::FileEnd => Ok(()),
+            _ => Err(self.unexpected("an operator or the end of the line").into()),
+        }
+    }
+
+    /// `condition ? value : ...`, of which a chain is not a nest.
+    fn expression(&mut self) -> Parsed<ExprId> {
+        let mut parts = vec![self.operation(0)?];
+        while self.accept("?").is_some() {
+            parts.push(self.nested(Parser::expression)?);
+            self.accept(":").ok_or_else(|| self.unexpected("`:`"))?;
+            parts.push(self.operation(0)?);
+        }
+        Ok(match parts[..] {
+            [first, .., last] => {
+                self.push(ExprKind::If(parts), self.span(first).to(self.span(last)))
+            }
+            _ => parts[0],
+        })
+    }
+
+    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        if self.depth == limits::NESTING {
+            let message = format!("this is nested more than {} deep", limits::NESTING);
+            let help = "give a part of it a name, or write `if(a, x, b, y, otherwise)` for a chain";
+            return Err(Diagnostic::error(self.peek().span, message).help(help).into());
+        }
+        self.depth += 1;
+        let parsed = parse(self)?;
+        self.depth -= 1;
+        Ok(parsed)
+    }
+
+    /// Operands joined by operators that bind more tightly than `floor`.
+    fn operation(&mut self, floor: u8) -> Parsed<ExprId> {
+        let (mut lhs, mut has_compared) = (self.operand()?, false);
+        while let Some((operator, binding)) =
+            infix(self.peek()).filter(|&(_, binding)| binding > floor)
+        {
+            if binding == COMPARISON && has_compared {
+                let error = Diagnostic::error(self.peek().span, "comparisons cannot be chained");
+                return Err(error.help("write `a < b && b < c`").into());
+            }
+            self.at += 1;
+            has_compared = binding == COMPARISON;
+            let rhs = match operator {
+                Infix::Power => self.nested(|this| this.operation(SIGN))?,
+                _ => self.operation(binding)?,
+            };
+            lhs =
+                self.push(ExprKind::Infix(operator, [lhs, rhs]), self.span(lhs).to(self.span(rhs)));
+        }
+        Ok(lhs)
+    }
+
+    fn operand(&mut self) -> Parsed<ExprId> {
+        self.continue_line();
+        let token = self.peek();
+        let kind = match (token.kind, token.text, literal::name(token)) {
+            (Kind::Number, ..) => literal::number(token)?,
+            (Kind::Text, ..) => ExprKind::Text(literal::text(token)?),
+            (_, "true" | "false", _) => ExprKind::Truth(token.text == "true"),
+            (_, "-" | "+" | "!", _) => return self.signed(token),
+            (_, "(", _) => return self.bracketed(),
+            (_, "[", _) => {
+                let (elements, end) = self.sequence("]")?;
+                return Ok(self.push(ExprKind::List(elements), token.span.to(end)));
+            }
+            (Kind::Name, _, Some(name)) if self.tokens[self.at + 1].text == "(" => {
+                return self.call(name, token.span);
+            }
+            (.., Some(name)) => ExprKind::Name(name),
+            _ => return Err(self.unexpected("a value").into()),
+        };
+        self.at += 1;
+        Ok(self.push(kind, token.span))
+    }
+
+    fn signed(&mut self, sign: Token<'_>) -> Parsed<ExprId> {
+        self.at += 1;
+        let operand = self.nested(|this| this.operation(SIGN))?;
+        let span = sign.span.to(self.span(operand));
+        Ok(match sign.text {
+            "-" => self.push(ExprKind::Negate(operand), span),
+            "!" => self.push(ExprKind::Not(operand), span),
+            _ => operand,
+        })
+    }
+
+    fn bracketed(&mut self) -> Parsed<ExprId> {
+        let open = self.open();
+        let inner = self.nested(Parser::expression)?;
+        self.syntax.exprs[inner.0].span = open.to(self.close(open, ")", "`)`")?);
+        Ok(inner)
+    }
+
+    fn call(&mut self, name: String, name_span: Span) -> Parsed<ExprId> {
+        self.at += 1;
+        let (arguments, end) = self.sequence(")")?;
+        let kind = match name == "if" && arguments.len() >= 3 && arguments.len() % 2 == 1 {
+            true => ExprKind::If(arguments),
+            false => ExprKind::Call(name, name_span, arguments),
+        };
+        Ok(self.push(kind, name_span.to(end)))
+    }
+
+    /// From an opening bracket: expressions with commas between, and perhaps one after.
+    fn sequence(&mut self, closer: &str) -> Parsed<(Vec<ExprId>, Span)> {
+        let (open, mut elements) = (self.open(), Vec::new());
+        while self.peek().text != closer {
+            elements.push(self.nested(Parser::expression)?);
+            if self.accept(",").is_none() {
+                break;
+            }
+        }
+        Ok((
+            elements,
+            self.close(open, closer, if closer == ")" { "`,` or `)`" } else { "`,` or `]`" })?,
+        ))
+    }
+
+    fn open(&mut self) -> Span {
+        (self.at, self.brackets) = (self.at + 1, self.brackets + 1);
+        self.tokens[self.at - 1].span
+    }
+
+    fn close(&mut self, open: Span, closer: &str, expected: &str) -> Parsed<Span> {
+        let end = self
+            .accept(closer)
+            .ok_or_else(|| self.unexpected(expected).related(open, "this bracket is open"))?;
+        self.brackets -= 1;
+        Ok(end)
+    }
+}

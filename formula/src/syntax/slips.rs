@@ -1,0 +1,61 @@
+//! Syntax errors, with what to write in place of another language's habit.
+
+use dsvm_compiler::diagnostic::Diagnostic;
+
+use super::lexer::{Kind, Token};
+
+pub fn unexpected(expected: &str, before: Token<'_>, found: Token<'_>) -> Diagnostic {
+    let described = match found.kind {
+        Kind::LineEnd => "the end of the line".to_owned(),
+        Kind::FileEnd => "the end of the file".to_owned(),
+        // It may be invisible.
+        Kind::Symbol if !found.text.chars().all(|it| it.is_ascii_graphic()) => {
+            format!("`{}`", found.text.escape_debug())
+        }
+        _ => format!("`{}`", found.text),
+    };
+    let span = if matches!(found.kind, Kind::LineEnd | Kind::FileEnd) {
+        before.span.after()
+    } else {
+        found.span
+    };
+    let starts_line = before.kind == Kind::LineEnd;
+    Diagnostic::error(span, format!("expected {expected}, found {described}")).maybe_help(help(
+        before,
+        found,
+        starts_line,
+    ))
+}
+
+fn help(before: Token<'_>, found: Token<'_>, starts_line: bool) -> Option<String> {
+    /// From a full-width form to its ASCII.
+    const FULL_WIDTH_OFFSET: u32 = 0xfee0;
+    if let Some(wide @ '\u{ff01}'..='\u{ff5e}') = found.text.chars().next() {
+        return char::from_u32(wide as u32 - FULL_WIDTH_OFFSET)
+            .map(|plain| format!("this is a full-width character: write `{plain}`"));
+    }
+    let advice = match (before.text, &*found.text.to_lowercase()) {
+        (_, "//") => "a comment starts with `#`",
+        (_, "+" | "-" | "*" | "/" | "&&" | "||" | "?" | ":") if starts_line => {
+            "to continue a formula, end the line before with the operator, or put it all in brackets"
+        }
+        (_, "=") => "write `==` to compare; each formula takes a line of its own",
+        (_, "and" | "&") => "write `&&`",
+        (_, "or" | "|") => "write `||`",
+        (_, "not") => "write `!(x in [...])`",
+        ("not" | "NOT", _) => "write `!`",
+        (_, "**") => "write `^` for a power",
+        (_, "<>" | "≠") => "write `!=`",
+        (_, "×") => "write `*`",
+        (_, "−" | "–") => "write `-`",
+        (_, "if" | "then" | "else") | ("if", _) => "write `if(condition, then, otherwise)`",
+        (_, "\"" | "'" | "`") => "its closing quote is missing from this line",
+        (_, "“" | "”" | "‘" | "’") => "write text between straight quotes",
+        (_, "(") if before.kind != Kind::Name => "a product needs its `*`",
+        _ if [before.kind, found.kind] == [Kind::Name; 2] => {
+            "a name with spaces needs `backquotes`"
+        }
+        _ => return None,
+    };
+    Some(advice.to_owned())
+}

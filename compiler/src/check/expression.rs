@@ -154,7 +154,7 @@ impl<'s> Checker<'_, 's> {
             }
             Literal::Float(value) => (from_f32(value), TypeId::FLOAT),
             Literal::Double(value) => (value.to_bits(), TypeId::DOUBLE),
-            Literal::Text(ref text) => return self.text(text, span),
+            Literal::Text(text) => return self.text(text, span),
         };
         Expr::constant(bits, ty, span)
     }

@@ -114,7 +114,7 @@ impl<'s> Checker<'_, 's> {
                     .help("name its type, as in `(int[]){1, 2, 3}`"),
             ),
             [] => Expr::constant(0, ty, span),
-            [Element { designators, value }] if designators.is_empty() => self.value_as(value, ty),
+            [Element { designators: [], value }] => self.value_as(value, ty),
             _ => {
                 self.refuse(Diagnostic::error(span, format!("{} takes one value", self.quote(ty))))
             }

@@ -108,7 +108,7 @@ impl<'s> Checker<'_, 's> {
     ) -> (Qualified, Option<Expr>) {
         let ast::Variable { name, shape, value } = variable;
         self.bind(*name, Symbol::Uninitialized(TypeId::ERROR));
-        let (Some(value), []) = (value, &shape.dimensions[..]) else {
+        let (Some(value), []) = (value, shape.dimensions) else {
             let message = "`auto` needs an initialiser, and cannot make an array";
             self.report(Diagnostic::error(name.span, message).help("write the type"));
             return (Qualified::ERROR, None);

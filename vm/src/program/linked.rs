@@ -65,6 +65,7 @@ impl Linked {
             module,
             sources,
         });
+        linked.translate_long_functions();
         linked.compile_if_eager();
         Ok(linked)
     }

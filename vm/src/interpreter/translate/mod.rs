@@ -32,7 +32,18 @@ impl Translations {
     }
 }
 
+/// Nothing can stop a translation, so a call waits for none of more words: about 2 ms.
+const MOST_WORDS_AT_A_CALL: usize = 1 << 15;
+
 impl Linked {
+    pub fn translate_long_functions(&self) {
+        for id in self.module.function_ids() {
+            if self.module.function(id).code.len() > MOST_WORDS_AT_A_CALL {
+                self.translation(id);
+            }
+        }
+    }
+
     pub(super) fn translation(&self, id: FunctionId) -> &ThreadedCode {
         self.translations.0[id.index()].get_or_init(|| translate(self, self.module.function(id)))
     }

@@ -8,7 +8,11 @@ use crate::interpreter::dispatch::{LONGEST_RUN, Operation, Position, Threaded};
 use crate::interpreter::operations::jumps::{Checkpoint, Target};
 
 /// Every operation takes a whole number of these. The first is its handler.
-type Word = MaybeUninit<u64>;
+type Word = MaybeUninit<Aligned>;
+
+#[derive(Clone, Copy)]
+#[repr(C, align(8))]
+struct Aligned(u64);
 
 /// The position of a word in a function's threaded code.
 #[derive(Clone, Copy, Default)]
@@ -91,12 +95,12 @@ impl Writer {
         Offset(u32::try_from(self.words.len()).expect("the limit on source text bounds the code"))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn push<O: Operation>(&mut self, operation: O) {
         const { assert!(align_of::<Threaded<O>>() == size_of::<Word>()) };
         let room = self.make_room(size_of::<Threaded<O>>() / size_of::<Word>());
         // SAFETY: the room is of its size, and aligned as the assertion shows.
-        unsafe { room.cast::<Threaded<O>>().write_unaligned(Threaded::new(operation)) };
+        unsafe { room.cast::<Threaded<O>>().write(Threaded::new(operation)) };
     }
 
     #[inline(never)]
@@ -165,7 +169,7 @@ impl Writer {
         for &(word, pc) in &self.targets {
             let target = Target(code.at(offset(pc)));
             // SAFETY: `aim` was given a word of this code.
-            unsafe { words.add(word.index()).cast::<Target>().write_unaligned(target) };
+            unsafe { words.add(word.index()).cast::<Target>().write(target) };
         }
         code
     }

@@ -21,23 +21,17 @@
 //! A [`Scorer`] has the working memory of one thread. [`Experiments`] put [`Overlay`]s on a base,
 //! and fall back to it.
 
-// The pipeline, in order.
-mod syntax;
-
-mod source;
-
-mod graph;
-
-mod plan;
-
-mod run;
-
 mod batch;
 mod error;
 mod experiments;
 mod formulas;
+mod graph;
 mod limits;
+mod plan;
+mod run;
 mod schema;
+mod source;
+mod syntax;
 mod understand;
 
 pub use batch::{Batch, Value};
@@ -48,3 +42,7 @@ pub use run::{Output, Scorer, Scores};
 pub use schema::{Input, Schema, Scope, Type};
 pub use source::{Definition, Need, Source, Usage};
 pub use understand::{Change, Effect, Explained, Explanation, RankMove, Step};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/experiments.md")]
+struct ExperimentsPage;

@@ -26,8 +26,8 @@ fn read_interface(path: &Path) -> Result<Interface, Failure> {
 
 fn check_against(interface: &Interface, path: &Path) -> Result<(), Failure> {
     let (name, source) = (path.display().to_string(), script::read(path)?);
-    let warnings =
-        interface.check(&name, &source, Some(&Files::anywhere())).map_err(Failure::Diagnosed)?;
-    script::show(&warnings);
+    let bytecode =
+        interface.compile(&name, &source, Some(&Files::anywhere())).map_err(Failure::Diagnosed)?;
+    script::show(bytecode.warnings());
     Ok(())
 }

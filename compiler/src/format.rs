@@ -2,18 +2,20 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::limits;
 use crate::scalar::Class;
 
 /// A parsed format.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Format {
     /// The text and the conversions, in order.
     pub pieces: Vec<Piece>,
 }
 
 /// A part of a [`Format`].
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Piece {
     /// Bytes to copy.
     Text(Vec<u8>),
@@ -22,7 +24,7 @@ pub enum Piece {
 }
 
 /// How one value is written: `%-8.3f` and the like.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Spec {
     /// What kind of value, and in what notation.
     pub conversion: Conversion,
@@ -37,7 +39,7 @@ pub struct Spec {
 }
 
 /// The flags of a [`Spec`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Flags {
     /// `-`: pad on the right.
     pub left: bool,
@@ -54,7 +56,7 @@ pub struct Flags {
 }
 
 /// A width or a precision.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Count {
     /// Written in the format.
     Fixed(u32),
@@ -63,7 +65,7 @@ pub enum Count {
 }
 
 /// What kind of value a [`Spec`] takes, and its notation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Conversion {
     /// `%d`
     Signed,

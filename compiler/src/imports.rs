@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::limits;
-use crate::source::{SourceMap, Span};
+use crate::source::{Resolution, SourceMap, Span};
 use crate::syntax::{self, Token};
 
 /// Finds the files that scripts import.
@@ -100,6 +100,11 @@ impl Loader<'_> {
     ) -> Result<(), String> {
         let resolver = resolver.ok_or("this host does not let scripts import files")?;
         let name = resolver.resolve(importer, path).map_err(|error| error.to_string())?;
+        self.sources.imports.push(Resolution {
+            importer: importer.to_owned(),
+            path: path.to_owned(),
+            name: name.clone(),
+        });
         match self.is_open.get(&name) {
             None => self.open(&name, &resolver.read(&name).map_err(|error| error.to_string())?),
             Some(false) => Ok(()),

@@ -9,24 +9,30 @@
 //! | Check | `check` | a tree with types, conversions and offsets |
 //! | Emit | `emit` | a [`bytecode::Module`] |
 //! | Verify | [`bytecode`] | a [`bytecode::Verified`] module, the only thing that the tiers run |
+//!
+//! From there, [`aot`] writes C and [`stored`] writes a bytecode file.
 
 #![forbid(unsafe_code)]
 
+pub mod aot;
 pub mod bytecode;
 mod check;
 pub mod diagnostic;
 mod emit;
 pub mod format;
-pub mod globals;
 pub mod host;
 mod imports;
 pub mod limits;
 pub mod scalar;
 pub mod service;
 pub mod source;
+pub mod stored;
+pub mod symbols;
 mod syntax;
+pub mod timings;
 
 use std::cell::LazyCell;
+use std::time::Instant;
 
 use bumpalo::Bump;
 use corosensei::stack::DefaultStack;
@@ -43,6 +49,7 @@ use crate::imports::Lexed;
 use crate::source::{SourceMap, Span};
 use crate::syntax::TypeNames;
 use crate::syntax::ast::Item;
+use crate::timings::{Phase, Timings};
 
 /// The outcome of compiling a program.
 #[derive(Debug)]
@@ -53,6 +60,8 @@ pub struct Compilation {
     pub diagnostics: Vec<Diagnostic>,
     /// The bytecode, unless there are errors.
     pub module: Option<Verified>,
+    /// How long each stage took.
+    pub timings: Timings,
 }
 
 /// Compiles `text`, which messages call `name`, with all that it imports.
@@ -64,15 +73,17 @@ pub fn compile(
 ) -> Compilation {
     let mut sources = SourceMap::default();
     let mut diagnostics = Diagnostics::default();
-    let files = imports::load(name, text, resolver, &mut sources, &mut diagnostics);
+    let mut timings = Timings::default();
+    let files = timings
+        .time(Phase::Read, || imports::load(name, text, resolver, &mut sources, &mut diagnostics));
     sources.add(LIBRARY_NAME, library::SOURCE);
-    let module = on_deep_stack(|| translate(&sources, files, host, &mut diagnostics))
+    let module = on_deep_stack(|| translate(&sources, files, host, &mut diagnostics, &mut timings))
         .unwrap_or_else(|error| {
             let message = format!("no memory for the compiler's stack: {error}");
             diagnostics.report(Diagnostic::error(Span::default(), message));
             None
         });
-    Compilation { sources, diagnostics: diagnostics.into_sorted(), module }
+    Compilation { sources, diagnostics: diagnostics.into_sorted(), module, timings }
 }
 
 /// The last file of every program.
@@ -125,9 +136,11 @@ fn translate(
     files: Vec<Lexed>,
     host: &Interface,
     diagnostics: &mut Diagnostics,
+    timings: &mut Timings,
 ) -> Option<Verified> {
     let arena = Bump::new();
-    let items = parse(sources, &arena, files, host, &[], diagnostics);
+    let items =
+        timings.time(Phase::Parse, || parse(sources, &arena, files, host, &[], diagnostics));
     if diagnostics.has_errors() {
         return None;
     }
@@ -136,17 +149,19 @@ fn translate(
         let file = lex(sources, sources.scripts().len(), diagnostics);
         parse(sources, &arena, vec![file], host, &library::TYPE_PARAMETERS, diagnostics)
     });
+    let start = Instant::now();
     let mut functions = emit::Functions::default();
     let program = check::check(&items, &|| &library, host, diagnostics, &mut |types, function| {
-        functions.add(types, function)
+        timings.time(Phase::Emit, || functions.add(types, function))
     });
+    timings.record(Phase::Check, start.elapsed().saturating_sub(timings[Phase::Emit]));
     // Later stages can reuse the memory of the syntax tree.
     drop((items, library));
     drop(arena);
     if diagnostics.has_errors() {
         return None;
     }
-    let module = emit::module(program, functions, diagnostics);
+    let module = timings.time(Phase::Emit, || emit::module(program, functions, diagnostics));
     if diagnostics.has_errors() {
         return None;
     }
@@ -156,5 +171,5 @@ fn translate(
             Diagnostic::error(Span::default(), message).help("please report this as a bug"),
         );
     };
-    bytecode::verify(module).map_err(refused).ok()
+    timings.time(Phase::Verify, || bytecode::verify(module)).map_err(refused).ok()
 }

@@ -3,6 +3,8 @@
 //! A `string` lies in memory as it does in registers: an address, then a 32-bit length. So does the
 //! start of a list or a map, which lets bytecode read either as a span.
 
+use serde::{Deserialize, Serialize};
+
 use crate::bytecode::{MemKind, Signature};
 use crate::format::Format;
 use crate::scalar::Class::{self, F64, I32, I64, Ptr};
@@ -40,7 +42,7 @@ pub struct MapHeader {
 }
 
 /// The room that one value takes on the heap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Storage {
     /// Its size in bytes.
     pub size: u32,
@@ -49,11 +51,11 @@ pub struct Storage {
 }
 
 /// The position of a shape in [`Module::shapes`](crate::bytecode::Module::shapes).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ShapeId(pub u32);
 
 /// Where a type has lists and maps, which start empty and never null.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Shape {
     /// It is itself a handle, to a header of this many bytes.
     Handle(u32),
@@ -65,7 +67,7 @@ pub enum Shape {
 }
 
 /// One scalar or string within a map's key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum KeyPart {
     /// Compared by value; all NaNs are one key, as are 0.0 and -0.0.
     Scalar(MemKind),
@@ -74,7 +76,7 @@ pub enum KeyPart {
 }
 
 /// How a map's entries are laid out.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the names say it all")]
 pub struct MapLayout {
     /// Each part with its offset in the key.
@@ -88,7 +90,7 @@ pub struct MapLayout {
 }
 
 /// An operation on a list. Each takes the handle first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ListOp {
     /// Makes room for one more element.
     Grow,
@@ -99,7 +101,7 @@ pub enum ListOp {
 }
 
 /// An operation on a map. Each takes the handle and, except for `Clear`, the address of a key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum MapOp {
     /// The address of the value, or null.
     Find,
@@ -114,7 +116,7 @@ pub enum MapOp {
 }
 
 /// An operation on text. Most take the text first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "`docs/builtins.md` describes them")]
 pub enum TextOp {
     Copy,
@@ -163,6 +165,8 @@ pub enum TextOp {
     strum::EnumString,
     strum::IntoStaticStr,
     strum::VariantArray,
+    Serialize,
+    Deserialize,
 )]
 #[strum(serialize_all = "lowercase")]
 #[expect(missing_docs, reason = "the names are C's")]
@@ -180,7 +184,7 @@ pub enum ByteOp {
 }
 
 /// An operand of a concatenation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum TextPart {
     /// Two registers.
     Text,
@@ -189,7 +193,7 @@ pub enum TextPart {
 }
 
 /// A function of the runtime.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Service {
     /// Writes formatted text to the instance's output, and returns how many bytes that was.
     Print(Format),

@@ -4,8 +4,10 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use serde::{Deserialize, Serialize};
+
 /// A range of bytes in a [`SourceMap`].
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Span {
     /// The first byte.
     pub start: u32,
@@ -84,6 +86,19 @@ impl SourceFile {
 #[derive(Debug, Default)]
 pub struct SourceMap {
     files: Vec<SourceFile>,
+    /// What each `import` was found to mean.
+    pub imports: Vec<Resolution>,
+}
+
+/// The file that an `import` stands for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Resolution {
+    /// The name of the file that has the `import`.
+    pub importer: String,
+    /// What stands between its quotes.
+    pub path: String,
+    /// The name of the imported file.
+    pub name: String,
 }
 
 impl SourceMap {
@@ -112,6 +127,12 @@ impl SourceMap {
     /// The file that holds `span`.
     pub fn file(&self, span: Span) -> &SourceFile {
         &self.files[self.files.partition_point(|file| file.start <= span.start) - 1]
+    }
+
+    /// The line on which `span` starts, counted from 1.
+    pub fn line(&self, span: Span) -> usize {
+        let file = self.file(span);
+        file.line_at(file.range(span).start).0
     }
 
     /// The text that `span` covers.

@@ -3,6 +3,8 @@
 //! Compiled functions call each other by the System V convention, with three changes: `r15`
 //! always holds the [`Context`]; a 32-bit integer has zeros in the upper half of its register;
 //! and a function returns with the carry flag set if it failed.
+//!
+//! The prelude of generated C repeats the start of [`Context`], [`Status`] and [`TrapKind`].
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -23,6 +25,8 @@ pub struct Context {
     pub trap_values: [u64; 3],
     /// Called for every frame that a failure leaves, innermost first.
     pub record_failure: unsafe extern "C" fn(*mut Context, TrapKind, FunctionId, Pc),
+    /// The program's table for code that was compiled ahead of time.
+    pub links: *const LinkValue,
     /// Runs a function that has no machine code. Returns whether it failed.
     pub interpret: unsafe extern "C" fn(*mut Context, FunctionId, *mut SavedArguments) -> bool,
 }
@@ -33,6 +37,16 @@ impl Context {
 
     /// The [`Context::stack_limit`] that asks running code to stop.
     pub const STOP: usize = usize::MAX;
+}
+
+/// What one [`Link`](dsvm_compiler::aot::Link) stands for in one program.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct LinkValue {
+    /// A number, an offset or an address.
+    pub value: usize,
+    /// For an import, [`HostEntry::data`].
+    pub data: usize,
 }
 
 /// Whether an instance is failing.
@@ -146,6 +160,8 @@ pub struct Linkage<'a> {
     pub slots: &'a [CallSlot],
     /// One for each import.
     pub imports: &'a [HostEntry],
+    /// For each function, any code that was compiled ahead of time. It may be empty.
+    pub ahead_of_time: &'a [Option<WindowFn>],
     /// How its code is compiled.
     pub options: crate::Options,
     /// Begins a failure that the current function catches, given the values that its kind lists.

@@ -11,9 +11,11 @@
 //! | Allocate | `x64::allocate` | real registers, from regalloc2 |
 //! | Emit | `x64::emit` | [`MachineCode`] |
 //! | Map | `memory` | a [`CodeBlock`] |
+//! | Describe | `debug` | what GDB and perf read |
 
 pub mod abi;
 mod build;
+mod debug;
 mod ir;
 mod memory;
 mod native;
@@ -23,7 +25,9 @@ mod pages;
 mod x64;
 
 use dsvm_compiler::bytecode::{FunctionId, Pc, Verified};
+use dsvm_compiler::timings::{Phase, Timings};
 
+pub use debug::{Origin, PerfMap};
 pub use memory::{CodeBlock, Entries};
 pub use native::{
     MOST_C_ARGUMENTS, RegisterArguments, SUPPORTED, call, call_c, enter, preserved_registers,
@@ -68,6 +72,9 @@ pub struct Options {
     pub cpu: Cpu,
     /// Whether small functions are inlined.
     pub inlines: bool,
+    /// Whether code is made to be stepped through: it is not optimised, nothing is inlined, and
+    /// every variable has a copy in the frame.
+    pub is_for_debugging: bool,
     /// In functions whose names start with this, the host promises that what a loop writes through
     /// one span it reaches through no other. Vector code then need not test for that.
     pub disjoint_prefix: Option<&'static str>,
@@ -75,19 +82,27 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Options {
-        Options { cpu: Cpu::detect(), inlines: true, disjoint_prefix: None }
+        Options {
+            cpu: Cpu::detect(),
+            inlines: true,
+            is_for_debugging: false,
+            disjoint_prefix: None,
+        }
     }
 }
 
 /// Position-independent machine code for one [`Unit`].
 #[derive(Debug)]
 pub struct MachineCode {
+    unit: Unit,
     bytes: Vec<u8>,
     from_window: usize,
     from_code: usize,
     /// The parts of `bytes` that are not instructions.
     #[cfg_attr(not(any(test, feature = "disassemble")), expect(dead_code))]
     data: Vec<std::ops::Range<usize>>,
+    #[cfg_attr(not(feature = "gdb"), expect(dead_code))]
+    notes: debug::Notes,
 }
 
 impl MachineCode {
@@ -111,18 +126,28 @@ pub enum Error {
     Internal(String),
 }
 
-/// Compiles one unit.
-pub fn compile(linkage: Linkage<'_>, unit: Unit) -> Result<MachineCode, Error> {
-    x64::generate(&optimized(linkage.module, unit, linkage.options)?, linkage, unit)
+/// Compiles one unit, and adds to `timings`.
+pub fn compile(
+    linkage: Linkage<'_>,
+    unit: Unit,
+    timings: &mut Timings,
+) -> Result<MachineCode, Error> {
+    let function = optimized(linkage.module, unit, linkage.options, timings)?;
+    x64::generate(&function, linkage, unit, timings)
 }
 
 /// The optimised SSA form of one unit, as text.
 pub fn dump_ir(linkage: Linkage<'_>, unit: Unit) -> Result<String, Error> {
-    Ok(optimized(linkage.module, unit, linkage.options)?.to_string())
+    Ok(optimized(linkage.module, unit, linkage.options, &mut Timings::default())?.to_string())
 }
 
-fn optimized(module: &Verified, unit: Unit, options: Options) -> Result<ir::Function, Error> {
-    let mut function = build::build(module, unit, options)?;
-    opt::optimize(&mut function, options);
+fn optimized(
+    module: &Verified,
+    unit: Unit,
+    options: Options,
+    timings: &mut Timings,
+) -> Result<ir::Function, Error> {
+    let mut function = timings.time(Phase::JitBuild, || build::build(module, unit, options))?;
+    timings.time(Phase::JitOptimize, || opt::optimize(&mut function, options));
     Ok(function)
 }

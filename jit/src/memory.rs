@@ -1,7 +1,8 @@
 //! Executable pages. They are written once, then made executable, and are never both.
 
 use crate::abi::CodeAddress;
-use crate::{Error, MachineCode};
+use crate::debug::Origin;
+use crate::{Error, MachineCode, PerfMap};
 
 /// Code is laid out for this alignment.
 pub(crate) const CODE_ALIGNMENT: usize = 64;
@@ -18,6 +19,9 @@ pub struct Entries {
 /// Mapped machine code, which is unmapped when this is dropped.
 #[derive(Debug)]
 pub struct CodeBlock {
+    /// First, so that a debugger forgets the code before it goes.
+    #[cfg(feature = "gdb")]
+    _registration: Option<crate::debug::gdb::Registration>,
     #[cfg(unix)]
     _pages: crate::pages::Pages,
 }
@@ -25,7 +29,11 @@ pub struct CodeBlock {
 impl CodeBlock {
     /// Maps all of `pieces` together, and says how to enter each.
     #[cfg(unix)]
-    pub fn map(pieces: &[&MachineCode]) -> Result<(CodeBlock, Vec<Entries>), Error> {
+    pub fn map(
+        pieces: &[&MachineCode],
+        origin: Origin<'_>,
+        perf_map: Option<&PerfMap>,
+    ) -> Result<(CodeBlock, Vec<Entries>), Error> {
         if !crate::SUPPORTED {
             return Err(Error::Unsupported);
         }
@@ -36,17 +44,29 @@ impl CodeBlock {
             bytes.resize(bytes.len().next_multiple_of(CODE_ALIGNMENT), 0);
         }
         let pages = crate::pages::Pages::holding(&bytes).map_err(Error::Map)?;
-        let entries = pieces.iter().zip(starts).map(|(piece, start)| {
-            let address = |offset| CodeAddress(pages.address() + start + offset);
-            Entries { from_window: address(piece.from_window), from_code: address(piece.from_code) }
+        let placed =
+            pieces.iter().zip(starts).map(|(&code, start)| (code, pages.address() + start));
+        let placed: Vec<_> = placed.collect();
+        let entries = placed.iter().map(|(code, address)| Entries {
+            from_window: CodeAddress(address + code.from_window),
+            from_code: CodeAddress(address + code.from_code),
         });
-        let entries = entries.collect();
-        Ok((CodeBlock { _pages: pages }, entries))
+        perf_map.inspect(|map| map.add(&placed, origin));
+        let block = CodeBlock {
+            #[cfg(feature = "gdb")]
+            _registration: crate::debug::gdb::register(&placed, origin),
+            _pages: pages,
+        };
+        Ok((block, entries.collect()))
     }
 
     /// Fails: machine code runs only on Unix.
     #[cfg(not(unix))]
-    pub fn map(_: &[&MachineCode]) -> Result<(CodeBlock, Vec<Entries>), Error> {
+    pub fn map(
+        _: &[&MachineCode],
+        _: Origin<'_>,
+        _: Option<&PerfMap>,
+    ) -> Result<(CodeBlock, Vec<Entries>), Error> {
         Err(Error::Unsupported)
     }
 }

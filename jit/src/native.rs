@@ -72,11 +72,17 @@ pub unsafe fn call(
         // the caller vouches for the rest.
         unsafe {
             std::arch::asm!(
+                ".if {is_traceable}",
+                "call {switch_and_call}",
+                ".else",
                 "mov r12, rsp",
                 "mov rsp, r10",
                 "call rax",
                 "mov rsp, r12",
+                ".endif",
                 "sbb ecx, ecx",
+                is_traceable = const cfg!(feature = "gdb") as u8,
+                switch_and_call = sym platform::switch_and_call,
                 inout("rax") code.0 => first,
                 in("r10") stack_top,
                 in("r15") context,
@@ -226,6 +232,8 @@ mod platform {
     ) -> bool {
         naked_asm!(
             ".cfi_startproc",
+            // Only across such a frame does GDB follow a change of stacks in either direction.
+            ".cfi_signal_frame",
             "push rbp",
             ".cfi_def_cfa_offset 16",
             ".cfi_offset rbp, -16",
@@ -242,6 +250,23 @@ mod platform {
             "mov r15, [rbp - 8]",
             "leave",
             ".cfi_def_cfa rsp, 8",
+            "ret",
+            ".cfi_endproc",
+        )
+    }
+
+    /// What [`call`](super::call) otherwise does in line, where no debugger could unwind it.
+    #[unsafe(naked)]
+    pub unsafe extern "sysv64" fn switch_and_call() {
+        naked_asm!(
+            ".cfi_startproc",
+            ".cfi_signal_frame",
+            "mov r12, rsp",
+            ".cfi_def_cfa_register r12",
+            "mov rsp, r10",
+            "call rax",
+            "mov rsp, r12",
+            ".cfi_def_cfa_register rsp",
             "ret",
             ".cfi_endproc",
         )

@@ -1,9 +1,24 @@
-//! The system's C compiler, as the oracle for the part of the language that is C.
+//! The system's C compiler: the oracle for the part of the language that is C, and a tier.
 
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const HEADERS: &str = "#include <assert.h>\n#include <float.h>\n#include <limits.h>\n\
     #include <math.h>\n#include <stdbool.h>\n#include <stdint.h>\n#include <stdio.h>\n";
+
+fn build(flags: &[&str], file: &Path, output: &Path) {
+    let mut compiler = Command::new(std::env::var("CC").unwrap_or_else(|_| "cc".to_owned()));
+    let built = compiler.args(flags).arg(file).arg("-o").arg(output).arg("-lm").output().unwrap();
+    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+}
+
+/// Builds generated C in `directory`, with no flag that a host might leave out.
+pub fn build_library(c: &str, directory: &Path) -> PathBuf {
+    let (file, library) = (directory.join("script.c"), directory.join("script.so"));
+    std::fs::write(&file, c).unwrap();
+    build(&["-std=c11", "-Wall", "-Werror", "-O2", "-fPIC", "-shared"], &file, &library);
+    library
+}
 
 /// What `source` prints when it is compiled as C.
 pub fn run_as_c(source: &str) -> String {
@@ -13,9 +28,7 @@ pub fn run_as_c(source: &str) -> String {
 
     // Without `-frounding-math`, gcc folds `0.0 - (double)i` into a negation, which gives -0.0.
     let flags = ["-O0", "-w", "-fwrapv", "-ffp-contract=off", "-frounding-math"];
-    let mut compiler = Command::new(std::env::var("CC").unwrap_or_else(|_| "cc".to_owned()));
-    let built = compiler.args(flags).arg(&file).arg("-o").arg(&binary).arg("-lm").output().unwrap();
-    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+    build(&flags, &file, &binary);
 
     let ran = Command::new(&binary).output().unwrap();
     assert!(ran.status.code().is_some(), "the C program ended with {}", ran.status);

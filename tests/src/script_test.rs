@@ -26,23 +26,24 @@ pub fn check(name: &str, source: &str) {
         ["//>", "// error: ", "// trap: ", "// exit: "].iter().any(|it| source.contains(it));
     assert!(expects_something, "the script expects nothing");
 
-    for (tier, is_stressed) in Tier::ALL.into_iter().flat_map(|tier| [(tier, false), (tier, true)])
-    {
-        let mut engine = engine(tier, source);
-        if is_stressed {
-            engine.stress_the_collector();
+    for tier in Tier::ALL.into_iter().chain([Tier::AheadOfTime]) {
+        let input = Input::default();
+        let mut engine = engine(tier, &input);
+        if tier == Tier::AheadOfTime {
+            tiers::link_ahead_of_time(&mut engine, name, source).unwrap();
         }
-        match tiers::run_with(engine, name, source, tier) {
-            Err(diagnostics) => return check_diagnostics(source, &diagnostics),
-            Ok(outcome) => {
-                check_diagnostics(source, &outcome.program.warnings());
-                assert_eq!(
-                    outcome.output, output,
-                    "the output in {tier:?}, which gave {:?}",
-                    outcome.result
-                );
-                check_result(source, &outcome, tier);
-            }
+        let stressed = engine.clone().stress_the_collector().clone();
+        for engine in [engine, stressed] {
+            let lines = marked(source, "//< ").map(|(_, line)| line.to_owned());
+            *input.lock().unwrap() = lines.collect();
+            let outcome = match tiers::run_with(engine, name, source, tier) {
+                Err(diagnostics) => return check_diagnostics(source, &diagnostics),
+                Ok(outcome) => outcome,
+            };
+            check_diagnostics(source, &outcome.program.warnings());
+            let result = &outcome.result;
+            assert_eq!(outcome.output, output, "the output in {tier:?}, which gave {result:?}");
+            check_result(source, &outcome, tier);
         }
     }
     if source.contains("// also C") {
@@ -50,11 +51,12 @@ pub fn check(name: &str, source: &str) {
     }
 }
 
-/// An engine that can import files, and reads the script's own lines as its input.
-fn engine(tier: Tier, source: &str) -> Engine {
-    let lines: VecDeque<_> = marked(source, "//< ").map(|(_, line)| line.to_owned()).collect();
-    let input = Arc::new(Mutex::new(lines));
-    let remaining = Arc::clone(&input);
+/// The lines that a script has yet to read.
+type Input = Arc<Mutex<VecDeque<String>>>;
+
+/// An engine that can import files, and read `input`.
+fn engine(tier: Tier, input: &Input) -> Engine {
+    let (remaining, input) = (Arc::clone(input), Arc::clone(input));
     let mut engine = tier.engine();
     engine.set_resolver(Files::anywhere());
     engine.register("has_line", move || !remaining.lock().unwrap().is_empty()).unwrap();

@@ -3,7 +3,11 @@
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
 
-use dsvm::{Diagnostics, Engine, Instance, JitMode, Program, RuntimeError, TierEvent, Tuning};
+use dsvm::{
+    Diagnostics, Engine, Files, Instance, JitMode, Program, RuntimeError, TierEvent, Tuning,
+};
+
+use crate::native::build_library;
 
 /// A way of running a script that leaves nothing to timing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,19 +22,24 @@ pub enum Tier {
     MidLoop(u64),
     /// Functions are compiled at their second call and never inlined, so the tiers call each other both ways.
     Mixed,
+    /// Only machine code that no pass has touched, as a debugger gets it.
+    Debug,
+    /// Only code that the system's C compiler has built.
+    AheadOfTime,
 }
 
 impl Tier {
-    /// One of each.
-    pub const ALL: [Tier; 5] =
-        [Tier::Interpreter, Tier::Compiled, Tier::Sse2, Tier::MidLoop(1), Tier::Mixed];
+    /// One of each that needs only an engine. Code for the last tier comes from [`link_ahead_of_time`].
+    pub const ALL: [Tier; 6] =
+        [Tier::Interpreter, Tier::Compiled, Tier::Sse2, Tier::MidLoop(1), Tier::Mixed, Tier::Debug];
 
     /// An engine that runs scripts this way, and lets them print.
     pub fn engine(self) -> Engine {
         let at_once = |calls, loop_turns| Tuning { calls, loop_turns, in_background: false };
         let mut engine = Engine::new();
         match self {
-            Tier::Interpreter => engine.set_jit(JitMode::Off),
+            Tier::Interpreter | Tier::AheadOfTime => engine.set_jit(JitMode::Off),
+            Tier::Debug => engine.set_jit(JitMode::Debug),
             Tier::Compiled => engine.set_jit(JitMode::Eager),
             Tier::Sse2 => engine.set_jit(JitMode::Eager).use_only_sse2(),
             Tier::MidLoop(turns) => engine.set_tuning(at_once(u64::MAX, turns)),
@@ -43,15 +52,33 @@ impl Tier {
     /// Panics unless `instance` has run its code as this tier should have.
     pub fn assert_ran(self, instance: &Instance) {
         for counts in instance.counts() {
+            let ran_only_in = |tier| counts.tier == tier && counts.interpreted_calls == 0;
             let as_expected = match self {
-                Tier::Interpreter => !counts.is_compiled && counts.loop_entries == 0,
-                Tier::Compiled | Tier::Sse2 => counts.is_compiled && counts.interpreted_calls == 0,
+                Tier::Interpreter => {
+                    counts.tier == dsvm::Tier::Interpreter && counts.loop_entries == 0
+                }
+                Tier::Compiled | Tier::Sse2 | Tier::Debug => ran_only_in(dsvm::Tier::Jit),
+                Tier::AheadOfTime => ran_only_in(dsvm::Tier::Aot),
                 Tier::MidLoop(turns) => counts.interpreted_turns < turns || counts.loop_entries > 0,
                 Tier::Mixed => counts.interpreted_calls <= 1,
             };
             assert!(as_expected, "{self:?} did not run as it should: {counts:?}");
         }
     }
+}
+
+/// Builds `source` to a shared library, with warnings as errors, and has `engine` use it.
+pub fn link_ahead_of_time(
+    engine: &mut Engine,
+    name: &str,
+    source: &str,
+) -> Result<(), Diagnostics> {
+    let c = engine.interface().compile(name, source, Some(&Files::anywhere()))?.to_c();
+    let directory = tempfile::tempdir().unwrap();
+    let library = build_library(c.text(), directory.path());
+    // SAFETY: it has just been built from generated C.
+    unsafe { engine.load_aot(library) }.unwrap();
+    Ok(())
 }
 
 /// Output that a test can read back.
@@ -96,7 +123,11 @@ impl Outcome {
 
 /// Runs the `main` of `source` in `tier`.
 pub fn run(source: &str, tier: Tier) -> Result<Outcome, Diagnostics> {
-    run_with(tier.engine(), "test.ds", source, tier)
+    let mut engine = tier.engine();
+    if tier == Tier::AheadOfTime {
+        link_ahead_of_time(&mut engine, "test.ds", source)?;
+    }
+    run_with(engine, "test.ds", source, tier)
 }
 
 /// Runs the `main` of `source` on `engine`, which [`Tier::engine`] made.

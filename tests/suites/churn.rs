@@ -37,7 +37,7 @@ fn memory_and_mappings_level_off() {
         let function = program.function::<(i32,), i32>(&name).unwrap();
         let mut instance = Instance::new(&program).unwrap();
         assert_eq!(instance.call(&function, (1,)).unwrap(), round + 1);
-        assert_eq!(instance.counts()[0].is_compiled, cfg!(target_arch = "x86_64"));
+        assert_eq!(instance.counts()[0].tier == dsvm::Tier::Jit, cfg!(target_arch = "x86_64"));
     });
 
     let program = engine.compile("a.ds", &source("f", 0)).unwrap();

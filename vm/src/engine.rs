@@ -1,13 +1,14 @@
 //! What scripts may call, and how they are run.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{fmt, io};
 
 use crate::host::{Constant, HostFunction, Registry};
 use crate::program::Linked;
+use crate::ship::AotLibrary;
 use crate::tiering::{Policy, TierEvent};
-use crate::{BindingError, Diagnostics, Expose, JitMode, Program, Resolver, Tuning};
+use crate::{BindingError, Diagnostics, Expose, Interface, JitMode, Program, Resolver, Tuning};
 
 /// Addresses are reserved in proportion to the limits, and there are only so many.
 const LARGEST_LIMIT: usize = usize::MAX >> (usize::BITS / 2 - 8);
@@ -23,6 +24,7 @@ const STACK_UNIT: usize = 64 << 10;
 pub struct Engine {
     pub(crate) registry: Registry,
     pub(crate) resolver: Option<Arc<dyn Resolver>>,
+    pub(crate) aot_libraries: Vec<Arc<AotLibrary>>,
     pub(crate) settings: Settings,
 }
 
@@ -32,6 +34,7 @@ pub struct Settings {
     pub stack_bytes: usize,
     pub memory_bytes: usize,
     pub timeout: Option<Duration>,
+    pub times_calls: bool,
     pub always_collects: bool,
 }
 
@@ -42,6 +45,7 @@ impl Default for Settings {
             stack_bytes: 64 << 20,
             memory_bytes: 512 << 20,
             timeout: None,
+            times_calls: false,
             always_collects: false,
         }
     }
@@ -94,9 +98,14 @@ impl Engine {
     }
 
     /// All that is registered, as the text of a `.dsi` file. With that, an
-    /// [`Interface`](crate::Interface) or `dsvm check --host` checks scripts without the host.
+    /// [`Interface`] or the command's `--host` compiles scripts without the host.
     pub fn declarations(&self) -> String {
         self.registry.interface.to_string()
+    }
+
+    /// A copy of all that is registered, with which to build bytecode files and C.
+    pub fn interface(&self) -> Interface {
+        Interface(self.registry.interface.clone())
     }
 
     /// Lets scripts call `printf`, `print`, `puts` and `putchar`. These write to standard output,
@@ -109,6 +118,7 @@ impl Engine {
     /// Chooses when scripts are compiled to machine code.
     pub fn set_jit(&mut self, mode: JitMode) -> &mut Engine {
         self.settings.tiers.mode = mode;
+        self.settings.tiers.options.is_for_debugging = mode == JitMode::Debug;
         self
     }
 
@@ -124,6 +134,19 @@ impl Engine {
         observer: impl Fn(&TierEvent) + Send + Sync + 'static,
     ) -> &mut Engine {
         self.settings.tiers.observer = Some(Arc::new(observer));
+        self
+    }
+
+    /// Names all machine code from now on in `/tmp/perf-PID.map`, where `perf` looks for it.
+    pub fn write_perf_map(&mut self) -> io::Result<&mut Engine> {
+        self.settings.tiers.perf_map = Some(Arc::new(dsvm_jit::PerfMap::open()?));
+        Ok(self)
+    }
+
+    /// Counts the time of calls towards [`Program::timings`]. Each then reads the clock and takes
+    /// a lock.
+    pub fn time_calls(&mut self) -> &mut Engine {
+        self.settings.times_calls = true;
         self
     }
 

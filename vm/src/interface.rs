@@ -1,8 +1,6 @@
-//! Checking scripts without their host.
+//! Compiling scripts without their host.
 
-use std::sync::Arc;
-
-use crate::{BindingError, Diagnostics, Resolver};
+use crate::{BindingError, Bytecode, Diagnostics, Resolver};
 
 /// What a host offers to scripts, read from its [declarations](crate::Engine::declarations).
 ///
@@ -11,12 +9,12 @@ use crate::{BindingError, Diagnostics, Resolver};
 /// engine.register("boost", |score: f64| 2.0 * score)?;
 ///
 /// let interface = dsvm::Interface::parse(&engine.declarations())?;
-/// assert!(interface.check("a.ds", "double f() { return boost(1); }", None).is_ok());
-/// assert!(interface.check("a.ds", "double f() { return bost(1); }", None).is_err());
+/// assert!(interface.compile("a.ds", "double f() { return boost(1); }", None).is_ok());
+/// assert!(interface.compile("a.ds", "double f() { return bost(1); }", None).is_err());
 /// # Ok::<(), dsvm::BindingError>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Interface(dsvm_compiler::host::Interface);
+pub struct Interface(pub(crate) dsvm_compiler::host::Interface);
 
 impl Interface {
     /// Reads the text of a `.dsi` file.
@@ -27,15 +25,13 @@ impl Interface {
         dsvm_compiler::host::Interface::parse(declarations).map(Interface).map_err(at_line)
     }
 
-    /// Compiles `source` as the host would, and gives the warnings or else the errors.
-    pub fn check(
+    /// Compiles `source` as the host would.
+    pub fn compile(
         &self,
         name: &str,
         source: &str,
         resolver: Option<&dyn Resolver>,
-    ) -> Result<Diagnostics, Diagnostics> {
-        let compilation = dsvm_compiler::compile(name, source, &self.0, resolver);
-        let diagnostics = Diagnostics::new(Arc::new(compilation.sources), compilation.diagnostics);
-        if compilation.module.is_some() { Ok(diagnostics) } else { Err(diagnostics) }
+    ) -> Result<Bytecode<'_>, Diagnostics> {
+        Ok(Bytecode::new(self, dsvm_compiler::compile(name, source, &self.0, resolver).try_into()?))
     }
 }

@@ -37,10 +37,12 @@ mod machine;
 mod program;
 mod services;
 mod shared;
+mod ship;
 mod tiering;
 
 pub use diagnostics::{Diagnostic, Diagnostics};
 pub use dsvm_compiler::Resolver;
+pub use dsvm_compiler::timings::{Phase, Timings};
 pub use dsvm_derive::Expose;
 pub use engine::Engine;
 pub use error::{BindingError, ErrorKind, ReloadError, RuntimeError, StackFrame};
@@ -52,7 +54,8 @@ pub use host::{
 pub use instance::{FunctionCounts, Instance, StopHandle};
 pub use interface::Interface;
 pub use program::{Function, Program, Stage, Watcher};
-pub use tiering::{JitMode, TierEvent, Tuning};
+pub use ship::{AotCode, Bytecode, CSource, LoadError};
+pub use tiering::{JitMode, Tier, TierEvent, Tuning};
 
 /// For the code that `#[derive(Expose)]` writes. None of it is stable.
 #[doc(hidden)]

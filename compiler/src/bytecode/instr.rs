@@ -2,13 +2,14 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
 use strum::{Display, FromRepr};
 
 use super::{FunctionId, ImportId};
 use crate::scalar::{BinaryOp, Class, Cond, MathFn, UnaryOp};
 
 /// A register of the current frame.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Reg(pub u32);
 
 impl Reg {
@@ -30,7 +31,7 @@ impl fmt::Display for Reg {
 }
 
 /// A position in a function's code, in words.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[repr(transparent)]
 pub struct Pc(pub u32);
 
@@ -64,7 +65,7 @@ pub enum Region {
 }
 
 /// How a value lies in memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, FromRepr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, FromRepr, Serialize, Deserialize)]
 #[strum(serialize_all = "lowercase")]
 #[repr(u8)]
 #[expect(missing_docs, reason = "the names say it all")]

@@ -21,3 +21,7 @@ pub use module::{Fields, Function, FunctionId, Import, ImportId, Module, Signatu
 pub use opcode::{Form, Op};
 pub use verify::{Loop, Verified, VerifyError, loops, verify};
 pub use word::{Selector, Word};
+
+/// Names this release's bytecode, and its agreement with the runtime. Stored bytecode and generated
+/// C are used only under the same name. Raise the last number with any change to either.
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+1");

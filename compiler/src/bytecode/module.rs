@@ -4,17 +4,18 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::{MemKind, Pc};
-use crate::globals::Globals;
+use super::{Instr, MemKind, Pc, decode};
 use crate::host::{HostFunctionId, HostSignature};
 use crate::scalar::Class;
 use crate::service::{Service, Shape};
 use crate::source::Span;
+use crate::symbols::{Global, Local, TypeOutline};
 
 /// The position of a function in [`Module::functions`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[repr(transparent)]
 pub struct FunctionId(pub u32);
 
@@ -37,7 +38,7 @@ impl ImportId {
 }
 
 /// The registers that a call passes and returns.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Signature {
     /// A span takes two. A struct travels by address, as does a struct result, which comes first.
     pub params: SmallVec<[Class; 16]>,
@@ -60,11 +61,11 @@ impl fmt::Display for Signature {
 }
 
 /// Code outside the script that the script calls.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Import {
     /// A function that the host registered.
     #[expect(missing_docs)]
-    Host { id: HostFunctionId, name: String, signature: Signature },
+    Host { id: HostFunctionId, name: String, declared: HostSignature, signature: Signature },
     /// A function of the runtime.
     Service(Service),
 }
@@ -77,13 +78,18 @@ impl Import {
             Import::Service(service) => service.signature(),
         }
     }
+
+    /// Whether it prints.
+    pub fn is_output(&self) -> bool {
+        matches!(self, Import::Service(Service::Print(_)))
+    }
 }
 
 /// The scalars of a small struct or array, each with its offset.
 pub type Fields = Vec<(u32, MemKind)>;
 
 /// One function's code.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Function {
     /// The name in the source.
     pub name: String,
@@ -112,6 +118,8 @@ pub struct Function {
     pub handlers: Vec<(Pc, Option<Pc>)>,
     /// What the `Copy` or `Zero` at each listed position works on.
     pub fields: Vec<(Pc, Fields)>,
+    /// Its named parameters and locals, in the order of their declarations.
+    pub locals: Vec<Local>,
     /// Whether it is part of the language's own library, which stack traces leave out.
     pub is_library: bool,
 }
@@ -121,6 +129,14 @@ impl Function {
     pub fn handler_at(&self, pc: Pc) -> Option<Pc> {
         let after = self.handlers.partition_point(|&(start, _)| start <= pc);
         self.handlers[..after].last()?.1
+    }
+
+    /// The function that the instruction at `pc`, which must be a call, calls.
+    pub fn callee_at(&self, pc: Pc) -> FunctionId {
+        match decode(&self.code, pc) {
+            Ok((Instr::Call { function, .. }, _)) => function,
+            other => unreachable!("{other:?} is not a call"),
+        }
     }
 
     /// The fields of what the instruction at `pc` copies or clears, if they are known.
@@ -137,7 +153,7 @@ impl Function {
 }
 
 /// A whole program. Only [`verify`](super::verify()) makes it fit to run.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Module {
     /// The script's functions.
     pub functions: Vec<Function>,
@@ -155,8 +171,12 @@ pub struct Module {
     pub shapes: Vec<Shape>,
     /// The bytes of [`Region::Data`](super::Region::Data).
     pub data: Arc<[u8]>,
-    /// The globals that a reload may carry over.
-    pub globals: Globals,
+    /// The globals, in the order of their offsets.
+    pub globals: Vec<Global>,
+    /// The types of the globals and the locals.
+    pub types: Vec<TypeOutline>,
+    /// The names of the host's constants and enums that it uses.
+    pub host_values: Vec<String>,
     /// The names of the host's structs that it uses.
     pub host_structs: Vec<String>,
 }

@@ -180,6 +180,7 @@ impl<'s> Checker<'_, 's> {
             ty = Qualified::ERROR;
         }
         let local = self.new_local(value.ty);
+        self.name_local(local, name);
         self.declare_local(local, Some(value), span, out);
         let home = if each.by_reference { Home::Through(local) } else { Home::Local(local) };
         self.bind(name, Symbol::Variable(Variable { home, ty, known: None }));

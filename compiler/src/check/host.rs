@@ -54,7 +54,10 @@ impl<'a, 's> Checker<'a, 's> {
     /// The host's type called `name`.
     pub fn host_named_type(&mut self, name: &str) -> Option<TypeId> {
         match self.host_item(name)? {
-            HostItem::Enum(_) => Some(TypeId::INT),
+            HostItem::Enum(_) => {
+                self.note_host_value(name);
+                Some(TypeId::INT)
+            }
             HostItem::Struct(definition) => Some(self.host_struct(name, definition)),
             _ => None,
         }
@@ -62,12 +65,20 @@ impl<'a, 's> Checker<'a, 's> {
 
     /// The host's constant called `name`.
     pub fn host_constant(&mut self, name: &str, span: Span) -> Option<Expr> {
-        Some(match self.host_item(name)? {
+        let value = match self.host_item(name)? {
             HostItem::Number(ty, bits) => Expr::constant(*bits, self.script_type(ty), span),
             HostItem::Variant(value) => Expr::constant(*value as u64, TypeId::INT, span),
             HostItem::Text(text) => self.text(text.as_bytes(), span),
             HostItem::Functions(_) | HostItem::Enum(_) | HostItem::Struct(_) => return None,
-        })
+        };
+        self.note_host_value(name);
+        Some(value)
+    }
+
+    fn note_host_value(&mut self, name: &str) {
+        if !self.program.host_values.contains(name) {
+            self.program.host_values.insert(name.to_owned());
+        }
     }
 
     fn script_type(&mut self, ty: &HostType) -> TypeId {
@@ -169,6 +180,7 @@ impl<'a, 's> Checker<'a, 's> {
                     self.host.get(name) =>
             {
                 ty = storage;
+                self.note_host_value(name);
                 Access::OneOf(
                     name.as_str().into(),
                     variants.iter().map(|variant| variant.1).collect(),
@@ -264,13 +276,14 @@ impl<'a, 's> Checker<'a, 's> {
                 .iter()
                 .map(|ty| Qualified::mutable(self.script_type(ty)))
                 .collect();
-            Overload { id: *id, params, result: self.script_type(&signature.result) }
+            let result = self.script_type(&signature.result);
+            Overload { id: *id, declared: signature.clone(), params, result }
         };
         let mut overloads: Vec<_> = functions.iter().map(&mut typed).collect();
         if overloads.len() > 1 {
             overloads.retain(|overload| overload.params.len() == call.arguments.len());
         }
-        let (Overload { id, params, result }, arguments) = match &overloads[..] {
+        let (Overload { id, declared, params, result }, arguments) = match &overloads[..] {
             [only] => (only, self.arguments(call, &only.params, None)?),
             _ => self.choose(call, &overloads, functions)?,
         };
@@ -279,8 +292,8 @@ impl<'a, 's> Checker<'a, 's> {
             params: params.iter().flat_map(|param| self.types.classes(param.ty)).copied().collect(),
             results: self.types.classes(*result).into(),
         };
-        let import =
-            self.import(Import::Host { id: *id, name: call.name.text.to_owned(), signature });
+        let (name, declared) = (call.name.text.to_owned(), declared.clone());
+        let import = self.import(Import::Host { id: *id, name, declared, signature });
         let answer =
             Expr::new(ExprKind::Call(CallTarget::Import(import), arguments), *result, call.span);
         // A C function leaves the rest of a narrow result's register undefined.
@@ -360,6 +373,7 @@ impl<'a, 's> Checker<'a, 's> {
 
 struct Overload {
     id: HostFunctionId,
+    declared: HostSignature,
     params: Vec<Qualified>,
     result: TypeId,
 }

@@ -216,8 +216,10 @@ impl<'a, 's> Checker<'a, 's> {
         let mut body = Vec::with_capacity(block.statements.len());
         self.scoped(|this| {
             for (param, &ty) in definition.params.iter().zip(signature.params.iter()) {
-                let home = Home::Local(this.new_local(ty.ty));
+                let local = this.new_local(ty.ty);
                 if let Some(name) = param.name {
+                    this.name_local(local, name);
+                    let home = Home::Local(local);
                     this.bind(name, Symbol::Variable(Variable { home, ty, known: None }));
                 }
             }

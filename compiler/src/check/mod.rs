@@ -132,6 +132,8 @@ struct Body {
     locals: Vec<Local>,
     /// The locals whose scopes are open, innermost last.
     open_locals: Vec<tree::LocalId>,
+    /// The statement whose check began last.
+    last_statement: Span,
     flow: Flow,
     escapes: Escapes,
     /// If the result is an `int`, the values that each `return` so far can give.
@@ -146,6 +148,7 @@ impl Body {
             result,
             locals: Vec::new(),
             open_locals: Vec::new(),
+            last_statement: Span::default(),
             flow,
             escapes,
             returned: Vec::new(),

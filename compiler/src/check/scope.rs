@@ -132,7 +132,8 @@ impl<'s> Checker<'_, 's> {
         let result = inside(self);
         let scope_end = LocalId(self.body.locals.len() as u32);
         for local in self.body.open_locals.drain(outer_locals..) {
-            self.body.locals[local.index()].scope_end = scope_end;
+            let local = &mut self.body.locals[local.index()];
+            (local.scope_end, local.last_statement) = (scope_end, self.body.last_statement);
         }
         self.tags.close();
         self.names.close();
@@ -148,8 +149,18 @@ impl<'s> Checker<'_, 's> {
     /// A local that lasts to the end of the innermost scope, and has no name yet.
     pub fn new_local(&mut self, ty: TypeId) -> LocalId {
         let id = LocalId(self.body.locals.len() as u32);
-        self.body.locals.push(Local { ty, address_taken: false, scope_end: LocalId(u32::MAX) });
+        self.body.locals.push(Local {
+            ty,
+            name: None,
+            address_taken: false,
+            scope_end: LocalId(u32::MAX),
+            last_statement: Span::default(),
+        });
         self.body.open_locals.push(id);
         id
+    }
+
+    pub fn name_local(&mut self, local: LocalId, name: Name<'s>) {
+        self.body.locals[local.index()].name = Some(name.span);
     }
 }

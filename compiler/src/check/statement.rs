@@ -54,6 +54,7 @@ impl Flow {
 impl<'s> Checker<'_, 's> {
     pub fn statement(&mut self, statement: &ast::Stmt<'s>, out: &mut Vec<Stmt>) {
         let span = statement.span;
+        self.body.last_statement = span;
         self.warn_if_unreachable(statement);
         match &statement.kind {
             StmtKind::Empty => {}
@@ -206,10 +207,10 @@ impl<'s> Checker<'_, 's> {
                     this.report(error.help("write `catch (string e)`"));
                 }
                 let variable = Variable { home: Home::Local(local), ty, known: None };
-                caught
-                    .name
-                    .into_iter()
-                    .for_each(|name| this.bind(name, Symbol::Variable(variable)));
+                if let Some(name) = caught.name {
+                    this.name_local(local, name);
+                    this.bind(name, Symbol::Variable(variable));
+                }
             }
             this.statement(&attempt.handler, &mut handler);
         });

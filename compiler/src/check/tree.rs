@@ -1,5 +1,6 @@
 //! The checked tree: what the checker hands to the emitter.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -7,11 +8,11 @@ use foldhash::HashMap;
 
 use super::types::{TypeId, Types};
 use crate::bytecode::{Failure, FunctionId, Import, ImportId};
-use crate::globals::Global;
 use crate::host::HostSignature;
 use crate::scalar::{BinaryOp, Class, Cond, MathFn, UnaryOp};
 use crate::service::Shape;
 use crate::source::Span;
+use crate::symbols::Global;
 
 #[derive(Debug, Default)]
 pub struct Program {
@@ -25,6 +26,8 @@ pub struct Program {
     pub globals: Vec<Global>,
     /// The host's structs that the program uses, by name.
     pub host_structs: HashMap<String, TypeId>,
+    /// The names of the host's constants and enums that it uses.
+    pub host_values: BTreeSet<String>,
     /// The bytes of all string literals.
     pub data: Vec<u8>,
 }
@@ -57,9 +60,12 @@ impl LocalId {
 #[derive(Debug)]
 pub struct Local {
     pub ty: TypeId,
+    pub name: Option<Span>,
     pub address_taken: bool,
     /// The first local declared after this one's scope closed. That one may reuse its register.
     pub scope_end: LocalId,
+    /// The statement with which its scope ends.
+    pub last_statement: Span,
 }
 
 #[derive(Debug)]

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use crate::bytecode::MemKind;
-use crate::globals::TypeOutline;
 use crate::scalar::Class;
 use crate::source::Span;
+use crate::symbols::{Member, TypeIndex, TypeKind, TypeOutline};
 pub use crate::syntax::ast::IntType;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,8 +27,8 @@ impl TypeId {
     pub const STRING_VIEW: TypeId = TypeId(14);
     pub const STRING: TypeId = TypeId(15);
 
-    pub fn index(self) -> usize {
-        self.0 as usize
+    pub fn index(self) -> TypeIndex {
+        TypeIndex(self.0)
     }
 
     pub const fn of_int(int: IntType) -> TypeId {
@@ -129,6 +129,21 @@ pub struct Field {
     pub offset: u32,
     pub span: Span,
     pub access: Access,
+}
+
+impl Field {
+    fn member(&self) -> Member {
+        Member {
+            name: self.name.clone(),
+            offset: self.offset,
+            is_const: self.ty.is_const,
+            valid_values: match &self.access {
+                Access::OneOf(_, values) => values.to_vec(),
+                _ => Vec::new(),
+            },
+            is_in_place: !matches!(self.access, Access::Counted { .. } | Access::Terminated),
+        }
+    }
 }
 
 /// How a field is reached. All but the first kind are a host's.
@@ -311,28 +326,30 @@ impl Types {
 
     /// Every type, by the position that [`TypeId::index`] gives.
     pub fn outlines(&self) -> Vec<TypeOutline> {
-        let outline = |id: TypeId| {
-            let size = self.size(id);
-            let (head, parts) = match (self.get(id), self.as_struct(id)) {
-                (_, Some(Struct { name, fields, .. })) => {
-                    let heads: Vec<_> = fields
-                        .iter()
-                        .map(|it| (&it.name, it.offset, it.ty.is_const, &it.access))
-                        .collect();
-                    (
-                        format!("struct {name} {heads:?} {size}"),
-                        fields.iter().map(|field| field.ty.ty).collect(),
-                    )
-                }
-                (Type::Array(element, count), _) => (format!("[{count}]"), vec![element]),
-                (Type::List(element), _) => ("List".to_owned(), vec![element]),
-                (Type::Map(key, value), _) => ("Map".to_owned(), vec![key, value]),
-                (Type::Ref(target), _) => (format!("Ref {}", target.is_const), vec![target.ty]),
-                _ => (self.name(id), Vec::new()),
-            };
-            TypeOutline { head, parts: parts.into_iter().map(TypeId::index).collect() }
+        (0..self.list.len() as u32).map(|id| self.outline(TypeId(id))).collect()
+    }
+
+    fn outline(&self, id: TypeId) -> TypeOutline {
+        let (kind, parts) = match self.get(id) {
+            Type::Int(int) if int.is_signed() => (TypeKind::Signed, Vec::new()),
+            Type::Int(_) => (TypeKind::Unsigned, Vec::new()),
+            Type::Bool => (TypeKind::Bool, Vec::new()),
+            Type::Float | Type::Double => (TypeKind::Float, Vec::new()),
+            Type::Void | Type::Error | Type::Null => (TypeKind::Void, Vec::new()),
+            Type::String | Type::StringView => (TypeKind::Span, vec![TypeId::CHAR]),
+            Type::Span(element) => (TypeKind::Span, vec![element.ty]),
+            Type::Pointer(target) | Type::Ref(target) => (TypeKind::Pointer, vec![target.ty]),
+            Type::Array(element, count) => (TypeKind::Array(count), vec![element]),
+            Type::List(element) => (TypeKind::List, vec![element]),
+            Type::Map(key, value) => (TypeKind::Map, vec![key, value]),
+            Type::Struct(index) => {
+                let fields = self.structs[index.0 as usize].fields.iter();
+                let (members, parts) = fields.map(|field| (field.member(), field.ty.ty)).unzip();
+                (TypeKind::Struct(members), parts)
+            }
         };
-        (0..self.list.len() as u32).map(TypeId).map(outline).collect()
+        let parts = parts.into_iter().map(TypeId::index).collect();
+        TypeOutline { name: self.name(id), size: self.size(id), kind, parts }
     }
 
     /// The type as a script would write it.

@@ -6,9 +6,9 @@ use super::scope::{Home, Symbol, Variable};
 use super::tree::{Expr, ExprKind, LocalId, Place, Root, Stmt};
 use super::types::{Qualified, Type, TypeId};
 use crate::diagnostic::Diagnostic;
-use crate::globals::Global;
 use crate::limits;
 use crate::source::Span;
+use crate::symbols::Global;
 use crate::syntax::ast::{self, BaseKind, Storage};
 
 impl<'s> Checker<'_, 's> {
@@ -39,6 +39,7 @@ impl<'s> Checker<'_, 's> {
                 self.global(variable.name, ty, value)
             } else {
                 let local = self.new_local(ty.ty);
+                self.name_local(local, variable.name);
                 self.declare_local(local, value, span, out);
                 (Home::Local(local), ty)
             };
@@ -149,19 +150,13 @@ impl<'s> Checker<'_, 's> {
             return (Home::Global(0), Qualified::ERROR);
         }
         self.program.globals_bytes = offset + layout.size;
-        if !ty.is_const {
-            let mut name = format!("{}::{}", self.body.name, name.text);
-            // Two `static`s of one function may have the same name.
-            let uses = self.global_names.entry(name.clone()).or_default();
-            name.extend((*uses > 0).then(|| format!("#{uses}")));
-            *uses += 1;
-            self.program.globals.push(Global {
-                name,
-                offset,
-                size: layout.size,
-                ty: ty.ty.index(),
-            });
-        }
+        let mut name = format!("{}::{}", self.body.name, name.text);
+        // Two `static`s of one function may have the same name.
+        let uses = self.global_names.entry(name.clone()).or_default();
+        name.extend((*uses > 0).then(|| format!("#{uses}")));
+        *uses += 1;
+        let is_const = ty.is_const;
+        self.program.globals.push(Global { name, offset, ty: ty.ty.index(), is_const });
         if layout.has_pointers {
             self.program.global_roots.push(offset..offset + layout.size);
         }

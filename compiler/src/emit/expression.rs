@@ -5,12 +5,12 @@
 //! copied if a later operand may assign to a variable.
 
 use super::Emitter;
-use super::frame::Home;
 use super::place::Location;
 use crate::bytecode::{Instr, Operand, Reg, Region};
 use crate::check::tree::{Expr, ExprKind, Place, Root, Step};
 use crate::check::types::Type;
 use crate::scalar::{BinaryOp, Class, UnaryOp};
+use crate::symbols::Home;
 
 /// A 32-bit integer already lies in its register as the 64-bit one would.
 fn is_free(step: &Step) -> bool {

@@ -4,16 +4,7 @@ use crate::bytecode::Reg;
 use crate::check::tree::{Function, LocalId};
 use crate::check::types::{TypeId, Types};
 use crate::scalar::Class;
-
-#[derive(Clone, Copy)]
-pub enum Home {
-    /// In this register and, for a span, the next.
-    Registers(Reg),
-    /// At this offset in the frame's memory.
-    Memory(u32),
-    /// Where this register points: a struct parameter, which the caller has copied.
-    Indirect(Reg),
-}
+use crate::symbols::Home;
 
 /// The register that says where a struct result goes.
 pub const RESULT_ADDRESS: Reg = Reg(0);

@@ -15,14 +15,14 @@ mod statement;
 mod switch;
 
 use self::code::{Code, Finished, Label};
-use self::frame::{Frame, Home};
+use self::frame::Frame;
 use crate::bytecode::{self, Instr, Module, Reg, Signature};
 use crate::check::tree::{self, LocalId, Program};
 use crate::check::types::Types;
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::globals::Globals;
 use crate::limits;
 use crate::scalar::Class;
+use crate::symbols::{Home, Local};
 
 /// The functions that have been translated so far.
 #[derive(Default)]
@@ -54,11 +54,10 @@ pub fn module(program: Program, functions: Functions, diagnostics: &mut Diagnost
         shapes,
         globals,
         host_structs,
+        host_values,
     } = program;
-    let globals = Globals {
-        types: if globals.is_empty() { Vec::new() } else { types.outlines() },
-        variables: globals,
-    };
+    let mut host_structs: Vec<_> = host_structs.into_keys().collect();
+    host_structs.sort_unstable();
     functions.too_large.into_iter().for_each(|error| diagnostics.report(error));
     Module {
         functions: functions.emitted,
@@ -70,7 +69,9 @@ pub fn module(program: Program, functions: Functions, diagnostics: &mut Diagnost
         global_roots,
         shapes,
         globals,
-        host_structs: host_structs.into_keys().collect(),
+        types: types.outlines(),
+        host_values: host_values.into_iter().collect(),
+        host_structs,
     }
 }
 
@@ -129,6 +130,7 @@ fn emit_function(
         span: function.span,
         signature: signature(types, function),
         register_count: frame.register_count(),
+        locals: named_locals(function, &frame),
         frame_objects: frame.objects().to_vec(),
         variables: frame.into_variables(),
         frame_bytes,
@@ -138,6 +140,20 @@ fn emit_function(
         fields,
         is_library: function.is_library,
     })
+}
+
+fn named_locals(function: &tree::Function, frame: &Frame) -> Vec<Local> {
+    let named = (0..).map(LocalId).zip(&function.locals).filter_map(|(id, local)| {
+        let name = local.name?;
+        Some(Local {
+            name,
+            scope: name.to(local.last_statement),
+            ty: local.ty.index(),
+            home: frame.home(id),
+            is_parameter: id.index() < function.param_count,
+        })
+    });
+    named.collect()
 }
 
 fn signature(types: &Types, function: &tree::Function) -> Signature {

@@ -8,12 +8,12 @@ use std::mem::offset_of;
 use smallvec::SmallVec;
 
 use super::Emitter;
-use super::frame::Home;
 use crate::bytecode::{Failure, ImportId, Instr, Length, MemKind, Operand, Reg, Region};
 use crate::check::tree::{Expr, LocalId, Place, Projection, Root};
 use crate::check::types::TypeId;
 use crate::scalar::{BinaryOp, Class, Cond, UnaryOp};
 use crate::service::{LENGTH_OFFSET, ListHeader};
+use crate::symbols::Home;
 
 /// A place whose last check and last step are left to the instruction that uses it.
 #[derive(Clone, Copy)]

@@ -10,11 +10,14 @@ use foldhash::HashMap;
 
 pub use read::{parse_field, parse_function, parse_type};
 pub use types::{FieldKind, HostEnum, HostField, HostSignature, HostStruct, HostType};
+pub use write::function_declaration;
+
+use serde::{Deserialize, Serialize};
 
 use crate::limits;
 
 /// The position of a function among those of an [`Interface`], in the order of their addition.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct HostFunctionId(pub u32);
 
 /// What a name stands for.

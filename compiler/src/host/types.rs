@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 /// A type as a host describes it. Structs and enums go by their names in an interface.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the names say it all")]
 pub enum HostType {
     Void,
@@ -146,7 +148,7 @@ impl fmt::Display for HostType {
 }
 
 /// The type of a function that crosses between host and script.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct HostSignature {
     /// The parameters.
     pub params: Vec<HostType>,

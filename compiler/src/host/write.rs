@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 use std::fmt::{self, Display, Formatter};
 
-use super::{FieldKind, HostField, HostItem, HostStruct, HostType, Interface};
+use super::{
+    FieldKind, HostEnum, HostField, HostItem, HostSignature, HostStruct, HostType, Interface,
+};
 use crate::scalar::as_f32;
 
 impl Display for Interface {
@@ -18,64 +20,65 @@ impl Display for Interface {
             self.write_type(f, name, &mut written)?;
         }
         for name in names {
-            match &self.items[name] {
-                HostItem::Number(ty, bits) => {
-                    writeln!(f, "const {ty} {name} = {};", number(ty, *bits))?
-                }
-                HostItem::Text(text) => writeln!(f, "const string {name} = \"{}\";", escape(text))?,
-                HostItem::Functions(functions) => {
-                    for (_, signature) in functions {
-                        writeln!(
-                            f,
-                            "{} {name}({});",
-                            signature.result,
-                            signature.parameter_list()
-                        )?;
-                    }
-                }
-                HostItem::Variant(_) | HostItem::Enum(_) | HostItem::Struct(_) => {}
+            if let HostItem::Number(..) | HostItem::Text(_) | HostItem::Functions(_) =
+                self.items[name]
+            {
+                self.declarations(name).iter().try_for_each(|line| writeln!(f, "{line}"))?;
             }
         }
         Ok(())
     }
 }
 
+/// How a function of the host is declared.
+pub fn function_declaration(name: &str, signature: &HostSignature) -> String {
+    format!("{} {name}({});", signature.result, signature.parameter_list())
+}
+
 impl Interface {
+    /// All that is declared under `name`. Bytecode files hold this text, so it must not change.
+    pub fn declarations(&self, name: &str) -> Vec<String> {
+        let Some(item) = self.get(name) else { return Vec::new() };
+        vec![match item {
+            HostItem::Functions(functions) => {
+                return functions.iter().map(|it| function_declaration(name, &it.1)).collect();
+            }
+            HostItem::Number(ty, bits) => format!("const {ty} {name} = {};", number(ty, *bits)),
+            HostItem::Text(text) => format!("const string {name} = \"{}\";", escape(text)),
+            HostItem::Variant(value) => format!("const int {name} = {value};"),
+            HostItem::Enum(HostEnum { storage, variants }) => {
+                let variants: Vec<_> =
+                    variants.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+                format!("enum {name} : {storage} {{ {} }};", variants.join(", "))
+            }
+            HostItem::Struct(HostStruct { size, align, is_complete, fields }) => {
+                let partial = if *is_complete { "" } else { ", partial" };
+                let fields: String = fields.iter().map(|field| format!("    {field};\n")).collect();
+                format!("struct {name} : size {size}, align {align}{partial} {{\n{fields}}};")
+            }
+        }]
+    }
+
     fn write_type<'a>(
         &'a self,
         f: &mut Formatter<'_>,
         name: &'a str,
         written: &mut HashSet<&'a str>,
     ) -> fmt::Result {
-        match self.get(name).filter(|_| written.insert(name)) {
-            Some(HostItem::Enum(definition)) => {
-                let variants: Vec<_> = definition
-                    .variants
-                    .iter()
-                    .map(|(name, value)| format!("{name} = {value}"))
-                    .collect();
-                writeln!(f, "enum {name} : {} {{ {} }};", definition.storage, variants.join(", "))
-            }
-            Some(HostItem::Struct(HostStruct { size, align, is_complete, fields })) => {
-                for field in fields {
-                    match &field.ty {
-                        HostType::Pointer { .. } | HostType::Span { .. } => {}
-                        HostType::Enum(inner) => self.write_type(f, inner, written)?,
-                        ty => ty
-                            .struct_name()
-                            .map_or(Ok(()), |inner| self.write_type(f, inner, written))?,
-                    }
-                }
-                writeln!(
-                    f,
-                    "struct {name} : size {size}, align {align}{} {{",
-                    if *is_complete { "" } else { ", partial" }
-                )?;
-                fields.iter().try_for_each(|field| writeln!(f, "    {field};"))?;
-                writeln!(f, "}};")
-            }
-            _ => Ok(()),
+        if !self.is_type(name) || !written.insert(name) {
+            return Ok(());
         }
+        if let Some(HostItem::Struct(definition)) = self.get(name) {
+            for field in &definition.fields {
+                let inner = match &field.ty {
+                    HostType::Pointer { .. } | HostType::Span { .. } => None,
+                    HostType::Enum(inner) => Some(inner.as_str()),
+                    ty => ty.struct_name(),
+                };
+                inner.map_or(Ok(()), |inner| self.write_type(f, inner, written))?;
+            }
+        }
+        self.declarations(name).iter().try_for_each(|text| writeln!(f, "{text}"))
     }
 }
 

@@ -15,10 +15,13 @@ pub use condition::Cond;
 pub use math::MathFn;
 pub use unary::UnaryOp;
 
+use serde::{Deserialize, Serialize};
 use strum::{Display, FromRepr, VariantArray};
 
 /// How the 64 bits of a value are read. Signedness belongs to operations, not to values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, FromRepr, VariantArray)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Display, FromRepr, VariantArray, Serialize, Deserialize,
+)]
 #[strum(serialize_all = "lowercase")]
 #[repr(u8)]
 pub enum Class {

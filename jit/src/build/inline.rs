@@ -40,7 +40,11 @@ pub struct Inliner {
 impl Inliner {
     pub fn new(size: usize, options: Options) -> Inliner {
         Inliner {
-            instructions_left: if options.inlines { GROWTH + size.min(20 * GROWTH) } else { 0 },
+            instructions_left: if options.inlines && !options.is_for_debugging {
+                GROWTH + size.min(20 * GROWTH)
+            } else {
+                0
+            },
             frame_bytes_left: FRAME_GROWTH,
             bodies: HashMap::default(),
             callers: Vec::new(),

@@ -15,7 +15,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use dsvm_compiler::bytecode::{
-    self, FunctionId, Instr, Instructions, Loop, MemKind, Pc, Reg, Verified,
+    self, FunctionId, Instr, Instructions, Loop, MemKind, Pc, Reg, Region, Verified,
 };
 use dsvm_compiler::scalar::Class;
 use foldhash::HashMap;
@@ -63,6 +63,8 @@ struct Builder<'a> {
     /// For a loop entry, the interpreter's registers.
     window: Option<Value>,
     inlined: Option<Inlined>,
+    /// Where in the frame a debugger finds a copy of each variable, if one is kept.
+    copies: Option<u32>,
 }
 
 pub fn build(module: &Verified, unit: Unit, options: Options) -> Result<ir::Function, Error> {
@@ -76,6 +78,10 @@ pub fn build(module: &Verified, unit: Unit, options: Options) -> Result<ir::Func
     function.append_block();
     let mut builder = Builder::new(module, unit.function, body, &mut function, &mut inliner);
     builder.block = Some(Block::ENTRY);
+    if options.is_for_debugging {
+        let bytes = 8 * builder.source.variables.len() as u32;
+        builder.copies = Some(builder.function.frame.add_object(bytes));
+    }
     let stretches = builder.stretches(unit.entry_loop);
     if stretches.iter().map(Range::len).sum::<usize>() > MOST_INSTRUCTIONS {
         return Err(Error::TooLarge);
@@ -87,6 +93,7 @@ pub fn build(module: &Verified, unit: Unit, options: Options) -> Result<ir::Func
     for stretch in stretches {
         builder.translate_stretch(stretch);
     }
+    function.current_site = None;
     Ok(function)
 }
 
@@ -114,6 +121,7 @@ impl<'a> Builder<'a> {
             open_loops: Vec::new(),
             window: None,
             inlined: None,
+            copies: None,
         }
     }
 }
@@ -140,7 +148,7 @@ impl Builder<'_> {
     fn take_parameters(&mut self) {
         for (reg, &class) in (0..).map(Reg).zip(&self.source.signature.params) {
             let value = self.function.append_param(Block::ENTRY, class);
-            self.registers.set(reg, value);
+            self.write(reg, value);
         }
     }
 
@@ -170,8 +178,10 @@ impl Builder<'_> {
         let body = Rc::clone(&self.body);
         for (pc, instr) in &body.instrs[stretch.clone()] {
             self.pc = *pc;
+            self.function.current_site = Some(self.site());
             self.arrive();
-            if self.block.is_some() {
+            if let Some(block) = self.block {
+                self.function[block].site = self.function.current_site;
                 self.translate(instr);
             }
         }
@@ -211,6 +221,10 @@ impl Builder<'_> {
             Some(&class) => self.widen(self.current_block(), value, class),
             None => value,
         };
+        if let Some(copies) = self.copies.filter(|_| reg.index() < self.source.variables.len()) {
+            let at = Address::new(self.function.region(Region::Frame, copies), 8 * reg.0);
+            self.add(Inst::Store(MemKind::of(self.function.class(value)), at, value));
+        }
         self.registers.set(reg, value);
     }
 }

@@ -27,6 +27,14 @@ impl Frame {
         start
     }
 
+    /// Makes room for one more object, and says where that starts.
+    pub fn add_object(&mut self, bytes: u32) -> u32 {
+        let start = self.bytes;
+        self.starts.push(start);
+        self.bytes += bytes;
+        start
+    }
+
     /// Leaves the objects so far where the interpreter has them, at `memory`.
     pub fn take_over(&mut self, memory: Value) {
         self.borrowed = Some((memory, self.bytes));

@@ -63,6 +63,8 @@ pub struct BlockData {
     pub params: Values,
     pub insts: Vec<Value>,
     pub terminator: Terminator,
+    /// The source of the terminator.
+    pub site: Option<Site>,
     /// It is expected to run rarely.
     pub is_cold: bool,
     /// Vectors may be live in it.
@@ -74,6 +76,10 @@ pub struct Function {
     insts: Vec<Inst>,
     blocks: Vec<BlockData>,
     floating: HashMap<Inst, Value>,
+    /// The source of each instruction, for line tables. One that a pass made has none.
+    sites: Vec<Option<Site>>,
+    /// The source of the instructions that are made next.
+    pub current_site: Option<Site>,
     /// The reachable blocks, in the order of the machine code.
     pub order: Vec<Block>,
     pub frame: Frame,
@@ -118,9 +124,10 @@ impl Function {
 
     /// Moves all of `next`, to which only `block` leads, to the end of `block`.
     pub fn absorb(&mut self, block: Block, next: Block) {
-        let BlockData { insts, terminator, is_cold, .. } = std::mem::take(&mut self[next]);
+        let BlockData { insts, terminator, site, is_cold, .. } = std::mem::take(&mut self[next]);
         self[block].insts.extend(insts);
         self[block].terminator = terminator;
+        self[block].site = site;
         self[block].is_cold |= is_cold && block != Block::ENTRY;
     }
 
@@ -128,12 +135,24 @@ impl Function {
     pub fn create(&mut self, inst: Inst) -> Value {
         let mut push = |inst| {
             self.insts.push(inst);
+            self.sites.push(self.current_site);
             Value(self.insts.len() as u32 - 1)
         };
         match inst.is_floating() {
             true => *self.floating.entry(inst).or_insert_with_key(|inst| push(inst.clone())),
             false => push(inst),
         }
+    }
+
+    /// The same, for an instruction that stands for the same source as `original`.
+    pub fn create_like(&mut self, original: Value, inst: Inst) -> Value {
+        let value = self.create(inst);
+        self.sites[value.index()] = self.sites[original.index()];
+        value
+    }
+
+    pub fn site(&self, value: Value) -> Option<Site> {
+        self.sites[value.index()]
     }
 
     pub fn append(&mut self, block: Block, inst: Inst) -> Value {

@@ -33,6 +33,9 @@ macro_rules! run {
 pub fn optimize(function: &mut Function, options: Options) {
     function.lay_out();
     check(function, "building");
+    if options.is_for_debugging {
+        return;
+    }
     if function.value_count() + function.block_count() > LARGEST_FULLY_OPTIMIZED {
         return run!(function: tidy, select, division, numbering, dead_code);
     }

@@ -23,6 +23,8 @@ pub struct Code {
     pub outgoing_words: usize,
     pub frame_bytes: u32,
     pub inlined_calls: Vec<Site>,
+    /// The source of each instruction.
+    pub sites: Vec<Option<Site>>,
     pub early_exit: Option<EarlyExit>,
 }
 

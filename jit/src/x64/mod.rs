@@ -9,6 +9,8 @@ mod inst;
 mod lower;
 mod registers;
 
+use dsvm_compiler::timings::{Phase, Timings};
+
 use crate::abi::Linkage;
 use crate::{Error, MachineCode, Unit, ir};
 
@@ -16,8 +18,9 @@ pub fn generate(
     function: &ir::Function,
     linkage: Linkage<'_>,
     unit: Unit,
+    timings: &mut Timings,
 ) -> Result<MachineCode, Error> {
-    let mut code = lower::lower(function, linkage);
-    let allocation = allocate::allocate(&mut code)?;
-    emit::emit(&code, &allocation, linkage, unit)
+    let mut code = timings.time(Phase::JitLower, || lower::lower(function, linkage));
+    let allocation = timings.time(Phase::JitAllocate, || allocate::allocate(&mut code))?;
+    timings.time(Phase::JitEmit, || emit::emit(&code, &allocation, linkage, unit))
 }

@@ -293,7 +293,7 @@ fn declarations_check_scripts_as_the_host_would() {
         ] {
             let source = format!("void f(Item *i) {{ {body} }}");
             assert_eq!(engine.compile("a.ds", &source).is_ok(), is_good, "{body}");
-            assert_eq!(interface.check("a.ds", &source, None).is_ok(), is_good, "{body}");
+            assert_eq!(interface.compile("a.ds", &source, None).is_ok(), is_good, "{body}");
         }
     }
 }

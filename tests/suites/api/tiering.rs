@@ -26,7 +26,10 @@ fn a_hot_loop_in_a_function_called_once_moves_to_code_from_another_thread() {
     assert!(matches!(first, TierEvent::Compiled { loop_line: Some(3), .. }), "{first}");
     assert_ne!(thread, std::thread::current().id());
     let counts = &instance.counts()[0];
-    assert_eq!((counts.interpreted_calls, counts.loop_entries, counts.is_compiled), (1, 1, false));
+    assert_eq!(
+        (counts.interpreted_calls, counts.loop_entries, counts.tier),
+        (1, 1, dsvm::Tier::Interpreter)
+    );
 }
 
 #[test]
@@ -49,8 +52,11 @@ fn compiled_code_calls_the_interpreter_and_back() {
     let hot = program.function::<(i32,), f64>("hot").unwrap();
     let mut instance = Instance::new(&program).unwrap();
     assert_eq!([1, 2, -3].map(|n| instance.call(&hot, (n,)).unwrap()), [0.5, 1.0, -0.5]);
-    let counts: Vec<_> =
-        instance.counts().iter().map(|it| (it.is_compiled, it.interpreted_calls)).collect();
+    let counts: Vec<_> = instance
+        .counts()
+        .iter()
+        .map(|it| (it.tier == dsvm::Tier::Jit, it.interpreted_calls))
+        .collect();
     assert_eq!(counts, [(true, 1), (false, 1), (true, 1)]);
 }
 
@@ -71,7 +77,7 @@ fn threads_share_code_but_not_globals_while_it_is_being_compiled() {
                 while once_compiled < 100 {
                     calls += 1;
                     assert_eq!(instance.call(add, (n,)).unwrap(), calls * 50 * i64::from(n));
-                    once_compiled += u32::from(instance.counts()[0].is_compiled);
+                    once_compiled += u32::from(instance.counts()[0].tier == dsvm::Tier::Jit);
                 }
             });
         }
@@ -105,14 +111,14 @@ fn a_callee_may_lie_more_than_two_gigabytes_away() {
     assert!((reserve(0, 0) as usize).abs_diff(own_code) > 4 << 30);
 
     assert_eq!(twice("f"), [7, 9]);
-    assert!(instance.counts().iter().all(|counts| counts.is_compiled));
+    assert!(instance.counts().iter().all(|counts| counts.tier == dsvm::Tier::Jit));
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn no_page_is_writable_and_executable() {
     let program = Tier::Compiled.engine().compile("test.ds", "int f() { return 1; }").unwrap();
-    assert!(Instance::new(&program).unwrap().counts()[0].is_compiled);
+    assert_eq!(Instance::new(&program).unwrap().counts()[0].tier, dsvm::Tier::Jit);
     let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
     assert!(!maps.contains(" rwx"), "{maps}");
 }

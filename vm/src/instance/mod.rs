@@ -17,7 +17,7 @@ pub use self::stop_handle::StopHandle;
 use crate::host::{Arguments, LendsAll, Native, Outcome};
 use crate::machine::{Machine, OwnedMachine};
 use crate::program::{Export, Versions};
-use crate::{ErrorKind, Function, Program, RuntimeError};
+use crate::{ErrorKind, Function, Phase, Program, RuntimeError, Tier};
 
 /// A program's globals, heap and stack. It can move between threads, and is used by one at a time.
 pub struct Instance {
@@ -47,8 +47,8 @@ pub struct FunctionCounts {
     pub interpreted_turns: u64,
     /// How often a running call moved to machine code in the middle of a loop.
     pub loop_entries: u64,
-    /// Whether later calls run as machine code.
-    pub is_compiled: bool,
+    /// What has code for later calls.
+    pub tier: Tier,
 }
 
 impl Instance {
@@ -183,10 +183,13 @@ impl Instance {
         if timeout.is_some() {
             self.machine.signal.set_deadline(timeout.into_iter().chain(self.deadline).min());
         }
+        let program = &self.machine.program;
+        let start = program.settings.times_calls.then(Instant::now);
         let outcome = call(&self.machine).map_err(|error| self.conclude(error));
+        start.inspect(|start| program.timings().record(Phase::Run, start.elapsed()));
         if timeout.is_some() {
             self.machine.signal.set_deadline(self.deadline);
-        } else if let Some(code) = self.machine.direct_code(export) {
+        } else if let (None, Some(code)) = (start, self.machine.direct_code(export)) {
             let none = Shortcut { program: 0, code };
             self.shortcuts.resize(self.shortcuts.len().max(export.key.index + 1), none);
             self.shortcuts[export.key.index] = Shortcut { program: export.key.program, code };
@@ -225,7 +228,11 @@ impl Instance {
             interpreted_calls: state.heat.calls.get(),
             interpreted_turns: state.heat.turns.get(),
             loop_entries: state.heat.loop_entries.get(),
-            is_compiled: program.code.entry(state.id).is_some(),
+            tier: match (program.ahead_of_time.entry(state.id), program.code.entry(state.id)) {
+                (Some(_), _) => Tier::Aot,
+                (_, Some(_)) => Tier::Jit,
+                (None, None) => Tier::Interpreter,
+            },
         });
         counts.collect()
     }

@@ -39,7 +39,7 @@ pub unsafe fn call(
     let state = &machine.functions[function.index()];
     if let Some(entry) = count_call(machine, state) {
         // SAFETY: this is the function's own code, and the caller vouches for the window.
-        return unsafe { machine.enter_native(entry, window.as_mut_ptr(), std::ptr::null_mut()) };
+        return unsafe { machine.call_native(entry, window.as_mut_ptr()) };
     }
     let free = machine.stack.free();
     let mut cursor = Cursor::new(outside(), free.registers, machine.context(), free.records);

@@ -1,13 +1,15 @@
 //! Calls between the interpreter and machine code.
 
+use std::ptr::{null, null_mut};
 use std::sync::atomic::Ordering;
 
 use dsvm_compiler::bytecode::FunctionId;
 use dsvm_jit::RegisterArguments;
-use dsvm_jit::abi::{CodeAddress, Context, SavedArguments, TrapKind};
+use dsvm_jit::abi::{CodeAddress, Context, SavedArguments, Status, TrapKind};
 use smallvec::SmallVec;
 
 use super::{Failed, Machine};
+use crate::tiering::Entry;
 use crate::{ErrorKind, RuntimeError, interpreter};
 
 /// Stack below a script's limit, for the host functions that it calls from there: as much as a
@@ -43,6 +45,27 @@ impl Machine {
         // this is the stack that the limit guards, or `reenter` has seen to it that nothing is on it.
         let has_failed = unsafe { dsvm_jit::enter(window, frame, self.context(), entry, top) };
         if has_failed { Err(Failed) } else { Ok(()) }
+    }
+
+    /// Calls a whole function's machine code, on the instance's own stack.
+    ///
+    /// # Safety
+    /// `entry` must be code of this machine's program, and `window` must hold its arguments.
+    #[inline]
+    pub unsafe fn call_native(&self, entry: Entry, window: *mut u64) -> Result<(), Failed> {
+        let code = match entry {
+            // SAFETY: the caller's promise is the same.
+            Entry::Jit(code) => return unsafe { self.enter_native(code, window, null_mut()) },
+            Entry::Aot(code) => code,
+        };
+        // SAFETY: the program keeps the library loaded, and has filled the links of this function.
+        let call = || unsafe { code(self.context(), null(), window) };
+        match self.native_position() {
+            Some(_) => call(),
+            // As in `enter_native`, nothing is on that stack.
+            None => corosensei::on_stack(&mut *self.native_stack.borrow_mut(), call),
+        }
+        if self.status() == Status::Running { Ok(()) } else { Err(Failed) }
     }
 
     /// Calls machine code with its arguments in registers. Gives its results, unless it failed.

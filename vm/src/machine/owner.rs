@@ -88,7 +88,7 @@ impl OwnedMachine {
                 id,
                 start: Cell::new(interpreter::untranslated()),
                 register_count: function.register_count as usize,
-                heat: Heat::new(&program.settings.tiers, current.is_jit_enabled),
+                heat: Heat::new(&program, id, current.is_jit_enabled),
             });
         let machine = Machine {
             context: UnsafeCell::new(Context {
@@ -96,6 +96,7 @@ impl OwnedMachine {
                 status: Status::Running,
                 trap_values: [0; 3],
                 record_failure: failure::record_from_native,
+                links: program.ahead_of_time.links.as_ptr(),
                 interpret: native::interpret,
             }),
             globals: start.as_ptr().cast::<u8>().wrapping_add(Context::GLOBALS_OFFSET),

@@ -54,12 +54,13 @@ impl OwnedMachine {
         }
 
         let (new, old) = (&next.program.module, &self.program.module);
-        for (new, old) in new.globals.kept_from(&old.globals) {
+        for (new_global, old_global) in new.globals_kept_from(old) {
+            let size = new.outline(new_global.ty).size as usize;
             // SAFETY: each lies within its own machine's globals, and they have the same type.
             unsafe {
                 next.globals
-                    .add(new.offset as usize)
-                    .copy_from(self.globals.add(old.offset as usize), new.size as usize)
+                    .add(new_global.offset as usize)
+                    .copy_from(self.globals.add(old_global.offset as usize), size)
             };
         }
         next.adopt_text_of(old);

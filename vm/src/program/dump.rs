@@ -34,7 +34,8 @@ impl Program {
             Stage::Ir => each_function(linked, |unit| dsvm_jit::dump_ir(linked.linkage(), unit)),
             #[cfg(feature = "disassemble")]
             Stage::Asm => each_function(linked, |unit| {
-                Ok(dsvm_jit::compile(linked.linkage(), unit)?.disassemble())
+                Ok(dsvm_jit::compile(linked.linkage(), unit, &mut Default::default())?
+                    .disassemble())
             }),
         }
     }

@@ -1,17 +1,20 @@
 //! One version of a program: bytecode with everything that it needs to run.
 
 use std::any::TypeId;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 
 use dsvm_compiler::bytecode::Verified;
 use dsvm_compiler::source::SourceMap;
+use dsvm_compiler::timings::{Phase, Timings};
 use dsvm_jit::abi::HostEntry;
 use foldhash::HashMap;
 
 use crate::engine::Settings;
 use crate::host::Callable;
 use crate::interpreter::Translations;
-use crate::tiering::CodeCache;
+use crate::ship::Compiled;
+use crate::tiering::{AheadOfTime, CodeCache};
 use crate::{Diagnostics, Engine};
 
 /// Machine code holds addresses into this.
@@ -21,6 +24,8 @@ pub struct Linked {
     pub imports: Box<[HostEntry]>,
     pub translations: Translations,
     pub code: CodeCache,
+    pub ahead_of_time: AheadOfTime,
+    timings: Mutex<Timings>,
     pub settings: Settings,
     pub warnings: Diagnostics,
     /// The host's structs that it was compiled for.
@@ -39,23 +44,30 @@ pub enum HostLayout {
 
 impl Linked {
     pub fn build(engine: &Engine, name: &str, source: &str) -> Result<Arc<Linked>, Diagnostics> {
-        let registry = &engine.registry;
-        let compilation =
-            dsvm_compiler::compile(name, source, &registry.interface, engine.resolver.as_deref());
-        let sources = Arc::new(compilation.sources);
-        let diagnostics = Diagnostics::new(Arc::clone(&sources), compilation.diagnostics);
-        let Some(module) = compilation.module else { return Err(diagnostics) };
+        let (host, resolver) = (&engine.registry.interface, engine.resolver.as_deref());
+        Ok(Linked::new(engine, dsvm_compiler::compile(name, source, host, resolver).try_into()?))
+    }
 
+    /// `compiled` must have been compiled against the bindings of `engine`.
+    pub fn new(engine: &Engine, compiled: Compiled) -> Arc<Linked> {
+        let Compiled { module, sources, warnings, mut timings } = compiled;
+        let (registry, start) = (&engine.registry, Instant::now());
         let callables: Vec<_> = module.imports.iter().map(|import| registry.link(import)).collect();
         let layout = |name: &String| {
             registry.identities.get(name).map_or(HostLayout::Foreign, |&id| HostLayout::Rust(id))
         };
+        let imports: Box<[_]> = callables.iter().map(Callable::entry).collect();
+        let ahead_of_time =
+            AheadOfTime::link(&engine.aot_libraries, &module, &imports, &engine.settings.tiers);
+        timings.record(Phase::Link, start.elapsed());
         let linked = Arc::new(Linked {
-            imports: callables.iter().map(Callable::entry).collect(),
+            imports,
+            ahead_of_time,
+            timings: Mutex::new(timings),
             translations: Translations::new(&module),
             code: CodeCache::new(&module),
             settings: engine.settings.clone(),
-            warnings: diagnostics,
+            warnings,
             host_structs: module
                 .host_structs
                 .iter()
@@ -67,6 +79,18 @@ impl Linked {
         });
         linked.translate_long_functions();
         linked.compile_if_eager();
-        Ok(linked)
+        linked
+    }
+
+    pub fn timings(&self) -> MutexGuard<'_, Timings> {
+        self.timings.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Runs `work`, and adds what it has timed to this program's timings.
+    pub fn timed<T>(&self, work: impl FnOnce(&mut Timings) -> T) -> T {
+        let mut timings = Timings::default();
+        let result = work(&mut timings);
+        *self.timings() += timings;
+        result
     }
 }

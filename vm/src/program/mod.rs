@@ -15,7 +15,7 @@ pub use self::linked::Linked;
 pub use self::versions::{Current, Versions};
 pub use self::watch::Watcher;
 use crate::host::{Arguments, Outcome};
-use crate::{BindingError, Diagnostics, Engine, Instance, ReloadError};
+use crate::{BindingError, Diagnostics, Engine, Instance, ReloadError, Timings};
 
 /// A compiled script, which can be replaced while it runs.
 ///
@@ -70,12 +70,32 @@ impl Program {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn reload(&self, engine: &Engine, name: &str, source: &str) -> Result<(), ReloadError> {
-        let linked = Linked::build(engine, name, source)?;
+        self.replace_with(&engine.compile(name, source)?)
+    }
+
+    /// The same, with the current version of `other`, such as one from [`Engine::load`].
+    pub fn replace_with(&self, other: &Program) -> Result<(), ReloadError> {
+        let linked = other.0.current().linked;
         Instance::new(&Program::new(Arc::clone(&linked)))?;
         Ok(self.0.replace(linked)?)
     }
 
-    /// Switches machine code off, or back on, for the next call of every instance.
+    /// Where the current version's time has gone so far, on all threads.
+    ///
+    /// ```
+    /// use dsvm::{Engine, Phase};
+    ///
+    /// let timings = Engine::new().compile("a.ds", "int f() { return 1; }")?.timings();
+    /// assert!(timings.iter().any(|(phase, _)| phase == Phase::Parse));
+    /// assert!(timings[Phase::JitOptimize].is_zero());
+    /// # Ok::<(), dsvm::Diagnostics>(())
+    /// ```
+    pub fn timings(&self) -> Timings {
+        *self.0.current().linked.timings()
+    }
+
+    /// Switches all machine code off, or back on, for the next call of every instance. That
+    /// includes code that was compiled ahead of time.
     pub fn set_jit_enabled(&self, is_enabled: bool) {
         self.0.set_jit_enabled(is_enabled);
     }

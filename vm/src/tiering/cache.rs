@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use dsvm_compiler::bytecode::{self, FunctionId, Instructions, Module, Pc};
+use dsvm_compiler::timings::Phase;
 use dsvm_jit::abi::{CallSlot, CodeAddress, Linkage};
-use dsvm_jit::{CodeBlock, MachineCode, Unit};
+use dsvm_jit::{CodeBlock, MachineCode, Origin, Unit};
 use foldhash::HashMap;
 
 use super::worker::Worker;
@@ -77,20 +78,24 @@ impl Linked {
             module: &self.module,
             slots: &self.code.slots,
             imports: &self.imports,
+            ahead_of_time: &self.ahead_of_time.entries,
             options: self.settings.tiers.options,
             raise: machine::raise_from_native,
         }
     }
 
     pub fn compile_if_eager(&self) {
-        if self.settings.tiers.mode == JitMode::Eager {
-            self.compile(self.module.function_ids().map(whole));
+        if matches!(self.settings.tiers.mode, JitMode::Eager | JitMode::Debug) {
+            let is_needed = |&id: &FunctionId| self.ahead_of_time.entry(id).is_none();
+            self.compile(self.module.function_ids().filter(is_needed).map(whole));
         }
     }
 
     /// Compiles `function` on this thread, unless that is already settled.
     pub fn compile_now(&self, function: FunctionId) {
-        self.settle(whole(function));
+        if self.ahead_of_time.entry(function).is_none() {
+            self.settle(whole(function));
+        }
     }
 
     /// Another thread may be at the same work. Doing it twice is harmless, and needs no waiting.
@@ -124,7 +129,14 @@ impl Linked {
             return;
         }
         let pieces: Vec<_> = compiled.iter().map(|(_, code, _)| code).collect();
-        let (block, entries) = match CodeBlock::map(&pieces) {
+        let policy = &self.settings.tiers;
+        let origin = Origin {
+            module: &self.module,
+            sources: &self.sources,
+            is_for_debugging: policy.options.is_for_debugging,
+        };
+        let map = || CodeBlock::map(&pieces, origin, policy.perf_map.as_deref());
+        let (block, entries) = match self.timed(|timings| timings.time(Phase::JitMap, map)) {
             Ok(mapped) => mapped,
             Err(error) => {
                 return compiled
@@ -156,13 +168,12 @@ impl Linked {
     fn generate(&self, unit: Unit) -> Option<(Unit, MachineCode, Duration)> {
         let start = Instant::now();
         // A fault in the JIT must cost speed and nothing else. It changes nothing that is shared.
-        let reason =
-            match panic::catch_unwind(AssertUnwindSafe(|| dsvm_jit::compile(self.linkage(), unit)))
-            {
-                Ok(Ok(code)) => return Some((unit, code, start.elapsed())),
-                Ok(Err(error)) => error.to_string(),
-                Err(_) => "internal error: the JIT panicked".to_owned(),
-            };
+        let compile = || self.timed(|timings| dsvm_jit::compile(self.linkage(), unit, timings));
+        let reason = match panic::catch_unwind(AssertUnwindSafe(compile)) {
+            Ok(Ok(code)) => return Some((unit, code, start.elapsed())),
+            Ok(Err(error)) => error.to_string(),
+            Err(_) => "internal error: the JIT panicked".to_owned(),
+        };
         self.give_up(unit, reason);
         None
     }
@@ -183,7 +194,6 @@ impl Linked {
             .iter()
             .find(|it| it.header == header)
             .map_or(header, |it| it.last);
-        let span = function.span_at(last);
-        self.sources.file(span).line_and_column(span).0
+        self.sources.line(function.span_at(last))
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use dsvm_compiler::bytecode::{FunctionId, Pc};
 use dsvm_jit::Unit;
-use dsvm_jit::abi::CodeAddress;
+use dsvm_jit::abi::{CodeAddress, WindowFn};
 
 use super::cache::{Status, whole};
 use super::{JitMode, Policy, TierEvent};
@@ -16,6 +16,13 @@ const NEVER: u64 = u64::MAX;
 /// How many calls or turns pass between looks for code that is being compiled. It is prime, so
 /// that the looks do not fall into step with a loop.
 const LOOK_INTERVAL: u64 = 61;
+
+/// The way into a function's machine code.
+#[derive(Clone, Copy)]
+pub enum Entry {
+    Jit(CodeAddress),
+    Aot(WindowFn),
+}
 
 /// One function's counts. The interpreter compares each with its mark, and nothing more.
 #[derive(Default)]
@@ -29,6 +36,7 @@ pub struct Heat {
     next_loop_request: Cell<u64>,
     /// The latest unit asked for because of turns.
     awaited: Cell<Option<Unit>>,
+    ahead_of_time: Option<WindowFn>,
 }
 
 /// A count that is kept as its distance from a mark, so that a turn takes one subtraction.
@@ -64,9 +72,13 @@ impl Turns {
 }
 
 impl Heat {
-    pub fn new(policy: &Policy, is_jit_enabled: bool) -> Heat {
-        let heat =
-            Heat { next_loop_request: Cell::new(policy.tuning.loop_turns), ..Heat::default() };
+    pub fn new(program: &Linked, function: FunctionId, is_jit_enabled: bool) -> Heat {
+        let policy = &program.settings.tiers;
+        let heat = Heat {
+            next_loop_request: Cell::new(policy.tuning.loop_turns),
+            ahead_of_time: program.ahead_of_time.entry(function),
+            ..Heat::default()
+        };
         heat.set_marks(policy, is_jit_enabled);
         heat
     }
@@ -74,7 +86,8 @@ impl Heat {
     /// With the JIT off, no count ever reaches its mark.
     pub fn set_marks(&self, policy: &Policy, is_jit_enabled: bool) {
         // The next call looks, as another instance may have had the function compiled.
-        self.call_mark.set(if is_jit_enabled && policy.mode != JitMode::Off { 0 } else { NEVER });
+        let may_have_code = policy.mode != JitMode::Off || self.ahead_of_time.is_some();
+        self.call_mark.set(if is_jit_enabled && may_have_code { 0 } else { NEVER });
         self.turns.set_mark(if is_jit_enabled && policy.watches_heat() {
             policy.tuning.loop_turns
         } else {
@@ -84,8 +97,10 @@ impl Heat {
 
     /// The machine code to call instead, if there is any, when the calls have reached their mark.
     #[inline]
-    pub fn at_call_mark(&self, program: &Arc<Linked>, function: FunctionId) -> Option<CodeAddress> {
-        program.code.entry(function).or_else(|| self.request_function(program, function))
+    pub fn at_call_mark(&self, program: &Arc<Linked>, function: FunctionId) -> Option<Entry> {
+        let jit =
+            || program.code.entry(function).or_else(|| self.request_function(program, function));
+        self.ahead_of_time.map(Entry::Aot).or_else(|| jit().map(Entry::Jit))
     }
 
     #[cold]

@@ -1,5 +1,6 @@
 //! When code moves from the interpreter to machine code, and where that code is kept.
 
+mod ahead;
 mod cache;
 mod heat;
 mod worker;
@@ -8,8 +9,33 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use cache::CodeCache;
-pub use heat::Heat;
+use dsvm_jit::PerfMap;
+
+pub use self::ahead::AheadOfTime;
+pub use self::cache::CodeCache;
+pub use self::heat::{Entry, Heat};
+
+/// What runs a function. Displaying it gives `interpreter`, `jit` or `aot`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Tier {
+    /// The interpreter.
+    Interpreter,
+    /// Machine code from the JIT.
+    Jit,
+    /// Code that was compiled ahead of time.
+    Aot,
+}
+
+impl fmt::Display for Tier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Tier::Interpreter => "interpreter",
+            Tier::Jit => "jit",
+            Tier::Aot => "aot",
+        })
+    }
+}
 
 /// When scripts are compiled to machine code. Results are the same in every mode.
 ///
@@ -19,10 +45,12 @@ pub enum JitMode {
     /// Start in the interpreter, and compile what gets hot on a background thread.
     #[default]
     Auto,
-    /// Only interpret.
+    /// Map no executable memory: interpret whatever was not compiled ahead of time.
     Off,
     /// Compile every function before any runs.
     Eager,
+    /// The same without optimising, so that a debugger can step by line and show variables.
+    Debug,
 }
 
 /// What counts as hot under [`JitMode::Auto`].
@@ -57,6 +85,12 @@ pub enum TierEvent {
     /// `function` stays in the interpreter.
     #[non_exhaustive]
     NotCompiled { function: String, reason: String },
+    /// `function` runs the code that was compiled ahead of time under `hash`.
+    #[non_exhaustive]
+    Linked { function: String, hash: String },
+    /// `function`, or one that it leads to, is not what any linked code was compiled from.
+    #[non_exhaustive]
+    NotLinked { function: String },
 }
 
 impl fmt::Display for TierEvent {
@@ -78,6 +112,10 @@ impl fmt::Display for TierEvent {
             TierEvent::NotCompiled { function, reason } => {
                 write!(f, "interpreter: keeps {function}: {reason}")
             }
+            TierEvent::Linked { function, hash } => write!(f, "aot: linked {function} ({hash})"),
+            TierEvent::NotLinked { function } => {
+                write!(f, "interpreter: starts {function}: no code was built for it as it is now")
+            }
         }
     }
 }
@@ -90,6 +128,8 @@ pub struct Policy {
     pub tuning: Tuning,
     pub options: dsvm_jit::Options,
     pub observer: Option<Observer>,
+    pub perf_map: Option<Arc<PerfMap>>,
+    pub ignores_aot: bool,
 }
 
 impl Policy {

@@ -15,7 +15,7 @@ pub fn copy_blocks(function: &mut Function, blocks: &[Block]) -> HashMap<Block, 
         for value in params.iter_mut().chain(insts) {
             let mut inst = function[*value].clone();
             inst.map_operands(|operand| values.get(&operand).copied().unwrap_or(operand));
-            let copy = function.create(inst);
+            let copy = function.create_like(*value, inst);
             values.insert(std::mem::replace(value, copy), copy);
         }
         terminator.map_operands(|operand| values.get(&operand).copied().unwrap_or(operand));

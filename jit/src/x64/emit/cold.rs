@@ -11,7 +11,7 @@ use crate::abi::{Context, TrapKind};
 use crate::ir::{InlinedCall, Site};
 use crate::x64::encode::{self, Target};
 use crate::x64::inst::{RegOrImm, Trap};
-use crate::x64::registers::{CONTEXT, SCRATCH};
+use crate::x64::registers::{CONTEXT, RBP, SCRATCH};
 
 pub enum ColdPath<'a> {
     /// Notes the trap's values, then leaves.
@@ -50,13 +50,17 @@ impl<'a> Emitter<'a> {
             asm!(self; =>label);
             match path {
                 ColdPath::Trap(trap) => {
+                    self.note_site(Some(trap.site));
                     self.note_values(trap);
                     self.leave(&mut unwinding, trap.kind, trap.site);
                 }
                 ColdPath::Leave(kind, site) => self.leave(&mut unwinding, kind, site),
                 ColdPath::NoStack => {
+                    self.note_site(None);
+                    self.note_frame(&[], 0);
                     asm!(self; mov esi, TrapKind::EntryCheck as i32; xor edx, edx; xor ecx, ecx);
                     asm!(self; call =>unwinding.record; stc; ret);
+                    self.note_whole_frame();
                 }
                 ColdPath::Fixup(fixup, resume) => {
                     self.fixup(fixup);
@@ -82,6 +86,7 @@ impl<'a> Emitter<'a> {
 
     /// Records the frame of `site`, and goes on to that of its caller.
     fn leave(&mut self, unwinding: &mut Unwinding, kind: TrapKind, site: Site) {
+        self.note_site(Some(site));
         let next =
             *unwinding.callers.entry(site.caller).or_insert_with(|| self.asm.new_dynamic_label());
         asm!(self; mov esi, kind as i32; mov edx, site.function.0 as i32; mov ecx, site.pc.0 as i32);
@@ -112,17 +117,23 @@ impl<'a> Emitter<'a> {
     /// position in `ecx`. A function that makes no other call does not align its stack, so this does.
     fn record_failure(&mut self, label: DynamicLabel) {
         asm!(self; =>label);
+        self.note_site(None);
+        self.note_frame(&[], 0);
         if self.code.has_vectors() {
             asm!(self; vzeroupper);
         }
+        asm!(self; push rbp);
+        self.note_frame(&[RBP], 0);
+        asm!(self; mov rbp, rsp);
+        self.notes.frame(self.position(), &[RBP], None);
         asm!(self;
-            push rbp;
-            mov rbp, rsp;
             and rsp, -16;
             mov rdi, r15;
             call QWORD [r15 + offset_of!(Context, record_failure) as i32];
-            leave;
-            ret
+            leave
         );
+        self.note_frame(&[], 0);
+        asm!(self; ret);
+        self.note_whole_frame();
     }
 }

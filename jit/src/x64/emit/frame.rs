@@ -78,12 +78,24 @@ impl Emitter<'_> {
             let no_stack = self.cold(ColdPath::NoStack);
             self.check_stack(RSP, no_stack);
         }
-        for register in self.frame.saved {
+        let saved = self.frame.saved;
+        for (count, register) in (1..).zip(saved) {
             asm!(self; push Rq(number(*register)));
+            self.note_frame(&saved[..count], 0);
         }
         if self.frame.bytes > 0 {
             self.alu_imm(Alu::Sub, true, Target::Register(RSP), self.frame.bytes);
         }
+        self.note_whole_frame();
+    }
+
+    /// Notes that from here on, the stack holds `pushed` and then `bytes` below the return address.
+    pub fn note_frame(&mut self, pushed: &[PReg], bytes: i32) {
+        self.notes.frame(self.position(), pushed, Some(bytes));
+    }
+
+    pub fn note_whole_frame(&mut self) {
+        self.note_frame(self.frame.saved, self.frame.bytes);
     }
 
     fn early_exit(&mut self, exit: &EarlyExit) {
@@ -104,13 +116,17 @@ impl Emitter<'_> {
         } else if !has_failed {
             asm!(self; clc);
         }
-        for register in self.frame.saved.iter().rev() {
+        let saved = self.frame.saved;
+        self.note_frame(saved, 0);
+        for (left, register) in saved.iter().enumerate().rev() {
             asm!(self; pop Rq(number(*register)));
+            self.note_frame(&saved[..left], 0);
         }
         if has_failed {
             asm!(self; stc);
         }
         asm!(self; ret);
+        self.note_whole_frame();
     }
 
     /// Emits the way in from the interpreter, whose registers `rdi` points to. Returns its position.
@@ -123,9 +139,13 @@ impl Emitter<'_> {
 
         self.align(16);
         let position = self.position();
-        asm!(self; push rbx; mov rbx, rdi);
+        self.note_frame(&[], 0);
+        asm!(self; push rbx);
+        self.note_frame(&[RBX], 0);
+        asm!(self; mov rbx, rdi);
         if stack_bytes > 0 {
             asm!(self; sub rsp, stack_bytes);
+            self.note_frame(&[RBX], stack_bytes);
         }
         for (index, (home, &class)) in homes().zip(&signature.params).enumerate() {
             match (home, registers::argument(home)) {
@@ -152,8 +172,11 @@ impl Emitter<'_> {
         }
         if stack_bytes > 0 {
             asm!(self; lea rsp, [rsp + stack_bytes]);
+            self.note_frame(&[RBX], 0);
         }
-        asm!(self; pop rbx; ret);
+        asm!(self; pop rbx);
+        self.note_frame(&[], 0);
+        asm!(self; ret);
         position
     }
 }

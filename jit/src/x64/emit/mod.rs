@@ -26,6 +26,8 @@ use super::encode::{self, Opcode, Target};
 use super::inst::{Base, Code, Inst, Mem, Reg, Source};
 use super::registers::RSP;
 use crate::abi::Linkage;
+use crate::debug::Notes;
+use crate::ir::Site;
 use crate::{Error, MachineCode, Unit};
 
 /// dynasm, for this emitter.
@@ -51,6 +53,7 @@ struct Emitter<'a> {
     cold_paths: Vec<(DynamicLabel, ColdPath<'a>)>,
     /// Where each jump table starts, and its entries.
     tables: Vec<(usize, Vec<DynamicLabel>)>,
+    notes: Notes,
 }
 
 pub fn emit(
@@ -71,6 +74,7 @@ pub fn emit(
         destinations: layout::destinations(code, &allocated.moves),
         cold_paths: Vec::new(),
         tables: Vec::new(),
+        notes: Notes::default(),
     };
     emitter.asm.extend(&code.literals);
     emitter.align(32);
@@ -100,6 +104,11 @@ impl<'a> Emitter<'a> {
         self.asm.offset().0
     }
 
+    /// Notes the source of the instructions from here on.
+    fn note_site(&mut self, site: Option<Site>) {
+        self.notes.site(self.position(), site);
+    }
+
     fn offset_of(&self, label: DynamicLabel) -> Option<usize> {
         self.asm.labels().resolve_dynamic(label).ok().map(|offset| offset.0)
     }
@@ -121,7 +130,12 @@ impl<'a> Emitter<'a> {
         for (at, distance) in entries {
             bytes[at..at + 4].copy_from_slice(&distance.to_le_bytes());
         }
-        Ok(MachineCode { bytes, from_window, from_code, data })
+        let notes = Notes {
+            inlined_calls: self.code.inlined_calls.clone(),
+            objects: self.frame.objects() - self.frame.incoming(),
+            ..self.notes
+        };
+        Ok(MachineCode { unit: self.unit, bytes, from_window, from_code, data, notes })
     }
 
     /// Pads with as few instructions as possible, since they may be executed.
@@ -188,6 +202,7 @@ impl<'a> Emitter<'a> {
             let mut moves =
                 moves[moves.partition_point(|it| it.before < insts.start)..].iter().peekable();
             for index in insts {
+                self.note_site(code.sites[index]);
                 while let Some(next) = moves.next_if(|next| next.before == index) {
                     self.copy(next.to, next.from, code.blocks[block].has_vectors);
                 }

@@ -119,6 +119,12 @@ impl Lowering<'_> {
                 arguments.resize(5, kind);
                 self.invoke(CallTarget::Host(self.linkage.raise as usize, None), &arguments, &[]);
             }
+            Callee::Script(function)
+                if let Some(&Some(code)) = self.linkage.ahead_of_time.get(function.index()) =>
+            {
+                let entry = HostEntry { through_window: code, direct: None, data: 0 };
+                self.call_host(entry, &call.arguments, &results, site);
+            }
             Callee::Script(function) => {
                 let arguments = self.arguments(&call.arguments);
                 self.invoke(CallTarget::Script(function, site), &arguments, &results);

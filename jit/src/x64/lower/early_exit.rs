@@ -22,6 +22,7 @@ impl Lowering<'_> {
             .zip(targets)
             .find_map(|(test, to)| Some((test, returned(to)?)))?;
         let result = match *values {
+            _ if self.linkage.options.is_for_debugging => return None,
             _ if !self.has_calls || !entry.insts.is_empty() => return None,
             [] => None,
             [value] => Some((self.on_arrival(value)?, function.class(value).bits() / 8)),

@@ -106,6 +106,12 @@ impl Lowering<'_> {
         self.code.insts.push(inst);
     }
 
+    /// Notes the source of the latest instructions. Without one, they go with those before.
+    fn attribute_to(&mut self, site: Option<ir::Site>) {
+        let site = site.or(self.code.sites.last().copied().flatten());
+        self.code.sites.resize(self.code.insts.len(), site);
+    }
+
     fn new_virtual(&mut self, class: Class) -> VReg {
         self.code.virtual_count += 1;
         // Past the limit the numbers no longer matter, as the allocator refuses the function.
@@ -157,12 +163,16 @@ impl Lowering<'_> {
         let mut code = BlockCode { has_vectors: data.has_vectors, ..BlockCode::default() };
         self.code.insts.extend(ends_vectors.then_some(Inst::EndVectors));
         match block {
-            ir::Block::ENTRY => self.parameters(&data.params),
+            ir::Block::ENTRY => {
+                self.parameters(&data.params);
+                self.attribute_to(None);
+            }
             _ => code.params = data.params.iter().map(|&param| self.define(param)).collect(),
         }
         for (at, &value) in data.insts.iter().enumerate() {
             if !self.is_deferred[value.index()] {
                 self.inst(value, &data.insts[at + 1..]);
+                self.attribute_to(self.function.site(value));
             }
         }
         let last = match &data.terminator {
@@ -180,6 +190,7 @@ impl Lowering<'_> {
             Terminator::Trap(trap) => Inst::Trap(self.trap(trap)),
         };
         self.push(last);
+        self.attribute_to(data.site);
         BlockCode { insts: start..self.code.insts.len(), ..code }
     }
 

@@ -4,7 +4,7 @@ use std::ops::ControlFlow::Continue;
 
 use dsvm_compiler::bytecode::{FunctionId, Pc, Reg};
 use dsvm_compiler::scalar::Class;
-use dsvm_jit::abi::{CodeAddress, Status, TrapKind, WindowFn};
+use dsvm_jit::abi::{Status, TrapKind, WindowFn};
 
 use super::failure::Check;
 use super::inputs::{Input, Slot};
@@ -13,10 +13,11 @@ use crate::interpreter::cursor::Cursor;
 use crate::interpreter::dispatch::{Detour, Flow, Next, Operation, Position, Threaded};
 use crate::interpreter::stack::Footprint;
 use crate::machine::{FunctionState, Machine};
+use crate::tiering::Entry;
 
 /// Counts a call, unless there is machine code to take it.
 #[inline(always)]
-pub fn count_call(machine: &Machine, callee: &FunctionState) -> Option<CodeAddress> {
+pub fn count_call(machine: &Machine, callee: &FunctionState) -> Option<Entry> {
     let heat = &callee.heat;
     if heat.calls.get() >= heat.call_mark.get()
         && let Some(entry) = heat.at_call_mark(&machine.program, callee.id)
@@ -83,7 +84,7 @@ impl Detour for Call {
             let (callee, window) = (self.callee(machine), self.window.address(&cursor));
             if let Some(entry) = count_call(machine, callee) {
                 cursor.publish();
-                if machine.enter_native(entry, window, std::ptr::null_mut()).is_err() {
+                if machine.call_native(entry, window).is_err() {
                     return cursor.unwind(self.pc);
                 }
                 cursor.set_every_last(window.read());

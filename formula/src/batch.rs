@@ -7,6 +7,7 @@ use std::marker::PhantomData;
 use dsvm::__private::Expose;
 
 use crate::Type;
+use crate::schema::Identity;
 
 /// The items of a request, and its other inputs by name. Making one allocates and copies nothing.
 ///
@@ -15,8 +16,8 @@ use crate::Type;
 pub struct Batch<'a> {
     pub(crate) len: usize,
     pub(crate) inputs: &'a [(&'a str, Value<'a>)],
-    /// The address of the structs, and their type unless they are C's.
-    pub(crate) records: Option<(usize, Option<TypeId>)>,
+    /// The address of the structs, and their type.
+    pub(crate) records: Option<(usize, Identity)>,
 }
 
 impl<'a> Batch<'a> {
@@ -28,20 +29,25 @@ impl<'a> Batch<'a> {
     /// A batch of structs, for a schema from [`Schema::of`](crate::Schema::of). `inputs` has the
     /// request's values, and any further columns.
     pub fn of<T: Expose + Sync>(items: &'a [T], inputs: &'a [(&'a str, Value<'a>)]) -> Batch<'a> {
-        let records = Some((items.as_ptr().expose_provenance(), Some(TypeId::of::<T::Erased>())));
+        let identity = Identity::Rust(TypeId::of::<T::Erased>());
+        let records = Some((items.as_ptr().expose_provenance(), identity));
         Batch { len: items.len(), inputs, records }
     }
 
+    /// `len` structs of C, of `size` bytes each. Scoring refuses them if they are null, misaligned
+    /// or not of the schema's size, or have null text with a length.
+    ///
     /// # Safety
-    /// `items` must be `len` structs as the schema of whatever scores this describes them, and last
-    /// for `'a`.
+    /// Otherwise they must be as the schema of whatever scores them describes, and last for `'a`.
     #[doc(hidden)]
     pub unsafe fn foreign(
         items: *const u8,
+        size: usize,
         len: usize,
         inputs: &'a [(&'a str, Value<'a>)],
     ) -> Batch<'a> {
-        Batch { len, inputs, records: Some((items.expose_provenance(), None)) }
+        let records = Some((items.expose_provenance(), Identity::Foreign { size }));
+        Batch { len, inputs, records }
     }
 
     /// The number of items.
@@ -65,7 +71,8 @@ impl<'a> Batch<'a> {
 #[derive(Clone, Copy)]
 pub struct Value<'a> {
     pub(crate) data: Data<'a>,
-    pub(crate) missing: Option<&'a [bool]>,
+    /// Any byte but 0 is true.
+    pub(crate) missing: Option<&'a [u8]>,
 }
 
 #[derive(Clone, Copy)]
@@ -94,15 +101,26 @@ impl<'a> Value<'a> {
     /// This column, without the items for which `missing` is true. Their values are ignored.
     #[must_use]
     pub fn with_missing(self, missing: &'a [bool]) -> Value<'a> {
-        Value { missing: Some(missing), ..self }
+        // SAFETY: Rust makes each `bool` one initialised byte, and the borrow is the same.
+        let bytes = unsafe { std::slice::from_raw_parts(missing.as_ptr().cast(), missing.len()) };
+        Value { missing: Some(bytes), ..self }
     }
 
+    /// A column of C, in which text is an address and a length, and any byte but 0 is true. Scoring
+    /// refuses it if it is null or misaligned, or has null text with a length.
+    ///
     /// # Safety
-    /// `values` must be `len` values of `ty` that last for `'a`. Text is an address and a length.
+    /// Otherwise `values` must be `len` values of `ty` that last for `'a`.
     #[doc(hidden)]
-    pub unsafe fn foreign(ty: Type, values: *const u8, len: usize) -> Value<'a> {
+    pub unsafe fn foreign(
+        ty: Type,
+        values: *const u8,
+        len: usize,
+        missing: Option<&'a [u8]>,
+    ) -> Value<'a> {
         let address = values.expose_provenance();
-        Value::of(Data::Column(Column { ty, address, len, is_foreign: true, borrow: PhantomData }))
+        let column = Column { ty, address, len, is_foreign: true, borrow: PhantomData };
+        Value { data: Data::Column(column), missing }
     }
 
     fn of(data: Data<'a>) -> Value<'a> {

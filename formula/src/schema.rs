@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::fmt;
 
 use dsvm::__private::Expose;
-use dsvm_compiler::host::{FieldKind, HostField, HostStruct, HostType};
+use dsvm_compiler::host::{FieldKind, HostField, HostItem, HostStruct, HostType};
 use foldhash::HashMap;
 
 use crate::SchemaError;
@@ -58,6 +58,10 @@ impl Type {
     /// The bytes of one value in a column.
     pub(crate) fn size(self) -> usize {
         HOST_TYPES[self as usize].1.scalar_size().map_or(size_of::<&str>(), |size| size as usize)
+    }
+
+    pub(crate) fn align(self) -> usize {
+        self.size().min(align_of::<&str>())
     }
 
     pub(crate) fn of_host(ty: &HostType) -> Option<Type> {
@@ -120,10 +124,19 @@ pub(crate) struct Field {
 /// The struct of which a batch is an array.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Record {
-    /// None for a struct of C.
-    pub identity: Option<TypeId>,
+    pub identity: Identity,
     pub size: u32,
     pub align: u32,
+}
+
+/// What tells one struct from another.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Identity {
+    Rust(TypeId),
+    /// Of a struct of C, no more can be known.
+    Foreign {
+        size: usize,
+    },
 }
 
 /// A position in [`Schema::inputs`].
@@ -179,13 +192,10 @@ impl Schema {
     pub fn of<T: Expose>() -> Result<Schema, SchemaError> {
         let layout =
             dsvm::foreign::layout_of::<T>().map_err(|error| SchemaError(error.to_string()))?;
-        Ok(Schema::of_layout(Some(TypeId::of::<T::Erased>()), layout))
+        Ok(Schema::of_layout(Identity::Rust(TypeId::of::<T::Erased>()), layout))
     }
 
-    fn of_layout(
-        identity: Option<TypeId>,
-        HostStruct { size, align, fields, .. }: HostStruct,
-    ) -> Schema {
+    fn of_layout(identity: Identity, HostStruct { size, align, fields, .. }: HostStruct) -> Schema {
         let schema = Schema { record: Some(Record { identity, size, align }), ..Schema::new() };
         fields.into_iter().fold(schema, |schema, HostField { name, offset, ty, kind }| {
             let Some(ty) = Type::of_host(&ty) else { return schema };
@@ -200,12 +210,47 @@ impl Schema {
     }
 
     /// A schema for the C library, whose cells of text are an address and then a length.
-    ///
-    /// `layout` must have passed the engine's checks. Its names need not be identifiers.
     #[doc(hidden)]
-    pub fn foreign(layout: Option<HostStruct>) -> Schema {
-        let schema = layout.map_or_else(Schema::new, |layout| Schema::of_layout(None, layout));
-        Schema { text_cell: [0, 8], is_foreign: true, ..schema }
+    pub fn foreign() -> Schema {
+        Schema::new().with_foreign_text()
+    }
+
+    /// The same, with the fields of the struct that `engine` has checked and knows as `name`.
+    #[doc(hidden)]
+    pub fn foreign_struct(engine: &dsvm::Engine, name: &str) -> Result<Schema, SchemaError> {
+        let interface = engine.foreign_interface();
+        let Some(HostItem::Struct(layout)) = interface.get(name) else {
+            return Err(SchemaError(format!("the engine has no struct `{name}`")));
+        };
+        let mut layout = layout.clone();
+        for field in &mut layout.fields {
+            if let HostType::Enum(name) = &field.ty
+                && let Some(HostItem::Enum(definition)) = interface.get(name)
+            {
+                field.ty = definition.storage.clone();
+            }
+        }
+        let (identity, align) = (Identity::Foreign { size: layout.size as usize }, layout.align);
+        let schema = Schema::of_layout(identity, layout).with_foreign_text();
+
+        // A plan knows a field by its offset alone, so it cannot tell the members of a union apart.
+        let mut by_offset = HashMap::default();
+        for Input { name: input, ty, field, .. } in &schema.inputs {
+            let earlier = by_offset.insert(field.as_ref().map(|field| field.offset), input);
+            let problem = match earlier {
+                Some(earlier) => format!("`{earlier}` and `{input}` have the same offset"),
+                None if ty.align() > align as usize => {
+                    format!("`{input}` needs an alignment of {}, not {align}", ty.align())
+                }
+                None => continue,
+            };
+            return Err(SchemaError(format!("`{name}`: {problem}")));
+        }
+        Ok(schema)
+    }
+
+    fn with_foreign_text(self) -> Schema {
+        Schema { text_cell: [0, 8], is_foreign: true, ..self }
     }
 
     /// Adds an input that comes as a column, with a value for each item.

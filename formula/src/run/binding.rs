@@ -55,6 +55,10 @@ pub fn bind(
 
     let has_records =
         schema.record.map(|record| record.identity) == batch.records.map(|records| records.1);
+    if let Some((record, (address, _))) = schema.record.zip(batch.records).filter(|_| has_records) {
+        check_array(address, record.align as usize, batch.len)
+            .map_err(|problem| ScoreError::Batch(format!("the array of items {problem}")))?;
+    }
     let mut has_missing = false;
     for &id in needed {
         let input = schema.input(id);
@@ -72,6 +76,10 @@ pub fn bind(
             (_, Bound::Absent) => return refuse(format!("the batch has no `{}`", input.name)),
             (_, checked) => matches!(checked, Bound::Missing | Bound::Column { mask: Some(_), .. }),
         };
+        if schema.is_foreign && input.ty == Type::Text {
+            // SAFETY: the statement above has bound it, or returned.
+            unsafe { check_foreign_text(schema, input, bound[id.0], batch) }?;
+        }
     }
     Ok(has_missing)
 }
@@ -87,13 +95,14 @@ fn check(schema: &Schema, input: &Input, value: Value<'_>, len: usize) -> Result
         }
         (_, Data::Missing) => Ok(Bound::Missing),
         (Scope::Item, Data::Column(column @ Column { ty, address, .. })) if ty == input.ty => {
-            let lengths = [column.len, value.missing.map_or(len, <[bool]>::len)];
+            let lengths = [column.len, value.missing.map_or(len, <[u8]>::len)];
             if let Some(other) = lengths.into_iter().find(|&it| it != len) {
                 return Err(format!("has {other} values for {len} items"));
             }
             if ty == Type::Text && column.is_foreign != schema.is_foreign {
                 return Err(wrong());
             }
+            check_array(address, ty.align(), len)?;
             let mask = value.missing.filter(|missing| has_any(missing));
             Ok(Bound::Column { address, mask: mask.map(|mask| mask.as_ptr().expose_provenance()) })
         }
@@ -104,9 +113,48 @@ fn check(schema: &Schema, input: &Input, value: Value<'_>, len: usize) -> Result
     }
 }
 
+/// A slice of Rust's always passes, and an array of C's may not.
+fn check_array(address: usize, align: usize, len: usize) -> Result<(), String> {
+    match (address, len) {
+        (_, 0) => Ok(()),
+        (0, _) => Err(format!("is null, for {len} items")),
+        _ if !address.is_multiple_of(align) => Err(format!("is not aligned to {align} bytes")),
+        _ => Ok(()),
+    }
+}
+
+/// A kernel reads the text of missing items too, so theirs is checked like any other.
+///
+/// # Safety
+/// `bound` must be what [`bind`] made of `batch` for `input`, which is text.
+unsafe fn check_foreign_text(
+    schema: &Schema,
+    input: &Input,
+    bound: Bound,
+    batch: &Batch<'_>,
+) -> Result<(), ScoreError> {
+    let has_lengths = match &input.field {
+        Some(field) => field.kind != FieldKind::Terminated,
+        None => matches!(bound, Bound::Column { .. }),
+    };
+    if !has_lengths {
+        return Ok(());
+    }
+    for item in 0..batch.len {
+        // SAFETY: the caller vouches for `bound`, and the loop keeps within the batch.
+        let problem = match unsafe { text_place(schema, input, bound, batch, item) } {
+            (_, length) if length > i32::MAX as usize => "has a negative or huge length",
+            (0, 1..) => "is null but has a length",
+            _ => continue,
+        };
+        return Err(ScoreError::Batch(format!("`{}` {problem}, for item {item}", input.name)));
+    }
+    Ok(())
+}
+
 /// With no early exit, this is vector code.
-fn has_any(flags: &[bool]) -> bool {
-    flags.iter().fold(false, |any, &flag| any | flag)
+fn has_any(flags: &[u8]) -> bool {
+    flags.iter().fold(0, |any, &flag| any | flag) != 0
 }
 
 fn request_value(ty: Type, data: Data<'_>) -> Option<[u64; 2]> {
@@ -144,11 +192,35 @@ pub unsafe fn text_at(
     batch: &Batch<'_>,
     item: usize,
 ) -> String {
-    let at = |address: usize| std::ptr::with_exposed_provenance::<u8>(address);
+    // SAFETY: the caller's promise is the same, and `bind` has refused null text with a length.
+    let bytes = unsafe {
+        match text_place(schema, input, bound, batch, item) {
+            (0, _) => &[],
+            (address, length) => std::slice::from_raw_parts(at(address), length),
+        }
+    };
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+fn at(address: usize) -> *const u8 {
+    std::ptr::with_exposed_provenance(address)
+}
+
+/// The address and the length of that text. A negative length comes out huge.
+///
+/// # Safety
+/// As for [`text_at`].
+unsafe fn text_place(
+    schema: &Schema,
+    input: &Input,
+    bound: Bound,
+    batch: &Batch<'_>,
+    item: usize,
+) -> (usize, usize) {
     // SAFETY: `bind` checked that the batch's memory is laid out as the schema says.
     unsafe {
         let word = |address: usize| at(address).cast::<usize>().read_unaligned();
-        let (address, length) = match (bound, &input.field, schema.record.zip(batch.records)) {
+        match (bound, &input.field, schema.record.zip(batch.records)) {
             (Bound::Value([address, length]), ..) => (address as usize, length as usize),
             (Bound::Column { address, .. }, ..) => {
                 schema.text_cell.map(|offset| word(address + 16 * item + offset as usize)).into()
@@ -163,7 +235,7 @@ pub unsafe fn text_at(
                         (&raw mut length)
                             .cast::<u8>()
                             .copy_from(at(start + *offset as usize), size);
-                        length
+                        ty.normalize(length as u64).map_or(length, |widened| widened as usize)
                     }
                     _ if address == 0 => 0,
                     _ => std::ffi::CStr::from_ptr(at(address).cast()).count_bytes(),
@@ -171,9 +243,6 @@ pub unsafe fn text_at(
                 (address, length)
             }
             _ => (0, 0),
-        };
-        let bytes =
-            if address == 0 { &[] } else { std::slice::from_raw_parts(at(address), length) };
-        String::from_utf8_lossy(bytes).into_owned()
+        }
     }
 }

@@ -28,13 +28,48 @@
 // Compile every function before any runs.
 #define DSVM_JIT_EAGER 2
 
+// The types of a formula's inputs. A `bool` is one byte, and any but 0 is true.
+#define DSVM_BOOL 1
+
+#define DSVM_I8 2
+
+#define DSVM_U8 3
+
+#define DSVM_I16 4
+
+#define DSVM_U16 5
+
+#define DSVM_I32 6
+
+#define DSVM_U32 7
+
+#define DSVM_I64 8
+
+#define DSVM_U64 9
+
+#define DSVM_F32 10
+
+#define DSVM_F64 11
+
+// A `dsvm_text`.
+#define DSVM_TEXT 12
+
+// In place of a type in a `dsvm_data`: this batch has no value at all for the input.
+#define DSVM_MISSING -1
+
+// The scope of an input with a value for each item.
+#define DSVM_PER_ITEM 0
+
+// The scope of an input with one value for the whole batch.
+#define DSVM_PER_REQUEST 1
+
 // What kind of thing went wrong. Later versions may add kinds at the end.
 typedef enum {
     // Nothing: the error is NULL.
     DSVM_KIND_NONE,
-    // The script does not compile.
+    // A script or a set of formulas does not compile.
     DSVM_KIND_COMPILE,
-    // A name could not be registered, or a function could not be looked up.
+    // A name could not be registered, or could not be looked up.
     DSVM_KIND_BINDING,
     // A file could not be read, or output could not be written.
     DSVM_KIND_IO,
@@ -70,6 +105,22 @@ typedef enum {
     DSVM_KIND_HALTED,
 } dsvm_kind;
 
+// Why the base scored a request that had an overlay. Later versions may add reasons at the end.
+typedef enum {
+    // There was no overlay, or it scored the request.
+    DSVM_FALLBACK_NONE,
+    // The overlay is still to be compiled.
+    DSVM_FALLBACK_NOT_LOADED,
+    // It does not compile.
+    DSVM_FALLBACK_INVALID,
+    // It failed on this batch.
+    DSVM_FALLBACK_FAILED,
+    // It ran out of time.
+    DSVM_FALLBACK_TIMED_OUT,
+    // It gave no finite score for an item, and the base does.
+    DSVM_FALLBACK_NON_FINITE,
+} dsvm_fallback;
+
 // A callback's way to the call in progress, on its own thread and until it returns.
 typedef struct dsvm_caller dsvm_caller;
 
@@ -80,6 +131,12 @@ typedef struct dsvm_engine dsvm_engine;
 // A failure. What is read from it lasts until it is freed.
 typedef struct dsvm_error dsvm_error;
 
+// A base that does not change, and a cache of compiled overlays. Threads may share it.
+typedef struct dsvm_experiments dsvm_experiments;
+
+// Compiled formulas. Threads may share them. Names that are read from them last until they are freed.
+typedef struct dsvm_formulas dsvm_formulas;
+
 // A script's function whose type has been checked. It works with every instance of its program,
 // on any thread. While it exists, a reload that lacks the function is refused.
 typedef struct dsvm_function dsvm_function;
@@ -88,8 +145,19 @@ typedef struct dsvm_function dsvm_function;
 // every function that takes it gives `DSVM_KIND_MISUSE`.
 typedef struct dsvm_instance dsvm_instance;
 
+// Formulas to put on top of a base. Threads may share it. Two with the same name and text are the
+// same overlay, so a new text is a new version.
+typedef struct dsvm_overlay dsvm_overlay;
+
 // A compiled script. Threads may share it, and it can be replaced while they call it.
 typedef struct dsvm_program dsvm_program;
+
+// The inputs that formulas may name. Changes do not affect formulas already loaded.
+typedef struct dsvm_schema dsvm_schema;
+
+// The working memory for scoring, by any formulas. Once it has seen a batch as large, it allocates
+// nothing. Any thread may use it, one at a time: a second use at once gives `DSVM_KIND_MISUSE`.
+typedef struct dsvm_scorer dsvm_scorer;
 
 // Stops an instance from any thread. It may outlive the instance.
 typedef struct dsvm_stop_handle dsvm_stop_handle;
@@ -171,6 +239,86 @@ typedef struct {
     // How many times in a row it stands in the stack: more than once in recursion.
     size_t repeats;
 } dsvm_frame;
+
+// Hears of each overlay that does not compile, and of each batch that one fails. Several threads
+// may call it at once. The text lasts until it returns.
+typedef void (*dsvm_alert)(void *data,
+                           const char *overlay,
+                           dsvm_fallback fallback,
+                           const char *reason);
+
+// Totals since `dsvm_experiments_new`. The first seven count requests, by their `dsvm_fallback`.
+typedef struct {
+    uint64_t without_overlay;
+    uint64_t by_overlay;
+    uint64_t not_loaded;
+    uint64_t invalid;
+    uint64_t failed;
+    uint64_t timed_out;
+    uint64_t non_finite;
+    // The overlays that have left the cache. If this keeps rising, the cache is too small.
+    uint64_t evicted;
+    // The overlays in the cache now, invalid ones included.
+    uint64_t cached;
+} dsvm_counters;
+
+// An input that formulas need.
+typedef struct {
+    const char *name;
+    int type;
+    int scope;
+} dsvm_input;
+
+// What a batch has for one input.
+typedef struct {
+    const char *name;
+    // Such as `DSVM_F64`, or `DSVM_MISSING`. A column has exactly the schema's type, and a
+    // request's value any that fits it.
+    int type;
+    int scope;
+    // For `DSVM_PER_ITEM`, `span` is the column. For `DSVM_PER_REQUEST`, the member for the type.
+    dsvm_value value;
+    // NULL, or for each value of a column a byte, which is not 0 if it is missing. Text that is
+    // missing must still be valid, as `{NULL, 0}` is.
+    const bool *missing;
+} dsvm_data;
+
+// The items of a request, and its other inputs. All of it is lent for one call, and not copied.
+typedef struct {
+    // The number of items.
+    size_t length;
+    // For a schema of a struct, the array and the `sizeof` of one. Otherwise NULL and 0.
+    const void *items;
+    size_t item_size;
+    // `count` inputs. Those that the formulas do not need may be left out.
+    const dsvm_data *inputs;
+    size_t count;
+} dsvm_batch;
+
+// One output, for every item in the order of the batch.
+typedef struct {
+    const char *name;
+    // One that is missing is NaN here.
+    const double *values;
+    // Which are missing. It may be NULL if none is.
+    const bool *missing;
+} dsvm_output;
+
+// The results for one batch. What it points to lies in the scorer until that is next used or is
+// freed, so copy an output to pass it back in.
+typedef struct {
+    // The number of items.
+    size_t length;
+    // `count` outputs, in the order of `dsvm_formulas_output`. There is at least one.
+    const dsvm_output *outputs;
+    size_t count;
+    // The name of the overlay, or of the base, that gave all of them.
+    const char *version;
+    // Why that is the base, if the request had an overlay.
+    dsvm_fallback fallback;
+    // The same in words, or "".
+    const char *reason;
+} dsvm_scores;
 
 // Takes `length` bytes of output. Returning false fails the script's call with `DSVM_KIND_IO`.
 typedef bool (*dsvm_writer)(void *data, const char *bytes, size_t length);
@@ -293,6 +441,109 @@ void *dsvm_error_payload(const dsvm_error *error);
 
 // Frees an error, with its payload.
 void dsvm_error_free(dsvm_error *error);
+
+// Makes an overlay, which messages and results call `name`. Its formulas are not checked yet.
+dsvm_error *dsvm_overlay_new(const char *name, const char *text, dsvm_overlay **out);
+
+// Frees an overlay. Its compiled form stays in any cache that has it.
+void dsvm_overlay_free(dsvm_overlay *overlay);
+
+// Starts experiments on `base`. The `capacity` overlays that were used last are kept compiled, and
+// each may take `timeout_microseconds` over a batch. For 0, those are 256 overlays and 250 ms.
+// `alert` may be NULL.
+dsvm_error *dsvm_experiments_new(const dsvm_formulas *base,
+                                 size_t capacity,
+                                 uint64_t timeout_microseconds,
+                                 dsvm_alert alert,
+                                 void *data,
+                                 dsvm_destroy destroy,
+                                 dsvm_experiments **out);
+
+// Frees experiments. No alert follows: it waits for one in progress, so an alert must not call it.
+void dsvm_experiments_free(dsvm_experiments *experiments);
+
+// Compiles `overlay` on this thread, unless it is loaded, so that no request has to miss it. `out`
+// may be NULL. Otherwise it gets the formulas with the overlay in force, which the caller frees.
+dsvm_error *dsvm_experiments_preload(const dsvm_experiments *experiments,
+                                     const dsvm_overlay *overlay,
+                                     dsvm_formulas **out);
+
+// Reads what has happened so far.
+dsvm_error *dsvm_experiments_counters(const dsvm_experiments *experiments, dsvm_counters *out);
+
+// Compiles `text`, which messages and results call `name`. It may call the functions of `engine`.
+// The outputs are the `count` formulas named in `outputs`, or with none, those that nothing uses.
+dsvm_error *dsvm_formulas_new(const dsvm_engine *engine,
+                              const dsvm_schema *schema,
+                              const char *name,
+                              const char *text,
+                              const char *const *outputs,
+                              size_t count,
+                              dsvm_formulas **out);
+
+// Frees formulas.
+void dsvm_formulas_free(dsvm_formulas *formulas);
+
+// Reads the input at `index` of those that the formulas need. False if there is none.
+bool dsvm_formulas_input(const dsvm_formulas *formulas, size_t index, dsvm_input *out);
+
+// The name of the output at `index`, or NULL if there is none.
+const char *dsvm_formulas_output(const dsvm_formulas *formulas, size_t index);
+
+// Switches machine code off, or back on, for the next batch: of these formulas, of their base and
+// of all its overlays. The scores are the same either way.
+dsvm_error *dsvm_formulas_set_jit_enabled(const dsvm_formulas *formulas, bool is_enabled);
+
+// Gives every value that `item` had on the way to its scores, a line for each. It is too slow for
+// every request. Free it with `dsvm_string_free`.
+dsvm_error *dsvm_formulas_explain(const dsvm_formulas *formulas,
+                                  const dsvm_batch *batch,
+                                  size_t item,
+                                  char **out);
+
+// The same as `{"steps": [{"name", "formula", "is_output", "type", "value"}]}`.
+dsvm_error *dsvm_formulas_explain_json(const dsvm_formulas *formulas,
+                                       const dsvm_batch *batch,
+                                       size_t item,
+                                       char **out);
+
+// Makes a schema with no inputs.
+dsvm_schema *dsvm_schema_new(void);
+
+// Makes a schema whose items are an array of the struct that `dsvm_engine_add_struct` called
+// `name`. Each field that is a number, a `bool`, an enum or text is an input, read in place.
+dsvm_error *dsvm_schema_of_struct(const dsvm_engine *engine, const char *name, dsvm_schema **out);
+
+// Frees a schema.
+void dsvm_schema_free(dsvm_schema *schema);
+
+// Adds an input of a type such as `DSVM_F64`, in place of any of that name. Its scope is
+// `DSVM_PER_ITEM`, for a column, or `DSVM_PER_REQUEST`.
+dsvm_error *dsvm_schema_add(dsvm_schema *schema, const char *name, int type, int scope);
+
+// Says that `field` is missing in the items whose `bool` field `flag` is true.
+dsvm_error *dsvm_schema_missing_when(dsvm_schema *schema, const char *field, const char *flag);
+
+// Makes a scorer with no memory yet.
+dsvm_scorer *dsvm_scorer_new(void);
+
+// Frees a scorer, with its latest scores.
+void dsvm_scorer_free(dsvm_scorer *scorer);
+
+// Computes every output for every item. On failure, `out` has no items and no outputs.
+dsvm_error *dsvm_formulas_score(const dsvm_formulas *formulas,
+                                const dsvm_scorer *scorer,
+                                const dsvm_batch *batch,
+                                dsvm_scores *out);
+
+// Scores all of the batch by `overlay` if that is loaded and works, and otherwise all of it by the
+// base. It fails only if the base does. `overlay` may be NULL. One that is not loaded is compiled
+// in the background, for later requests.
+dsvm_error *dsvm_experiments_score(const dsvm_experiments *experiments,
+                                   const dsvm_scorer *scorer,
+                                   const dsvm_overlay *overlay,
+                                   const dsvm_batch *batch,
+                                   dsvm_scores *out);
 
 // Frees a function.
 void dsvm_function_free(dsvm_function *function);

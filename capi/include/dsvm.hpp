@@ -2,102 +2,10 @@
 // The comments in dsvm.h say what each call does.
 #pragma once
 
-#include <algorithm>
-#include <chrono>
-#include <initializer_list>
-
-#include "dsvm/call.hpp"
+#include "dsvm/engine.hpp"
+#include "dsvm/formulas.hpp"
 
 namespace dsvm {
-
-class Program;
-
-enum class Jit { Auto = DSVM_JIT_AUTO, Off = DSVM_JIT_OFF, Eager = DSVM_JIT_EAGER };
-
-namespace detail {
-
-// C would stop reading at a zero, and compile half a script.
-inline const char *c_str(const std::string &text) {
-    if (text.find('\0') != text.npos)
-        throw std::invalid_argument("text for dsvm cannot hold a zero");
-    return text.c_str();
-}
-
-// A time that has run out must not become 0, which is no limit, or wrap around.
-inline uint64_t at_least_one(std::chrono::microseconds time) {
-    return std::max<int64_t>(time.count(), 1);
-}
-
-} // namespace detail
-
-// What scripts may call, and how they are run.
-class Engine {
-  public:
-    void set_jit(Jit mode) { detail::check(dsvm_engine_set_jit(raw(), static_cast<int>(mode))); }
-    void set_stack_limit(size_t bytes) { detail::check(dsvm_engine_set_stack_limit(raw(), bytes)); }
-    void set_memory_limit(size_t bytes) {
-        detail::check(dsvm_engine_set_memory_limit(raw(), bytes));
-    }
-    void set_timeout(std::chrono::microseconds time) {
-        detail::check(dsvm_engine_set_timeout(raw(), detail::at_least_one(time)));
-    }
-    void allow_output() { detail::check(dsvm_engine_allow_output(raw())); }
-    void allow_imports(const std::string &directory) {
-        detail::check(dsvm_engine_allow_imports(raw(), detail::c_str(directory)));
-    }
-
-    // Adds a number, a `bool` or text.
-    template <class T> void add_constant(const std::string &name, const T &value) {
-        if constexpr (std::is_arithmetic_v<T>) {
-            std::string declaration = detail::spell<T>() + " " + name;
-            if constexpr (std::is_integral_v<T>)
-                detail::check(dsvm_engine_add_integer(raw(), declaration.c_str(), value));
-            else detail::check(dsvm_engine_add_real(raw(), declaration.c_str(), value));
-        } else {
-            detail::check(
-                dsvm_engine_add_text(raw(), name.c_str(), detail::c_str(std::string(value))));
-        }
-    }
-
-    template <class E> void add_enum(std::initializer_list<std::pair<const char *, E>> constants) {
-        std::vector<dsvm_variant> variants;
-        for (auto [name, value] : constants)
-            variants.push_back({name, static_cast<int32_t>(value)});
-        std::string storage = detail::spell<std::underlying_type_t<E>>();
-        detail::check(dsvm_engine_add_enum(raw(), Name<E>::value, storage.c_str(), variants.data(),
-                                           variants.size()));
-    }
-
-    // Scripts see these fields in place. They can neither make nor copy a `T`.
-    template <class T> void add_struct(std::initializer_list<Field<T>> fields) {
-        std::vector<dsvm_field> all;
-        for (const auto &it : fields)
-            all.push_back({it.declaration.c_str(), it.offset, it.length_type, it.length_offset});
-        detail::check(dsvm_engine_add_struct(raw(), Name<T>::value, sizeof(T), alignof(T), false,
-                                             all.data(), all.size()));
-    }
-
-    // Adds a lambda or a function, which several threads may call at once.
-    template <class F> void add_function(const std::string &name, F function) {
-        using Trampoline = decltype(detail::trampoline_for<F>(std::function(function)));
-        std::string prototype = Trampoline::prototype(name);
-        detail::check(dsvm_engine_add_callback(raw(), prototype.c_str(), Trampoline::run,
-                                               new F(std::move(function)), detail::destroy<F>));
-    }
-
-    // All that is registered, as the text of a `.dsi` file.
-    std::string declarations() const {
-        return detail::take_string(detail::make<char>(dsvm_engine_declarations, raw()));
-    }
-
-    Program compile(const std::string &name, const std::string &source) const;
-
-    // For the C API, such as `dsvm_engine_add_function`.
-    dsvm_engine *raw() const { return raw_.get(); }
-
-  private:
-    detail::Owned<dsvm_engine, dsvm_engine_free> raw_{dsvm_engine_new()};
-};
 
 // Reloads a program until it is destroyed.
 using Watcher = detail::Owned<dsvm_watcher, dsvm_watcher_free>;

@@ -5,6 +5,7 @@ use std::ffi::{CString, c_char, c_void};
 use std::{fmt, io, ptr};
 
 use dsvm::{BindingError, Diagnostics, ErrorKind, Halt, ReloadError, RuntimeError};
+use dsvm_formula::{SchemaError, ScoreError};
 
 use crate::boundary::{c_string, free, utf8};
 use crate::user_data::{Destroy, UserData};
@@ -18,9 +19,9 @@ pub type Result<T> = std::result::Result<T, Box<Error>>;
 pub enum Kind {
     /// Nothing: the error is NULL.
     None,
-    /// The script does not compile.
+    /// A script or a set of formulas does not compile.
     Compile,
-    /// A name could not be registered, or a function could not be looked up.
+    /// A name could not be registered, or could not be looked up.
     Binding,
     /// A file could not be read, or output could not be written.
     Io,
@@ -175,6 +176,29 @@ impl From<ReloadError> for Box<Error> {
             ReloadError::Start(error) => error.into(),
             ReloadError::Function(error) => error.into(),
             other => Error::new(Kind::Internal, &other.to_string()),
+        }
+    }
+}
+
+impl From<SchemaError> for Box<Error> {
+    fn from(error: SchemaError) -> Box<Error> {
+        Error::new(Kind::Binding, &error.to_string())
+    }
+}
+
+impl From<ScoreError> for Box<Error> {
+    fn from(error: ScoreError) -> Box<Error> {
+        let message = error.to_string();
+        match error {
+            ScoreError::Batch(_) => Error::new(Kind::Misuse, &message),
+            ScoreError::Timeout => Error::new(Kind::Timeout, &message),
+            // The cause has the kind, the stack and the payload, but does not name the formula.
+            ScoreError::Function { cause, .. } | ScoreError::Limit(cause) => {
+                let mut error = Box::<Error>::from(cause);
+                error.message = c_string(&message);
+                error
+            }
+            _ => Error::new(Kind::Internal, &message),
         }
     }
 }

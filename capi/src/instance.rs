@@ -2,11 +2,11 @@
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
-use std::sync::{Mutex, MutexGuard, TryLockError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use crate::boundary::{create, free, guard, required};
-use crate::error::{Error, Kind, Result};
+use crate::boundary::{create, free, guard, required, unshared};
+use crate::error::{Error, Result};
 use crate::function::Function;
 use crate::program::Program;
 use crate::value::Value;
@@ -21,16 +21,9 @@ pub struct StopHandle(dsvm::StopHandle);
 /// What callbacks get from `dsvm_caller_state`.
 pub struct CallState(pub *mut c_void);
 
-/// Takes the instance for this thread. It never waits, since this thread may be the one that has it.
+/// Takes the instance for this thread.
 pub fn idle(instance: Option<&Instance>) -> Result<MutexGuard<'_, dsvm::Instance>> {
-    match required(instance, "instance")?.0.try_lock() {
-        Ok(instance) => Ok(instance),
-        // An instance stays usable when a panic passes through it.
-        Err(TryLockError::Poisoned(poisoned)) => Ok(poisoned.into_inner()),
-        Err(TryLockError::WouldBlock) => {
-            Err(Error::new(Kind::Misuse, "the instance is already running"))
-        }
-    }
+    unshared(&required(instance, "instance")?.0, "instance")
 }
 
 /// Makes an instance whose globals have their initial values.

@@ -8,6 +8,7 @@ mod boundary;
 mod callback;
 mod engine;
 mod error;
+mod formula;
 mod function;
 mod instance;
 mod output;

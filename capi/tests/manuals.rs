@@ -28,6 +28,12 @@ fn the_c_manual_quotes_tested_code() {
 }
 
 #[test]
+fn the_formulas_manual_quotes_tested_code() {
+    let sources = ["examples/c/formulas.c", "examples/cpp/formulas.cpp"];
+    assert_quotes("docs/formulas-from-c.md", &sources);
+}
+
+#[test]
 fn the_cpp_manual_quotes_tested_code() {
     assert_quotes("docs/cpp.md", &["examples/cpp/ranking_service.cpp"]);
 }

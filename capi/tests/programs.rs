@@ -56,12 +56,91 @@ fn the_cpp_example_builds_with_cmake() {
 #[test]
 #[ignore = "needs valgrind"]
 fn the_c_example_is_clean_under_valgrind() {
-    assert_eq!(Executable::build(MINIMAL, Linking::Shared).run_under_valgrind(), RANKED);
+    assert_eq!(Executable::build(MINIMAL, Linking::Shared).run_under_valgrind(&[]), RANKED);
 }
 
 #[test]
 #[ignore = "needs g++ and valgrind"]
 fn the_cpp_example_is_clean_under_valgrind() {
     let service = Executable::build("examples/cpp/ranking_service.cpp", Linking::Shared);
-    assert_eq!(service.run_under_valgrind(), SERVED);
+    assert_eq!(service.run_under_valgrind(&[]), SERVED);
+}
+
+mod formulas {
+    use super::*;
+
+    const C_EXAMPLE: &str = "examples/c/formulas.c";
+    const CPP_EXAMPLE: &str = "examples/cpp/formulas.cpp";
+    const SCORING: &str = "capi/tests/c/formulas.c";
+    const MISUSE: &str = "capi/tests/c/formulas_misuse.c";
+    const EXPERIMENTS: &str = "capi/tests/c/experiments.c";
+    const CPP_API: &str = "capi/tests/cpp/formulas.cpp";
+
+    /// The two examples do the same: one on columns, and one on structs.
+    const SCORED: &str = "\
+feed.dsf: 0.5 0.25 0
+bolder: 0.75 0.375 0
+alert: reckless: `score` is inf for item 0, and finite in the base
+feed.dsf: 0.5 0.25 0
+";
+
+    fn is_clean_under_valgrind(example: &str, tests: &[&str]) {
+        assert_eq!(Executable::build(example, Linking::Shared).run_under_valgrind(&[]), SCORED);
+        for source in tests {
+            let test = Executable::build(source, Linking::Shared);
+            for mode in ["off", "eager"] {
+                assert_eq!(test.run_under_valgrind(&[mode]), "passed\n");
+            }
+        }
+    }
+
+    #[test]
+    fn the_c_example_runs() {
+        assert_eq!(Executable::build(C_EXAMPLE, Linking::Static).run(&[]), SCORED);
+    }
+
+    #[test]
+    fn c_scores_columns_and_structs() {
+        passes_in_both_modes(SCORING, Linking::Shared);
+    }
+
+    #[test]
+    fn misuse_from_c_is_refused() {
+        passes_in_both_modes(MISUSE, Linking::Shared);
+    }
+
+    #[test]
+    fn experiments_from_c_fall_back() {
+        passes_in_both_modes(EXPERIMENTS, Linking::Shared);
+    }
+
+    #[test]
+    #[cfg(target_env = "gnu")]
+    fn a_warm_scorer_allocates_nothing() {
+        passes_in_both_modes("capi/tests/c/formulas_allocation.c", Linking::Shared);
+    }
+
+    #[test]
+    #[ignore = "needs g++"]
+    fn the_cpp_example_runs() {
+        assert_eq!(Executable::build(CPP_EXAMPLE, Linking::Shared).run(&[]), SCORED);
+    }
+
+    #[test]
+    #[ignore = "needs g++"]
+    fn the_cpp_api_works() {
+        passes_in_both_modes(CPP_API, Linking::Shared);
+    }
+
+    #[test]
+    #[ignore = "needs valgrind"]
+    fn c_is_clean_under_valgrind() {
+        is_clean_under_valgrind(C_EXAMPLE, &[SCORING, MISUSE, EXPERIMENTS]);
+    }
+
+    #[test]
+    #[ignore = "needs g++ and valgrind"]
+    fn cpp_is_clean_under_valgrind() {
+        is_clean_under_valgrind(CPP_EXAMPLE, &[CPP_API]);
+    }
 }

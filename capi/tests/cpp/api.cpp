@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include "dsvm.hpp"
+#include "thrown_by.hpp"
 
 using namespace std::chrono_literals;
 
@@ -32,16 +33,6 @@ static dsvm::Engine make_engine() {
     dsvm::Engine engine;
     engine.set_jit(jit_mode);
     return engine;
-}
-
-template <class Exception, class Action> static Exception thrown_by(Action action) {
-    try {
-        action();
-    } catch (const Exception &exception) {
-        return exception;
-    }
-    std::cerr << "nothing was thrown\n";
-    std::abort();
 }
 
 template <class Action> static dsvm_kind kind_of(Action action) {

@@ -61,9 +61,9 @@ impl Executable {
         run(Command::new(self.path()).args(arguments).current_dir(&self.0))
     }
 
-    pub fn run_under_valgrind(&self) -> String {
+    pub fn run_under_valgrind(&self, arguments: &[&str]) -> String {
         let mut valgrind = Command::new("valgrind");
         valgrind.args(["-q", "--error-exitcode=1", "--leak-check=full", "--fair-sched=yes"]);
-        run(valgrind.arg(self.path()).current_dir(&self.0))
+        run(valgrind.arg(self.path()).args(arguments).current_dir(&self.0))
     }
 }

@@ -1,0 +1,184 @@
+// Ranking formulas, and experiments on them. Include "dsvm.hpp".
+#pragma once
+
+#include "batch.hpp"
+#include "engine.hpp"
+
+namespace dsvm {
+
+// The inputs that formulas may name.
+class Schema {
+  public:
+    Schema() : raw_(dsvm_schema_new()) {}
+
+    // The items are an array of `T`, which `Engine::add_struct` has described.
+    template <class T> static Schema of(const Engine &engine) {
+        return Schema(
+            detail::make<dsvm_schema>(dsvm_schema_of_struct, engine.raw(), Name<T>::value));
+    }
+
+    // `T` is a number, `bool`, an enum or, for text, `std::string_view`.
+    template <class T> Schema &item(const std::string &name) {
+        return add(name, detail::input_type<T>(), DSVM_PER_ITEM);
+    }
+    template <class T> Schema &request(const std::string &name) {
+        return add(name, detail::input_type<T>(), DSVM_PER_REQUEST);
+    }
+
+    Schema &missing_when(const std::string &field, const std::string &flag) {
+        detail::check(
+            dsvm_schema_missing_when(raw_.get(), detail::c_str(field), detail::c_str(flag)));
+        return *this;
+    }
+
+  private:
+    friend class Formulas;
+
+    explicit Schema(dsvm_schema *raw) : raw_(raw) {}
+
+    Schema &add(const std::string &name, int type, int scope) {
+        detail::check(dsvm_schema_add(raw_.get(), detail::c_str(name), type, scope));
+        return *this;
+    }
+
+    detail::Owned<dsvm_schema, dsvm_schema_free> raw_;
+};
+
+// The working memory for scoring, for one thread at a time.
+class Scorer {
+    friend class Experiments;
+    friend class Formulas;
+
+    detail::Owned<dsvm_scorer, dsvm_scorer_free> raw_{dsvm_scorer_new()};
+};
+
+// An input that formulas need, with a type such as `DSVM_F64` and a scope such as `DSVM_PER_ITEM`.
+struct Input {
+    std::string name;
+    int type, scope;
+};
+
+// Compiled formulas. Threads may share them.
+class Formulas {
+  public:
+    Formulas(const Engine &engine, const Schema &schema, const std::string &name,
+             const std::string &text, const std::vector<std::string> &outputs = {}) {
+        std::vector<const char *> names;
+        for (const auto &output : outputs) names.push_back(detail::c_str(output));
+        raw_.reset(detail::make<dsvm_formulas>(dsvm_formulas_new, engine.raw(), schema.raw_.get(),
+                                               detail::c_str(name), detail::c_str(text),
+                                               names.data(), names.size()));
+    }
+
+    std::vector<Input> inputs() const {
+        std::vector<Input> all;
+        for (dsvm_input it; dsvm_formulas_input(raw_.get(), all.size(), &it);)
+            all.push_back({it.name, it.type, it.scope});
+        return all;
+    }
+
+    std::vector<std::string> outputs() const {
+        std::vector<std::string> all;
+        while (const char *name = dsvm_formulas_output(raw_.get(), all.size())) all.push_back(name);
+        return all;
+    }
+
+    Scores score(Scorer &scorer, const Batch &batch) const {
+        dsvm_scores scores;
+        detail::check(dsvm_formulas_score(raw_.get(), scorer.raw_.get(), batch.raw(), &scores));
+        return Scores(scores);
+    }
+
+    std::string explain(const Batch &batch, size_t item) const {
+        return detail::take_string(
+            detail::make<char>(dsvm_formulas_explain, raw_.get(), batch.raw(), item));
+    }
+    std::string explain_json(const Batch &batch, size_t item) const {
+        return detail::take_string(
+            detail::make<char>(dsvm_formulas_explain_json, raw_.get(), batch.raw(), item));
+    }
+
+    void set_jit_enabled(bool is_enabled) const {
+        detail::check(dsvm_formulas_set_jit_enabled(raw_.get(), is_enabled));
+    }
+
+  private:
+    friend class Experiments;
+
+    explicit Formulas(dsvm_formulas *raw) : raw_(raw) {}
+
+    detail::Owned<dsvm_formulas, dsvm_formulas_free> raw_;
+};
+
+// Formulas to put on top of a base. Threads may share it.
+class Overlay {
+  public:
+    Overlay(const std::string &name, const std::string &text)
+        : raw_(detail::make<dsvm_overlay>(dsvm_overlay_new, detail::c_str(name),
+                                          detail::c_str(text))) {}
+
+  private:
+    friend class Experiments;
+
+    detail::Owned<dsvm_overlay, dsvm_overlay_free> raw_;
+};
+
+struct Alert {
+    std::string_view overlay;
+    dsvm_fallback fallback;
+    std::string_view reason;
+};
+
+// How experiments behave. What is not set has the default of `dsvm_experiments_new`.
+struct ExperimentSettings {
+    std::optional<size_t> capacity;
+    std::optional<std::chrono::microseconds> timeout;
+    // Several threads may call it at once. What it throws is dropped, and the request is served.
+    std::function<void(const Alert &)> on_alert;
+};
+
+// A base that does not change, and a cache of compiled overlays. Threads may share it.
+class Experiments {
+  public:
+    explicit Experiments(const Formulas &base, ExperimentSettings settings = {}) {
+        using Observer = decltype(settings.on_alert);
+        dsvm_alert tell = [](void *data, const char *overlay, dsvm_fallback fallback,
+                             const char *reason) noexcept {
+            try {
+                (*static_cast<Observer *>(data))({overlay, fallback, reason});
+            } catch (...) {
+            }
+        };
+        if (!settings.on_alert) tell = nullptr;
+        size_t capacity = settings.capacity ? std::max<size_t>(*settings.capacity, 1) : 0;
+        uint64_t timeout = settings.timeout ? detail::at_least_one(*settings.timeout) : 0;
+        raw_.reset(detail::make<dsvm_experiments>(
+            dsvm_experiments_new, base.raw_.get(), capacity, timeout, tell,
+            new Observer(std::move(settings.on_alert)), detail::destroy<Observer>));
+    }
+
+    Formulas preload(const Overlay &overlay) const {
+        return Formulas(
+            detail::make<dsvm_formulas>(dsvm_experiments_preload, raw_.get(), overlay.raw_.get()));
+    }
+
+    // `overlay` may be null. This throws only if the base fails.
+    Scores score(Scorer &scorer, const Overlay *overlay, const Batch &batch) const {
+        dsvm_scores scores;
+        detail::check(dsvm_experiments_score(raw_.get(), scorer.raw_.get(),
+                                             overlay ? overlay->raw_.get() : nullptr, batch.raw(),
+                                             &scores));
+        return Scores(scores);
+    }
+
+    dsvm_counters counters() const {
+        dsvm_counters counters;
+        detail::check(dsvm_experiments_counters(raw_.get(), &counters));
+        return counters;
+    }
+
+  private:
+    detail::Owned<dsvm_experiments, dsvm_experiments_free> raw_;
+};
+
+} // namespace dsvm

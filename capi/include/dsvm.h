@@ -460,6 +460,7 @@ dsvm_error *dsvm_experiments_new(const dsvm_formulas *base,
                                  dsvm_experiments **out);
 
 // Frees experiments. No alert follows: it waits for one in progress, so an alert must not call it.
+// An overlay that is being compiled is finished in the background, and keeps the engine until then.
 void dsvm_experiments_free(dsvm_experiments *experiments);
 
 // Compiles `overlay` on this thread, unless it is loaded, so that no request has to miss it. `out`

@@ -143,6 +143,7 @@ pub unsafe extern "C" fn dsvm_experiments_new(
 }
 
 /// Frees experiments. No alert follows: it waits for one in progress, so an alert must not call it.
+/// An overlay that is being compiled is finished in the background, and keeps the engine until then.
 #[unsafe(no_mangle)]
 pub extern "C" fn dsvm_experiments_free(experiments: Option<Box<Experiments>>) {
     free(experiments);

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <threads.h>
 
+#include "alone.h"
 #include "formulas.h"
 
 static const uint64_t NO_TIMEOUT = UINT64_MAX;
@@ -208,6 +209,7 @@ int main(int argc, char **argv) {
     dsvm_scorer_free(scorer);
     dsvm_formulas_free(base);
     // An overlay that is still being compiled keeps the engine's callbacks until it is done.
-    while (!is_engine_gone) thrd_yield();
+    wait_until_alone();
+    assert(is_engine_gone);
     puts("passed");
 }

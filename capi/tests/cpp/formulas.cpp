@@ -6,6 +6,7 @@
 #include <fstream>
 #include <thread>
 
+#include "../c/alone.h"
 #include "dsvm.hpp"
 #include "thrown_by.hpp"
 
@@ -203,5 +204,6 @@ int main(int argc, char **argv) {
     structs_are_read_in_place();
     every_failure_falls_back();
     threads_share_experiments();
+    wait_until_alone();
     std::cout << "passed\n";
 }

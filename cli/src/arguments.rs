@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::formulas::{DataOptions, DiffOptions, ScoreOptions};
+
 /// Runs DScript: a safe, C-like language that compiles its hot code to x86-64.
 #[derive(Parser)]
 #[command(name = "dsvm", version, after_help = EXIT_CODES)]
@@ -20,23 +22,43 @@ Refused input exits 65, a run-time error 70, and bad usage 2.";
 pub enum Command {
     /// Run a script's `main`
     Run(RunOptions),
-    /// Report the errors and warnings of scripts without running them
-    Check {
-        /// The scripts
-        #[arg(required = true)]
-        files: Vec<PathBuf>,
-        /// Check against the bindings in this .dsi file, which a host wrote
-        #[arg(long, value_name = "FILE")]
-        host: Option<PathBuf>,
-    },
-    /// Show a script at one stage of its compilation
-    Dump {
-        /// The script
-        file: PathBuf,
-        /// What to show
-        #[arg(long, value_enum, default_value_t = Stage::Bytecode)]
-        stage: Stage,
-    },
+    /// Report the errors and warnings of scripts or formulas without running them
+    Check(CheckOptions),
+    /// Show a script or formulas at one stage of their compilation
+    Dump(DumpOptions),
+    /// Score items with formulas, and print them as CSV
+    Score(ScoreOptions),
+    /// Show what an overlay changes: in the formulas, the code and the scores
+    Diff(DiffOptions),
+}
+
+#[derive(Args)]
+pub struct CheckOptions {
+    /// The scripts, or the formulas (.dsf)
+    #[arg(required = true)]
+    pub files: Vec<PathBuf>,
+    /// Check scripts against the bindings in this .dsi file, which a host wrote
+    #[arg(long, value_name = "FILE")]
+    pub host: Option<PathBuf>,
+    /// Formulas that replace or add to those of the file
+    #[arg(long, value_name = "FILE")]
+    pub overlay: Option<PathBuf>,
+    #[command(flatten)]
+    pub data: DataOptions,
+}
+
+#[derive(Args)]
+pub struct DumpOptions {
+    /// The script, or the formulas (.dsf)
+    pub file: PathBuf,
+    /// What to show
+    #[arg(long, value_enum, default_value_t = Stage::Bytecode)]
+    pub stage: Stage,
+    /// Formulas that replace or add to those of the file
+    #[arg(long, value_name = "FILE")]
+    pub overlay: Option<PathBuf>,
+    #[command(flatten)]
+    pub data: DataOptions,
 }
 
 #[derive(Args)]
@@ -87,8 +109,12 @@ impl From<Jit> for dsvm::JitMode {
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Stage {
-    /// The syntax tree
+    /// A script's syntax tree
     Ast,
+    /// The graph of formulas, in Graphviz's DOT language
+    Dag,
+    /// The DScript that formulas become
+    Code,
     /// The interpreter's instructions
     Bytecode,
     /// The JIT's optimised SSA form
@@ -97,13 +123,15 @@ pub enum Stage {
     Asm,
 }
 
-impl From<Stage> for dsvm::Stage {
-    fn from(stage: Stage) -> Self {
-        match stage {
-            Stage::Ast => Self::Ast,
-            Stage::Bytecode => Self::Bytecode,
-            Stage::Ir => Self::Ir,
-            Stage::Asm => Self::Asm,
+impl Stage {
+    /// The same stage of a script, if scripts have it.
+    pub fn of_script(self) -> Option<dsvm::Stage> {
+        match self {
+            Stage::Ast => Some(dsvm::Stage::Ast),
+            Stage::Bytecode => Some(dsvm::Stage::Bytecode),
+            Stage::Ir => Some(dsvm::Stage::Ir),
+            Stage::Asm => Some(dsvm::Stage::Asm),
+            Stage::Dag | Stage::Code => None,
         }
     }
 }

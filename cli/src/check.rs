@@ -5,12 +5,21 @@ use std::process::ExitCode;
 
 use dsvm::{Files, Interface};
 
+use crate::arguments::CheckOptions;
 use crate::exit::Failure;
-use crate::script;
+use crate::{formulas, script};
 
-pub fn check(files: &[PathBuf], host: Option<&Path>) -> Result<ExitCode, Failure> {
-    let interface = host.map(read_interface).transpose()?;
+pub fn check(options: &CheckOptions) -> Result<ExitCode, Failure> {
+    let CheckOptions { files, host, overlay, data } = options;
+    for file in files {
+        formulas::refuse_options_for_script(file, overlay.as_deref(), data)?;
+        if host.is_some() && formulas::is_formula_file(file) {
+            return Err(Failure::Usage("--host is for scripts, not for formulas".to_owned()));
+        }
+    }
+    let interface = host.as_deref().map(read_interface).transpose()?;
     let check_one = |file: &PathBuf| match &interface {
+        _ if formulas::is_formula_file(file) => formulas::check(file, overlay.as_deref(), data),
         Some(interface) => check_against(interface, file),
         None => script::load(&script::checking_engine(), file).map(drop),
     };

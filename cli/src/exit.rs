@@ -9,12 +9,17 @@ use dsvm::{Diagnostics, RuntimeError};
 /// `EX_DATAERR` and `EX_SOFTWARE` of `sysexits.h`.
 const REFUSED: u8 = 65;
 const RUN_TIME_ERROR: u8 = 70;
+/// As clap exits.
+const BAD_USAGE: u8 = 2;
 
 pub enum Failure {
+    /// The options do not go together.
+    Usage(String),
     /// The input is unusable, for a reason that has no place in it.
     Refused(String),
     Diagnosed(Diagnostics),
     RunTime(RuntimeError),
+    Scoring(String),
     Output(io::Error),
 }
 
@@ -23,6 +28,8 @@ impl Failure {
         let (code, text) = match self {
             // The reader has all that it wants, as `head` does.
             _ if self.is_closed_pipe() => return ExitCode::SUCCESS,
+            Failure::Usage(reason) => (BAD_USAGE, format!("error: {reason}")),
+            Failure::Scoring(reason) => (RUN_TIME_ERROR, format!("error: {reason}")),
             Failure::Refused(reason) => (REFUSED, format!("error: {reason}")),
             Failure::Diagnosed(diagnostics) => (REFUSED, format!("{diagnostics:#}")),
             Failure::RunTime(error) => (RUN_TIME_ERROR, error.report(true)),
@@ -40,10 +47,19 @@ impl Failure {
             Failure::RunTime(error) => {
                 std::error::Error::source(error).and_then(|source| source.downcast_ref())
             }
-            Failure::Refused(_) | Failure::Diagnosed(_) => None,
+            _ => None,
         };
         error.is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe)
     }
+}
+
+/// Writes to standard output.
+pub fn print(text: &str) -> Result<(), Failure> {
+    io::stdout().write_all(text.as_bytes()).map_err(Failure::Output)
+}
+
+pub fn warn(text: impl Display) {
+    say(format_args!("warning: {text}"));
 }
 
 /// Writes a line to standard error, in colour only where that is wanted.

@@ -2,12 +2,14 @@
 
 mod arguments;
 mod check;
+mod dump;
 mod exit;
+mod formulas;
+mod items;
 mod run;
 mod script;
 mod system;
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -22,11 +24,10 @@ fn main() -> ExitCode {
 fn execute(command: Command) -> Result<ExitCode, Failure> {
     match command {
         Command::Run(options) => return run::run(&options),
-        Command::Check { files, host } => return check::check(&files, host.as_deref()),
-        Command::Dump { file, stage } => {
-            let listing = script::load(&script::checking_engine(), &file)?.dump(stage.into());
-            std::io::stdout().write_all(listing.as_bytes()).map_err(Failure::Output)?;
-        }
+        Command::Check(options) => return check::check(&options),
+        Command::Dump(options) => dump::dump(&options)?,
+        Command::Score(options) => formulas::score(&options)?,
+        Command::Diff(options) => formulas::diff(&options)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -18,6 +18,7 @@ use dsvm_compiler::scalar::{BinaryOp, Cond, MathFn, UnaryOp};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
+pub use self::builtins::Builtin;
 pub use self::lower::{Lowered, lower};
 pub use self::terms::{Sort, Term};
 use crate::schema::InputId;

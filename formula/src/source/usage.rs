@@ -4,6 +4,7 @@ use dsvm_compiler::scalar::Cond;
 use foldhash::HashMap;
 
 use super::{Parsed, Source};
+use crate::graph::Builtin;
 use crate::syntax::{ExprId, ExprKind, Infix};
 use crate::{Schema, Type};
 
@@ -67,6 +68,19 @@ impl Source {
             .into_iter()
             .map(|(name, first)| Need { name: name.clone(), usage: groups.usage(first) })
             .collect()
+    }
+
+    /// Whether an output needs a function over the batch, such as `rank` or `mean`. If none does,
+    /// items get the same scores however they are split into batches.
+    pub fn uses_batch_functions(&self) -> bool {
+        use Builtin::{MinMax, Rank, ReciprocalRank, Summary, ZScore};
+        let parsed = &*self.0;
+        parsed.needed.iter().flat_map(|&id| parsed.exprs(id)).any(|expr| {
+            let ExprKind::Call(name, ..) = &expr.kind else { return false };
+            let builtin = Builtin::named(name);
+            matches!(builtin, Some(Summary(_) | Rank | ReciprocalRank | MinMax | ZScore))
+                && parsed.functions.get(&parsed.engine, name).is_none()
+        })
     }
 
     /// A schema that fits, for checking formulas without their data: each need is a column of

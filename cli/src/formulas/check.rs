@@ -1,0 +1,40 @@
+//! `dsvm check` for formulas.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use dsvm_formula::{Formulas, Scope};
+
+use super::{DataOptions, load, near_miss};
+use crate::exit::{Failure, print, warn};
+
+pub fn check(base: &Path, overlay: Option<&Path>, data: &DataOptions) -> Result<(), Failure> {
+    let formulas = load(base, overlay, data)?;
+    let is_assumed = data.items.is_none();
+    if is_assumed {
+        warn_of_near_misses(&formulas);
+    }
+    let mut text = format!("{}\n", formulas.name());
+    _ = writeln!(text, "  inputs{}:", if is_assumed { " (types assumed)" } else { "" });
+    for input in formulas.inputs() {
+        let scope = if input.scope() == Scope::Request { ", per request" } else { "" };
+        _ = writeln!(text, "    {}: {}{scope}", input.name(), input.ty());
+    }
+    text += "  outputs:\n";
+    formulas.source().outputs().for_each(|output| _ = writeln!(text, "    {output}"));
+    print(&text)
+}
+
+/// Without data, a misspelled formula passes for an input.
+fn warn_of_near_misses(formulas: &Formulas) {
+    let source = formulas.source();
+    let definitions: Vec<_> = source.definitions().map(|it| (it.name(), it.uses())).collect();
+    for name in formulas.inputs().filter(|it| it.scope() == Scope::Item).map(|it| it.name()) {
+        // `click = log(clicks)` cannot mean itself.
+        let others = definitions.iter().filter(|(_, uses)| !uses.contains(&name));
+        if let Some(meant) = near_miss(name, others.map(|&(formula, _)| formula)) {
+            let file = formulas.name();
+            warn(format!("{file}: `{name}` is taken for an input; did you mean `{meant}`?"));
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Cells as the typed values that formulas read.
+
+use std::borrow::Cow;
+
+use dsvm_formula::{Type, Value};
+
+use crate::items::Cell;
+
+/// What an input has held so far. A blank leaves no trace.
+#[derive(Clone, Copy, Default)]
+pub struct Seen {
+    negative: bool,
+    above_i64: bool,
+    real: bool,
+    text: bool,
+}
+
+impl Seen {
+    pub fn note(&mut self, cell: Cell<'_>) {
+        match cell {
+            Cell::Missing => {}
+            Cell::Integer(integer) => {
+                self.negative |= integer < 0;
+                self.above_i64 |= integer > i64::MAX.into();
+            }
+            Cell::Real(_) => self.real = true,
+            Cell::Text(_) => self.text = true,
+        }
+    }
+
+    /// The narrowest type that holds it all.
+    pub fn ty(self) -> Type {
+        match self {
+            Seen { text: true, .. } => Type::Text,
+            Seen { real: true, .. } | Seen { negative: true, above_i64: true, .. } => Type::F64,
+            Seen { above_i64: true, .. } => Type::U64,
+            _ => Type::I64,
+        }
+    }
+}
+
+/// Whether it is an integer that an `f64` cannot tell from its neighbours.
+pub fn is_long_integer(cell: Cell<'_>) -> bool {
+    matches!(cell, Cell::Integer(integer) if integer.unsigned_abs() > 1 << f64::MANTISSA_DIGITS)
+}
+
+enum Values<'a> {
+    Signed(Vec<i64>),
+    Unsigned(Vec<u64>),
+    Real(Vec<f64>),
+    Text(Vec<Cow<'a, str>>),
+}
+
+pub struct Column<'a> {
+    values: Values<'a>,
+    missing: Vec<bool>,
+}
+
+impl<'a> Column<'a> {
+    /// `ty` must hold all the `cells`.
+    pub fn new(cells: &[Cell<'a>], ty: Type) -> Column<'a> {
+        let integers =
+            cells.iter().map(|cell| if let Cell::Integer(integer) = cell { *integer } else { 0 });
+        let values = match ty {
+            Type::I64 => Values::Signed(integers.map(|integer| integer as i64).collect()),
+            Type::U64 => Values::Unsigned(integers.map(|integer| integer as u64).collect()),
+            Type::F64 => Values::Real(cells.iter().map(as_real).collect()),
+            _ => Values::Text(cells.iter().map(as_text).collect()),
+        };
+        Column { values, missing: cells.iter().map(|cell| matches!(cell, Cell::Missing)).collect() }
+    }
+
+    /// Text in the form in which [`Column::for_items`] lends it.
+    pub fn texts(&self) -> Vec<&str> {
+        match &self.values {
+            Values::Text(texts) => texts.iter().map(|text| &**text).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn for_items<'b>(&'b self, texts: &'b [&'b str]) -> Value<'b> {
+        let value: Value<'b> = match &self.values {
+            Values::Signed(values) => values.into(),
+            Values::Unsigned(values) => values.into(),
+            Values::Real(values) => values.into(),
+            Values::Text(_) => texts.into(),
+        };
+        value.with_missing(&self.missing)
+    }
+
+    /// The value of a column of one cell.
+    pub fn for_request(&self) -> Value<'_> {
+        match &self.values {
+            _ if self.missing[0] => Value::MISSING,
+            Values::Signed(values) => values[0].into(),
+            Values::Unsigned(values) => values[0].into(),
+            Values::Real(values) => values[0].into(),
+            Values::Text(values) => (&*values[0]).into(),
+        }
+    }
+}
+
+fn as_real(cell: &Cell<'_>) -> f64 {
+    match *cell {
+        Cell::Integer(integer) => integer as f64,
+        Cell::Real(real) => real,
+        Cell::Missing | Cell::Text(_) => 0.0,
+    }
+}
+
+/// Equal numbers get one spelling, so `3.0 == 3` holds whatever other rows have made of the type.
+fn as_text<'a>(cell: &Cell<'a>) -> Cow<'a, str> {
+    match *cell {
+        Cell::Missing => "".into(),
+        Cell::Integer(integer) => integer.to_string().into(),
+        Cell::Real(real) => real.to_string().into(),
+        Cell::Text(text) => text.into(),
+    }
+}

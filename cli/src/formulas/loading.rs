@@ -1,0 +1,97 @@
+//! From files to formulas.
+
+use std::path::Path;
+
+use dsvm::{Engine, Files};
+use dsvm_formula::{Formulas, Schema, Source, Type, Usage};
+
+use super::DataOptions;
+use super::batches::{Batches, Split};
+use super::inputs::Inputs;
+use super::settings::{self, Setting};
+use crate::exit::{Failure, warn};
+use crate::items::{Cell, Items};
+use crate::script;
+
+/// For the functions of imported scripts, as `dsvm run` allows by default.
+const MEMORY_LIMIT: usize = 512 << 20;
+
+/// Imported scripts get no input or output, as those carry the items.
+pub fn engine() -> Engine {
+    let mut engine = Engine::new();
+    engine.set_resolver(Files::anywhere()).set_memory_limit(MEMORY_LIMIT);
+    engine
+}
+
+pub fn read_base(engine: &Engine, path: &Path) -> Result<Source, Failure> {
+    Source::parse(engine, &path.display().to_string(), &script::read(path)?)
+        .map_err(Failure::Diagnosed)
+}
+
+pub fn with_overlay(base: &Source, path: Option<&Path>) -> Result<Source, Failure> {
+    let Some(path) = path else { return Ok(base.clone()) };
+    base.with_overlay(&path.display().to_string(), &script::read(path)?).map_err(Failure::Diagnosed)
+}
+
+/// Opens the items, whose header is known by the columns that `sources` need.
+pub fn open_items(
+    path: &Path,
+    sources: &[&Source],
+    settings: &[Setting],
+    shows_progress: bool,
+) -> Result<Items, Failure> {
+    settings::check(settings, sources)?;
+    let needs: Vec<_> = sources.iter().flat_map(|source| source.needs()).collect();
+    let is_column = |name: &&str| settings.iter().all(|setting| setting.name != *name);
+    let wanted: Vec<_> = needs.iter().map(|need| need.name()).filter(is_column).collect();
+    Items::open(path, &wanted, shows_progress)
+}
+
+/// Compiles for the types of the items, all of which it reads. Without items, types are assumed.
+pub fn load(base: &Path, overlay: Option<&Path>, data: &DataOptions) -> Result<Formulas, Failure> {
+    let base = read_base(&engine(), base)?;
+    let source = with_overlay(&base, overlay)?;
+    let Some(path) = &data.items else {
+        settings::check(&data.settings, &[&source])?;
+        return load_without_items(&source, &[&base], &data.settings);
+    };
+    let items = open_items(path, &[&source], &data.settings, true)?;
+    let mut inputs = Inputs::new(&source, &items, data)?;
+    let mut batches = Batches::new(items, Split::Anywhere, None);
+    while let Some(rows) = batches.next()? {
+        inputs.with_batch(rows, |_, _| ())?;
+    }
+    batches.finish().iter().chain(inputs.warnings()).for_each(warn);
+    Ok(inputs.formulas().clone())
+}
+
+/// The inputs of the other `versions` come first, so that the code of all numbers them alike.
+pub fn load_without_items(
+    source: &Source,
+    versions: &[&Source],
+    settings: &[Setting],
+) -> Result<Formulas, Failure> {
+    let needs = source.needs();
+    let mut text_usages = Vec::new();
+    for need in &needs {
+        if let Some(setting) = settings.iter().find(|setting| setting.name == need.name())
+            && let Cell::Text(_) = setting.cell(need.usage())?
+        {
+            text_usages.push(need.usage());
+        }
+    }
+    let mut schema = Schema::new();
+    for assumed in versions.iter().chain([&source]).map(|version| version.assumed_schema()) {
+        schema = assumed.inputs().iter().fold(schema, |all, it| all.item(it.name(), it.ty()));
+    }
+    for need in &needs {
+        // What is compared with a setting that is text must be text too.
+        let is_text = need.usage() == Usage::Text || text_usages.contains(&need.usage());
+        let ty = if is_text { Type::Text } else { Type::F64 };
+        schema = match settings.iter().any(|setting| setting.name == need.name()) {
+            true => schema.request(need.name(), ty),
+            false => schema.item(need.name(), ty),
+        };
+    }
+    Formulas::load(source, &schema).map_err(Failure::Diagnosed)
+}

@@ -1,0 +1,75 @@
+//! The command line of `score` and `diff`, and what `check` and `dump` share with them.
+
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+
+use super::settings::Setting;
+use crate::arguments::Jit;
+use crate::items::Decimal;
+
+#[derive(Args)]
+pub struct DataOptions {
+    /// The items, as CSV or JSON Lines; - is standard input
+    #[arg(long, value_name = "FILE")]
+    pub items: Option<PathBuf>,
+    /// An input that is the same for all items; may be repeated
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = Setting::parse)]
+    pub settings: Vec<Setting>,
+    /// The decimal mark of the items, if their first rows do not show it
+    #[arg(long, value_enum, value_name = "MARK")]
+    pub decimal: Option<Decimal>,
+    /// One more word that stands for a missing value in the items; may be repeated
+    #[arg(long, value_name = "WORD", allow_negative_numbers = true)]
+    pub missing: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct ScoreOptions {
+    /// The formulas
+    pub base: PathBuf,
+    #[command(flatten)]
+    pub data: DataOptions,
+    /// Formulas that replace or add to those of the base
+    #[arg(long, value_name = "FILE")]
+    pub overlay: Option<PathBuf>,
+    /// A formula to print, in place of those that nothing uses; may be repeated
+    #[arg(long = "output", value_name = "NAME")]
+    pub outputs: Vec<String>,
+    /// Print only the best N by the first output, best first
+    #[arg(long, value_name = "N")]
+    pub top: Option<NonZeroUsize>,
+    /// Score each run of rows with one value in this column as a batch of its own
+    #[arg(long, value_name = "COLUMN")]
+    pub request_id: Option<String>,
+    /// Show every value on the way to one item's scores; the first item is row 1
+    #[arg(long, value_name = "ROW", conflicts_with = "top")]
+    pub explain: Option<NonZeroU64>,
+    /// Give the explanation as JSON
+    #[arg(long, requires = "explain")]
+    pub json: bool,
+    /// When to compile to machine code
+    #[arg(long, value_enum, default_value_t = Jit::Auto)]
+    pub jit: Jit,
+    /// Fail once scoring has taken this long, as in 250ms or 2s
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Args)]
+pub struct DiffOptions {
+    /// The formulas
+    pub base: PathBuf,
+    /// Formulas that replace or add to those of the base
+    pub overlay: PathBuf,
+    #[command(flatten)]
+    pub data: DataOptions,
+    /// How many of the best items to compare, and of the biggest moves to list
+    #[arg(long, value_name = "N", default_value = "10", requires = "items")]
+    pub top: NonZeroUsize,
+    /// Also compare the generated code
+    #[arg(long)]
+    pub code: bool,
+}

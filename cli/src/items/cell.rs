@@ -1,0 +1,76 @@
+//! What one cell means, given what the formulas do with it.
+
+use dsvm_formula::Usage;
+
+use super::{Decimal, quoted};
+
+/// How pandas, databases and spreadsheets write a missing value.
+const MISSING: [&str; 8] = ["", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "\\N"];
+
+/// These are missing where a number belongs. As text they may be meant: `NA` is also Namibia.
+const PERHAPS_MISSING: [&str; 5] = ["NA", "N/A", "None", "Null", "NaN"];
+
+#[derive(Clone, Copy)]
+pub enum Cell<'a> {
+    Missing,
+    /// It fits an `i64` or a `u64`.
+    Integer(i128),
+    Real(f64),
+    Text(&'a str),
+}
+
+/// How a file writes its values.
+pub struct Notation {
+    pub decimal: Decimal,
+    /// The user's own words for a missing value.
+    pub missing: Vec<String>,
+}
+
+pub fn may_mean_missing(text: &str) -> bool {
+    PERHAPS_MISSING.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
+/// Without the spaces round it, nor the quotes that a space after the separator has left in it.
+pub fn unpadded(text: &str) -> &str {
+    let trimmed = text.trim();
+    let in_quotes = || trimmed.strip_prefix('"')?.strip_suffix('"');
+    if text.starts_with(' ') { in_quotes().unwrap_or(trimmed) } else { trimmed }
+}
+
+impl Notation {
+    /// A cell that `is_string` is known to be text, spaces and all, unless it has to be a number.
+    pub fn read<'a>(
+        &self,
+        bytes: &'a [u8],
+        is_string: bool,
+        usage: Usage,
+    ) -> Result<Cell<'a>, String> {
+        let written = str::from_utf8(bytes)
+            .map_err(|_| format!("{} is not UTF-8; save the file as UTF-8", quoted(bytes)))?;
+        let is_verbatim = is_string && usage != Usage::Number;
+        let text = if is_verbatim { written } else { unpadded(written) };
+        if self.missing.iter().any(|word| word == text) || !is_verbatim && MISSING.contains(&text) {
+            return Ok(Cell::Missing);
+        }
+        match usage {
+            Usage::Text => Ok(Cell::Text(text)),
+            Usage::Number if may_mean_missing(text) => Ok(Cell::Missing),
+            Usage::Number => self.decimal.parse(text).ok_or_else(|| {
+                format!("{} is not a number; {}", quoted(bytes), self.decimal.help(text))
+            }),
+            Usage::Either { .. } => Ok(self.plain_number(text).unwrap_or(Cell::Text(text))),
+        }
+    }
+
+    /// Not a code that merely parses as a number: `007`, `12e45`, or an id of thirty digits.
+    fn plain_number(&self, text: &str) -> Option<Cell<'static>> {
+        if let [b'0', b'0'..=b'9', ..] | [b'+', ..] = text.as_bytes() {
+            return None;
+        }
+        match self.decimal.parse(text)? {
+            Cell::Real(real) if real == 0.0 && text.starts_with('-') => Some(Cell::Integer(0)),
+            Cell::Real(_) if !text.contains(['.', ',']) => None,
+            number => Some(number),
+        }
+    }
+}

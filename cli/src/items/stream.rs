@@ -1,0 +1,54 @@
+//! The bytes of a file or of standard input, whose beginning can be looked at first.
+
+use std::fs::File;
+use std::io::{self, Chain, Cursor, IsTerminal, Read};
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use indicatif::{ProgressBar, ProgressStyle};
+
+/// Room for a title and a header of thousands of columns.
+const HEAD_BYTES: u64 = 256 << 10;
+
+pub struct Stream(Chain<Cursor<Vec<u8>>, Box<dyn Read>>);
+
+impl Stream {
+    pub fn open(path: &Path, shows_progress: bool) -> io::Result<Stream> {
+        let (mut bytes, size): (Box<dyn Read>, u64) = if path == "-" {
+            (Box::new(io::stdin()), 0)
+        } else {
+            let file = File::open(path)?;
+            let size = file.metadata()?.len();
+            (Box::new(file), size)
+        };
+        if shows_progress && io::stderr().is_terminal() {
+            bytes = Box::new(progress_bar(size).wrap_read(bytes));
+        }
+        // Without a byte-order mark the bytes pass as they are, so Latin-1 cells come out unchanged.
+        let mut text =
+            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+        let mut head = Vec::new();
+        text.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+        Ok(Stream(Cursor::new(head).chain(Box::new(text))))
+    }
+
+    pub fn head(&self) -> &[u8] {
+        self.0.get_ref().0.get_ref()
+    }
+}
+
+impl Read for Stream {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer)
+    }
+}
+
+/// It clears itself when it is dropped. The `size` of a pipe is 0.
+fn progress_bar(size: u64) -> ProgressBar {
+    let template = match size {
+        0 => "{bytes} read, {bytes_per_sec}",
+        _ => "{bar:30} {bytes} of {total_bytes} read, {eta} left",
+    };
+    let style = ProgressStyle::with_template(template).expect("both templates are valid");
+    ProgressBar::new(size).with_style(style)
+}

@@ -109,7 +109,7 @@ impl Batches {
         Ok((count > 0).then(|| &self.rows[..count]))
     }
 
-    /// Closes the file, which clears its progress bar, and gives its warning.
+    /// Closes the file, which clears its line of progress, and gives its warning.
     pub fn finish(self) -> Option<String> {
         self.items.warning()
     }

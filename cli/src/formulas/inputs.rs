@@ -40,15 +40,21 @@ impl Inputs {
             Origin::Column(at) if input.need.usage() == Usage::Number => Some(at),
             _ => None,
         });
-        let decimal =
-            data.decimal.unwrap_or_else(|| items.decimal_mark(&Vec::from_iter(number_columns)));
+        let decimal = match data.decimal {
+            Some(decimal) => decimal,
+            None => items.decimal_mark(&Vec::from_iter(number_columns))?,
+        };
         let seen = vec![Seen::default(); inputs.len()];
         let types = types(&inputs, &seen);
 
-        // With the other columns, a message can suggest them. Old scores are not inputs.
-        let others = items.header.names.iter().filter(|&name| {
-            !name.contains(char::is_control) && source.outputs().all(|output| output != name)
-        });
+        // With the other columns, a message can suggest them, or say that a formula hides one.
+        let is_old_score = |name: &str| {
+            source.outputs().any(|output| output == name)
+                || source.definition(name).is_some()
+                    && source.definitions().all(|needed| needed.name() != name)
+        };
+        let names = items.header.names.iter();
+        let others = names.filter(|name| !name.contains(char::is_control) && !is_old_score(name));
         let schema = others.fold(Schema::new(), |schema, name| schema.item(name, Type::Text));
         let formulas = Formulas::load(source, &with_inputs(schema, &inputs, &types));
         Ok(Inputs {

@@ -56,7 +56,7 @@ fn open_items(options: &ScoreOptions, source: &Source) -> Result<Items, Failure>
         return Err(Failure::Usage("name the items with --items, or pipe them in".to_owned()));
     }
     let path = options.data.items.as_deref().unwrap_or(Path::new("-"));
-    // A bar would be torn by rows that scroll past it.
+    // The line of progress would be torn by rows that scroll past it.
     let prints_at_end =
         options.explain.is_some() || options.top.is_some() && options.request_id.is_none();
     let shows_progress = prints_at_end || !io::stdout().is_terminal();

@@ -29,6 +29,7 @@ pub struct Delimited {
     /// The columns up to the last that has a name.
     named_columns: usize,
     rows_read: u64,
+    pub warning: Option<String>,
 }
 
 fn reader<R: Read>(bytes: R, separator: u8) -> Reader<R> {
@@ -41,6 +42,10 @@ fn is_blank(cell: &[u8]) -> bool {
     cell.trim_ascii().is_empty()
 }
 
+fn is_label_of_totals(cell: &[u8]) -> bool {
+    ["total", "totals", "grand total"].iter().any(|it| cell.eq_ignore_ascii_case(it.as_bytes()))
+}
+
 /// The separator, and how many records stand above the header: the row with most `wanted` names.
 fn find_header(head: &[u8], wanted: &[&str]) -> Option<(u8, usize)> {
     let wanted: HashSet<_> = wanted.iter().map(|name| loosely(name)).collect();
@@ -48,12 +53,16 @@ fn find_header(head: &[u8], wanted: &[&str]) -> Option<(u8, usize)> {
     for separator in SEPARATORS {
         let records = reader(head, separator).into_byte_records().map_while(Result::ok);
         let filled = records.enumerate().filter(|(_, cells)| !cells.iter().all(is_blank));
-        for (nth, (above, cells)) in filled.take(HEADER_ROWS).enumerate() {
+        let mut widest = 0;
+        for (above, cells) in filled.take(HEADER_ROWS) {
             let names: HashSet<_> = cells.iter().map(|cell| loosely(&name_in(cell))).collect();
             let matches = names.intersection(&wanted).count();
-            if matches > 0 || nth == 0 {
+            // Below a row as full as itself it is an item, whose text happens to be a name.
+            let is_under_title = matches > 0 && widest < cells.len().max(2);
+            if widest == 0 || is_under_title {
                 candidates.push(((matches, cells.len()), (separator, above)));
             }
+            widest = widest.max(cells.iter().filter(|cell| !is_blank(cell)).count());
         }
     }
     candidates.into_iter().min_by_key(|&(fit, _)| Reverse(fit)).map(|(_, found)| found)
@@ -86,6 +95,7 @@ impl Delimited {
             usual_cells: None,
             named_columns: last_named.map_or(0, |at| at + 1),
             rows_read: 0,
+            warning: None,
         };
         let (mut sample, mut row) = (VecDeque::new(), Row::default());
         while sample.len() < SAMPLE_ROWS && file.read(&mut row)? {
@@ -114,6 +124,9 @@ impl Delimited {
         // The reader stops after a line feed, but between a carriage return and its line feed.
         let line = self.reader.position().line() - u64::from(!self.has_crlf);
         row.place = Place { row: self.rows_read, line };
+        if self.warning.is_none() && row.cells.get(0).is_some_and(is_label_of_totals) {
+            self.warning = Some(format!("{} looks like totals, but counts as an item", row.place));
+        }
         self.fit_to_header(row).map(|()| true)
     }
 

@@ -5,6 +5,7 @@ mod delimited;
 mod header;
 mod json_lines;
 mod number;
+mod progress;
 mod stream;
 
 use std::collections::VecDeque;
@@ -99,17 +100,26 @@ impl Items {
     }
 
     /// The decimal mark that the first rows show. Ask before reading any.
-    pub fn decimal_mark(&self, number_columns: &[usize]) -> Decimal {
-        let rows = || self.sample.iter().map(|row| &row.cells);
-        let mut numbers = rows().flat_map(|cells| number_columns.iter().map(|&at| &cells[at]));
-        let shown = numbers.find_map(Decimal::shown_by).or_else(|| match &self.format {
-            // Here `1.234` may well be a thousand, so the other columns have their say.
-            Format::Delimited(file) if file.separator == b';' => {
-                rows().flatten().find_map(Decimal::shown_by)
-            }
-            _ => None,
-        });
-        shown.unwrap_or(Decimal::Point)
+    pub fn decimal_mark(&self, number_columns: &[usize]) -> Result<Decimal, Failure> {
+        let numbers = || {
+            let rows = self.sample.iter();
+            rows.flat_map(|row| number_columns.iter().map(move |&at| (row.place, &row.cells[at])))
+        };
+        let shown = numbers().find_map(|(_, cell)| Decimal::shown_by(cell));
+        let has_semicolons = matches!(&self.format, Format::Delimited(it) if it.separator == b';');
+        if shown.is_some() || !has_semicolons {
+            return Ok(shown.unwrap_or(Decimal::Point));
+        }
+        // Between semicolons `1.234` may well be a thousand, so the other columns have their say.
+        let shown = self.sample.iter().flat_map(|row| &row.cells).find_map(Decimal::shown_by);
+        let has_mark = |cell: &[u8]| cell.contains(&b'.') || cell.contains(&b',');
+        match (shown, numbers().find(|(_, cell)| has_mark(cell))) {
+            (None, Some((place, cell))) => Err(self.refuse(format!(
+                "{place}: {} may have decimals or thousands; pass --decimal point or --decimal comma",
+                quoted(cell)
+            ))),
+            _ => Ok(shown.unwrap_or(Decimal::Point)),
+        }
     }
 
     pub fn refuse(&self, problem: impl Display) -> Failure {
@@ -117,10 +127,11 @@ impl Items {
     }
 
     pub fn warning(&self) -> Option<String> {
-        match &self.format {
-            Format::JsonLines(file) => Some(format!("{}: {}", self.name, file.warning.as_ref()?)),
-            Format::Delimited(_) => None,
-        }
+        let warning = match &self.format {
+            Format::Delimited(file) => &file.warning,
+            Format::JsonLines(file) => &file.warning,
+        };
+        warning.as_ref().map(|warning| format!("{}: {warning}", self.name))
     }
 }
 

@@ -5,7 +5,8 @@ use std::io::{self, Chain, Cursor, IsTerminal, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use indicatif::{ProgressBar, ProgressStyle};
+
+use super::progress::Progress;
 
 /// Room for a title and a header of thousands of columns.
 const HEAD_BYTES: u64 = 256 << 10;
@@ -22,7 +23,7 @@ impl Stream {
             (Box::new(file), size)
         };
         if shows_progress && io::stderr().is_terminal() {
-            bytes = Box::new(progress_bar(size).wrap_read(bytes));
+            bytes = Box::new(Progress::new(bytes, size));
         }
         // Without a byte-order mark the bytes pass as they are, so Latin-1 cells come out unchanged.
         let mut text =
@@ -41,14 +42,4 @@ impl Read for Stream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer)
     }
-}
-
-/// It clears itself when it is dropped. The `size` of a pipe is 0.
-fn progress_bar(size: u64) -> ProgressBar {
-    let template = match size {
-        0 => "{bytes} read, {bytes_per_sec}",
-        _ => "{bar:30} {bytes} of {total_bytes} read, {eta} left",
-    };
-    let style = ProgressStyle::with_template(template).expect("both templates are valid");
-    ProgressBar::new(size).with_style(style)
 }

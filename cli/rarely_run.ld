@@ -1,0 +1,38 @@
+/* Linux maps a program in large pieces around each page that it touches. Keeping apart what a short
+   `dsvm run` never touches saves it about a megabyte. A name that matches nothing does no harm. */
+
+SECTIONS {
+  .rodata.rarely_read : {
+    *libdsvm_formula-*:*(.rodata .rodata.*)
+    *libdsvm_math-*:*(.rodata .rodata.*)
+    *libencoding_rs-*:*(.rodata .rodata.*)
+    *libiced_x86-*:*(.rodata .rodata.*)
+    *liblibm-*:*(.rodata .rodata.*)
+    *libregalloc2-*:*(.rodata .rodata.*)
+    *libserde_json-*:*(.rodata .rodata.*)
+    *libunicode_width-*:*(.rodata .rodata.*)
+    *libzmij-*:*(.rodata .rodata.*)
+    *(.gcc_except_table .gcc_except_table.*)
+  }
+} INSERT AFTER .eh_frame;
+
+SECTIONS {
+  .text.rarely_run : {
+    /* Formulas */
+    *libcsv*-*:*(.text .text.*)
+    *libdsvm_formula-*:*(.text .text.*)
+    *libencoding_rs*-*:*(.text .text.*)
+    *libserde_*-*:*(.text .text.*)
+    *(.text.*4dsvm8formulas* .text.*4dsvm5items* .text.*dsvm..items* .text.*serde_json*)
+    /* The JIT */
+    *libdsvm_jit-*:*(.text .text.*)
+    *libiced_x86-*:*(.text .text.*)
+    *libregalloc2-*:*(.text .text.*)
+    /* Maths functions */
+    *libdsvm_math-*:*(.text .text.*)
+    *liblibm-*:*(.text .text.*)
+    /* Messages and backtraces */
+    *libannotate_snippets-*:*(.text .text.*)
+    *(.text.*addr2line* .text.*backtrace_rs* .text.*gimli* .text.*miniz_oxide* .text.*rustc_demangle*)
+  }
+} INSERT AFTER .plt;

@@ -1,0 +1,85 @@
+//! The commands for formulas, as their users run them.
+
+mod documented;
+mod files;
+mod inspecting;
+#[cfg(target_os = "linux")]
+mod process;
+mod scoring;
+mod types;
+
+use std::fs::{self, File};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+/// A folder with `f.dsf` and `items`, in which commands run with `items` as their standard input.
+struct Folder(TempDir);
+
+struct Ran {
+    code: Option<i32>,
+    bytes: Vec<u8>,
+    out: String,
+    err: String,
+}
+
+impl Folder {
+    fn new(formulas: &str, items: impl AsRef<[u8]>) -> Folder {
+        Folder(tempfile::tempdir().unwrap()).with("f.dsf", formulas).with("items", items)
+    }
+
+    fn with(self, name: &str, contents: impl AsRef<[u8]>) -> Folder {
+        fs::write(self.0.path().join(name), contents).unwrap();
+        self
+    }
+
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_dsvm"));
+        command.args(arguments.split_whitespace()).current_dir(&self.0);
+        command.stdin(File::open(self.0.path().join("items")).unwrap());
+        command
+    }
+
+    fn run(&self, arguments: &str) -> Ran {
+        let output = self.command(arguments).output().unwrap();
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        let (out, err) = (text(&output.stdout), text(&output.stderr));
+        Ran { code: output.status.code(), bytes: output.stdout, out, err }
+    }
+}
+
+fn score(formulas: &str, items: impl AsRef<[u8]>, options: &str) -> Ran {
+    Folder::new(formulas, items).run(&format!("score f.dsf {options}"))
+}
+
+impl Ran {
+    /// The output of a run that had nothing to complain of.
+    #[track_caller]
+    fn clean(&self) -> &str {
+        assert_eq!((self.code, &*self.err), (Some(0), ""));
+        &self.out
+    }
+
+    /// The last cell of each row, without the header.
+    #[track_caller]
+    fn scores(&self) -> Vec<&str> {
+        last_cells(self.clean())
+    }
+
+    #[track_caller]
+    fn scores_with_warning(&self, warning: &str) -> Vec<&str> {
+        assert_eq!(self.code, Some(0), "{}", self.err);
+        assert!(self.err.starts_with("warning") && self.err.contains(warning), "{}", self.err);
+        last_cells(&self.out)
+    }
+
+    #[track_caller]
+    fn fails(&self, code: i32, message: &str) {
+        assert_eq!(self.code, Some(code), "{}", self.err);
+        assert!(self.err.starts_with("error") && self.err.contains(message), "{}", self.err);
+    }
+}
+
+fn last_cells(table: &str) -> Vec<&str> {
+    table.lines().skip(1).map(|row| row.rsplit(',').next().unwrap()).collect()
+}

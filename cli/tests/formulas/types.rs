@@ -1,0 +1,67 @@
+//! How use and data decide what a cell is.
+
+use crate::score;
+
+#[test]
+fn long_ids_stay_exact() {
+    let items = "id\n9007199254740992\n9007199254740993\n9007199254740993.0\n\"\"\n";
+    assert_eq!(score("s = id == 9007199254740993", items, "").scores(), ["0", "1", "1", ""]);
+    let items = "id\n18446744073709551615\n18446744073709551614\n";
+    assert_eq!(score("s = id % 10", items, "").scores(), ["5", "4"]);
+    assert_eq!(
+        score("s = id == own", items, "--set own=18446744073709551614").scores(),
+        ["0", "1"]
+    );
+}
+
+#[test]
+fn a_column_widens_after_thousands_of_rows() {
+    let items = |last: &str| format!("x\n{}{last}\n", "1\n".repeat(9000));
+    assert_eq!(score("s = 2 * x", items("0.25"), "").scores()[8999..], ["2", "0.5"]);
+    assert_eq!(score("s = x % 10", items("18446744073709551615"), "").scores()[8999..], ["1", "5"]);
+    let ran = score("s = x == y", items("books\n1.0"), "--set y=1");
+    assert_eq!(ran.scores()[8999..], ["1", "0", "1"]);
+}
+
+#[test]
+fn a_long_id_beside_a_fraction_is_exact_or_warned_of() {
+    let items = "id\n0.5\n9007199254740993\n9007199254740992\n";
+    assert_eq!(
+        score("s = id == own", items, "--set own=9007199254740993").scores(),
+        ["0", "1", "0"]
+    );
+    score("s = id % 2", items, "").scores_with_warning("\"9007199254740993\" is rounded");
+}
+
+#[test]
+fn codes_that_look_like_numbers_stay_text() {
+    assert_eq!(score("s = code == \"007\"", "code\n007\n7\n", "").scores(), ["1", "0"]);
+    let items = "a,b\n007,7\n007,007\n7.0,7\n1e3,1000\nTrue,1\n0.50,0.5\n,7\n";
+    assert_eq!(score("s = a == b", items, "").scores(), ["0", "1", "1", "0", "1", "1", ""]);
+}
+
+#[test]
+fn truth_values_are_numbers_and_the_usual_words_are_missing() {
+    assert_eq!(score("s = x + 1", "x\nTrue\nfalse\nTRUE\n", "").scores(), ["2", "1", "2"]);
+    let items = "x\nNaN\nNULL\nNA\n#N/A\nn/a\nNone\n<NA>\n-999\n\"\"\n";
+    assert_eq!(
+        score("s = missing(x) + 0 * default(x, 0)", items, "--missing -999").scores(),
+        ["1"; 9]
+    );
+}
+
+#[test]
+fn na_as_text_is_kept_with_a_warning() {
+    let (formulas, items) = ("s = country == \"NA\"", "country\nNA\nNULL\n");
+    assert_eq!(score(formulas, items, "").scores_with_warning("--missing NA"), ["1", ""]);
+    assert_eq!(score(formulas, items, "--missing NA").scores(), ["", ""]);
+}
+
+#[test]
+fn a_bad_cell_names_its_row_and_column() {
+    for line_end in ["\n", "\r\n"] {
+        let items = ["note,price", "\"two\nlines\",1", "", "x,1\u{1b}2"].join(line_end);
+        score("s = price", items, "")
+            .fails(65, "row 2 (line 5), column `price`: \"1\\u{1b}2\" is not a number");
+    }
+}

@@ -8,6 +8,9 @@ use dsvm_formula::{Formulas, Scope};
 use super::{DataOptions, load, near_miss};
 use crate::exit::{Failure, print, warn};
 
+/// Each input is compared with each formula, which in a huge generated file must end somewhere.
+const MOST_COMPARISONS: usize = 10_000_000;
+
 pub fn check(base: &Path, overlay: Option<&Path>, data: &DataOptions) -> Result<(), Failure> {
     let formulas = load(base, overlay, data)?;
     let is_assumed = data.items.is_none();
@@ -29,7 +32,8 @@ pub fn check(base: &Path, overlay: Option<&Path>, data: &DataOptions) -> Result<
 fn warn_of_near_misses(formulas: &Formulas) {
     let source = formulas.source();
     let definitions: Vec<_> = source.definitions().map(|it| (it.name(), it.uses())).collect();
-    for name in formulas.inputs().filter(|it| it.scope() == Scope::Item).map(|it| it.name()) {
+    let assumed = formulas.inputs().filter(|input| input.scope() == Scope::Item);
+    for name in assumed.map(|input| input.name()).take(MOST_COMPARISONS / definitions.len()) {
         // `click = log(clicks)` cannot mean itself.
         let others = definitions.iter().filter(|(_, uses)| !uses.contains(&name));
         if let Some(meant) = near_miss(name, others.map(|&(formula, _)| formula)) {

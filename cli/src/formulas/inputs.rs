@@ -131,7 +131,8 @@ fn find_inputs(
             (None, Some(setting)) => Origin::Setting(setting.clone()),
             (None, None) if !name.is_ascii() && !items.header.is_utf8() => {
                 return Err(items.refuse(format!(
-                    "there is no column `{name}`, and the header is not UTF-8; save the file as UTF-8"
+                    "there is no column `{name}`, and the header is not UTF-8; \
+                     save the file as UTF-8"
                 )));
             }
             (None, None) => continue,

@@ -66,10 +66,9 @@ fn open_items(options: &ScoreOptions, source: &Source) -> Result<Items, Failure>
 fn batches(options: &ScoreOptions, source: &Source, items: Items) -> Result<Batches, Failure> {
     let needs_whole = source.uses_batch_functions();
     let must_be_together = needs_whole || options.top.is_some();
-    let requests =
-        options.request_id.as_ref().map(|name| Requests::new(&items, name, must_be_together));
+    let name = options.request_id.as_ref();
+    let requests = name.map(|name| Requests::new(&items, name, must_be_together)).transpose()?;
     let split = if needs_whole { Split::BetweenRequests } else { Split::Anywhere };
-    let requests = requests.transpose()?;
     Ok(Batches::new(items, split, requests))
 }
 
@@ -107,7 +106,7 @@ fn explain(
 ) -> Result<String, Failure> {
     let needs_whole = inputs.formulas().source().uses_batch_functions();
     let (mut count, mut text) = (0, None);
-    // Rows of its request that came back later would make the explanation wrong, so those are sought.
+    // It reads on, as a row of the same request that came later would make the explanation wrong.
     while (text.is_none() || needs_whole)
         && let Some(rows) = batches.next()?
     {

@@ -60,7 +60,7 @@ impl Display for Place {
 
 enum Format {
     Delimited(Box<Delimited>),
-    JsonLines(JsonLines),
+    JsonLines(Box<JsonLines>),
 }
 
 pub struct Items {
@@ -115,7 +115,8 @@ impl Items {
         let has_mark = |cell: &[u8]| cell.contains(&b'.') || cell.contains(&b',');
         match (shown, numbers().find(|(_, cell)| has_mark(cell))) {
             (None, Some((place, cell))) => Err(self.refuse(format!(
-                "{place}: {} may have decimals or thousands; pass --decimal point or --decimal comma",
+                "{place}: {} may have decimals or thousands; \
+                 pass --decimal point or --decimal comma",
                 quoted(cell)
             ))),
             _ => Ok(shown.unwrap_or(Decimal::Point)),
@@ -153,7 +154,7 @@ fn start(stream: Stream, wanted: &[&str]) -> Result<(Header, VecDeque<Row>, Form
         }
         (Some(b'{'), _) => {
             let (file, header, sample) = JsonLines::start(stream, wanted)?;
-            Ok((header, sample, Format::JsonLines(file)))
+            Ok((header, sample, Format::JsonLines(Box::new(file))))
         }
         _ => {
             let (file, header, sample) = Delimited::start(stream, wanted)?;

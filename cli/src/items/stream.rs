@@ -25,7 +25,7 @@ impl Stream {
         if shows_progress && io::stderr().is_terminal() {
             bytes = Box::new(Progress::new(bytes, size));
         }
-        // Without a byte-order mark the bytes pass as they are, so Latin-1 cells come out unchanged.
+        // With no byte-order mark the bytes pass as they are, so Latin-1 comes out unchanged.
         let mut text =
             DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         let mut head = Vec::new();

@@ -5,6 +5,9 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::formulas::{DataOptions, DiffOptions, ScoreOptions};
+use crate::timings::TimingOptions;
+
 /// Runs DScript: a safe, C-like language that compiles its hot code to x86-64.
 #[derive(Parser)]
 #[command(name = "dsvm", version, after_help = EXIT_CODES)]
@@ -20,35 +23,85 @@ Refused input exits 65, a run-time error 70, and bad usage 2.";
 pub enum Command {
     /// Run a script's `main`
     Run(RunOptions),
-    /// Report the errors and warnings of scripts without running them
-    Check {
-        /// The scripts
-        #[arg(required = true)]
-        files: Vec<PathBuf>,
-        /// Check against the bindings in this .dsi file, which a host wrote
-        #[arg(long, value_name = "FILE")]
-        host: Option<PathBuf>,
-    },
-    /// Show a script at one stage of its compilation
-    Dump {
-        /// The script
-        file: PathBuf,
-        /// What to show
-        #[arg(long, value_enum, default_value_t = Stage::Bytecode)]
-        stage: Stage,
-    },
+    /// Report the errors and warnings of scripts or formulas without running them
+    Check(CheckOptions),
+    /// Compile a script, with all that it imports, to one bytecode file (.dsb)
+    Build(BuildOptions),
+    /// Compile a script ahead of time, to C (.c) or to a shared library (.so)
+    Aot(BuildOptions),
+    /// Show a script or formulas at one stage of their compilation
+    Dump(DumpOptions),
+    /// Score items with formulas, and print them as CSV
+    Score(ScoreOptions),
+    /// Show what an overlay changes: in the formulas, the code and the scores
+    Diff(DiffOptions),
+}
+
+#[derive(Args)]
+pub struct CheckOptions {
+    /// The scripts, or the formulas (.dsf)
+    #[arg(required = true)]
+    pub files: Vec<PathBuf>,
+    /// Check scripts against the bindings in this .dsi file, which a host wrote
+    #[arg(long, value_name = "FILE")]
+    pub host: Option<PathBuf>,
+    /// Formulas that replace or add to those of the file
+    #[arg(long, value_name = "FILE")]
+    pub overlay: Option<PathBuf>,
+    #[command(flatten)]
+    pub data: DataOptions,
+}
+
+#[derive(Args)]
+pub struct BuildOptions {
+    /// The script
+    pub file: PathBuf,
+    /// The file to write
+    #[arg(short, long, value_name = "FILE")]
+    pub output: PathBuf,
+    /// Compile against the bindings in this .dsi file, which a host wrote
+    #[arg(long, value_name = "FILE")]
+    pub host: Option<PathBuf>,
+    #[command(flatten)]
+    pub timings: TimingOptions,
+}
+
+#[derive(Args)]
+pub struct DumpOptions {
+    /// The script, or the formulas (.dsf)
+    pub file: PathBuf,
+    /// What to show
+    #[arg(long, value_enum, default_value_t = Stage::Bytecode)]
+    pub stage: Stage,
+    /// Formulas that replace or add to those of the file
+    #[arg(long, value_name = "FILE")]
+    pub overlay: Option<PathBuf>,
+    #[command(flatten)]
+    pub data: DataOptions,
 }
 
 #[derive(Args)]
 pub struct RunOptions {
-    /// The script
+    /// The script, or a bytecode file (.dsb)
     pub file: PathBuf,
     /// When to compile to machine code
     #[arg(long, value_enum, default_value_t = Jit::Auto)]
     pub jit: Jit,
-    /// Say on standard error what is compiled, and when a running loop moves to machine code
+    /// Use this library from `dsvm aot` for each function that has not changed since
+    #[arg(long, value_name = "LIB")]
+    pub aot: Option<PathBuf>,
+    /// Take the bytecode of a .dsb as it is, and skip the compiler. A forged file can then do
+    /// whatever a native program can
+    #[arg(long)]
+    pub trust: bool,
+    /// Say on standard error what is compiled or linked, and when a loop moves to machine code
     #[arg(long)]
     pub log_tiers: bool,
+    #[command(flatten)]
+    pub timings: TimingOptions,
+    /// Name machine code in /tmp/perf-PID.map, for `perf`
+    #[arg(long)]
+    pub perf_map: bool,
     /// The most memory for the script's heap, globals and stack, as in 64M or 2G
     #[arg(long, value_name = "SIZE", default_value = "512M", value_parser = size)]
     pub max_memory: usize,
@@ -73,6 +126,8 @@ pub enum Jit {
     Off,
     /// Compile every function before running
     Eager,
+    /// The same without optimising, so that GDB can step by line and show variables
+    Debug,
 }
 
 impl From<Jit> for dsvm::JitMode {
@@ -81,14 +136,19 @@ impl From<Jit> for dsvm::JitMode {
             Jit::Auto => Self::Auto,
             Jit::Off => Self::Off,
             Jit::Eager => Self::Eager,
+            Jit::Debug => Self::Debug,
         }
     }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Stage {
-    /// The syntax tree
+    /// A script's syntax tree
     Ast,
+    /// The graph of formulas, in Graphviz's DOT language
+    Dag,
+    /// The DScript that formulas become
+    Code,
     /// The interpreter's instructions
     Bytecode,
     /// The JIT's optimised SSA form
@@ -97,13 +157,15 @@ pub enum Stage {
     Asm,
 }
 
-impl From<Stage> for dsvm::Stage {
-    fn from(stage: Stage) -> Self {
-        match stage {
-            Stage::Ast => Self::Ast,
-            Stage::Bytecode => Self::Bytecode,
-            Stage::Ir => Self::Ir,
-            Stage::Asm => Self::Asm,
+impl Stage {
+    /// The same stage of a script, if scripts have it.
+    pub fn of_script(self) -> Option<dsvm::Stage> {
+        match self {
+            Stage::Ast => Some(dsvm::Stage::Ast),
+            Stage::Bytecode => Some(dsvm::Stage::Bytecode),
+            Stage::Ir => Some(dsvm::Stage::Ir),
+            Stage::Asm => Some(dsvm::Stage::Asm),
+            Stage::Dag | Stage::Code => None,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use dsvm::{Diagnostics, RuntimeError};
@@ -9,13 +10,20 @@ use dsvm::{Diagnostics, RuntimeError};
 /// `EX_DATAERR` and `EX_SOFTWARE` of `sysexits.h`.
 const REFUSED: u8 = 65;
 const RUN_TIME_ERROR: u8 = 70;
+/// As clap exits.
+const BAD_USAGE: u8 = 2;
 
 pub enum Failure {
+    /// The options do not go together.
+    Usage(String),
     /// The input is unusable, for a reason that has no place in it.
     Refused(String),
     Diagnosed(Diagnostics),
     RunTime(RuntimeError),
+    Scoring(String),
     Output(io::Error),
+    /// This file could not be made.
+    File(PathBuf, io::Error),
 }
 
 impl Failure {
@@ -23,9 +31,14 @@ impl Failure {
         let (code, text) = match self {
             // The reader has all that it wants, as `head` does.
             _ if self.is_closed_pipe() => return ExitCode::SUCCESS,
+            Failure::Usage(reason) => (BAD_USAGE, format!("error: {reason}")),
+            Failure::Scoring(reason) => (RUN_TIME_ERROR, format!("error: {reason}")),
             Failure::Refused(reason) => (REFUSED, format!("error: {reason}")),
             Failure::Diagnosed(diagnostics) => (REFUSED, format!("{diagnostics:#}")),
             Failure::RunTime(error) => (RUN_TIME_ERROR, error.report(true)),
+            Failure::File(path, error) => {
+                (RUN_TIME_ERROR, format!("error: cannot write {}: {error}", path.display()))
+            }
             Failure::Output(error) => {
                 (RUN_TIME_ERROR, format!("error: cannot write output: {error}"))
             }
@@ -40,10 +53,19 @@ impl Failure {
             Failure::RunTime(error) => {
                 std::error::Error::source(error).and_then(|source| source.downcast_ref())
             }
-            Failure::Refused(_) | Failure::Diagnosed(_) => None,
+            _ => None,
         };
         error.is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe)
     }
+}
+
+/// Writes to standard output.
+pub fn print(text: &str) -> Result<(), Failure> {
+    io::stdout().write_all(text.as_bytes()).map_err(Failure::Output)
+}
+
+pub fn warn(text: impl Display) {
+    say(format_args!("warning: {text}"));
 }
 
 /// Writes a line to standard error, in colour only where that is wanted.

@@ -1,13 +1,17 @@
 //! The `dsvm` command. It is a host like any other, and uses only the public API.
 
 mod arguments;
+mod build;
 mod check;
+mod dump;
 mod exit;
+mod formulas;
+mod items;
 mod run;
 mod script;
 mod system;
+mod timings;
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -22,11 +26,12 @@ fn main() -> ExitCode {
 fn execute(command: Command) -> Result<ExitCode, Failure> {
     match command {
         Command::Run(options) => return run::run(&options),
-        Command::Check { files, host } => return check::check(&files, host.as_deref()),
-        Command::Dump { file, stage } => {
-            let listing = script::load(&script::checking_engine(), &file)?.dump(stage.into());
-            std::io::stdout().write_all(listing.as_bytes()).map_err(Failure::Output)?;
-        }
+        Command::Check(options) => return check::check(&options),
+        Command::Build(options) => build::bytecode(&options)?,
+        Command::Aot(options) => build::ahead_of_time(&options)?,
+        Command::Dump(options) => dump::dump(&options)?,
+        Command::Score(options) => formulas::score(&options)?,
+        Command::Diff(options) => formulas::diff(&options)?,
     }
     Ok(ExitCode::SUCCESS)
 }

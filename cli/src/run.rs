@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::process::ExitCode;
 
-use dsvm::Instance;
+use dsvm::{Engine, Instance, Program};
 
 use crate::arguments::RunOptions;
 use crate::exit::{Failure, say};
@@ -12,12 +12,7 @@ use crate::system::{Exit, Output};
 
 pub fn run(options: &RunOptions) -> Result<ExitCode, Failure> {
     let output = Output::new();
-    let mut engine = script::engine(output.clone(), options.arguments.clone(), options.max_memory);
-    engine.set_jit(options.jit.into()).set_timeout(options.timeout);
-    if options.log_tiers {
-        engine.on_tier_event(|event| say(event));
-    }
-    let program = script::load(&engine, &options.file)?;
+    let program = load(&engine(options, output.clone())?, options)?;
     let mut instance = Instance::new(&program).map_err(Failure::RunTime)?;
     instance.set_output(output);
 
@@ -33,6 +28,9 @@ pub fn run(options: &RunOptions) -> Result<ExitCode, Failure> {
     };
     // What was printed before an error comes out before its message.
     let flushed = instance.flush_output();
+    if options.timings.are_wanted() {
+        options.timings.show(program.timings(), &instance.counts());
+    }
     let status =
         outcome.or_else(|error| match error.source().and_then(|source| source.downcast_ref()) {
             Some(&Exit(status)) => Ok(status),
@@ -40,4 +38,32 @@ pub fn run(options: &RunOptions) -> Result<ExitCode, Failure> {
         })?;
     flushed.map_err(Failure::Output)?;
     Ok(ExitCode::from(status as u8))
+}
+
+fn engine(options: &RunOptions, output: Output) -> Result<Engine, Failure> {
+    let mut engine = script::engine(output, options.arguments.clone(), options.max_memory);
+    engine.set_jit(options.jit.into()).set_timeout(options.timeout);
+    if options.log_tiers {
+        engine.on_tier_event(|event| say(event));
+    }
+    if options.timings.are_wanted() {
+        engine.time_calls();
+    }
+    if options.perf_map {
+        engine.write_perf_map().map_err(|error| Failure::File("the perf map".into(), error))?;
+    }
+    if let Some(library) = &options.aot {
+        // SAFETY: the user has asked for this native code to be run.
+        unsafe { engine.load_aot(library) }
+            .map_err(|error| script::cannot("load", library, error))?;
+    }
+    Ok(engine)
+}
+
+fn load(engine: &Engine, options: &RunOptions) -> Result<Program, Failure> {
+    match options.trust && script::is_bytecode_file(&options.file) {
+        // SAFETY: the user vouches for the file.
+        true => script::load_bytecode(&options.file, |file| unsafe { engine.load_trusted(file) }),
+        false => script::load(engine, &options.file),
+    }
 }

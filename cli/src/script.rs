@@ -1,8 +1,9 @@
 //! Reading and compiling a script.
 
+use std::fmt::Display;
 use std::path::Path;
 
-use dsvm::{Diagnostics, Engine, Files, Program};
+use dsvm::{Bytecode, Diagnostics, Engine, Files, Interface, LoadError, Program};
 
 use crate::exit::{Failure, say};
 use crate::system::{self, Output};
@@ -21,9 +22,27 @@ pub fn checking_engine() -> Engine {
     engine(Output::new(), Vec::new(), 0)
 }
 
+/// The bindings in a host's `.dsi` file, or else the command's own.
+pub fn interface(host: Option<&Path>) -> Result<Interface, Failure> {
+    let Some(path) = host else { return Ok(checking_engine().interface()) };
+    Interface::parse(&read(path)?)
+        .map_err(|error| Failure::Refused(format!("{}, {error}", path.display())))
+}
+
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+pub fn is_bytecode_file(path: &Path) -> bool {
+    has_extension(path, "dsb")
+}
+
 pub fn read(path: &Path) -> Result<String, Failure> {
-    std::fs::read_to_string(path)
-        .map_err(|error| Failure::Refused(format!("cannot read {}: {error}", path.display())))
+    std::fs::read_to_string(path).map_err(|error| cannot("read", path, error))
+}
+
+pub fn cannot(verb: &str, path: &Path, reason: impl Display) -> Failure {
+    Failure::Refused(format!("cannot {verb} {}: {reason}", path.display()))
 }
 
 pub fn show(warnings: &Diagnostics) {
@@ -32,10 +51,36 @@ pub fn show(warnings: &Diagnostics) {
     }
 }
 
-/// Compiles the script at `path`, and shows its warnings.
+/// Compiles the script at `path` for some host, and shows its warnings.
+pub fn compile<'a>(interface: &'a Interface, path: &Path) -> Result<Bytecode<'a>, Failure> {
+    if is_bytecode_file(path) {
+        return Err(cannot("compile", path, "it is a bytecode file; give the script"));
+    }
+    let (name, source) = (path.display().to_string(), read(path)?);
+    let bytecode =
+        interface.compile(&name, &source, Some(&Files::anywhere())).map_err(Failure::Diagnosed)?;
+    show(bytecode.warnings());
+    Ok(bytecode)
+}
+
+/// Loads the script or the bytecode file at `path`. Only a script's warnings are news.
 pub fn load(engine: &Engine, path: &Path) -> Result<Program, Failure> {
+    if is_bytecode_file(path) {
+        return load_bytecode(path, |file| engine.load(file));
+    }
     let program =
         engine.compile(&path.display().to_string(), &read(path)?).map_err(Failure::Diagnosed)?;
     show(&program.warnings());
     Ok(program)
+}
+
+pub fn load_bytecode(
+    path: &Path,
+    load: impl FnOnce(&[u8]) -> Result<Program, LoadError>,
+) -> Result<Program, Failure> {
+    let file = std::fs::read(path).map_err(|error| cannot("read", path, error))?;
+    load(&file).map_err(|error| match error {
+        LoadError::Compile(diagnostics) => Failure::Diagnosed(diagnostics),
+        other => cannot("load", path, other),
+    })
 }

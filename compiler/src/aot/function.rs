@@ -9,6 +9,7 @@ use strum::VariantArray;
 use super::File;
 use super::calls::callees;
 use super::links::Link;
+use super::polls;
 use super::registers::Registers;
 use super::spelling::{class_type, comment, function_name, link_name};
 use crate::bytecode::{self, Function, FunctionId, Instructions, Module, Pc, Reg, Signature};
@@ -30,6 +31,8 @@ pub struct Writer<'a> {
     pub pc: Pc,
     /// The starts of the frame's objects that are used.
     pub objects: BTreeSet<u32>,
+    /// The declarations of the types through which it reaches globals.
+    pub views: BTreeSet<String>,
     /// The position among the collector's roots of each register that has one.
     roots: HashMap<Reg, usize>,
     /// The most registers that a call of an import takes, if there is one.
@@ -66,6 +69,7 @@ impl<'a> Writer<'a> {
             statements: String::new(),
             pc: Pc(0),
             objects: BTreeSet::new(),
+            views: BTreeSet::new(),
             roots: HashMap::default(),
             window: None,
         }
@@ -86,7 +90,7 @@ impl<'a> Writer<'a> {
         format!("static inline {}", self.head(&function_name(self.module, self.id)))
     }
 
-    pub fn write(mut self, out: &mut String) -> fmt::Result {
+    pub fn write(&mut self, out: &mut String) -> fmt::Result {
         let Function { name: source_name, source_type, frame_bytes, .. } = self.function;
         let name = function_name(self.module, self.id);
         let failure = format!("({}){{.failed = 1}}", result_type(&self.function.signature));
@@ -125,17 +129,24 @@ impl<'a> Writer<'a> {
         let mut loops = loops.iter().peekable();
         let handlers = self.function.handlers.iter().filter_map(|it| it.1);
         let targets = body.iter().flat_map(|(_, instr)| instr.targets()).copied();
-        let labels: BTreeSet<Pc> = targets.chain(handlers).collect();
+        let mut ways_in = HashMap::default();
+        targets.chain(handlers).for_each(|label| *ways_in.entry(label).or_default() += 1);
         let mut quoted_line = 0;
-        for (pc, instr) in &body {
+        for (index, (pc, instr)) in body.iter().enumerate() {
             self.pc = *pc;
-            if labels.contains(pc) {
+            let (mut poll_before, mut poll_inside) = (None, None);
+            if let Some(starting) = loops.next_if(|it| it.header == *pc) {
+                let last = body.partition_point(|it| it.0 < starting.last);
+                let is_short = polls::is_short(&body, index, last, &ways_in);
+                let poll = if is_short { &mut poll_before } else { &mut poll_inside };
+                *poll = Some(format!("DS_POLL({});", starting.last.0));
+            }
+            poll_before.inspect(|poll| self.statement(poll));
+            if ways_in.contains_key(pc) {
                 self.registers.arrive_at(*pc);
                 writeln!(self.statements, "L{}:", pc.0)?;
             }
-            if let Some(starting) = loops.next_if(|it| it.header == *pc) {
-                self.statement(format_args!("DS_POLL({});", starting.last.0));
-            }
+            poll_inside.inspect(|poll| self.statement(poll));
             self.quote_source(&mut quoted_line);
             self.translate(instr);
         }

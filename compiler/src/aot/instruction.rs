@@ -4,8 +4,9 @@ use std::fmt::Display;
 
 use super::function::{RESULT_FIELDS, Writer, result_type, word_member};
 use super::links::{Link, link_at};
+use super::registers::Target;
 use super::spelling::{constant, function_name, link_name, memory_type};
-use crate::bytecode::{FunctionId, ImportId, Instr, Length, MemKind, Operand, Pc, Reg, Region};
+use crate::bytecode::{FunctionId, ImportId, Instr, Length, MemKind, Operand, Pc, Reg};
 use crate::scalar::{BinaryOp, Class, Cond};
 
 impl Writer<'_> {
@@ -14,10 +15,7 @@ impl Writer<'_> {
             Instr::Move { dst, src } if dst == src => self.statement(";"),
             Instr::Move { dst, src } => self.assign(dst, self.registers.class(src), self.read(src)),
             Instr::Const { dst, class, bits } => self.assign(dst, class, constant(class, bits)),
-            Instr::Address { dst, region, offset } => {
-                let address = self.address(region, offset);
-                self.assign_address(dst, address);
-            }
+            Instr::Address { dst, offset, .. } => self.address(dst, offset),
             Instr::Unary { op, dst, src } => {
                 self.assign(dst, op.output(), format!("ds_{op}({})", self.read(src)));
             }
@@ -63,7 +61,7 @@ impl Writer<'_> {
             }
             Instr::Field { dst, base, offset } => {
                 self.check_not_null(base);
-                self.assign_address(dst, plus(self.read(base), offset));
+                self.assign_inside(dst, base, plus(self.read(base), offset));
             }
             Instr::LoadAt { kind, dst, base, index, length } => {
                 let element = self.element(kind, base, index, length);
@@ -75,8 +73,8 @@ impl Writer<'_> {
             }
             Instr::Element { dst, base, index, length, stride } => {
                 self.check_index(base, index, length);
-                let (base, index) = (self.read(base), self.read(index));
-                self.assign_address(dst, format!("{base} + (int64_t){index} * {stride}"));
+                let (start, index) = (self.read(base), self.read(index));
+                self.assign_inside(dst, base, format!("{start} + (int64_t){index} * {stride}"));
             }
             Instr::Slice { dst, span, range, stride } => self.slice(dst, span, range, stride),
             Instr::Copy { to, from, size } => {
@@ -115,15 +113,20 @@ impl Writer<'_> {
     }
 
     fn assign(&mut self, dst: Reg, class: Class, value: String) {
-        self.assign_knowing(dst, class, value, false);
+        self.assign_knowing(dst, class, value, Target::Unknown);
     }
 
-    fn assign_address(&mut self, dst: Reg, value: String) {
-        self.assign_knowing(dst, Class::Ptr, value, true);
+    /// Assigns an address within the object that `base`, which has been checked, points to.
+    fn assign_inside(&mut self, dst: Reg, base: Reg, value: String) {
+        let target = match self.registers.target(base) {
+            Target::Unknown => Target::SomeObject,
+            known => known,
+        };
+        self.assign_knowing(dst, Class::Ptr, value, target);
     }
 
-    fn assign_knowing(&mut self, dst: Reg, class: Class, value: String, is_never_null: bool) {
-        let name = self.registers.write(dst, class, is_never_null);
+    fn assign_knowing(&mut self, dst: Reg, class: Class, value: String, target: Target) {
+        let name = self.registers.write(dst, class, target);
         self.statement(format_args!("{name} = {value};"));
         if class == Class::Ptr && self.registers.is_variable(dst) {
             self.keep_alive(dst);
@@ -149,17 +152,21 @@ impl Writer<'_> {
         format!("ds_{cond}_{class}({}, {})", self.read(lhs), self.operand(rhs))
     }
 
-    fn address(&mut self, region: Region, offset: u32) -> String {
-        let Some((link, offset)) = link_at(self.module, &self.function.code, self.pc) else {
-            let start = self.object_at(offset).start;
-            self.objects.insert(start);
-            return plus(format!("object{start}"), offset - start);
+    fn address(&mut self, dst: Reg, offset: u32) {
+        let (address, target) = match link_at(self.module, &self.function.code, self.pc) {
+            Some((link @ Link::Global(index), offset)) => {
+                (plus(link_name(self.module, link), offset), Target::Global(index))
+            }
+            Some((text, _)) => {
+                (format!("ds_text(vm, LINK_{})", link_name(self.module, text)), Target::SomeObject)
+            }
+            None => {
+                let start = self.object_at(offset).start;
+                self.objects.insert(start);
+                (plus(format!("object{start}"), offset - start), Target::SomeObject)
+            }
         };
-        let name = link_name(self.module, link);
-        match region {
-            Region::Data => format!("ds_text(vm, LINK_{name})"),
-            Region::Globals | Region::Frame => plus(name, offset),
-        }
+        self.assign_knowing(dst, Class::Ptr, address, target);
     }
 
     fn check_divisor(&mut self, op: BinaryOp, class: Class, dividend: &str, divisor: &str) {
@@ -172,7 +179,7 @@ impl Writer<'_> {
     }
 
     fn check_not_null(&mut self, base: Reg) {
-        if !self.registers.is_never_null(base) {
+        if self.registers.target(base) == Target::Unknown {
             self.statement(format_args!(
                 "DS_CHECK_NOT_NULL({}, {});",
                 self.read(base),
@@ -183,7 +190,7 @@ impl Writer<'_> {
 
     fn field(&mut self, kind: MemKind, base: Reg, offset: u32) -> String {
         self.check_not_null(base);
-        format!("DS_AT({}, {})", memory_type(kind), plus(self.read(base), offset))
+        self.access(kind, base, &plus(self.read(base), offset), "0")
     }
 
     fn check_index(&mut self, base: Reg, index: Reg, length: Length) {
@@ -197,7 +204,18 @@ impl Writer<'_> {
 
     fn element(&mut self, kind: MemKind, base: Reg, index: Reg, length: Length) -> String {
         self.check_index(base, index, length);
-        format!("(({} *){})[{}]", memory_type(kind), self.read(base), self.read(index))
+        self.access(kind, base, &self.read(base), &self.read(index))
+    }
+
+    /// Element `index` from `address` on, which lies in the object that `base` points to.
+    fn access(&mut self, kind: MemKind, base: Reg, address: &str, index: &str) -> String {
+        let ty = memory_type(kind);
+        let Target::Global(global) = self.registers.target(base) else {
+            return format!("DS_AT({ty}, {address}, {index})");
+        };
+        let view = format!("g{global}_as_{kind}");
+        self.views.insert(format!("struct {view} {{ {ty} value; }};"));
+        format!("DS_AT(struct {view}, {address}, {index}).value")
     }
 
     fn slice(&mut self, dst: Reg, span: Reg, range: Reg, stride: u32) {

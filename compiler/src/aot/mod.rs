@@ -9,9 +9,11 @@ mod function;
 mod instruction;
 mod links;
 mod meaning;
+mod polls;
 mod registers;
 mod spelling;
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Write};
 
 use foldhash::HashSet;
@@ -82,9 +84,19 @@ impl File<'_> {
         for writer in writers.clone() {
             writeln!(out, "{};", writer.prototype())?;
         }
-        for writer in writers {
-            writer.write(out)?;
+        let (mut definitions, mut views) = (String::new(), BTreeSet::new());
+        for mut writer in writers {
+            writer.write(&mut definitions)?;
+            views.append(&mut writer.views);
         }
+        if !views.is_empty() {
+            writeln!(
+                out,
+                "\n/* Each global has types of its own, which say that it overlaps no other. */"
+            )?;
+        }
+        views.iter().try_for_each(|view| writeln!(out, "{view}"))?;
+        out.push_str(&definitions);
         self.write_table(out, link_count)
     }
 

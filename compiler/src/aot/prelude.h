@@ -30,7 +30,7 @@
 #define DS_APART __attribute__((noinline))
 #define DS_HELPER DS_UNUSED static inline
 #define DS_RARELY(condition) __builtin_expect(!!(condition), 0)
-#define DS_AT(type, address) (*(type *)(address))
+#define DS_AT(type, address, index) ((type *)(address))[index]
 #define DS_SHOW_TO_COLLECTOR(object) __asm__ volatile("" : : "r"(object) : "memory")
 
 /* The agreement with the runtime. */

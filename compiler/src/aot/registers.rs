@@ -17,7 +17,17 @@ use crate::symbols::Home;
 #[derive(Clone, Copy)]
 struct Held {
     class: Class,
-    is_never_null: bool,
+    target: Target,
+}
+
+/// What is known of where an address points.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Target {
+    /// It may be null.
+    Unknown,
+    SomeObject,
+    /// Into the global at this position.
+    Global(usize),
 }
 
 pub struct Registers<'a> {
@@ -58,7 +68,7 @@ impl<'a> Registers<'a> {
 
     fn held(&self, reg: Reg) -> Option<Held> {
         match self.function.variables.get(reg.index()) {
-            Some(&class) => Some(Held { class, is_never_null: false }),
+            Some(&class) => Some(Held { class, target: Target::Unknown }),
             None => *self.temporaries.get(reg.index() - self.variable_names.len())?,
         }
     }
@@ -67,8 +77,8 @@ impl<'a> Registers<'a> {
         self.held(reg).expect("the verifier saw it written").class
     }
 
-    pub fn is_never_null(&self, reg: Reg) -> bool {
-        self.held(reg).is_some_and(|held| held.is_never_null)
+    pub fn target(&self, reg: Reg) -> Target {
+        self.held(reg).map_or(Target::Unknown, |held| held.target)
     }
 
     pub fn name(&self, reg: Reg, class: Class) -> String {
@@ -87,11 +97,11 @@ impl<'a> Registers<'a> {
     }
 
     /// Notes what `reg` now holds, and names the variable to assign.
-    pub fn write(&mut self, reg: Reg, class: Class, is_never_null: bool) -> String {
+    pub fn write(&mut self, reg: Reg, class: Class, target: Target) -> String {
         if let Some(at) = reg.index().checked_sub(self.variable_names.len()) {
             let class = if class == Class::I32 { Class::I64 } else { class };
             self.temporaries.resize(self.temporaries.len().max(at + 1), None);
-            self.temporaries[at] = Some(Held { class, is_never_null });
+            self.temporaries[at] = Some(Held { class, target });
             self.used[class as usize].insert(reg);
         }
         self.name(reg, class)
@@ -111,7 +121,7 @@ impl<'a> Registers<'a> {
         if let Some(temporaries) = self.at_labels.remove(&label) {
             self.temporaries = temporaries;
         }
-        self.temporaries.iter_mut().flatten().for_each(|held| held.is_never_null = false);
+        self.temporaries.iter_mut().flatten().for_each(|held| held.target = Target::Unknown);
     }
 
     /// The variables of `class` that need declaring, which leaves out parameters.

@@ -105,9 +105,11 @@ impl Graph {
             }),
             Builtin::IsNan => self.comparison(Cond::Ne, first, first),
             Builtin::Missing => self.present(first.missing, Sort::Condition),
-            Builtin::Default => terms[..terms.len() - 1]
-                .iter()
-                .rfold(terms[terms.len() - 1], |rest, &it| self.default(it, rest)),
+            Builtin::Default => {
+                let mut candidates = self.unified(terms);
+                let last = candidates.remove(terms.len() - 1);
+                candidates.into_iter().rfold(last, |rest, it| self.default(it, rest))
+            }
             Builtin::Summary(statistic) => self.summary(statistic, first),
             Builtin::Rank => self.rank(first),
             Builtin::ReciprocalRank => self.reciprocal_rank(first, terms.get(1).copied()),

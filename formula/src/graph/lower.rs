@@ -179,7 +179,8 @@ impl<'a> Lowering<'a> {
                 let negated =
                     self.graph.numeric(&[term], |graph, all| graph.unary(UnaryOp::NegF64, all[0]));
                 let Sort::Literal(exact) = term.sort else { return Some(negated) };
-                (negated.value, Sort::Literal(exact.map(|it| -it)))
+                // No integer is minus zero.
+                (negated.value, Sort::Literal(exact.filter(|&it| it != 0).map(|it| -it)))
             }
         };
         Some(self.graph.present(value, sort))
@@ -230,7 +231,7 @@ impl<'a> Lowering<'a> {
         let conditions: Vec<_> = parts.chunks_exact(2).map(|pair| pair[0]).collect();
         let values: Vec<_> = parts.chunks(2).map(|pair| pair[pair.len() - 1]).collect();
         let (conditions, values) = (self.numbers(&conditions), self.alike(&values));
-        let (conditions, values) = (conditions?, values?);
+        let (conditions, values) = (conditions?, self.graph.unified(&values?));
         let otherwise = values[conditions.len()];
         Some(
             conditions.into_iter().zip(values).rfold(otherwise, |rest, (condition, value)| {

@@ -1,6 +1,7 @@
 //! Values as formulas have them, which have a sort and may be missing, in terms of plain nodes.
 
 use dsvm_compiler::scalar::{Cond, UnaryOp};
+use smallvec::SmallVec;
 
 use super::{Graph, Kind, NodeId};
 use crate::Type;
@@ -133,12 +134,8 @@ impl Graph {
     /// `if(condition, then, otherwise)`, where both are text or neither is.
     pub fn choose(&mut self, condition: Term, then: Term, otherwise: Term) -> Term {
         let condition = self.condition(condition);
-        let sort = self.common_sort(then, otherwise);
-        let [first, second] = [then, otherwise].map(|term| match (term.sort, sort.kind()) {
-            (Sort::Literal(Some(exact)), Kind::Long) => self.constant(Kind::Long, exact as u64),
-            (_, Kind::Double) => self.double(term),
-            _ => term.value,
-        });
+        let arms = self.unified(&[then, otherwise]);
+        let (first, second, sort) = (arms[0].value, arms[1].value, arms[0].sort);
         let [value, missing] =
             [(first, second), (then.missing, otherwise.missing)].map(|(then, otherwise)| {
                 let chosen = self.select(condition.value, then, otherwise);
@@ -147,31 +144,41 @@ impl Graph {
         Term { value, missing: self.or(condition.missing, missing), sort }
     }
 
-    /// The sort that both can have without changing how either compares.
-    fn common_sort(&self, first: Term, second: Term) -> Sort {
-        let is_float = |term: Term| {
-            self.bits(term.value).map(f64::from_bits).is_some_and(|it| f64::from(it as f32) == it)
+    /// The values of one choice, all in the sort that it has. A chain must be taken whole, or two
+    /// literals at its end would make a double of an id further up.
+    pub fn unified(&mut self, terms: &[Term]) -> SmallVec<[Term; 2]> {
+        let sort = self.common_sort(terms);
+        let convert = |&term: &Term| {
+            let value = match (term.sort, sort.kind()) {
+                (Sort::Literal(Some(exact)), Kind::Long) => self.constant(Kind::Long, exact as u64),
+                (_, Kind::Double) => self.double(term),
+                _ => term.value,
+            };
+            Term { value, sort, ..term }
         };
-        match (first.sort, second.sort) {
-            (Sort::Literal(Some(a)), Sort::Literal(Some(b)))
-                if a.abs().max(b.abs()) > 1 << f64::MANTISSA_DIGITS =>
-            {
-                [Sort::Signed, Sort::Unsigned]
-                    .into_iter()
-                    .find(|it| it.holds(a) && it.holds(b))
-                    .unwrap_or(Sort::Number)
+        terms.iter().map(convert).collect()
+    }
+
+    /// The sort that all can have without changing how any of them compares.
+    fn common_sort(&self, terms: &[Term]) -> Sort {
+        let fits = |sort: Sort, term: &Term| match (sort, term.sort) {
+            (Sort::Float, Sort::Literal(_)) => {
+                let value = self.bits(term.value).map(f64::from_bits);
+                value.is_some_and(|it| f64::from(it as f32) == it)
             }
-            (Sort::Literal(_), Sort::Literal(_)) => Sort::Number,
-            (sort, other) if sort == other => sort,
-            (sort, Sort::Literal(Some(exact))) | (Sort::Literal(Some(exact)), sort)
-                if sort.holds(exact) =>
-            {
-                sort
-            }
-            (Sort::Float, Sort::Literal(_)) if is_float(second) => Sort::Float,
-            (Sort::Literal(_), Sort::Float) if is_float(first) => Sort::Float,
-            _ => Sort::Number,
-        }
+            (_, Sort::Literal(exact)) => exact.is_some_and(|it| sort.holds(it)),
+            (_, other) => sort == other,
+        };
+        let is_beyond_doubles = |term: &Term| {
+            matches!(term.sort, Sort::Literal(Some(it)) if it.abs() > 1 << f64::MANTISSA_DIGITS)
+        };
+        let candidates = match terms.iter().find(|term| !matches!(term.sort, Sort::Literal(_))) {
+            Some(term) => std::slice::from_ref(&term.sort),
+            None if terms.iter().any(is_beyond_doubles) => &[Sort::Signed, Sort::Unsigned],
+            None => &[],
+        };
+        let fits_all = |&sort: &Sort| terms.iter().all(|term| fits(sort, term));
+        candidates.iter().copied().find(fits_all).unwrap_or(Sort::Number)
     }
 
     /// `default(term, fallback)`

@@ -37,7 +37,9 @@ impl Demand {
             need.is_remembered = need.is_function
                 && !is_text
                 && (need.uses > 1 || need.is_kept || matches!(node.op, Op::Call(_)));
-            node.operands.iter().for_each(|operand| needs[operand.index()].uses += 1);
+            // Text is not remembered, so each of its readers asks for its condition again.
+            let uses = if is_text && node.op == Op::Select { 2 } else { 1 };
+            node.operands.iter().for_each(|operand| needs[operand.index()].uses += uses);
         }
         Demand(needs)
     }

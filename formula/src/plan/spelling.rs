@@ -4,7 +4,7 @@
 
 use std::fmt::Write;
 
-use dsvm_compiler::scalar::{BinaryOp, Cond, UnaryOp};
+use dsvm_compiler::scalar::{BinaryOp, Cond, MathFn, UnaryOp};
 
 use crate::graph::{Graph, Kind, NodeId, Op};
 
@@ -64,6 +64,7 @@ pub fn operation(graph: &Graph, id: NodeId, operands: &[String]) -> String {
         (Op::Unary(UnaryOp::SqrtF64), [value]) => format!("__builtin_sqrt({value})"),
         (Op::Unary(UnaryOp::U64ToF64), [value]) => format!("(double)(unsigned long){value}"),
         (Op::Unary(_), [value]) => format!("(double){value}"),
+        (Op::Math(MathFn::Ldexp), [x, power]) => format!("__builtin_ldexp({x}, (int){power})"),
         (Op::Math(function), _) => format!("__builtin_{function}({})", operands.join(", ")),
         (Op::Remainder { divisor, is_unsigned: true }, [value]) => {
             format!("(long)((unsigned long){value} % {divisor}UL)")

@@ -5,9 +5,6 @@ use dsvm_compiler::diagnostic::Diagnostic;
 use super::ExprKind;
 use super::lexer::{Kind, Token};
 
-/// Up to here, every integer is a double.
-const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
-
 /// What `token` names, if it can be a name.
 pub fn name(token: Token<'_>) -> Option<String> {
     match token.kind {
@@ -20,13 +17,7 @@ pub fn name(token: Token<'_>) -> Option<String> {
 pub fn number(token: Token<'_>) -> Result<ExprKind, Box<Diagnostic>> {
     let error = |problem| Diagnostic::error(token.span, format!("`{}` {problem}", token.text));
     match token.text.parse::<f64>() {
-        Ok(value) if value.is_finite() => {
-            let is_whole = value.fract() == 0.0 && value <= EXACT;
-            Ok(ExprKind::Number(
-                value,
-                token.text.parse().ok().or(is_whole.then_some(value as i128)),
-            ))
-        }
+        Ok(value) if value.is_finite() => Ok(ExprKind::Number(value, exact_integer(token.text))),
         Ok(_) => Err(error("is too large for a number").into()),
         Err(_) => {
             let help =
@@ -34,6 +25,20 @@ pub fn number(token: Token<'_>) -> Result<ExprKind, Box<Diagnostic>> {
             Err(error("is not a number").help(help).into())
         }
     }
+}
+
+/// The value of a number that is whole, however it is written: `12`, `12.0` or `1.2e1`.
+fn exact_integer(text: &str) -> Option<i128> {
+    let (significand, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+    let (whole, fraction) = significand.split_once('.').unwrap_or((significand, ""));
+    let digits = [whole, fraction].concat();
+    let significant = digits.trim_end_matches('0');
+    if significant.is_empty() {
+        return Some(0);
+    }
+    let shift = whole.len() as i64 - significant.len() as i64;
+    let zeros = u32::try_from(exponent.parse::<i64>().ok()?.checked_add(shift)?).ok()?;
+    significant.parse::<i128>().ok()?.checked_mul(10_i128.checked_pow(zeros)?)
 }
 
 pub fn text(token: Token<'_>) -> Result<String, Box<Diagnostic>> {

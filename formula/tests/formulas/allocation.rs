@@ -1,0 +1,66 @@
+//! A warm scorer allocates nothing.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use dsvm_formula::{Batch, Experiments, Overlay, Scorer, Settings, Type, Value};
+
+use crate::samples::{self, EXPERIMENT, FEED};
+use crate::support::{PATIENCE, Tier, load};
+
+thread_local! {
+    static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
+}
+
+struct Counting;
+
+// SAFETY: it hands everything on to the system's allocator. Growth comes through `alloc` too.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller's promises are the same.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, address: *mut u8, layout: Layout) {
+        // SAFETY: `alloc` had it from there.
+        unsafe { System.dealloc(address, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[test]
+fn a_warm_scorer_allocates_nothing() {
+    let items = samples::items();
+    let cities: Vec<_> = (0..items.len()).map(|item| ["Oslo", "Lima", "西安"][item % 3]).collect();
+    let missing: Vec<_> = (0..items.len()).map(|item| item % 7 == 0).collect();
+    let mut inputs = samples::request().to_vec();
+    inputs.push(("city", Value::from(&cities).with_missing(&missing)));
+    let many: String = (0..20).map(|number| format!("'city {number}', ")).collect();
+    let varied = format!(
+        "score = reciprocal_rank(model) + zscore(boost) + if(place in [{many}'Lima'], size(place), 0)
+        place = default(city, 'Oslo')"
+    );
+    let overlays = [Overlay::new("plain", EXPERIMENT), Overlay::new("varied", &varied)];
+
+    for tier in [Tier::Interpreter, Tier::Compiled] {
+        let mut engine = tier.engine();
+        engine.register("size", |text: &str| text.len() as i32).unwrap();
+        let base = load(&engine, &samples::schema().item("city", Type::Text), FEED);
+        let experiments = Experiments::new(base, Settings::default().timeout(PATIENCE));
+        overlays.iter().for_each(|overlay| _ = experiments.preload(overlay).unwrap());
+        let (batch, mut scorer) = (Batch::of(&items, &inputs), Scorer::new());
+        let mut allocations_of_a_round = || {
+            let before = ALLOCATIONS.get();
+            scorer.score(experiments.base(), &batch).unwrap();
+            for overlay in [None, Some(&overlays[0]), Some(&overlays[1])] {
+                assert!(experiments.score(&mut scorer, overlay, &batch).unwrap().fallback.is_none());
+            }
+            ALLOCATIONS.get() - before
+        };
+        assert_ne!(allocations_of_a_round(), 0);
+        assert_eq!([(); 5].map(|()| allocations_of_a_round()), [0; 5], "in {tier:?}");
+    }
+}

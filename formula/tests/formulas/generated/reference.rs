@@ -1,0 +1,230 @@
+//! What a set of formulas means: one item at a time, and only what that item needs.
+//!
+//! `None` is a missing value. Nothing here comes from the library but the maths functions.
+
+use std::cmp::Ordering::{self, Equal, Greater, Less};
+use std::collections::HashMap;
+
+use super::data::Data;
+use super::tree::{Expr, Set};
+use super::value::{Class, Datum, order};
+use super::{functions, probes};
+
+pub struct Reference<'a> {
+    set: &'a Set,
+    data: &'a Data,
+    classes: Vec<Class>,
+    /// By formula and item.
+    known: Vec<Vec<Option<Option<Datum>>>>,
+    columns: HashMap<*const Expr, Vec<Option<f64>>>,
+}
+
+impl<'a> Reference<'a> {
+    pub fn new(set: &'a Set, data: &'a Data) -> Reference<'a> {
+        let mut classes = Vec::new();
+        for formula in &set.formulas {
+            classes.push(Class::of(formula, &classes));
+        }
+        let known = vec![vec![None; data.len()]; classes.len()];
+        Reference { set, data, classes, known, columns: HashMap::new() }
+    }
+
+    /// Each output for each item.
+    pub fn outputs(&mut self) -> Vec<Vec<Option<f64>>> {
+        let set = self.set;
+        // A batch function needs its argument for every item, whichever branch it stands in.
+        set.walk(&set.outputs, |expr| {
+            if let Expr::OverBatch(name, arguments) = expr {
+                self.over_batch(name, &arguments[0]);
+            }
+        });
+        set.outputs.iter().map(|&output| self.column(&Expr::Formula(output))).collect()
+    }
+
+    /// Whether `item` has needed this formula so far.
+    pub fn has_needed(&self, formula: usize, item: usize) -> bool {
+        self.known[formula][item].is_some()
+    }
+
+    pub fn formula(&mut self, number: usize, item: usize) -> Option<Datum> {
+        if !self.has_needed(number, item) {
+            self.known[number][item] = Some(self.value(&self.set.formulas[number], item));
+        }
+        self.known[number][item].flatten()
+    }
+
+    fn column(&mut self, expr: &Expr) -> Vec<Option<f64>> {
+        (0..self.data.len()).map(|item| self.value(expr, item).map(Datum::double)).collect()
+    }
+
+    fn over_batch(&mut self, name: &str, argument: &Expr) -> &[Option<f64>] {
+        let key = std::ptr::from_ref(argument);
+        if !self.columns.contains_key(&key) {
+            let column = functions::over_batch(name, &self.column(argument));
+            self.columns.insert(key, column);
+        }
+        &self.columns[&key]
+    }
+
+    fn class(&self, expr: &Expr) -> Class {
+        Class::of(expr, &self.classes)
+    }
+
+    fn classed(&mut self, expr: &Expr, item: usize) -> Option<(Datum, Class)> {
+        Some((self.value(expr, item)?, self.class(expr)))
+    }
+
+    /// One that is missing does not stop the others from being computed.
+    fn doubles(&mut self, exprs: &[Expr], item: usize) -> Option<Vec<f64>> {
+        let values: Vec<_> = exprs.iter().map(|expr| self.value(expr, item)).collect();
+        values.into_iter().map(|value| value.map(Datum::double)).collect()
+    }
+
+    fn value(&mut self, expr: &Expr, item: usize) -> Option<Datum> {
+        Some(match expr {
+            Expr::Literal(text) => Datum::literal(text),
+            Expr::Truth(holds) => Datum::truth(*holds),
+            Expr::Text(text) => Datum::Text(text),
+            Expr::Input(input) => self.data.get(*input, item)?,
+            Expr::Formula(number) => self.formula(*number, item)?,
+            Expr::Prefix('!', operand) => Datum::truth(!self.value(operand, item)?.holds()),
+            Expr::Prefix(_, operand) => match self.classed(operand, item)? {
+                (value, Class::Literal(_)) => value.negated_literal(),
+                (value, _) => Datum::real(-value.double()),
+            },
+            Expr::Infix(operator @ ("&&" | "||"), operands) => {
+                self.decide(*operator == "||", &**operands, |this, side| {
+                    Some(this.value(side, item)?.holds())
+                })?
+            }
+            Expr::Infix(operator, operands) => {
+                let [lhs, rhs] = operands.each_ref().map(|it| self.classed(it, item));
+                infix(operator, self.class(expr), lhs?, rhs?)
+            }
+            Expr::In(sought, list) => {
+                let sought = self.classed(sought, item);
+                let found = self.decide(true, list, |this, element| {
+                    let element = this.classed(element, item)?;
+                    Some(order(sought?, element) == Some(Equal))
+                });
+                sought.and(found)?
+            }
+            Expr::If { parts, .. } => self.class(expr).adopt(self.choice(parts, item)?),
+            Expr::Builtin("missing", of) => Datum::truth(self.value(&of[0], item).is_none()),
+            Expr::Builtin("isnan", of) => Datum::truth(self.value(&of[0], item)?.double().is_nan()),
+            Expr::Builtin("default", all) => self.class(expr).adopt(self.first_usable(all, item)?),
+            Expr::Builtin(name, arguments) => {
+                Datum::real(functions::of_item(name, &self.doubles(arguments, item)?))
+            }
+            Expr::OverBatch(name, arguments) => {
+                let value = self.over_batch(name, &arguments[0])[item]?;
+                Datum::real(match (*name, &self.doubles(&arguments[1..], item)?[..]) {
+                    ("reciprocal_rank", [offset]) => 1.0 / (value + offset),
+                    ("reciprocal_rank", _) => 1.0 / value,
+                    _ => value,
+                })
+            }
+            Expr::Table { name, of, bounds, values } => {
+                let x = self.classed(of, item)?;
+                Datum::real(match *name {
+                    "piecewise" => self.piecewise(x, bounds, values, item)?,
+                    _ => self.interpolate(x, bounds, values, item)?,
+                })
+            }
+            Expr::Probe { name, site, knows_row, argument } => {
+                let (value, class) = self.classed(argument, item)?;
+                let row = if *knows_row { item as i32 } else { -1 };
+                probes::call(name, *site, row, value, matches!(class, Class::Literal(_)))
+            }
+        })
+    }
+
+    /// Three-valued logic: the first side with the deciding value decides.
+    fn decide(
+        &mut self,
+        deciding: bool,
+        sides: &[Expr],
+        test: impl Fn(&mut Self, &Expr) -> Option<bool>,
+    ) -> Option<Datum> {
+        let mut is_known = true;
+        for side in sides {
+            match test(self, side) {
+                Some(holds) if holds == deciding => return Some(Datum::truth(deciding)),
+                other => is_known &= other.is_some(),
+            }
+        }
+        is_known.then(|| Datum::truth(!deciding))
+    }
+
+    fn choice(&mut self, parts: &[Expr], item: usize) -> Option<Datum> {
+        for pair in parts.chunks_exact(2) {
+            if self.value(&pair[0], item)?.holds() {
+                return self.value(&pair[1], item);
+            }
+        }
+        self.value(&parts[parts.len() - 1], item)
+    }
+
+    fn first_usable(&mut self, candidates: &[Expr], item: usize) -> Option<Datum> {
+        let (last, others) = candidates.split_last().unwrap();
+        let is_usable = |value: &Datum| !matches!(value, Datum::Number(it, _) if it.is_nan());
+        let usable = others.iter().find_map(|it| self.value(it, item).filter(is_usable));
+        usable.or_else(|| self.value(last, item))
+    }
+
+    fn against(&mut self, x: (Datum, Class), bound: &Expr) -> Option<Ordering> {
+        order(x, self.classed(bound, 0).unwrap())
+    }
+
+    fn bounds_reached(&mut self, x: (Datum, Class), bounds: &[Expr]) -> usize {
+        bounds.iter().take_while(|bound| self.against(x, bound) != Some(Less)).count()
+    }
+
+    fn piecewise(
+        &mut self,
+        x: (Datum, Class),
+        bounds: &[Expr],
+        values: &[Expr],
+        item: usize,
+    ) -> Option<f64> {
+        if x.0.double().is_nan() {
+            return Some(f64::NAN);
+        }
+        let part = self.bounds_reached(x, bounds);
+        self.value(&values[part], item).map(Datum::double)
+    }
+
+    fn interpolate(
+        &mut self,
+        x: (Datum, Class),
+        xs: &[Expr],
+        ys: &[Expr],
+        item: usize,
+    ) -> Option<f64> {
+        let last = xs.len() - 1;
+        for (end, beyond) in [(0, Less), (last, Greater)] {
+            if self.against(x, &xs[end]).is_some_and(|it| it == Equal || it == beyond) {
+                return self.value(&ys[end], item).map(Datum::double);
+            }
+        }
+        let left = self.bounds_reached(x, &xs[1..last]);
+        let xs = self.doubles(&xs[left..left + 2], item)?;
+        let ys = self.doubles(&ys[left..left + 2], item)?;
+        Some(ys[0] + (ys[1] - ys[0]) * ((x.0.double() - xs[0]) / (xs[1] - xs[0])))
+    }
+}
+
+fn infix(operator: &str, result: Class, lhs: (Datum, Class), rhs: (Datum, Class)) -> Datum {
+    match (result, operator) {
+        (Class::Double, _) => {
+            Datum::real(functions::of_item(operator, &[lhs.0.double(), rhs.0.double()]))
+        }
+        (_, "%") => Datum::integer(lhs.0.exact().unwrap() % rhs.0.exact().unwrap()),
+        _ => Datum::truth(match order(lhs, rhs) {
+            None => operator == "!=",
+            Some(Less) => matches!(operator, "<" | "<=" | "!="),
+            Some(Equal) => matches!(operator, "==" | "<=" | ">="),
+            Some(Greater) => matches!(operator, ">" | ">=" | "!="),
+        }),
+    }
+}

@@ -1,0 +1,143 @@
+//! The generator's own form of a set of formulas, and its text.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::data::Input;
+
+#[derive(Clone, Debug)]
+pub enum Expr {
+    /// As it is written, without a sign.
+    Literal(&'static str),
+    Truth(bool),
+    Text(&'static str),
+    Input(Input),
+    /// An earlier formula of the set.
+    Formula(usize),
+    Prefix(char, Box<Expr>),
+    Infix(&'static str, Box<[Expr; 2]>),
+    In(Box<Expr>, Vec<Expr>),
+    /// Conditions and values in turn, then the value if none holds.
+    If { parts: Vec<Expr>, is_ternary: bool },
+    Builtin(&'static str, Vec<Expr>),
+    OverBatch(&'static str, Vec<Expr>),
+    Table { name: &'static str, of: Box<Expr>, bounds: Vec<Expr>, values: Vec<Expr> },
+    /// A function that records its calls. No two share a `site`.
+    Probe { name: &'static str, site: i32, knows_row: bool, argument: Box<Expr> },
+}
+
+const SIGN: u8 = 6;
+const ATOM: u8 = 8;
+
+impl Expr {
+    pub fn operands(&self) -> Vec<&Expr> {
+        match self {
+            Expr::Prefix(_, operand) | Expr::Probe { argument: operand, .. } => vec![operand],
+            Expr::Infix(_, operands) => operands.iter().collect(),
+            Expr::In(first, rest) => [&**first].into_iter().chain(rest).collect(),
+            Expr::If { parts: all, .. } | Expr::Builtin(_, all) | Expr::OverBatch(_, all) => {
+                all.iter().collect()
+            }
+            Expr::Table { of, values, .. } => [&**of].into_iter().chain(values).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn binding(&self) -> u8 {
+        match self {
+            Expr::If { is_ternary: true, .. } => 0,
+            Expr::Infix("||", _) => 1,
+            Expr::Infix("&&", _) => 2,
+            Expr::Infix("+" | "-", _) => 4,
+            Expr::Infix("*" | "/" | "%", _) => 5,
+            Expr::Infix("^", _) => SIGN + 1,
+            Expr::Infix(..) | Expr::In(..) => 3,
+            Expr::Prefix(..) => SIGN,
+            _ => ATOM,
+        }
+    }
+
+    /// Only the brackets that it needs are written, so that precedence is tested too.
+    fn binding_at_least(&self, binding: u8) -> String {
+        if self.binding() < binding { format!("({self})") } else { self.to_string() }
+    }
+}
+
+fn listed(exprs: &[Expr]) -> String {
+    exprs.iter().map(Expr::to_string).collect::<Vec<_>>().join(", ")
+}
+
+impl Display for Expr {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Expr::Literal(text) => f.write_str(text),
+            Expr::Truth(value) => value.fmt(f),
+            Expr::Text(text) => {
+                write!(f, "\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
+            }
+            Expr::Input(input) => f.write_str(input.name()),
+            Expr::Formula(number) => write!(f, "f{number}"),
+            Expr::Prefix(sign, operand) => write!(f, "{sign}{}", operand.binding_at_least(SIGN)),
+            Expr::Infix(operator, operands) => {
+                let (left, right) = match self.binding() {
+                    _ if *operator == "^" => (ATOM, SIGN),
+                    3 => (4, 4),
+                    binding => (binding, binding + 1),
+                };
+                let [lhs, rhs] = &**operands;
+                write!(f, "{} {operator} {}", lhs.binding_at_least(left), rhs.binding_at_least(right))
+            }
+            Expr::In(sought, list) => {
+                write!(f, "{} in [{}]", sought.binding_at_least(4), listed(list))
+            }
+            Expr::If { parts, is_ternary: false } => write!(f, "if({})", listed(parts)),
+            Expr::If { parts, .. } => {
+                for pair in parts.chunks_exact(2) {
+                    write!(f, "{} ? {} : ", pair[0].binding_at_least(1), pair[1])?;
+                }
+                f.write_str(&parts[parts.len() - 1].binding_at_least(1))
+            }
+            Expr::Builtin(name, arguments) | Expr::OverBatch(name, arguments) => {
+                write!(f, "{name}({})", listed(arguments))
+            }
+            Expr::Table { name, of, bounds, values } => {
+                write!(f, "{name}({of}, [{}], [{}])", listed(bounds), listed(values))
+            }
+            Expr::Probe { name, site, knows_row, argument } => {
+                write!(f, "{name}({site}, {}, {argument})", if *knows_row { "row" } else { "-1" })
+            }
+        }
+    }
+}
+
+/// Formulas called `f0`, `f1` and so on, each of which uses only earlier ones.
+#[derive(Clone)]
+pub struct Set {
+    pub formulas: Vec<Expr>,
+    pub outputs: Vec<usize>,
+}
+
+impl Set {
+    /// Visits each part of each formula that `roots` need. Returns which formulas those are.
+    pub fn walk<'a>(&'a self, roots: &[usize], mut visit: impl FnMut(&'a Expr)) -> Vec<bool> {
+        let mut is_needed = vec![false; self.formulas.len()];
+        let mut pending: Vec<&Expr> = Vec::new();
+        roots.iter().for_each(|&root| is_needed[root] = true);
+        for number in (0..self.formulas.len()).rev() {
+            pending.extend(is_needed[number].then_some(&self.formulas[number]));
+            while let Some(expr) = pending.pop() {
+                if let Expr::Formula(used) = expr {
+                    is_needed[*used] = true;
+                }
+                visit(expr);
+                pending.extend(expr.operands());
+            }
+        }
+        is_needed
+    }
+
+    /// A file with the formulas of these numbers.
+    pub fn text(&self, numbers: impl IntoIterator<Item = usize>) -> String {
+        let line = |number: usize| format!("f{number} = {}\n", self.formulas[number]);
+        numbers.into_iter().map(line).collect()
+    }
+}

@@ -1,0 +1,15 @@
+//! Formulas through their public API, in every tier.
+
+mod allocation;
+mod batches;
+mod checks;
+mod experiments;
+mod generated;
+mod hostile;
+mod language;
+mod samples;
+mod sizes;
+mod support;
+mod threads;
+mod understanding;
+mod work;

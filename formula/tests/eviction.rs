@@ -28,7 +28,8 @@ fn mappings_level_off_as_overlays_come_and_go() {
         for round in rounds {
             let is_valid = round % 10 != 9;
             let typo = if is_valid { "" } else { "?" };
-            let overlay = Overlay::new("trial", &format!("w{round} = {round}\ny = x * w{round}{typo}"));
+            let overlay =
+                Overlay::new("trial", &format!("w{round} = {round}\ny = x * w{round}{typo}"));
             assert_eq!(experiments.preload(&overlay).is_ok(), is_valid);
             let scored = experiments.score(&mut scorer, Some(&overlay), &Batch::new(1, &inputs));
             let expected = if is_valid { 2.0 * f64::from(round) } else { 2.0 };

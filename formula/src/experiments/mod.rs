@@ -125,24 +125,23 @@ impl Experiments {
         let attempt = overlay.map(|overlay| match self.0.find(overlay) {
             State::Waiting => Err(Fallback::NotLoaded),
             State::Invalid(errors) => Err(Fallback::Invalid(errors)),
-            State::Ready(formulas) => match self.attempt(scorer, &formulas, batch) {
-                Ok(()) => Ok(formulas),
-                Err(cause) => {
-                    self.0.settings.alert(overlay, &cause);
-                    Err(cause)
-                }
-            },
+            State::Ready(formulas) => self.attempt(scorer, &formulas, batch).map(|()| formulas),
         });
+        // Finding a score that is not finite took the base's scores.
+        if !matches!(attempt, Some(Ok(_) | Err(Fallback::NonFinite { .. }))) {
+            scorer.work.run(base, &base.0.compiled, batch, None)?;
+        }
+        // A batch that the base cannot score either has gone, and is not held against the overlay.
         self.0.tally.count(attempt.as_ref());
         let (formulas, fallback) = match attempt {
             Some(Ok(formulas)) => (formulas, None),
-            // Finding that out took the base's scores.
-            Some(Err(cause @ Fallback::NonFinite { .. })) => (base.clone(), Some(cause)),
-            other => {
-                scorer.work.run(base, &base.0.compiled, batch, None)?;
-                (base.clone(), other.and_then(Result::err))
-            }
+            other => (base.clone(), other.and_then(Result::err)),
         };
+        if let Some((overlay, cause)) = overlay.zip(fallback.as_ref())
+            && !matches!(cause, Fallback::NotLoaded | Fallback::Invalid(_))
+        {
+            self.0.settings.alert(overlay, cause);
+        }
         Ok(Scored { scores: Scores::new(formulas, &scorer.work), fallback })
     }
 

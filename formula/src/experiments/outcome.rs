@@ -93,7 +93,8 @@ impl fmt::Display for Alert<'_> {
     }
 }
 
-/// Totals since [`Experiments::new`](super::Experiments::new). The first seven count requests.
+/// Totals since [`Experiments::new`](super::Experiments::new). The first seven count the
+/// requests that were scored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Counters {

@@ -67,6 +67,11 @@ impl Lowering<'_> {
             "coalesce" | "ifnull" | "fillna" => Some("write `default(x, value)`".to_owned()),
             "avg" | "average" => Some("write `mean(x)`".to_owned()),
             "clip" => Some("write `clamp(x, low, high)`".to_owned()),
+            _ if let Some((_, bare)) = name.rsplit_once('.')
+                && Builtin::named(bare).is_some() =>
+            {
+                Some(format!("write `{bare}`"))
+            }
             "not" => Some("write `!`".to_owned()),
             _ => did_you_mean(
                 name,
@@ -124,25 +129,7 @@ impl Lowering<'_> {
         let Some((_, form)) =
             fitting.min_by_key(|&(mismatches, _)| mismatches).filter(|_| !name.starts_with('_'))
         else {
-            let listed = |form: &Signature| {
-                form.params.iter().map(Type::to_string).collect::<Vec<_>>().join(", ")
-            };
-            let help = match &forms[..] {
-                _ if name.starts_with('_') => {
-                    "a name that starts with `_` is private to its script".to_owned()
-                }
-                [] => {
-                    "formulas can call what takes numbers or text, and gives a number or a `bool`"
-                        .to_owned()
-                }
-                forms => format!(
-                    "it takes ({})",
-                    forms.iter().map(listed).collect::<Vec<_>>().join(") or (")
-                ),
-            };
-            let message =
-                format!("`{name}` cannot be called with {} like that", count(terms.len()));
-            return self.refuse(Diagnostic::error(span, message).help(help));
+            return self.refuse(unfit_call(name, span, &forms, &terms));
         };
         let passed = terms.iter().zip(&form.params).map(|(&term, &ty)| {
             match (term.sort, Sort::of(ty).kind()) {
@@ -163,6 +150,23 @@ impl Lowering<'_> {
         let missing = self.graph.any_missing(&terms);
         Some(Term { value: self.graph.unless(missing, call), missing, sort })
     }
+}
+
+fn unfit_call(name: &str, span: Span, forms: &[Signature], terms: &[Term]) -> Diagnostic {
+    let uncallable = Diagnostic::error(span, format!("formulas cannot call `{name}`"));
+    if name.starts_with('_') {
+        return uncallable.help("a name that starts with `_` is private to its script");
+    }
+    if forms.is_empty() {
+        return uncallable.help("it must take numbers or text, and give a number or a `bool`");
+    }
+    let word = |sort: Sort| if sort == Sort::Text { "text" } else { "number" };
+    let given: Vec<_> = terms.iter().map(|term| word(term.sort)).collect();
+    let listed =
+        |form: &Signature| form.params.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
+    let taken: Vec<_> = forms.iter().map(listed).collect();
+    Diagnostic::error(span, format!("`{name}` cannot be called with ({})", given.join(", ")))
+        .help(format!("it takes ({})", taken.join(") or (")))
 }
 
 /// How many of `terms` must be converted for `form`, if it can take them.

@@ -6,6 +6,7 @@ use dsvm_compiler::scalar::{BinaryOp, Cond, MathFn, UnaryOp};
 use dsvm_compiler::source::Span;
 use foldhash::HashMap;
 
+use super::builtins::Builtin;
 use super::{Graph, Kind, Op, Sort, Term};
 use crate::schema::InputId;
 use crate::source::{FormulaId, Parsed};
@@ -118,9 +119,20 @@ impl<'a> Lowering<'a> {
         match self.term(expr)? {
             Term { sort: Sort::Text, .. } => {
                 let error = Diagnostic::error(self.span(expr), "expected a number, found text");
+                let error = self.with_definition(error, expr);
                 self.refuse(error.help("text can be compared with `==`, `!=` and `in`"))
             }
             term => Some(term),
+        }
+    }
+
+    /// Shows the formula that `expr` names: the fault may be an overlay's, and show in the base.
+    fn with_definition(&self, error: Diagnostic, expr: ExprId) -> Diagnostic {
+        match &self.parsed.syntax.exprs[expr.0].kind {
+            ExprKind::Name(name) if let Some(&id) = self.parsed.ids.get(name) => {
+                error.related(self.parsed.formula(id).name_span, "it is defined here")
+            }
+            _ => error,
         }
     }
 
@@ -154,6 +166,7 @@ impl<'a> Lowering<'a> {
         };
         let message = format!("expected {}, found {}", word(&terms[0]), word(&terms[odd]));
         let error = Diagnostic::error(self.span(exprs[odd]), message);
+        let error = self.with_definition(error, exprs[odd]);
         self.refuse(error.related(self.span(exprs[0]), format!("this is {}", word(&terms[0]))))
     }
 
@@ -204,9 +217,18 @@ impl<'a> Lowering<'a> {
                 .chain(schema.inputs().iter().map(|it| it.name()));
             let error =
                 Diagnostic::error(span, format!("`{name}` is neither a formula nor an input"));
-            return self.refuse(
-                error.maybe_help(did_you_mean(name, known.chain(["pi", "true", "false"]))),
-            );
+            let help = match &*name.to_lowercase() {
+                "e" => Some("write `exp(x)` for a power of e".to_owned()),
+                "null" | "none" | "nan" => {
+                    Some("write `missing(x)`, `isnan(x)` or `default(x, value)`".to_owned())
+                }
+                _ if Builtin::named(name).is_some() => {
+                    Some(format!("to call the function, write `{name}(...)`"))
+                }
+                _ => None,
+            };
+            let similar = did_you_mean(name, known.chain(["pi", "true", "false"]));
+            return self.refuse(error.maybe_help(similar.or(help)));
         };
         let input = schema.input(id);
         let (sort, is_per_item) = (Sort::of(input.ty), input.scope == Scope::Item);
@@ -266,21 +288,5 @@ impl<'a> Lowering<'a> {
             Infix::Divide => BinaryOp::Div,
         };
         Some(graph.numeric(&terms, |graph, all| graph.arithmetic(op, all[0], all[1])))
-    }
-}
-
-impl Graph {
-    /// Exact for an integer and a literal, so that `id % 100` is right for any id.
-    fn remainder(&mut self, lhs: Term, rhs: Term) -> Term {
-        match rhs.sort {
-            Sort::Literal(Some(divisor @ 1..)) if lhs.sort.holds(divisor) => {
-                let op = Op::Remainder {
-                    divisor: divisor as u64,
-                    is_unsigned: lhs.sort == Sort::Unsigned,
-                };
-                Term { value: self.add(op, Kind::Long, &[lhs.value]), ..lhs }
-            }
-            _ => self.numeric(&[lhs, rhs], |graph, all| graph.math(MathFn::Fmod, all)),
-        }
     }
 }

@@ -1,9 +1,9 @@
 //! Values as formulas have them, which have a sort and may be missing, in terms of plain nodes.
 
-use dsvm_compiler::scalar::{Cond, UnaryOp};
+use dsvm_compiler::scalar::{Cond, MathFn, UnaryOp};
 use smallvec::SmallVec;
 
-use super::{Graph, Kind, NodeId};
+use super::{Graph, Kind, NodeId, Op};
 use crate::Type;
 
 #[derive(Clone, Copy, Debug)]
@@ -95,6 +95,20 @@ impl Graph {
         }
     }
 
+    /// Exact for an integer and a literal, so that `id % 100` is right for any id.
+    pub fn remainder(&mut self, lhs: Term, rhs: Term) -> Term {
+        match rhs.sort {
+            Sort::Literal(Some(divisor @ 1..)) if lhs.sort.holds(divisor) => {
+                let op = Op::Remainder {
+                    divisor: divisor as u64,
+                    is_unsigned: lhs.sort == Sort::Unsigned,
+                };
+                Term { value: self.add(op, Kind::Long, &[lhs.value]), ..lhs }
+            }
+            _ => self.numeric(&[lhs, rhs], |graph, all| graph.math(MathFn::Fmod, all)),
+        }
+    }
+
     /// The double of `term`, which is NaN where that is missing.
     pub fn or_nan(&mut self, term: Term) -> NodeId {
         let (value, nan) = (self.double(term), self.number(f64::NAN));
@@ -169,9 +183,7 @@ impl Graph {
             (_, Sort::Literal(exact)) => exact.is_some_and(|it| sort.holds(it)),
             (_, other) => sort == other,
         };
-        let is_beyond_doubles = |term: &Term| {
-            matches!(term.sort, Sort::Literal(Some(it)) if it.abs() > 1 << f64::MANTISSA_DIGITS)
-        };
+        let is_beyond_doubles = |term: &Term| matches!(term.sort, Sort::Literal(Some(it)) if it.abs() > 1 << f64::MANTISSA_DIGITS);
         let candidates = match terms.iter().find(|term| !matches!(term.sort, Sort::Literal(_))) {
             Some(term) => std::slice::from_ref(&term.sort),
             None if terms.iter().any(is_beyond_doubles) => &[Sort::Signed, Sort::Unsigned],

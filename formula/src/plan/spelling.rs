@@ -62,6 +62,11 @@ pub fn operation(graph: &Graph, id: NodeId, operands: &[String]) -> String {
         (Op::Unary(UnaryOp::NegF64), [value]) => format!("-{value}"),
         (Op::Unary(UnaryOp::AbsF64), [value]) => format!("__builtin_fabs({value})"),
         (Op::Unary(UnaryOp::SqrtF64), [value]) => format!("__builtin_sqrt({value})"),
+        // Both halves are exact, so their sum is rounded once. Unlike the cast, it runs in vectors.
+        (Op::Unary(UnaryOp::U64ToF64), [value]) if !node.has_calls => {
+            let high = format!("(double)(long)((unsigned long){value} >> 32)");
+            format!("{high} * 4294967296.0 + (double)({value} & 4294967295L)")
+        }
         (Op::Unary(UnaryOp::U64ToF64), [value]) => format!("(double)(unsigned long){value}"),
         (Op::Unary(_), [value]) => format!("(double){value}"),
         (Op::Math(MathFn::Ldexp), [x, power]) => format!("__builtin_ldexp({x}, (int){power})"),

@@ -87,9 +87,11 @@ fn check(schema: &Schema, input: &Input, value: Value<'_>, len: usize) -> Result
         }
         (_, Data::Missing) => Ok(Bound::Missing),
         (Scope::Item, Data::Column(column @ Column { ty, address, .. })) if ty == input.ty => {
-            let lengths = [column.len, value.missing.map_or(len, <[bool]>::len)];
-            if let Some(other) = lengths.into_iter().find(|&it| it != len) {
-                return Err(format!("has {other} values for {len} items"));
+            if column.len != len {
+                return Err(format!("has {} values for {len} items", column.len));
+            }
+            if let Some(mask) = value.missing.filter(|mask| mask.len() != len) {
+                return Err(format!("has a mask of {} values for {len} items", mask.len()));
             }
             if ty == Type::Text && column.is_foreign != schema.is_foreign {
                 return Err(wrong());
@@ -100,6 +102,7 @@ fn check(schema: &Schema, input: &Input, value: Value<'_>, len: usize) -> Result
         (Scope::Request, data) if value.missing.is_none() => {
             request_value(input.ty, data).map(Bound::Value).ok_or_else(wrong)
         }
+        (Scope::Request, _) => Err("is of the request, and cannot have a mask".to_owned()),
         _ => Err(wrong()),
     }
 }

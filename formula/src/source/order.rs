@@ -118,7 +118,13 @@ impl Parsed {
         order
     }
 
-    fn cycle(&self, path: Vec<FormulaId>, closing: Span) -> Diagnostic {
+    fn cycle(&self, mut path: Vec<FormulaId>, mut closing: Span) -> Diagnostic {
+        // The base has no cycle, so the fault is shown where an overlay closes this one.
+        if let Some(at) = path.iter().rposition(|id| id.0 >= self.base_count) {
+            let last = path[at];
+            path.rotate_left(at + 1);
+            closing = self.uses(last).find(|used| used.0 == path[0]).map_or(closing, |used| used.1);
+        }
         let first = self.formula(path[0]);
         let mut names: Vec<&str> =
             path.iter().map(|&id| &*self.formula(id).name).chain([&*first.name]).collect();

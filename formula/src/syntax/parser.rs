@@ -171,26 +171,41 @@ impl<'s> Parser<'_, 's> {
         Ok(parsed)
     }
 
-    /// Operands joined by operators that bind more tightly than `floor`.
+    /// Operands joined by operators that bind more tightly than `floor`. Those that wait for their
+    /// right side are in a list, so that only what counts as nesting takes stack.
     fn operation(&mut self, floor: u8) -> Parsed<ExprId> {
-        let (mut lhs, mut has_compared) = (self.operand()?, false);
-        while let Some((operator, binding)) =
-            infix(self.peek()).filter(|&(_, binding)| binding > floor)
-        {
-            if binding == COMPARISON && has_compared {
-                let error = Diagnostic::error(self.peek().span, "comparisons cannot be chained");
-                return Err(error.help("write `a < b && b < c`").into());
+        let mut waiting: Vec<(ExprId, Infix, u8)> = Vec::new();
+        let mut value = self.operand()?;
+        loop {
+            let next = infix(self.peek()).filter(|&(_, binding)| binding > floor);
+            let binding = next.map_or(floor, |(_, binding)| binding);
+            while let Some((lhs, operator, earlier)) = waiting.pop_if(|(.., it)| *it >= binding) {
+                if (earlier, binding) == (COMPARISON, COMPARISON) {
+                    return Err(slips::chained_comparison(self.peek()));
+                }
+                let span = self.span(lhs).to(self.span(value));
+                value = self.push(ExprKind::Infix(operator, [lhs, value]), span);
+            }
+            let Some((operator, _)) = next else { return Ok(value) };
+            if binding == COMPARISON && self.is_bare_not(value) {
+                return Err(slips::not_before_comparison(self.span(value), self.peek()));
             }
             self.at += 1;
-            has_compared = binding == COMPARISON;
-            let rhs = match operator {
+            if operator == Infix::In && self.peek().text == "(" {
+                return Err(self.unexpected("a list").into());
+            }
+            waiting.push((value, operator, binding));
+            value = match operator {
                 Infix::Power => self.nested(|this| this.operation(SIGN))?,
-                _ => self.operation(binding)?,
+                _ => self.operand()?,
             };
-            lhs =
-                self.push(ExprKind::Infix(operator, [lhs, rhs]), self.span(lhs).to(self.span(rhs)));
         }
-        Ok(lhs)
+    }
+
+    /// Whether it is `!x`, with no brackets round it.
+    fn is_bare_not(&self, expr: ExprId) -> bool {
+        let Expr { kind, span } = &self.syntax.exprs[expr.0];
+        matches!(kind, ExprKind::Not(operand) if self.span(*operand).after() == span.after())
     }
 
     fn operand(&mut self) -> Parsed<ExprId> {

@@ -1,6 +1,7 @@
 //! Syntax errors, with what to write in place of another language's habit.
 
 use dsvm_compiler::diagnostic::Diagnostic;
+use dsvm_compiler::source::Span;
 
 use super::lexer::{Kind, Token};
 
@@ -19,15 +20,23 @@ pub fn unexpected(expected: &str, before: Token<'_>, found: Token<'_>) -> Diagno
     } else {
         found.span
     };
-    let starts_line = before.kind == Kind::LineEnd;
-    Diagnostic::error(span, format!("expected {expected}, found {described}")).maybe_help(help(
-        before,
-        found,
-        starts_line,
-    ))
+    Diagnostic::error(span, format!("expected {expected}, found {described}"))
+        .maybe_help(help(expected, before, found))
 }
 
-fn help(before: Token<'_>, found: Token<'_>, starts_line: bool) -> Option<String> {
+pub fn chained_comparison(second: Token<'_>) -> Box<Diagnostic> {
+    let error = Diagnostic::error(second.span, "comparisons cannot be chained");
+    error.help("write `a < b && b < c`").into()
+}
+
+/// C would negate the left side, and Python and SQL the whole.
+pub fn not_before_comparison(left: Span, operator: Token<'_>) -> Box<Diagnostic> {
+    let operator = operator.text;
+    let error = Diagnostic::error(left, format!("`!` before `{operator}` can be read in two ways"));
+    error.help(format!("write `!(a {operator} b)`, or `(!a) {operator} b`")).into()
+}
+
+fn help(expected: &str, before: Token<'_>, found: Token<'_>) -> Option<String> {
     /// From a full-width form to its ASCII.
     const FULL_WIDTH_OFFSET: u32 = 0xfee0;
     if let Some(wide @ '\u{ff01}'..='\u{ff5e}') = found.text.chars().next() {
@@ -36,9 +45,12 @@ fn help(before: Token<'_>, found: Token<'_>, starts_line: bool) -> Option<String
     }
     let advice = match (before.text, &*found.text.to_lowercase()) {
         (_, "//") => "a comment starts with `#`",
-        (_, "+" | "-" | "*" | "/" | "&&" | "||" | "?" | ":") if starts_line => {
+        (_, "+" | "-" | "*" | "/" | "&&" | "||" | "?" | ":") if before.kind == Kind::LineEnd => {
             "to continue a formula, end the line before with the operator, or put it all in brackets"
         }
+        (_, "(") if expected == "`=`" => "write a function in a script, and `import` that",
+        ("in", "(") => "write `x in [1, 2, 3]`",
+        ("%", _) if expected == "a value" => "`%` is the remainder; for 5% write 0.05",
         (_, "=") => "write `==` to compare; each formula takes a line of its own",
         (_, "and" | "&") => "write `&&`",
         (_, "or" | "|") => "write `||`",
@@ -52,6 +64,8 @@ fn help(before: Token<'_>, found: Token<'_>, starts_line: bool) -> Option<String
         (_, "\"" | "'" | "`") => "its closing quote is missing from this line",
         (_, "“" | "”" | "‘" | "’") => "write text between straight quotes",
         (_, "(") if before.kind != Kind::Name => "a product needs its `*`",
+        _ if [before.kind, found.kind] == [Kind::Number, Kind::Name] => "a product needs its `*`",
+        _ if expected == "`=`" && found.kind != Kind::Name => "each line is `name = expression`",
         _ if [before.kind, found.kind] == [Kind::Name; 2] => {
             "a name with spaces needs `backquotes`"
         }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use foldhash::HashSet;
 use similar::TextDiff;
 
+use super::printable;
 use crate::{Definition, Formulas, Source};
 
 /// After this long, a comparison of code settles for a longer listing.
@@ -55,12 +56,12 @@ impl Source {
 
 impl fmt::Display for Change<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Change::Added(new) => write!(f, "+ {new:?}"),
-            Change::Replaced { old, new } => write!(f, "- {old:?}\n+ {new:?}"),
-            Change::Affected(same) => write!(f, "~ {} is affected", same.name()),
-            Change::Dropped(old) => write!(f, "- {old:?}"),
-        }
+        f.write_str(&printable(&match self {
+            Change::Added(new) => format!("+ {new:?}"),
+            Change::Replaced { old, new } => format!("- {old:?}\n+ {new:?}"),
+            Change::Affected(same) => format!("~ {} is affected", same.name()),
+            Change::Dropped(old) => format!("- {old:?}"),
+        }))
     }
 }
 

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use foldhash::{HashMap, HashSet};
 
+use super::printable;
 use crate::Source;
 
 /// A longer expression is cut short in its box.
@@ -11,7 +12,7 @@ const LONGEST_LABEL: usize = 60;
 
 /// Text as a part of a DOT string, in which it means nothing more.
 fn escaped(text: &str) -> String {
-    text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;")
+    printable(text).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;")
 }
 
 impl Source {

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
+use super::printable;
 use crate::formulas::output_columns;
 use crate::graph::{self, Kind, NodeId, Op, Sort, Term};
 use crate::plan::Plan;
@@ -196,8 +197,11 @@ impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         /// Longer names and values do not push all the other lines apart.
         const WIDEST: usize = 48;
-        let heads: Vec<_> =
-            self.steps.iter().map(|step| format!("{} = {}", step.name, step.value)).collect();
+        let heads: Vec<_> = self
+            .steps
+            .iter()
+            .map(|step| format!("{} = {}", printable(&step.name), step.value))
+            .collect();
         let width = heads
             .iter()
             .map(|head| head.width())
@@ -205,7 +209,8 @@ impl fmt::Display for Explanation {
             .max()
             .unwrap_or(0);
         for (head, step) in heads.iter().zip(&self.steps) {
-            let lines = step.formula.as_deref().unwrap_or("an input").lines().map(str::trim);
+            let formula = printable(step.formula.as_deref().unwrap_or("an input"));
+            let lines = formula.lines().map(str::trim);
             let padding = " ".repeat(width.saturating_sub(head.width()));
             writeln!(f, "{head}{padding}  # {}", lines.collect::<Vec<_>>().join(" "))?;
         }

@@ -56,7 +56,9 @@ fn a_warm_scorer_allocates_nothing() {
             let before = ALLOCATIONS.get();
             scorer.score(experiments.base(), &batch).unwrap();
             for overlay in [None, Some(&overlays[0]), Some(&overlays[1])] {
-                assert!(experiments.score(&mut scorer, overlay, &batch).unwrap().fallback.is_none());
+                assert!(
+                    experiments.score(&mut scorer, overlay, &batch).unwrap().fallback.is_none()
+                );
             }
             ALLOCATIONS.get() - before
         };

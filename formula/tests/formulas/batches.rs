@@ -17,7 +17,8 @@ struct Item {
 
 #[test]
 fn a_bad_batch_is_refused_and_the_scorer_goes_on() {
-    let schema = Schema::new().item("x", Type::F64).request("hour", Type::U8).item("idle", Type::I8);
+    let schema =
+        Schema::new().item("x", Type::F64).request("hour", Type::U8).item("idle", Type::I8);
     let formulas = load(&Engine::new(), &schema, "y = x + hour");
     let (x, hour) = (("x", Value::from(&[1.0, 2.0])), ("hour", Value::from(3)));
     let mut scorer = Scorer::new();
@@ -25,8 +26,8 @@ fn a_bad_batch_is_refused_and_the_scorer_goes_on() {
         (&[hour][..], "the batch has no `x`"),
         (&[x], "the batch has no `hour`"),
         (&[x, hour, x], "`x` is given twice"),
-        (&[("x", (&[1.0]).into()), hour], "`x` has a length of 1, and the batch has 2 items"),
-        (&[("x", x.1.with_missing(&[true; 3])), hour], "`x` has a mask of length 3, and the batch has 2 items"),
+        (&[("x", (&[1.0; 3]).into()), hour], "`x` has 3 values for 2 items"),
+        (&[("x", x.1.with_missing(&[true; 3])), hour], "`x` has a mask of 3 values for 2 items"),
         (&[("x", (&[1, 2]).into()), hour], "`x` must be a column of f64, not a column of 2 i32"),
         (&[("x", 1.5.into()), hour], "`x` must be a column of f64, not 1.5"),
         (&[x, ("hour", x.1)], "`hour` must be one u8, not a column of 2 f64"),
@@ -35,14 +36,20 @@ fn a_bad_batch_is_refused_and_the_scorer_goes_on() {
         (&[x, ("hour", 2.5.into())], "`hour` must be one u8, not 2.5"),
         (&[x, ("hour", f64::NAN.into())], "`hour` must be one u8, not NaN"),
         (&[x, ("hour", "3".into())], "`hour` must be one u8, not \"3\""),
-        (&[x, ("hour", hour.1.with_missing(&[true]))], "`hour` has one value, and cannot have a mask"),
+        (
+            &[x, ("hour", hour.1.with_missing(&[true]))],
+            "`hour` is of the request, and cannot have a mask",
+        ),
     ] {
         let error = scorer.score(&formulas, &Batch::new(2, inputs)).unwrap_err();
         assert!(matches!(error, ScoreError::Batch(_)));
         assert_eq!(error.to_string(), message);
     }
     let inputs = [("unknown", 1.into()), ("hour", 3.0.into()), x];
-    assert_eq!(scorer.score(&formulas, &Batch::new(2, &inputs)).unwrap().first().values(), [4.0, 5.0]);
+    assert_eq!(
+        scorer.score(&formulas, &Batch::new(2, &inputs)).unwrap().first().values(),
+        [4.0, 5.0]
+    );
     let error = formulas.explain(&Batch::new(2, &inputs), 2).unwrap_err();
     assert_eq!(error.to_string(), "there is no item 2 in a batch of 2");
 }
@@ -138,7 +145,8 @@ fn structs_may_end_at_a_guard_page() {
         for tier in Tier::ALL {
             let formulas = load(&tier.engine(), &schema, "y = price + stock + grade");
             for len in LENGTHS {
-                let items = Guarded::new(Item { price: 0.5, stock: 2, is_unpriced: false, grade: 4 }, len);
+                let items =
+                    Guarded::new(Item { price: 0.5, stock: 2, is_unpriced: false, grade: 4 }, len);
                 assert_eq!(score(&formulas, &Batch::of(items.values(), &[])), vec![Some(6.5); len]);
             }
             tier.assert_ran(&formulas);

@@ -28,11 +28,11 @@ fn summary(errors: &Diagnostics) -> String {
 /// Each case in `cases` is some lines of formulas, then its errors, each after `> `.
 fn assert_refused(cases: &str, load: impl Fn(&str) -> Result<Formulas, Diagnostics>) {
     for case in cases.split("\n\n") {
-        let (errors, text): (Vec<_>, Vec<_>) = case.lines().partition(|line| line.starts_with("> "));
+        let (errors, text): (Vec<_>, Vec<_>) =
+            case.lines().partition(|line| line.starts_with("> "));
         let text = text.join("\n");
         let expected: String = errors.iter().map(|line| format!("{}\n", &line[2..])).collect();
-        let found = load(&text).map_or_else(|e| summary(&e), |_| "LOADED\n".into());
-        if found != expected { println!("{text}\n> {}\n", found.trim_end().replace('\n', "\n> ")); }
+        assert_eq!(summary(&load(&text).expect_err(&text)), expected, "{text}");
     }
 }
 

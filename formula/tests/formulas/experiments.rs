@@ -30,7 +30,8 @@ impl Service {
         let mut engine = tier.engine();
         engine.register("checked", |x: f64| if x > 0.0 { Ok(x) } else { Err("no data") }).unwrap();
         engine.register("careless", |x: f64| [1.0, 2.0, 3.0, 4.0, 5.0][x as usize]).unwrap();
-        engine.set_resolver(Library("double endless(double x) { while (x >= 0) x += 1; return x; }"));
+        engine
+            .set_resolver(Library("double endless(double x) { while (x >= 0) x += 1; return x; }"));
         let base = load(&engine, &doubles(&["x", "gappy", "absent"]), "lift = 1\nscore = x + lift");
         let alerts = Arc::new(Mutex::new(Vec::new()));
         let log = Arc::clone(&alerts);
@@ -180,7 +181,8 @@ fn an_observer_that_panics_loses_no_request() {
     let experiments = Experiments::new(base, patient().on_alert(|_| panic!("the pager is down")));
     let (overlay, mut scorer) = (Overlay::new("trial", "y = 1 / x"), Scorer::new());
     experiments.preload(&overlay).unwrap();
-    let scored = experiments.score(&mut scorer, Some(&overlay), &Batch::new(5, &[("x", (&X).into())]));
+    let scored =
+        experiments.score(&mut scorer, Some(&overlay), &Batch::new(5, &[("x", (&X).into())]));
     assert_eq!(scored.unwrap().scores.first().values(), X);
 }
 
@@ -188,9 +190,11 @@ fn an_observer_that_panics_loses_no_request() {
 fn one_switch_puts_the_base_and_its_overlays_on_the_interpreter() {
     let mut service = Service::new(Tier::Compiled, patient());
     let overlay = service.preload("lift = exp(x)");
-    let versions = [service.experiments.base().clone(), service.experiments.preload(&overlay).unwrap()];
+    let versions =
+        [service.experiments.base().clone(), service.experiments.preload(&overlay).unwrap()];
     let interpreted_calls = || {
-        let of = |counts: Vec<dsvm::FunctionCounts>| counts.iter().map(|it| it.interpreted_calls).sum();
+        let of =
+            |counts: Vec<dsvm::FunctionCounts>| counts.iter().map(|it| it.interpreted_calls).sum();
         versions.each_ref().map(|version| -> u64 { of(version.counts()) })
     };
     let mut scores = Vec::new();

@@ -32,8 +32,11 @@ fn quoted(text: &str) -> String {
 fn any_text_equals_only_itself() {
     let texts = [&AWKWARD[..], &["\n", ""]].concat();
     let (schema, inputs) = (Schema::new().item("t", Type::Text), [("t", (&texts).into())]);
-    let chain: String =
-        texts.iter().enumerate().map(|(at, text)| format!("t == {} ? {at} : ", quoted(text))).collect();
+    let chain: String = texts
+        .iter()
+        .enumerate()
+        .map(|(at, text)| format!("t == {} ? {at} : ", quoted(text)))
+        .collect();
     let places: Vec<f64> = (0..texts.len()).map(|at| at as f64).collect();
     assert_scores(&schema, &format!("y = {chain}-1"), &inputs, &places);
 
@@ -45,13 +48,15 @@ fn any_text_equals_only_itself() {
 #[test]
 fn any_name_may_be_an_input_or_a_formula() {
     let long = "n".repeat(60);
-    let colliding = ["a b", "a-b", "a_b", "a__b", "_a_b", "a.b", "a_b_2", "a_b_is_missing", "a_b__all"];
+    let colliding =
+        ["a b", "a-b", "a_b", "a__b", "_a_b", "a.b", "a_b_2", "a_b_is_missing", "a_b__all"];
     let of_the_script =
         ["i", "_i", "i__end", "frame", "Item", "Text", "Bool", "int", "in", "1", "formulas_dense"];
     let mut names = [&AWKWARD[..], &colliding, &of_the_script].concat();
     let longer = long.clone() + "x";
     names.extend([&*long, &*longer]);
-    let sum = names.iter().map(|name| format!("`{name}` * `{name}`")).collect::<Vec<_>>().join(" + ");
+    let sum =
+        names.iter().map(|name| format!("`{name}` * `{name}`")).collect::<Vec<_>>().join(" + ");
     let columns: Vec<[f64; 1]> = (0..names.len()).map(|at| [at as f64]).collect();
     let expected = [columns.iter().map(|[value]| value * value).sum::<f64>()];
 

@@ -115,7 +115,12 @@ fn ids_compare_exactly() {
 #[test]
 fn a_literal_beside_a_float_is_a_float() {
     let (schema, inputs) = (Schema::new().item("p", Type::F32), [("p", (&[0.1_f32]).into())]);
-    assert_scores(&schema, "limit = 0.1\ny = p == limit && p <= 0.1 && p in [0.1]", &inputs, &[1.0]);
+    assert_scores(
+        &schema,
+        "limit = 0.1\ny = p == limit && p <= 0.1 && p in [0.1]",
+        &inputs,
+        &[1.0],
+    );
     assert_scores(&schema, "y = p * 1 == 0.1", &inputs, &[0.0]);
 }
 
@@ -129,12 +134,15 @@ fn tables_have_their_steps_and_lines() {
 #[test]
 fn maths_has_the_bits_of_a_script() {
     let x: Vec<f64> = (0..203).map(|step| 0.1 + f64::from(step) * 0.173).collect();
-    for call in ["exp(x)", "log(x)", "pow(x, 4)", "pow(x, 2)", "pow(x, 0.5)", "pow(1.7, x)", "pow(x, x)"] {
+    for call in
+        ["exp(x)", "log(x)", "pow(x, 4)", "pow(x, 2)", "pow(x, 0.5)", "pow(1.7, x)", "pow(x, x)"]
+    {
         let source = format!("double f(double x) {{ return {call}; }}");
         let program = Tier::Interpreter.engine().compile("f.ds", &source).unwrap();
         let function = program.function::<(f64,), f64>("f").unwrap();
         let mut instance = Instance::new(&program).unwrap();
-        let expected: Vec<f64> = x.iter().map(|&x| instance.call(&function, (x,)).unwrap()).collect();
+        let expected: Vec<f64> =
+            x.iter().map(|&x| instance.call(&function, (x,)).unwrap()).collect();
         assert_ne!(bits(expected[0]), bits(expected[1]));
         assert_maps(&format!("y = {call}"), &x, &expected);
         assert_value(call, x[0], expected[0]);

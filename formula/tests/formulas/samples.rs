@@ -32,7 +32,18 @@ pub fn items() -> Vec<Item> {
         let [_, ctr, cvr, like_rate, dwell_s, price, age_hours, quality, category, stock] =
             cells.try_into().unwrap();
         let (category, stock, is_unpriced) = (category as i32, stock as i32, false);
-        Item { ctr, cvr, like_rate, dwell_s, price, age_hours, quality, category, stock, is_unpriced }
+        Item {
+            ctr,
+            cvr,
+            like_rate,
+            dwell_s,
+            price,
+            age_hours,
+            quality,
+            category,
+            stock,
+            is_unpriced,
+        }
     };
     ITEMS.lines().skip(1).map(item).collect()
 }
@@ -53,7 +64,8 @@ pub fn schema() -> Schema {
 
 pub fn feed(item: &Item) -> f64 {
     let click = 0.01 + item.ctr;
-    let buy = pow(1.0 + 20.0 * item.ctr * item.cvr * log(1.0 + item.price), 0.6 + 0.4 * (12.0 / 30.0));
+    let buy =
+        pow(1.0 + 20.0 * item.ctr * item.cvr * log(1.0 + item.price), 0.6 + 0.4 * (12.0 / 30.0));
     let like = pow(1.0 + 5.0 * item.like_rate, 0.5);
     let stay = 1.0 / (1.0 + exp(-(item.dwell_s - 20.0) / 8.0));
     let freshness = 1.0 + 0.5 * exp(-0.693 * item.age_hours / 36.0);

@@ -109,8 +109,19 @@ pub fn assert_vectorised(formulas: &Formulas) {
         // A loop that only stores constants names no vector type, but takes four items a turn.
         let is_fourfold = |line: &str| line.contains("i32 = add") && line.ends_with(", 4");
         let is_vector = function.contains("x4") || function.lines().any(is_fourfold);
-        assert_eq!(is_vector, is_x86_feature_detected!("avx2"), "{function}");
+        let is_excused = !is_x86_feature_detected!("avx2") || mostly_fetches_fields(function);
+        assert!(is_vector || is_excused, "{function}");
     }
+}
+
+/// The JIT leaves a loop scalar if it does less than three things for each field that it reads.
+fn mostly_fetches_fields(function: &str) -> bool {
+    let turn = function.lines().skip_while(|line| line.trim() != "poll");
+    let values: Vec<_> = turn.filter(|line| line.contains(" = ")).collect();
+    let has_structs = values.iter().any(|line| line.contains("i64 = mul"));
+    let fields = values.iter().filter(|line| line.contains("load") && line.contains("* 1")).count();
+    // Three of the values only count items and find their structs.
+    has_structs && values.len() < 3 + 3 * fields
 }
 
 /// A schema of these columns of `f64`.

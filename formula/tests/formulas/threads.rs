@@ -1,8 +1,8 @@
 //! Threads share formulas, and nothing else.
 
+use std::sync::Arc;
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::Arc;
 
 use dsvm::{Engine, TierEvent};
 use dsvm_formula::{Batch, Experiments, Overlay, Scorer, Settings};
@@ -32,10 +32,14 @@ fn each_thread_has_its_own_answer_while_code_tiers_up_and_overlays_come_and_go()
         start.wait();
         wait_until(|| {
             let asked = (requests % 2 == 1).then_some(&overlay);
-            let scored = experiments.score(&mut scorer, asked, &Batch::of(items, &request)).unwrap();
+            let scored =
+                experiments.score(&mut scorer, asked, &Batch::of(items, &request)).unwrap();
             let is_overlaid = scored.version() == "trial";
             assert_eq!(is_overlaid, asked.is_some() && scored.fallback.is_none());
-            assert_eq!(scored.scores.first().values(), if is_overlaid { &by_overlay } else { &by_base });
+            assert_eq!(
+                scored.scores.first().values(),
+                if is_overlaid { &by_overlay } else { &by_base }
+            );
             requests += 1;
             since_compiled += u32::from(has_compiled.load(Relaxed));
             was_overlaid |= is_overlaid;
@@ -44,7 +48,8 @@ fn each_thread_has_its_own_answer_while_code_tiers_up_and_overlays_come_and_go()
         requests
     };
     let requests: u64 = std::thread::scope(|scope| {
-        let threads: Vec<_> = (0..THREADS).map(|thread| scope.spawn(move || serve(thread))).collect();
+        let threads: Vec<_> =
+            (0..THREADS).map(|thread| scope.spawn(move || serve(thread))).collect();
         threads.into_iter().map(|thread| thread.join().unwrap()).sum()
     });
     let counters = experiments.counters();

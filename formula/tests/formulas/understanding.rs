@@ -48,7 +48,8 @@ score = 5.25               # if(is_local, x / sum(x), remote + ratio) + default(
     );
     let json: serde_json::Value = serde_json::from_str(&explanation.to_json()).unwrap();
     let steps = json["steps"].as_array().unwrap().iter();
-    let steps = steps.map(|step| format!("{} {} {}", step["type"], step["value"], step["is_output"]));
+    let steps =
+        steps.map(|step| format!("{} {} {}", step["type"], step["value"], step["is_output"]));
     assert_eq!(
         steps.collect::<Vec<_>>(),
         [
@@ -86,7 +87,9 @@ fn a_diff_by_code() {
     let diff = base.with_overlay("b.dsf", "weight = 3").unwrap().code_changes_from(&base);
     let changed = diff.lines().filter(|line| line.starts_with(['+', '-']));
     assert_eq!(
-        changed.map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect::<Vec<_>>(),
+        changed
+            .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
+            .collect::<Vec<_>>(),
         ["--- base.dsf", "+++ b.dsf", "- double _lift = 2.0 * _x;", "+ double _lift = 3.0 * _x;"]
     );
     assert_eq!(base.with_overlay("b.dsf", "weight = 1 + 1").unwrap().code_changes_from(&base), "");

@@ -84,9 +84,12 @@ fn a_failure_names_its_function_formula_and_item() {
     let schema = Schema::new().item("x", Type::F64).request("n", Type::I32);
     let inputs = [("x", (&x).into()), ("n", 0.into())];
     for (text, message) in [
-        ("a = share(x)\ny = a + 1", "`share` failed in `a` for item 4500: division by zero"),
-        ("y = if(x < 9, share(share(x + 900)), 0)", "`share` failed in `y` for item 4492: division by zero"),
-        ("y = x + share(n)", "`share` failed in `y`: division by zero"),
+        ("a = share(x)\ny = a + 1", "`share` failed in `a` for item 4500: division of 100 by zero"),
+        (
+            "y = if(x < 9, share(share(x + 900)), 0)",
+            "`share` failed in `y` for item 4492: division of 100 by zero",
+        ),
+        ("y = x + share(n)", "`share` failed in `y`: division of 100 by zero"),
     ] {
         for tier in Tier::ALL {
             let mut engine = tier.engine();

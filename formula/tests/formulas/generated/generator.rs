@@ -115,7 +115,11 @@ impl Generator<'_> {
 
     fn literal(&mut self) -> Expr {
         let text = if self.one_in(4) { self.pick(&LARGE) } else { self.pick(&SMALL) };
-        if self.one_in(5) { Expr::Prefix('-', Expr::Literal(text).into()) } else { Expr::Literal(text) }
+        if self.one_in(5) {
+            Expr::Prefix('-', Expr::Literal(text).into())
+        } else {
+            Expr::Literal(text)
+        }
     }
 
     fn text(&mut self, depth: u32) -> Expr {
@@ -142,7 +146,12 @@ impl Generator<'_> {
 
     fn probe(&mut self, name: &'static str, argument: Expr) -> Expr {
         self.sites += 1;
-        Expr::Probe { name, site: self.sites, knows_row: !self.one_in(4), argument: argument.into() }
+        Expr::Probe {
+            name,
+            site: self.sites,
+            knows_row: !self.one_in(4),
+            argument: argument.into(),
+        }
     }
 
     fn number(&mut self, depth: u32) -> Expr {

@@ -55,6 +55,8 @@ pub fn call(name: &str, site: i32, row: i32, argument: Datum, is_literal: bool) 
             let exact = exact.filter(|&it| !is_literal || i64::try_from(it).is_ok());
             Datum::integer(probe_id(site, row, exact.map_or(x as i64, |it| it as i64)).into())
         }
-        (_, Datum::Number(x, _)) => Datum::real((probe(site, row, (x as f32).into()) as f32).into()),
+        (_, Datum::Number(x, _)) => {
+            Datum::real((probe(site, row, (x as f32).into()) as f32).into())
+        }
     }
 }

@@ -41,13 +41,8 @@ impl<'a> Reference<'a> {
         set.outputs.iter().map(|&output| self.column(&Expr::Formula(output))).collect()
     }
 
-    /// Whether `item` has needed this formula so far.
-    pub fn has_needed(&self, formula: usize, item: usize) -> bool {
-        self.known[formula][item].is_some()
-    }
-
     pub fn formula(&mut self, number: usize, item: usize) -> Option<Datum> {
-        if !self.has_needed(number, item) {
+        if self.known[number][item].is_none() {
             self.known[number][item] = Some(self.value(&self.set.formulas[number], item));
         }
         self.known[number][item].flatten()

@@ -17,14 +17,28 @@ pub enum Expr {
     Infix(&'static str, Box<[Expr; 2]>),
     In(Box<Expr>, Vec<Expr>),
     /// Conditions and values in turn, then the value if none holds.
-    If { parts: Vec<Expr>, is_ternary: bool },
+    If {
+        parts: Vec<Expr>,
+        is_ternary: bool,
+    },
     Builtin(&'static str, Vec<Expr>),
     OverBatch(&'static str, Vec<Expr>),
-    Table { name: &'static str, of: Box<Expr>, bounds: Vec<Expr>, values: Vec<Expr> },
+    Table {
+        name: &'static str,
+        of: Box<Expr>,
+        bounds: Vec<Expr>,
+        values: Vec<Expr>,
+    },
     /// A function that records its calls. No two share a `site`.
-    Probe { name: &'static str, site: i32, knows_row: bool, argument: Box<Expr> },
+    Probe {
+        name: &'static str,
+        site: i32,
+        knows_row: bool,
+        argument: Box<Expr>,
+    },
 }
 
+const COMPARISON: u8 = 3;
 const SIGN: u8 = 6;
 const ATOM: u8 = 8;
 
@@ -50,10 +64,19 @@ impl Expr {
             Expr::Infix("+" | "-", _) => 4,
             Expr::Infix("*" | "/" | "%", _) => 5,
             Expr::Infix("^", _) => SIGN + 1,
-            Expr::Infix(..) | Expr::In(..) => 3,
+            Expr::Infix(..) | Expr::In(..) => COMPARISON,
             Expr::Prefix(..) => SIGN,
             _ => ATOM,
         }
+    }
+
+    /// As the left side of a comparison, where a bare `!` is refused.
+    fn compared(&self) -> String {
+        self.binding_at_least(if matches!(self, Expr::Prefix('!', _)) {
+            ATOM
+        } else {
+            COMPARISON + 1
+        })
     }
 
     /// Only the brackets that it needs are written, so that precedence is tested too.
@@ -78,16 +101,16 @@ impl Display for Expr {
             Expr::Formula(number) => write!(f, "f{number}"),
             Expr::Prefix(sign, operand) => write!(f, "{sign}{}", operand.binding_at_least(SIGN)),
             Expr::Infix(operator, operands) => {
-                let (left, right) = match self.binding() {
-                    _ if *operator == "^" => (ATOM, SIGN),
-                    3 => (4, 4),
-                    binding => (binding, binding + 1),
-                };
                 let [lhs, rhs] = &**operands;
-                write!(f, "{} {operator} {}", lhs.binding_at_least(left), rhs.binding_at_least(right))
+                let (left, right) = match self.binding() {
+                    _ if *operator == "^" => (lhs.binding_at_least(ATOM), SIGN),
+                    COMPARISON => (lhs.compared(), COMPARISON + 1),
+                    binding => (lhs.binding_at_least(binding), binding + 1),
+                };
+                write!(f, "{left} {operator} {}", rhs.binding_at_least(right))
             }
             Expr::In(sought, list) => {
-                write!(f, "{} in [{}]", sought.binding_at_least(4), listed(list))
+                write!(f, "{} in [{}]", sought.compared(), listed(list))
             }
             Expr::If { parts, is_ternary: false } => write!(f, "if({})", listed(parts)),
             Expr::If { parts, .. } => {

@@ -101,7 +101,9 @@ impl Class {
             Expr::If { parts, .. } => {
                 Class::common(parts.chunks(2).map(|pair| of(&pair[pair.len() - 1])).collect())
             }
-            Expr::Builtin("default", arguments) => Class::common(arguments.iter().map(of).collect()),
+            Expr::Builtin("default", arguments) => {
+                Class::common(arguments.iter().map(of).collect())
+            }
             Expr::Probe { name: "probe_id", .. } => Class::Signed,
             Expr::Probe { name: "probe_script", .. } => Class::Float,
             _ => Class::Double,
@@ -123,9 +125,7 @@ impl Class {
             (_, Class::Literal(it)) => class.is_integer_with(it),
             _ => std::mem::discriminant(&class) == std::mem::discriminant(&value),
         };
-        let is_id = |value: &Class| {
-            matches!(value, Class::Literal(it) if it.exact().is_some_and(|it| it.abs() > 1 << 53))
-        };
+        let is_id = |value: &Class| matches!(value, Class::Literal(it) if it.exact().is_some_and(|it| it.abs() > 1 << 53));
         let candidates = match values.iter().find(|it| !matches!(it, Class::Literal(_))) {
             Some(&class) => vec![class],
             None if values.iter().any(is_id) => vec![Class::Signed, Class::Unsigned],
@@ -149,7 +149,8 @@ pub fn order(lhs: (Datum, Class), rhs: (Datum, Class)) -> Option<Ordering> {
     match (lhs, rhs) {
         ((Datum::Text(a), _), (Datum::Text(b), _)) => Some(a.cmp(b)),
         ((Datum::Number(_, Some(a)), _), (Datum::Number(_, Some(b)), _)) => Some(a.cmp(&b)),
-        ((a, Class::Float), (b, Class::Literal(_))) | ((a, Class::Literal(_)), (b, Class::Float)) => {
+        ((a, Class::Float), (b, Class::Literal(_)))
+        | ((a, Class::Literal(_)), (b, Class::Float)) => {
             (a.double() as f32).partial_cmp(&(b.double() as f32))
         }
         ((a, _), (b, _)) => a.double().partial_cmp(&b.double()),

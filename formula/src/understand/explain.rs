@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::printable;
 use crate::formulas::output_columns;
-use crate::graph::{self, Kind, NodeId, Op, Sort, Term};
+use crate::graph::{self, Graph, Kind, NodeId, Op, Sort, Term};
 use crate::plan::Plan;
 use crate::run::{Compiled, Work};
 use crate::{Batch, Formulas, ScoreError};
@@ -59,6 +59,12 @@ pub(crate) struct Explainer {
     copies: HashMap<NodeId, NodeId>,
 }
 
+/// What a node negates, and 1; or itself, and 0. A choice on `!x` is made on `x`, so a branch may
+/// need a negation and yet never compute it.
+fn without_not(graph: &Graph, node: NodeId) -> (NodeId, u64) {
+    if graph[node].op == Op::Not { (graph[node].operands[0], 1) } else { (node, 0) }
+}
+
 impl Explainer {
     fn new(formulas: &Formulas) -> Result<Explainer, Diagnostics> {
         let (parsed, schema) = (&*formulas.0.source.0, &*formulas.0.schema);
@@ -78,7 +84,8 @@ impl Explainer {
         observed.retain(|&node| graph[node].kind != Kind::Text);
         let mut copies = HashMap::default();
         for node in &mut observed {
-            let kept = if graph[*node].is_per_item { graph.column(*node) } else { *node };
+            let (bare, _) = without_not(&graph, *node);
+            let kept = if graph[bare].is_per_item { graph.column(bare) } else { bare };
             copies.insert(std::mem::replace(node, kept), kept);
         }
         let (plan, script) = Plan::new(parsed, schema, graph, [&results, &observed], "explained");
@@ -98,9 +105,15 @@ impl Explainer {
         item: usize,
     ) -> Result<Explained, ScoreError> {
         let plan = &self.compiled.kernels[0].plan;
-        let read = |node| work.scratch.read(plan, self.copies[&node], item);
-        if read(term.missing) == Some(1) {
-            return Ok(Explained::Missing);
+        let read = |node| {
+            let (_, flip) = without_not(&plan.graph, node);
+            work.scratch.read(plan, self.copies[&node], item).map(|bits| bits ^ flip)
+        };
+        match read(term.missing) {
+            Some(0) => {}
+            Some(_) => return Ok(Explained::Missing),
+            // Its value may have been computed, but there is no telling whether that means anything.
+            None => return Ok(Explained::NotNeeded),
         }
         let mut node = term.value;
         while plan.graph[node].kind == Kind::Text {

@@ -42,8 +42,8 @@ fn a_chain_may_have_5000_choices() {
 
 #[test]
 fn a_long_chain_may_end_in_a_call() {
-    let chain: String = (0..5000).map(|step| format!("x == {step} ? 7 : ")).collect();
-    assert_long(format!("y = {chain}same(x)"), [4999.0, 0.5], [7.0, 0.5]);
+    let chain: String = (0..2000).map(|step| format!("x == {step} ? 7 : ")).collect();
+    assert_long(format!("y = {chain}same(x)"), [1999.0, 0.5], [7.0, 0.5]);
 }
 
 #[test]

@@ -66,6 +66,26 @@ score = 5.25               # if(is_local, x / sum(x), remote + ratio) + default(
 }
 
 #[test]
+fn a_formula_in_a_branch_is_explained_just_where_it_is_needed() {
+    let mut engine = Engine::new();
+    engine.register("lookup", |x: f64| x).unwrap();
+    let inputs = [("x", (&[1.0, 9.0]).into()), ("gap", Value::MISSING)];
+    for (level, expected) in [
+        ("if(default(lookup(gap), gap) > 0, 1, 1)", "missing"),
+        ("!(lookup(x) > 0)", "false"),
+        ("if(lookup(x) > 0, 'high', 'low') == 'high'", "true"),
+    ] {
+        let text = format!("level = {level}\nscore = if(x > 5 && level, 2, 3)");
+        let formulas = load(&engine, &doubles(&["x", "gap"]), &text);
+        let explained = [0, 1].map(|item| {
+            let explanation = formulas.explain(&Batch::new(2, &inputs), item).unwrap();
+            explanation.value("level").unwrap().to_string()
+        });
+        assert_eq!(explained, ["not needed", expected], "{level}");
+    }
+}
+
+#[test]
 fn a_diff_by_formula() {
     let [base, overlay] = base_and_overlay();
     let changes = overlay.source().changes_from(base.source());

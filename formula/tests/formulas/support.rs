@@ -43,9 +43,10 @@ impl Tier {
         let all = formulas.counts();
         assert!(!all.is_empty());
         for counts in all {
+            let is_compiled = counts.tier == dsvm::Tier::Jit;
             let as_expected = match self {
-                Tier::Interpreter => !counts.is_compiled && counts.loop_entries == 0,
-                Tier::Compiled | Tier::Sse2 => counts.is_compiled && counts.interpreted_calls == 0,
+                Tier::Interpreter => !is_compiled && counts.loop_entries == 0,
+                Tier::Compiled | Tier::Sse2 => is_compiled && counts.interpreted_calls == 0,
                 Tier::MidLoop(turns) => counts.interpreted_turns < turns || counts.loop_entries > 0,
             };
             assert!(as_expected, "{self:?} did not run as it should: {counts:?}");

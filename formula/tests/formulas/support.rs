@@ -109,7 +109,8 @@ pub fn assert_vectorised(formulas: &Formulas) {
     for function in loops {
         // A loop that only stores constants names no vector type, but takes four items a turn.
         let is_fourfold = |line: &str| line.contains("i32 = add") && line.ends_with(", 4");
-        let is_vector = function.contains("x4") || function.lines().any(is_fourfold);
+        let has_vectors = ["x4 ", "x8 ", "x16 ", "x32 "].iter().any(|it| function.contains(it));
+        let is_vector = has_vectors || function.lines().any(is_fourfold);
         let is_excused = !is_x86_feature_detected!("avx2") || mostly_fetches_fields(function);
         assert!(is_vector || is_excused, "{function}");
     }

@@ -22,11 +22,14 @@
 // Start in the interpreter, and compile what gets hot on a background thread.
 #define DSVM_JIT_AUTO 0
 
-// Only interpret.
+// Map no executable memory: interpret whatever was not compiled ahead of time.
 #define DSVM_JIT_OFF 1
 
 // Compile every function before any runs.
 #define DSVM_JIT_EAGER 2
+
+// The same without optimising, so that a debugger can step by line and show variables.
+#define DSVM_JIT_DEBUG 3
 
 // The types of a formula's inputs. A `bool` is one byte, and any but 0 is true.
 #define DSVM_BOOL 1
@@ -120,6 +123,9 @@ typedef enum {
     // It gave no finite score for an item, and the base does.
     DSVM_FALLBACK_NON_FINITE,
 } dsvm_fallback;
+
+// What a C file from `dsvm aot` defines: `extern const dsvm_aot_code dsvm_aot;`.
+typedef struct dsvm_aot_code dsvm_aot_code;
 
 // A callback's way to the call in progress, on its own thread and until it returns.
 typedef struct dsvm_caller dsvm_caller;
@@ -402,6 +408,9 @@ void dsvm_engine_free(dsvm_engine *engine);
 // Chooses one of the `DSVM_JIT_` modes.
 dsvm_error *dsvm_engine_set_jit(dsvm_engine *engine, int mode);
 
+// Names all machine code from now on in `/tmp/perf-PID.map`, where `perf` looks for it.
+dsvm_error *dsvm_engine_write_perf_map(dsvm_engine *engine);
+
 // Sets how much stack a script may use. The default is 64 MiB.
 dsvm_error *dsvm_engine_set_stack_limit(dsvm_engine *engine, size_t bytes);
 
@@ -459,8 +468,7 @@ dsvm_error *dsvm_experiments_new(const dsvm_formulas *base,
                                  dsvm_destroy destroy,
                                  dsvm_experiments **out);
 
-// Frees experiments. No alert follows: it waits for one in progress, so an alert must not call it.
-// An overlay that is being compiled is finished in the background, and keeps the engine until then.
+// Frees experiments. It waits for an overlay that is being compiled, so no alert follows.
 void dsvm_experiments_free(dsvm_experiments *experiments);
 
 // Compiles `overlay` on this thread, unless it is loaded, so that no request has to miss it. `out`
@@ -621,6 +629,27 @@ dsvm_error *dsvm_program_reload(const dsvm_program *program,
 
 // Switches machine code off, or back on, for the next call of every instance.
 dsvm_error *dsvm_program_set_jit_enabled(const dsvm_program *program, bool is_enabled);
+
+// Lets programs run `code` for each function that has not changed since it was generated. It must
+// stay in memory for as long as the engine and its programs do.
+dsvm_error *dsvm_engine_link_aot(dsvm_engine *engine, const dsvm_aot_code *code);
+
+// The same, for a shared library from `dsvm aot`. Loading it runs its code.
+dsvm_error *dsvm_engine_load_aot(dsvm_engine *engine, const char *path);
+
+// Says whether programs use code that was compiled ahead of time. By default they do.
+dsvm_error *dsvm_engine_set_aot_enabled(dsvm_engine *engine, bool is_enabled);
+
+// Loads the `size` bytes of a `.dsb` file. Unless `is_trusted`, it compiles the source in there.
+// Trust only what dsvm has written: forged bytecode can reach all of the host's memory.
+dsvm_error *dsvm_engine_load(const dsvm_engine *engine,
+                             const void *bytes,
+                             size_t size,
+                             bool is_trusted,
+                             dsvm_program **out);
+
+// As `dsvm_program_reload`, with the current version of `other`.
+dsvm_error *dsvm_program_replace_with(const dsvm_program *program, const dsvm_program *other);
 
 // Reloads the program whenever its file or one of its imports is saved. Its name must be its path.
 dsvm_error *dsvm_program_watch(const dsvm_program *program,

@@ -27,6 +27,10 @@ class Program {
                                           detail::c_str(source)));
     }
 
+    void replace_with(const Program &other) const {
+        detail::check(dsvm_program_replace_with(raw_.get(), other.raw_.get()));
+    }
+
     // `report` gets null or the refusal, on the watcher's thread, where it must not throw.
     [[nodiscard]] Watcher watch(const Engine &engine,
                                 std::function<void(const Error *)> report) const {
@@ -56,6 +60,11 @@ class Program {
 inline Program Engine::compile(const std::string &name, const std::string &source) const {
     return Program(detail::make<dsvm_program>(dsvm_engine_compile, raw(), detail::c_str(name),
                                               detail::c_str(source)));
+}
+
+inline Program Engine::load(std::string_view file, bool is_trusted) const {
+    return Program(
+        detail::make<dsvm_program>(dsvm_engine_load, raw(), file.data(), file.size(), is_trusted));
 }
 
 // Stops an instance from any thread.

@@ -11,10 +11,12 @@ use crate::error::{Error, Kind, Result};
 
 /// Start in the interpreter, and compile what gets hot on a background thread.
 pub const DSVM_JIT_AUTO: c_int = 0;
-/// Only interpret.
+/// Map no executable memory: interpret whatever was not compiled ahead of time.
 pub const DSVM_JIT_OFF: c_int = 1;
 /// Compile every function before any runs.
 pub const DSVM_JIT_EAGER: c_int = 2;
+/// The same without optimising, so that a debugger can step by line and show variables.
+pub const DSVM_JIT_DEBUG: c_int = 3;
 
 /// What scripts may call, and how they are run. Changes do not affect programs already compiled.
 /// Threads may share an engine while none changes it.
@@ -51,10 +53,17 @@ pub extern "C" fn dsvm_engine_set_jit(
             DSVM_JIT_AUTO => JitMode::Auto,
             DSVM_JIT_OFF => JitMode::Off,
             DSVM_JIT_EAGER => JitMode::Eager,
+            DSVM_JIT_DEBUG => JitMode::Debug,
             _ => return Err(Error::new(Kind::Misuse, &format!("{mode} is not a JIT mode"))),
         });
         Ok(())
     })
+}
+
+/// Names all machine code from now on in `/tmp/perf-PID.map`, where `perf` looks for it.
+#[unsafe(no_mangle)]
+pub extern "C" fn dsvm_engine_write_perf_map(engine: Option<&mut Engine>) -> Option<Box<Error>> {
+    change(engine, |engine| Ok(engine.write_perf_map().map(drop)?))
 }
 
 /// Sets how much stack a script may use. The default is 64 MiB.

@@ -4,7 +4,7 @@ use std::error::Error as _;
 use std::ffi::{CString, c_char, c_void};
 use std::{fmt, io, ptr};
 
-use dsvm::{BindingError, Diagnostics, ErrorKind, Halt, ReloadError, RuntimeError};
+use dsvm::{BindingError, Diagnostics, ErrorKind, Halt, LoadError, ReloadError, RuntimeError};
 use dsvm_formula::{SchemaError, ScoreError};
 
 use crate::boundary::{c_string, free, utf8};
@@ -165,6 +165,16 @@ impl From<Diagnostics> for Box<Error> {
 impl From<io::Error> for Box<Error> {
     fn from(error: io::Error) -> Box<Error> {
         Error::new(Kind::Io, &error.to_string())
+    }
+}
+
+impl From<LoadError> for Box<Error> {
+    fn from(error: LoadError) -> Box<Error> {
+        match error {
+            LoadError::Compile(errors) => errors.into(),
+            LoadError::BindingsDiffer(reason) => Error::new(Kind::Binding, &reason),
+            other => Error::new(Kind::Io, &other.to_string()),
+        }
     }
 }
 

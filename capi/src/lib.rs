@@ -13,6 +13,7 @@ mod function;
 mod instance;
 mod output;
 mod program;
+mod shipping;
 mod user_data;
 mod value;
 mod watcher;

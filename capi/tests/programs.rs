@@ -37,6 +37,20 @@ fn the_c_api_works_in_the_shared_library() {
 }
 
 #[test]
+fn c_loads_bytecode_files_and_libraries() {
+    let directory = tempfile::tempdir().unwrap();
+    let [file, library] = [("build", "rules.dsb"), ("aot", "rules.so")].map(|(command, name)| {
+        let (mut dsvm, output) =
+            (Command::new(LIBRARIES.join("dsvm")), directory.path().join(name));
+        dsvm.current_dir(format!("{REPOSITORY}/examples/cpp/rules"));
+        run(dsvm.args([command, "rules.ds", "--host", "host.dsi", "-o"]).arg(&output));
+        output.display().to_string()
+    });
+    let test = Executable::build("capi/tests/c/shipping.c", Linking::Shared);
+    assert_eq!(test.run(&[&file, &library]), "passed\n");
+}
+
+#[test]
 #[ignore = "needs g++"]
 fn the_cpp_api_works() {
     passes_in_both_modes("capi/tests/cpp/api.cpp", Linking::Shared);
@@ -51,6 +65,11 @@ fn the_cpp_example_builds_with_cmake() {
     run(configure.arg(format!("-DDSVM_LIBRARY_DIR={}", LIBRARIES.display())));
     run(Command::new("cmake").arg("--build").arg(build.path()));
     assert_eq!(run(&mut Command::new(build.path().join("ranking_service"))), SERVED);
+    let mut linked = Command::new(build.path().join("ahead_of_time"));
+    assert_eq!(
+        run(linked.current_dir(REPOSITORY).arg("examples/cpp/rules/rules.ds")),
+        "price = 15\n"
+    );
 }
 
 #[test]

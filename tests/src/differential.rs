@@ -44,8 +44,13 @@ impl AddAssign for Tally {
 
 /// Compares the programs of `seeds`. Those that are C share one run of the C compiler.
 ///
+/// Only a multiple of `aot_interval` is compiled ahead of time, as that takes a hundred times longer.
 /// `announce` is told of each run before it starts, since wrong machine code can end the process.
-pub fn compare(seeds: impl Iterator<Item = u64>, mut announce: impl FnMut(u64, Tier)) -> Tally {
+pub fn compare(
+    seeds: impl Iterator<Item = u64>,
+    aot_interval: u64,
+    mut announce: impl FnMut(u64, Tier),
+) -> Tally {
     let mut tally = Tally::default();
     let mut c_programs = Vec::new();
     for seed in seeds {
@@ -67,12 +72,16 @@ pub fn compare(seeds: impl Iterator<Item = u64>, mut announce: impl FnMut(u64, T
             let tier = match tier {
                 // Only this dialect allocates enough to repay a second run in the interpreter.
                 Tier::Interpreter if dialect != Dialect::DScript => continue,
+                Tier::AheadOfTime if !seed.is_multiple_of(aot_interval) => continue,
                 Tier::MidLoop(_) => Tier::MidLoop(1 + seed % 7),
                 other => other,
             };
             match run(tier, true) {
                 Ok(outcome) => {
                     tally.note(seed, &format!("{tier:?}"), &expected, &outcome.transcript());
+                    if tier == Tier::AheadOfTime {
+                        tally.add(format!("{dialect:?} programs compiled ahead of time"), 1);
+                    }
                     if matches!(tier, Tier::MidLoop(_)) {
                         let entered = u64::from(outcome.loop_entries > 0);
                         tally.add(format!("{dialect:?} programs entered mid-loop"), entered);

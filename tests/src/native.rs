@@ -6,17 +6,22 @@ use std::process::Command;
 const HEADERS: &str = "#include <assert.h>\n#include <float.h>\n#include <limits.h>\n\
     #include <math.h>\n#include <stdbool.h>\n#include <stdint.h>\n#include <stdio.h>\n";
 
-fn build(flags: &[&str], file: &Path, output: &Path) {
-    let mut compiler = Command::new(std::env::var("CC").unwrap_or_else(|_| "cc".to_owned()));
+/// The system's own.
+pub fn compiler() -> String {
+    std::env::var("CC").unwrap_or_else(|_| "cc".to_owned())
+}
+
+fn build(compiler: &str, flags: &[&str], file: &Path, output: &Path) {
+    let mut compiler = Command::new(compiler);
     let built = compiler.args(flags).arg(file).arg("-o").arg(output).arg("-lm").output().unwrap();
     assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
 }
 
 /// Builds generated C in `directory`, with no flag that a host might leave out.
-pub fn build_library(c: &str, directory: &Path) -> PathBuf {
+pub fn build_library(compiler: &str, c: &str, directory: &Path) -> PathBuf {
     let (file, library) = (directory.join("script.c"), directory.join("script.so"));
     std::fs::write(&file, c).unwrap();
-    build(&["-std=c11", "-Wall", "-Werror", "-O2", "-fPIC", "-shared"], &file, &library);
+    build(compiler, &["-std=c11", "-Wall", "-Werror", "-O2", "-fPIC", "-shared"], &file, &library);
     library
 }
 
@@ -28,7 +33,7 @@ pub fn run_as_c(source: &str) -> String {
 
     // Without `-frounding-math`, gcc folds `0.0 - (double)i` into a negation, which gives -0.0.
     let flags = ["-O0", "-w", "-fwrapv", "-ffp-contract=off", "-frounding-math"];
-    build(&flags, &file, &binary);
+    build(&compiler(), &flags, &file, &binary);
 
     let ran = Command::new(&binary).output().unwrap();
     assert!(ran.status.code().is_some(), "the C program ended with {}", ran.status);

@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex};
 
 use dsvm::{Diagnostics, Engine, Files};
 
-use crate::native::run_as_c;
-use crate::tiers::{self, Outcome, Tier};
+use crate::native::{self, run_as_c};
+use crate::tiers::{self, CompileFor, Outcome, Tier};
 
 /// The line and the text of each comment that starts with `marker`.
 fn marked<'a>(source: &'a str, marker: &'a str) -> impl Iterator<Item = (usize, &'a str)> {
@@ -20,23 +20,28 @@ fn marked<'a>(source: &'a str, marker: &'a str) -> impl Iterator<Item = (usize, 
 /// Panics unless `source` does what its comments say, in every tier, with and without a collection
 /// before each allocation.
 pub fn check(name: &str, source: &str) {
+    check_in(&Tier::ALL, &native::compiler(), name, source);
+}
+
+/// The same in `tiers`, of which the first must not need `c_compiler`.
+pub fn check_in(tiers: &[Tier], c_compiler: &str, name: &str, source: &str) {
     let lines = marked(source, "//>").map(|(_, line)| line.strip_prefix(' ').unwrap_or(line));
     let output: String = lines.map(|line| format!("{line}\n")).collect();
     let expects_something =
         ["//>", "// error: ", "// trap: ", "// exit: "].iter().any(|it| source.contains(it));
     assert!(expects_something, "the script expects nothing");
 
-    for tier in Tier::ALL.into_iter().chain([Tier::AheadOfTime]) {
+    for &tier in tiers {
         let input = Input::default();
         let mut engine = engine(tier, &input);
         if tier == Tier::AheadOfTime {
-            tiers::link_ahead_of_time(&mut engine, name, source).unwrap();
+            engine.link_c(c_compiler, name, source).unwrap();
         }
         let stressed = engine.clone().stress_the_collector().clone();
         for engine in [engine, stressed] {
             let lines = marked(source, "//< ").map(|(_, line)| line.to_owned());
             *input.lock().unwrap() = lines.collect();
-            let outcome = match tiers::run_with(engine, name, source, tier) {
+            let outcome = match tiers::run_linked(engine, name, source, tier) {
                 Err(diagnostics) => return check_diagnostics(source, &diagnostics),
                 Ok(outcome) => outcome,
             };

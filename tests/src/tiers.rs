@@ -7,7 +7,7 @@ use dsvm::{
     Diagnostics, Engine, Files, Instance, JitMode, Program, RuntimeError, TierEvent, Tuning,
 };
 
-use crate::native::build_library;
+use crate::native::{build_library, compiler};
 
 /// A way of running a script that leaves nothing to timing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,9 +29,16 @@ pub enum Tier {
 }
 
 impl Tier {
-    /// One of each that needs only an engine. Code for the last tier comes from [`link_ahead_of_time`].
-    pub const ALL: [Tier; 6] =
-        [Tier::Interpreter, Tier::Compiled, Tier::Sse2, Tier::MidLoop(1), Tier::Mixed, Tier::Debug];
+    /// One of each.
+    pub const ALL: [Tier; 7] = [
+        Tier::Interpreter,
+        Tier::Compiled,
+        Tier::Sse2,
+        Tier::MidLoop(1),
+        Tier::Mixed,
+        Tier::Debug,
+        Tier::AheadOfTime,
+    ];
 
     /// An engine that runs scripts this way, and lets them print.
     pub fn engine(self) -> Engine {
@@ -67,18 +74,34 @@ impl Tier {
     }
 }
 
-/// Builds `source` to a shared library, with warnings as errors, and has `engine` use it.
-pub fn link_ahead_of_time(
-    engine: &mut Engine,
-    name: &str,
-    source: &str,
-) -> Result<(), Diagnostics> {
-    let c = engine.interface().compile(name, source, Some(&Files::anywhere()))?.to_c();
-    let directory = tempfile::tempdir().unwrap();
-    let library = build_library(c.text(), directory.path());
-    // SAFETY: it has just been built from generated C.
-    unsafe { engine.load_aot(library) }.unwrap();
-    Ok(())
+/// Compiling for any tier.
+pub trait CompileFor {
+    /// Has later programs use `source`, as `compiler` builds it with warnings as errors.
+    fn link_c(&mut self, compiler: &str, name: &str, source: &str) -> Result<(), Diagnostics>;
+
+    /// The same with the system's compiler, if `tier` needs it.
+    fn link_for(&mut self, tier: Tier, name: &str, source: &str) -> Result<(), Diagnostics> {
+        if tier == Tier::AheadOfTime { self.link_c(&compiler(), name, source) } else { Ok(()) }
+    }
+
+    /// Compiles `source`, and first builds its C if `tier` needs that.
+    fn compile_for(&self, tier: Tier, name: &str, source: &str) -> Result<Program, Diagnostics>;
+}
+
+impl CompileFor for Engine {
+    fn link_c(&mut self, compiler: &str, name: &str, source: &str) -> Result<(), Diagnostics> {
+        let c = self.interface().compile(name, source, Some(&Files::anywhere()))?.to_c();
+        let directory = tempfile::tempdir().unwrap();
+        // SAFETY: it has just been built from generated C.
+        unsafe { self.load_aot(build_library(compiler, c.text(), directory.path())) }.unwrap();
+        Ok(())
+    }
+
+    fn compile_for(&self, tier: Tier, name: &str, source: &str) -> Result<Program, Diagnostics> {
+        let mut engine = self.clone();
+        engine.link_for(tier, name, source)?;
+        engine.compile(name, source)
+    }
 }
 
 /// Output that a test can read back.
@@ -123,15 +146,22 @@ impl Outcome {
 
 /// Runs the `main` of `source` in `tier`.
 pub fn run(source: &str, tier: Tier) -> Result<Outcome, Diagnostics> {
-    let mut engine = tier.engine();
-    if tier == Tier::AheadOfTime {
-        link_ahead_of_time(&mut engine, "test.ds", source)?;
-    }
-    run_with(engine, "test.ds", source, tier)
+    run_with(tier.engine(), "test.ds", source, tier)
 }
 
 /// Runs the `main` of `source` on `engine`, which [`Tier::engine`] made.
 pub fn run_with(
+    mut engine: Engine,
+    name: &str,
+    source: &str,
+    tier: Tier,
+) -> Result<Outcome, Diagnostics> {
+    engine.link_for(tier, name, source)?;
+    run_linked(engine, name, source, tier)
+}
+
+/// The same, on an engine that has any C that the tier needs.
+pub fn run_linked(
     mut engine: Engine,
     name: &str,
     source: &str,
@@ -160,7 +190,12 @@ pub fn run_with(
 
 /// Asserts that `source` prints `expected` in every tier.
 pub fn assert_prints(source: &str, expected: &str) {
-    for tier in Tier::ALL {
+    assert_prints_in(Tier::ALL, source, expected);
+}
+
+/// The same in some.
+pub fn assert_prints_in(tiers: impl IntoIterator<Item = Tier>, source: &str, expected: &str) {
+    for tier in tiers {
         assert_eq!(
             run(source, tier).unwrap().transcript(),
             format!("{expected}=> Ok(0)"),

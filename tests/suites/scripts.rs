@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use dsvm_tests::script_test;
+use dsvm_tests::tiers::Tier;
 use libtest_mimic::{Arguments, Trial};
 
 fn files(path: &Path, extension: &str) -> Vec<PathBuf> {
@@ -19,12 +21,19 @@ fn files(path: &Path, extension: &str) -> Vec<PathBuf> {
     found
 }
 
-fn trial(name: String, file: &Path, source: String) -> Trial {
-    let file = file.display().to_string();
-    Trial::test(name, move || {
-        dsvm_tests::script_test::check(&file, &source);
+/// The test in every tier, and an ignored one that needs clang.
+fn trials_of(name: String, file: &Path, source: String) -> [Trial; 2] {
+    let script = (file.display().to_string(), source);
+    let (file, source) = script.clone();
+    let with_clang = Trial::test(format!("{name}, built by clang"), move || {
+        script_test::check_in(&[Tier::Interpreter, Tier::AheadOfTime], "clang", &file, &source);
         Ok(())
-    })
+    });
+    let in_every_tier = Trial::test(name, move || {
+        script_test::check(&script.0, &script.1);
+        Ok(())
+    });
+    [in_every_tier, with_clang.with_ignored_flag(true)]
 }
 
 fn main() {
@@ -34,15 +43,16 @@ fn main() {
     for path in
         ["tests/language", "examples"].iter().flat_map(|folder| files(Path::new(folder), "ds"))
     {
-        if path.parent().is_some_and(|folder| folder.ends_with("imported")) {
+        let needs_more = ["imported", "ahead_of_time", "rules"];
+        if path.parent().is_some_and(|folder| needs_more.iter().any(|it| folder.ends_with(it))) {
             continue;
         }
-        trials.push(trial(path.display().to_string(), &path, read(&path)));
+        trials.extend(trials_of(path.display().to_string(), &path, read(&path)));
     }
     for path in ["README.md", "docs"].iter().flat_map(|place| files(Path::new(place), "md")) {
         for (number, block) in (1..).zip(read(&path).split("```c\n").skip(1)) {
             let source = block.split("```").next().unwrap().to_owned();
-            trials.push(trial(format!("{}, script {number}", path.display()), &path, source));
+            trials.extend(trials_of(format!("{}, script {number}", path.display()), &path, source));
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();

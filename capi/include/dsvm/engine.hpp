@@ -11,7 +11,12 @@ namespace dsvm {
 
 class Program;
 
-enum class Jit { Auto = DSVM_JIT_AUTO, Off = DSVM_JIT_OFF, Eager = DSVM_JIT_EAGER };
+enum class Jit {
+    Auto = DSVM_JIT_AUTO,
+    Off = DSVM_JIT_OFF,
+    Eager = DSVM_JIT_EAGER,
+    Debug = DSVM_JIT_DEBUG
+};
 
 namespace detail {
 
@@ -44,6 +49,15 @@ class Engine {
     void allow_imports(const std::string &directory) {
         detail::check(dsvm_engine_allow_imports(raw(), detail::c_str(directory)));
     }
+
+    void link_aot(const dsvm_aot_code &code) { detail::check(dsvm_engine_link_aot(raw(), &code)); }
+    void load_aot(const std::string &library) {
+        detail::check(dsvm_engine_load_aot(raw(), detail::c_str(library)));
+    }
+    void set_aot_enabled(bool is_enabled) {
+        detail::check(dsvm_engine_set_aot_enabled(raw(), is_enabled));
+    }
+    void write_perf_map() { detail::check(dsvm_engine_write_perf_map(raw())); }
 
     // Adds a number, a `bool` or text.
     template <class T> void add_constant(const std::string &name, const T &value) {
@@ -90,6 +104,9 @@ class Engine {
     }
 
     Program compile(const std::string &name, const std::string &source) const;
+
+    // Loads the bytes of a `.dsb` file. See `dsvm_engine_load` before trusting one.
+    Program load(std::string_view file, bool is_trusted = false) const;
 
     // For the C API, such as `dsvm_engine_add_function`.
     dsvm_engine *raw() const { return raw_.get(); }

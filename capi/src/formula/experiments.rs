@@ -2,7 +2,6 @@
 
 use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
-use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
 
 use dsvm_formula::{ScoreError, Settings};
@@ -19,14 +18,6 @@ pub struct Overlay(pub dsvm_formula::Overlay);
 /// A base that does not change, and a cache of compiled overlays. Threads may share it.
 pub struct Experiments {
     pub(super) running: dsvm_formula::Experiments,
-    /// The thread that compiles overlays may outlive this, and must then find no data to alert with.
-    alert_data: Arc<RwLock<Option<UserData>>>,
-}
-
-impl Drop for Experiments {
-    fn drop(&mut self) {
-        *self.alert_data.write().unwrap_or_else(PoisonError::into_inner) = None;
-    }
 }
 
 /// Why the base scored a request that had an overlay. Later versions may add reasons at the end.
@@ -119,7 +110,7 @@ pub unsafe extern "C" fn dsvm_experiments_new(
     out: Option<&mut MaybeUninit<*mut Experiments>>,
 ) -> Option<Box<Error>> {
     // SAFETY: the header's rules cover the data.
-    let alert_data = Arc::new(RwLock::new(Some(unsafe { UserData::new(data, destroy) })));
+    let data = unsafe { UserData::new(data, destroy) };
     create(out, || {
         let (base, mut settings) = (required(base, "base")?.compiled.clone(), Settings::default());
         if capacity > 0 {
@@ -129,21 +120,17 @@ pub unsafe extern "C" fn dsvm_experiments_new(
             settings = settings.timeout(Duration::from_micros(timeout_microseconds));
         }
         if let Some(alert) = alert {
-            let alert_data = Arc::clone(&alert_data);
             settings = settings.on_alert(move |&dsvm_formula::Alert { overlay, cause, .. }| {
                 let (name, reason) = (c_string(overlay.name()), c_string(&cause.to_string()));
-                if let Some(data) = &*alert_data.read().unwrap_or_else(PoisonError::into_inner) {
-                    // SAFETY: the header's rules let any thread call it with its data.
-                    unsafe { alert(data.get(), name.as_ptr(), cause.into(), reason.as_ptr()) };
-                }
+                // SAFETY: the header's rules let any thread call it with its data.
+                unsafe { alert(data.get(), name.as_ptr(), cause.into(), reason.as_ptr()) };
             });
         }
-        Ok(Experiments { running: dsvm_formula::Experiments::new(base, settings), alert_data })
+        Ok(Experiments { running: dsvm_formula::Experiments::new(base, settings) })
     })
 }
 
-/// Frees experiments. No alert follows: it waits for one in progress, so an alert must not call it.
-/// An overlay that is being compiled is finished in the background, and keeps the engine until then.
+/// Frees experiments. It waits for an overlay that is being compiled, so no alert follows.
 #[unsafe(no_mangle)]
 pub extern "C" fn dsvm_experiments_free(experiments: Option<Box<Experiments>>) {
     free(experiments);

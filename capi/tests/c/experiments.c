@@ -3,7 +3,6 @@
 #include <stdatomic.h>
 #include <threads.h>
 
-#include "alone.h"
 #include "formulas.h"
 
 static const uint64_t NO_TIMEOUT = UINT64_MAX;
@@ -209,7 +208,6 @@ int main(int argc, char **argv) {
     dsvm_scorer_free(scorer);
     dsvm_formulas_free(base);
     // An overlay that is still being compiled keeps the engine's callbacks until it is done.
-    wait_until_alone();
     assert(is_engine_gone);
     puts("passed");
 }

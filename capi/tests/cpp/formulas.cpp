@@ -6,7 +6,6 @@
 #include <fstream>
 #include <thread>
 
-#include "../c/alone.h"
 #include "dsvm.hpp"
 #include "thrown_by.hpp"
 
@@ -204,6 +203,5 @@ int main(int argc, char **argv) {
     structs_are_read_in_place();
     every_failure_falls_back();
     threads_share_experiments();
-    wait_until_alone();
     std::cout << "passed\n";
 }

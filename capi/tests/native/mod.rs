@@ -8,13 +8,14 @@ use tempfile::TempDir;
 
 pub const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
-/// Where the libraries are. `cargo test` builds only those that Rust can link to.
+/// Where the libraries and the command are. `cargo test` builds only those that Rust can link to.
+/// Naming the workspace and a test gives the features that it has built everything else with.
 pub static LIBRARIES: LazyLock<PathBuf> = LazyLock::new(|| {
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
     let mut cargo = Command::new(env!("CARGO"));
     run(cargo
         .current_dir(REPOSITORY)
-        .args(["build", "-p", "dsvm-capi", "--target-dir"])
+        .args(["build", "--workspace", "--lib", "--bins", "--test", "header", "--target-dir"])
         .arg(target));
     target.join("debug")
 });

@@ -41,7 +41,7 @@ impl CallGraph {
     }
 }
 
-pub fn callees(function: &Function) -> impl Iterator<Item = FunctionId> {
+fn callees(function: &Function) -> impl Iterator<Item = FunctionId> {
     Instructions::new(&function.code, Pc(0)).filter_map(|(_, instr)| match instr {
         Instr::Call { function, .. } => Some(function),
         _ => None,

@@ -7,7 +7,6 @@ use foldhash::HashMap;
 use strum::VariantArray;
 
 use super::File;
-use super::calls::callees;
 use super::links::Link;
 use super::polls;
 use super::registers::Registers;
@@ -15,9 +14,9 @@ use super::spelling::{class_type, comment, function_name, link_name};
 use crate::bytecode::{self, Function, FunctionId, Instructions, Module, Pc, Reg, Signature};
 use crate::scalar::Class;
 
-/// C makes a frame before any code can check that it fits. One of up to this size lies well within
-/// what the runtime leaves below the limit; a larger one is checked by a function of its own.
-const SMALL_FRAME: u32 = 4096;
+/// A frame of up to this size lies well within what the runtime leaves below the limit. A function
+/// with a larger one is never inlined, as its caller's frame would then be made before the check.
+pub const SMALL_FRAME: u32 = 4096;
 
 pub struct Writer<'a> {
     pub file: &'a File<'a>,
@@ -29,6 +28,8 @@ pub struct Writer<'a> {
     statements: String,
     /// The instruction at hand.
     pub pc: Pc,
+    /// Whether the call just before, with no label between, checked the stack.
+    pub has_checked_stack: bool,
     /// The starts of the frame's objects that are used.
     pub objects: BTreeSet<u32>,
     /// The declarations of the types through which it reaches globals.
@@ -68,6 +69,7 @@ impl<'a> Writer<'a> {
             registers: Registers::new(function, file.sources),
             statements: String::new(),
             pc: Pc(0),
+            has_checked_stack: false,
             objects: BTreeSet::new(),
             views: BTreeSet::new(),
             roots: HashMap::default(),
@@ -79,60 +81,56 @@ impl<'a> Writer<'a> {
         (0..).map(Reg).zip(self.function.signature.params.iter().copied())
     }
 
-    fn head(&self, name: &str) -> String {
-        let declared =
-            |(reg, class)| format!(", {} {}", class_type(class), self.registers.read(reg));
-        let parameters: String = self.parameters().map(declared).collect();
-        format!("{} {name}(ds_vm *vm{parameters})", result_type(&self.function.signature))
+    fn inlining(&self) -> &'static str {
+        /// Copying a longer function into itself takes the C compiler long, and gains little.
+        const SHORT_RECURSION: usize = 40;
+        let calls_itself = self.file.calls.callees[self.id.index()].contains(&self.id);
+        match self.function {
+            Function { frame_bytes, .. } if *frame_bytes > SMALL_FRAME => "DS_APART ",
+            Function { code, .. } if calls_itself && code.len() > SHORT_RECURSION => "",
+            _ => "inline ",
+        }
     }
 
     pub fn prototype(&self) -> String {
-        format!("static inline {}", self.head(&function_name(self.module, self.id)))
+        let declared =
+            |(reg, class)| format!(", {} {}", class_type(class), self.registers.read(reg));
+        format!(
+            "static {}{} {}(ds_vm *vm{})",
+            self.inlining(),
+            result_type(&self.function.signature),
+            function_name(self.module, self.id),
+            self.parameters().map(declared).collect::<String>()
+        )
     }
 
     pub fn write(&mut self, out: &mut String) -> fmt::Result {
-        let Function { name: source_name, source_type, frame_bytes, .. } = self.function;
-        let name = function_name(self.module, self.id);
-        let failure = format!("({}){{.failed = 1}}", result_type(&self.function.signature));
-        let check = format!("if (ds_cannot_enter(vm, {frame_bytes})) return {failure};");
-        writeln!(out, "\n/* {} */", comment(&format!("{source_name}: {source_type}")))?;
-        if *frame_bytes > SMALL_FRAME {
-            writeln!(out, "DS_APART static {} {{", self.head(&format!("body_{name}")))?;
-            self.write_body(out, "", &failure)?;
-            let names = self.parameters().map(|(reg, _)| format!(", {}", self.registers.read(reg)));
-            let call = format!("body_{name}(vm{})", names.collect::<String>());
-            writeln!(out, "\n{} {{\n    {check}\n    return {call};\n}}", self.prototype())?;
-        } else {
-            // A function that calls no other cannot recurse, and looks for a stop in its loops.
-            let is_leaf = callees(self.function).next().is_none();
-            writeln!(out, "{} {{", self.prototype())?;
-            self.write_body(out, if is_leaf { "" } else { &check }, &failure)?;
-        }
-        self.write_entry(out, &name)
-    }
-
-    fn write_body(&mut self, out: &mut String, check: &str, failure: &str) -> fmt::Result {
-        if !check.is_empty() {
-            self.statement(check);
-        }
+        let Function { name, source_type, signature, .. } = self.function;
+        writeln!(out, "\n/* {} */", comment(&format!("{name}: {source_type}")))?;
+        writeln!(out, "{} {{", self.prototype())?;
         for (reg, _) in self.parameters().filter(|it| it.1 == Class::Ptr) {
             self.keep_alive(reg);
         }
         self.translate_all()?;
         self.write_declarations(out)?;
-        writeln!(out, "{}failed: DS_UNUSED;\n    return {failure};\n}}", self.statements)
+        writeln!(out, "{}failed: DS_UNUSED;", self.statements)?;
+        writeln!(out, "    return ({}){{.failed = 1}};\n}}", result_type(signature))?;
+        self.write_entry(out)
     }
 
     fn translate_all(&mut self) -> fmt::Result {
         let body: Vec<_> = Instructions::new(&self.function.code, Pc(0)).collect();
         let loops = bytecode::loops(&body);
         let mut loops = loops.iter().peekable();
-        let handlers = self.function.handlers.iter().filter_map(|it| it.1);
+        let handlers: BTreeSet<Pc> = self.function.handlers.iter().filter_map(|it| it.1).collect();
         let targets = body.iter().flat_map(|(_, instr)| instr.targets()).copied();
         let mut ways_in = HashMap::default();
-        targets.chain(handlers).for_each(|label| *ways_in.entry(label).or_default() += 1);
+        targets
+            .chain(handlers.iter().copied())
+            .for_each(|label| *ways_in.entry(label).or_default() += 1);
         let mut quoted_line = 0;
-        for (index, (pc, instr)) in body.iter().enumerate() {
+        let mut instructions = body.iter().enumerate();
+        while let Some((index, (pc, instr))) = instructions.next() {
             self.pc = *pc;
             let (mut poll_before, mut poll_inside) = (None, None);
             if let Some(starting) = loops.next_if(|it| it.header == *pc) {
@@ -144,11 +142,17 @@ impl<'a> Writer<'a> {
             poll_before.inspect(|poll| self.statement(poll));
             if ways_in.contains_key(pc) {
                 self.registers.arrive_at(*pc);
-                writeln!(self.statements, "L{}:", pc.0)?;
+                self.has_checked_stack = false;
+                // The only check that a handler guards may be one that is not needed.
+                let unused = if handlers.contains(pc) { " DS_UNUSED;" } else { "" };
+                writeln!(self.statements, "L{}:{unused}", pc.0)?;
             }
             poll_inside.inspect(|poll| self.statement(poll));
             self.quote_source(&mut quoted_line);
-            self.translate(instr);
+            match self.try_choice(&body[index..], &ways_in) {
+                true => _ = instructions.nth(2),
+                false => self.translate(instr),
+            }
         }
         Ok(())
     }
@@ -193,8 +197,8 @@ impl<'a> Writer<'a> {
     }
 
     /// The way in from the runtime, which passes a row of registers.
-    fn write_entry(&self, out: &mut String, name: &str) -> fmt::Result {
-        let signature = &self.function.signature;
+    fn write_entry(&self, out: &mut String) -> fmt::Result {
+        let (name, signature) = (function_name(self.module, self.id), &self.function.signature);
         let word =
             |(reg, class): (Reg, Class)| format!(", window[{}].{}", reg.0, word_member(class));
         let call = format!("{name}(vm{})", self.parameters().map(word).collect::<String>());
@@ -202,6 +206,7 @@ impl<'a> Writer<'a> {
             out,
             "\nstatic void enter_{name}(ds_vm *vm, const void *data, ds_word *window) {{"
         )?;
+        writeln!(out, "    if (ds_cannot_enter(vm, {})) return;", self.function.frame_bytes)?;
         writeln!(out, "    DS_UNUSED {} result = {call};", result_type(signature))?;
         for (at, (&class, field)) in signature.results.iter().zip(RESULT_FIELDS).enumerate() {
             writeln!(out, "    window[{at}].{} = result.{field};", word_member(class))?;

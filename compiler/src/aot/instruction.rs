@@ -2,7 +2,9 @@
 
 use std::fmt::Display;
 
-use super::function::{RESULT_FIELDS, Writer, result_type, word_member};
+use foldhash::HashMap;
+
+use super::function::{RESULT_FIELDS, SMALL_FRAME, Writer, result_type, word_member};
 use super::links::{Link, link_at};
 use super::registers::Target;
 use super::spelling::{constant, function_name, link_name, memory_type};
@@ -99,6 +101,31 @@ impl Writer<'_> {
                 self.statement(format_args!("DS_FAIL(DS_{kind}, {text}, {length}, {site});"));
             }
         }
+    }
+
+    /// If the next four instructions only choose between two constants, writes them as one `?:`,
+    /// which C compilers turn into arithmetic.
+    pub fn try_choice(&mut self, rest: &[(Pc, Instr)], ways_in: &HashMap<Pc, usize>) -> bool {
+        let [
+            (_, Instr::Branch { cond, class: compared, lhs, rhs, target }),
+            (first, Instr::Const { dst, class, bits: otherwise }),
+            (jump, Instr::Jump { target: end }),
+            (second, Instr::Const { dst: same_dst, class: same_class, bits: then }),
+            (after, _),
+            ..,
+        ] = *rest
+        else {
+            return false;
+        };
+        let is_choice = (target, end, dst, class) == (second, after, same_dst, same_class)
+            && [first, jump, second].map(|pc| ways_in.get(&pc)) == [None, None, Some(&1)];
+        if is_choice {
+            let [then, otherwise] = [then, otherwise].map(|bits| constant(class, bits));
+            let test = self.test(cond, compared, lhs, rhs);
+            self.assign(dst, class, format!("{test} ? {then} : {otherwise}"));
+            self.go_to("", end);
+        }
+        is_choice
     }
 
     fn read(&self, reg: Reg) -> String {
@@ -234,8 +261,20 @@ impl Writer<'_> {
         }
     }
 
+    /// Callers check, so that the base case of a recursion need not. A small function that calls no
+    /// other cannot recurse, and looks for a stop in its loops.
+    fn check_stack(&mut self, callee: FunctionId) {
+        let bytes = self.module.function(callee).frame_bytes;
+        let is_leaf = self.file.calls.callees[callee.index()].is_empty();
+        if bytes > SMALL_FRAME || !(is_leaf || std::mem::take(&mut self.has_checked_stack)) {
+            self.statement(format!("DS_CHECK_STACK({bytes}, {});", self.pc.0));
+            self.has_checked_stack = true;
+        }
+    }
+
     fn call(&mut self, callee: FunctionId, window: Reg) {
         let signature = &self.module.function(callee).signature;
+        self.check_stack(callee);
         if self.file.may_collect[callee.index()] {
             self.keep_temporaries_alive(window);
         }

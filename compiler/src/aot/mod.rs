@@ -58,6 +58,7 @@ pub fn generate(module: &Verified, sources: &SourceMap) -> Generated {
     let file = File {
         module,
         sources,
+        calls: &calls,
         may_collect: calls.reaches(|id| calls::calls_an_import(module.function(id))),
         functions: functions.into_iter().map(|id| (id, links(module, id))).collect(),
     };
@@ -69,6 +70,7 @@ pub fn generate(module: &Verified, sources: &SourceMap) -> Generated {
 struct File<'a> {
     module: &'a Module,
     sources: &'a SourceMap,
+    calls: &'a CallGraph,
     /// For each function, whether the collector may run during a call of it.
     may_collect: Vec<bool>,
     functions: Vec<(FunctionId, Vec<Link>)>,

@@ -13,9 +13,7 @@
 #ifdef __clang__
 #pragma STDC FP_CONTRACT OFF
 #else
-#if defined __FP_FAST_FMA && !defined __STRICT_ANSI__
-#pragma GCC optimize("fp-contract=off")
-#endif
+#pragma GCC optimize("fp-contract=off", "vect-cost-model=cheap")
 /* These warn of paths that the checks below rule out, or that the script is free to take. */
 #pragma GCC diagnostic ignored "-Wpragmas"
 #pragma GCC diagnostic ignored "-Warray-bounds"
@@ -24,6 +22,7 @@
 #pragma GCC diagnostic ignored "-Wstringop-overflow"
 #pragma GCC diagnostic ignored "-Wstringop-overread"
 #endif
+#pragma GCC diagnostic ignored "-Wunused-parameter"
 
 #define DS_EXPORT __attribute__((visibility("default")))
 #define DS_UNUSED __attribute__((unused))
@@ -108,6 +107,7 @@ ds_trap(ds_vm *vm, uint64_t site, uint64_t first, uint64_t second, uint64_t thir
 #define DS_CHECK_SLICE(start, end, length, at, label) \
     if (DS_RARELY(ds_gtu_i64(end, length) || ds_gtu_i64(start, end))) \
         DS_TRAP(DS_SLICE, start, end, length, at, label)
+#define DS_CHECK_STACK(frame_bytes, at) DS_CHECK_CALL(ds_cannot_enter(vm, frame_bytes), at, failed)
 #define DS_CHECK_CALL(has_failed, at, label) \
     if (DS_RARELY(has_failed)) { \
         ds_trap(vm, (uint64_t)SELF << 32 | (at) << 4 | DS_PROPAGATED, 0, 0, 0); \

@@ -4,9 +4,10 @@
 
 use std::collections::VecDeque;
 use std::num::NonZeroUsize;
+use std::ops::Deref;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
-use std::thread;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
 
 use dsvm::Diagnostics;
 use lru::LruCache;
@@ -28,6 +29,8 @@ struct Shelf {
     /// leaves its overlay to a later one.
     queue: VecDeque<Overlay>,
     has_worker: bool,
+    /// The latest worker, which may have ended.
+    worker: Option<JoinHandle<()>>,
     evicted: u64,
 }
 
@@ -42,8 +45,13 @@ impl Cache {
     pub fn new(base: Formulas, settings: Settings) -> Cache {
         let mut loaded = LruCache::unbounded_with_hasher(Default::default());
         loaded.resize(NonZeroUsize::new(settings.capacity).unwrap_or(NonZeroUsize::MIN));
-        let shelf =
-            Mutex::new(Shelf { loaded, queue: VecDeque::new(), has_worker: false, evicted: 0 });
+        let shelf = Mutex::new(Shelf {
+            loaded,
+            queue: VecDeque::new(),
+            has_worker: false,
+            worker: None,
+            evicted: 0,
+        });
         Cache { base, settings, tally: Tally::default(), shelf }
     }
 
@@ -69,21 +77,34 @@ impl Cache {
         if shelf.queue.len() < self.settings.capacity && !shelf.queue.contains(overlay) {
             shelf.queue.push_back(overlay.clone());
         }
-        if !std::mem::replace(&mut shelf.has_worker, true) {
-            drop(shelf);
-            let cache = Arc::downgrade(self);
-            if thread::Builder::new()
-                .name("dsvm-overlays".to_owned())
-                .spawn(move || work(&cache))
-                .is_err()
-            {
-                self.shelf().has_worker = false;
-            }
+        if !shelf.has_worker {
+            let (cache, earlier) = (Arc::clone(self), shelf.worker.take());
+            let work = move || {
+                earlier.map(JoinHandle::join);
+                cache.work();
+            };
+            shelf.worker = thread::Builder::new().name("dsvm-overlays".to_owned()).spawn(work).ok();
+            shelf.has_worker = shelf.worker.is_some();
         }
         State::Waiting
     }
 
+    /// Compiles until the queue is empty.
+    fn work(&self) {
+        loop {
+            let mut shelf = self.shelf();
+            let Some(overlay) = shelf.queue.front().cloned() else {
+                shelf.has_worker = false;
+                return;
+            };
+            drop(shelf);
+            _ = self.load(&overlay);
+            self.shelf().queue.pop_front();
+        }
+    }
+
     pub fn load(&self, overlay: &Overlay) -> Result<Formulas, Diagnostics> {
+        // One that was refused is tried again, as a file that it imports may have been mended.
         if let Some(State::Ready(formulas)) = self.shelf().loaded.get(overlay) {
             return Ok(formulas.clone());
         }
@@ -108,16 +129,24 @@ impl Cache {
     }
 }
 
-/// Compiles until the queue is empty, or nobody is left to use the result.
-fn work(cache: &Weak<Cache>) {
-    while let Some(cache) = cache.upgrade() {
-        let mut shelf = cache.shelf();
-        let Some(overlay) = shelf.queue.front().cloned() else {
-            shelf.has_worker = false;
-            return;
-        };
+/// A cache, as its users hold it. The worker does not outlive this.
+pub struct OwnedCache(pub Arc<Cache>);
+
+impl Deref for OwnedCache {
+    type Target = Arc<Cache>;
+
+    fn deref(&self) -> &Arc<Cache> {
+        &self.0
+    }
+}
+
+impl Drop for OwnedCache {
+    fn drop(&mut self) {
+        let mut shelf = self.shelf();
+        shelf.queue.clear();
+        // An alert on the worker itself may drop the last user.
+        let worker = shelf.worker.take().filter(|it| it.thread().id() != thread::current().id());
         drop(shelf);
-        _ = cache.load(&overlay);
-        cache.shelf().queue.pop_front();
+        worker.map(JoinHandle::join);
     }
 }

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use dsvm::Diagnostics;
 
-use self::cache::{Cache, State};
+use self::cache::{Cache, OwnedCache, State};
 pub use self::outcome::{Alert, Counters, Fallback, Scored};
 pub use self::overlay::Overlay;
 use crate::{Batch, Formulas, ScoreError, Scorer, Scores};
@@ -70,6 +70,7 @@ impl fmt::Debug for Settings {
 }
 
 /// A base that does not change, and the overlays that requests bring. Clones share all of it.
+/// Dropping the last waits for an overlay that is being compiled.
 ///
 /// ```
 /// use dsvm_formula::{Batch, Experiments, Formulas, Overlay, Schema, Scorer, Settings, Type};
@@ -88,12 +89,12 @@ impl fmt::Debug for Settings {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
-pub struct Experiments(Arc<Cache>);
+pub struct Experiments(Arc<OwnedCache>);
 
 impl Experiments {
     /// Experiments on `base`, with no overlay loaded yet.
     pub fn new(base: Formulas, settings: Settings) -> Experiments {
-        Experiments(Arc::new(Cache::new(base, settings)))
+        Experiments(Arc::new(OwnedCache(Arc::new(Cache::new(base, settings)))))
     }
 
     /// The base. Its [switch](Formulas::set_jit_enabled) covers the overlays too.

@@ -30,6 +30,8 @@ pub struct Lowering<'a> {
     terms: Vec<Option<Term>>,
     inputs: Vec<(InputId, Term)>,
     is_named: Vec<bool>,
+    /// Each is reported once.
+    unknown_names: foldhash::HashSet<String>,
     errors: Diagnostics,
 }
 
@@ -47,6 +49,7 @@ pub fn lower(
         terms: vec![None; parsed.syntax.exprs.len()],
         inputs: Vec::new(),
         is_named: vec![false; schema.inputs().len()],
+        unknown_names: Default::default(),
         errors: Diagnostics::default(),
     };
     for formula in
@@ -204,11 +207,19 @@ impl<'a> Lowering<'a> {
         if let Some(&id) = parsed.ids.get(name) {
             return self.terms[parsed.formula(id).root().0];
         }
+        if parsed.is_constant(name) && schema.id(name).is_some() {
+            let error =
+                Diagnostic::error(span, format!("`{name}` is both a constant and an input"));
+            return self.refuse(error.help("give the input another name"));
+        }
         if parsed.is_constant(name) {
             let pi = self.graph.number(std::f64::consts::PI);
             return Some(self.graph.present(pi, Sort::Literal(None)));
         }
         let Some(id) = schema.id(name) else {
+            if !self.unknown_names.insert(name.to_owned()) {
+                return None;
+            }
             let known = parsed
                 .syntax
                 .formulas

@@ -69,11 +69,9 @@ impl Source {
     pub fn with_overlay(&self, name: &str, text: &str) -> Result<Source, Diagnostics> {
         let base = &self.0.files.files()[0];
         let outputs: Vec<_> = self.outputs().collect();
-        Parsed::read(
-            Arc::clone(&self.0.engine),
-            &[(base.name(), base.text()), (name, text)],
-            Some(&outputs),
-        )
+        let texts = [(base.name(), base.text()), (name, text)];
+        let overlaid = Parsed::read(Arc::clone(&self.0.engine), &texts, Some(&outputs))?;
+        overlaid.0.refuse_idle_overlay().map(|()| overlaid)
     }
 
     /// The same formulas with other outputs than those that nothing uses.

@@ -30,7 +30,6 @@ impl Parsed {
         self.refuse_if_any(std::mem::take(&mut errors))?;
 
         self.needed = self.in_order(self.outputs.iter().copied(), &mut errors);
-        self.report_idle_overlay(&mut errors);
         self.refuse_if_any(errors)
     }
 
@@ -147,14 +146,15 @@ impl Parsed {
     }
 
     /// Otherwise a slip of the pen would run an experiment that changes nothing.
-    fn report_idle_overlay(&self, errors: &mut Diagnostics) {
+    pub(super) fn refuse_idle_overlay(&self) -> Result<(), dsvm::Diagnostics> {
+        let mut errors = Diagnostics::default();
         let needed: HashSet<_> = self.needed.iter().collect();
         let (base, overlay) = self.syntax.formulas.split_at(self.base_count);
         for (_, formula) in
             (self.base_count..).zip(overlay).filter(|(at, _)| !needed.contains(&FormulaId(*at)))
         {
             if errors.is_full() {
-                return;
+                break;
             }
             let name = &formula.name;
             let help = match base.iter().any(|it| it.name == *name) {
@@ -167,5 +167,6 @@ impl Parsed {
             );
             errors.report(error.maybe_help(help));
         }
+        self.refuse_if_any(errors)
     }
 }

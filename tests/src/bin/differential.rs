@@ -26,6 +26,9 @@ struct Arguments {
     /// How many workers. The default is one for each core
     #[arg(long)]
     jobs: Option<NonZero<usize>>,
+    /// Compile ahead of time each program whose seed is a multiple of this
+    #[arg(long, default_value = "251")]
+    aot_interval: NonZero<u64>,
     /// Only print the program of this seed
     #[arg(long)]
     show: Option<u64>,
@@ -37,29 +40,29 @@ struct Arguments {
 const BATCH: u64 = 250;
 
 fn main() -> ExitCode {
-    let Arguments { count, from, jobs, show, in_process } = Arguments::parse();
+    let Arguments { count, from, jobs, aot_interval, show, in_process } = Arguments::parse();
     let seeds = from..from + count;
     if let Some(seed) = show {
         print!("{}", dsvm_tests::generator::generate(seed));
         return ExitCode::SUCCESS;
     }
     let tally = if in_process {
-        run_here(seeds)
+        run_here(seeds, aot_interval.get())
     } else {
         let cores = thread::available_parallelism().ok();
-        run_workers(seeds, jobs.or(cores).map_or(1, usize::from))
+        run_workers(seeds, aot_interval.get(), jobs.or(cores).map_or(1, usize::from))
     };
     if tally.differences.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn run_here(seeds: Range<u64>) -> Tally {
-    let tally = compare(seeds, |seed, tier| println!("running {seed} {tier:?}"));
+fn run_here(seeds: Range<u64>, aot_interval: u64) -> Tally {
+    let tally = compare(seeds, aot_interval, |seed, tier| println!("running {seed} {tier:?}"));
     tally.counts.iter().for_each(|(what, count)| println!("count {count} {what}"));
     tally.differences.iter().for_each(|difference| println!("difference {difference}"));
     tally
 }
 
-fn run_workers(seeds: Range<u64>, jobs: usize) -> Tally {
+fn run_workers(seeds: Range<u64>, aot_interval: u64, jobs: usize) -> Tally {
     let began = Instant::now();
     let starts = Mutex::new(seeds.clone().step_by(BATCH as usize));
     let next_start = || starts.lock().unwrap().next();
@@ -68,7 +71,7 @@ fn run_workers(seeds: Range<u64>, jobs: usize) -> Tally {
         for _ in 0..jobs {
             scope.spawn(|| {
                 while let Some(start) = next_start() {
-                    let tally = run_in_child(start..(start + BATCH).min(seeds.end));
+                    let tally = run_in_child(start..(start + BATCH).min(seeds.end), aot_interval);
                     tally.differences.iter().for_each(|difference| println!("{difference}"));
                     *total.lock().unwrap() += tally;
                 }
@@ -82,13 +85,14 @@ fn run_workers(seeds: Range<u64>, jobs: usize) -> Tally {
     total
 }
 
-fn run_in_child(seeds: Range<u64>) -> Tally {
+fn run_in_child(seeds: Range<u64>, aot_interval: u64) -> Tally {
     let mut tally = Tally::default();
     if seeds.is_empty() {
         return tally;
     }
     // Unlike the file's own path, this still names the same program after a new build.
     let child = Command::new("/proc/self/exe")
+        .arg(format!("--aot-interval={aot_interval}"))
         .args(["--in-process", "--from", &seeds.start.to_string()])
         .arg((seeds.end - seeds.start).to_string())
         .stderr(Stdio::inherit())
@@ -108,9 +112,9 @@ fn run_in_child(seeds: Range<u64>) -> Tally {
     }
     if !child.status.success() && tally.differences.is_empty() {
         let (seed, tier) = last_run;
-        tally = run_in_child(seeds.start..seed);
+        tally = run_in_child(seeds.start..seed, aot_interval);
         tally.differences.push(format!("seed {seed}: {tier} ended with {}", child.status));
-        tally += run_in_child(seed + 1..seeds.end);
+        tally += run_in_child(seed + 1..seeds.end, aot_interval);
     }
     tally
 }

@@ -13,11 +13,13 @@ fn seeds(dialect: Dialect, count: usize) -> impl Iterator<Item = u64> {
 }
 
 const LARGE_SAMPLE: usize = 60;
+const AOT_INTERVAL: u64 = 19;
 
 /// Asserts that the tiers agree, and gives how often each thing happened per hundred programs.
 /// A generator that drifted into trivial programs would agree for free.
 fn compare(dialect: Dialect, count: usize) -> impl Fn(&str) -> u64 {
-    let tally = differential::compare(seeds(dialect, count), |_, _| {});
+    let tally = differential::compare(seeds(dialect, count), AOT_INTERVAL, |_, _| {});
+    assert!(tally.counts[&format!("{dialect:?} programs compiled ahead of time")] > 1);
     assert_eq!(tally.differences, Vec::<String>::new());
     println!("{:#?}", tally.counts);
     move |what| tally.counts[&format!("{dialect:?} {what}")] * 100 / count as u64

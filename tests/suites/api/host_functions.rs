@@ -4,7 +4,7 @@ use std::num::TryFromIntError;
 use std::panic::{self, AssertUnwindSafe};
 
 use dsvm::{BindingError, Engine, ErrorKind, Files, Instance};
-use dsvm_tests::tiers::{self, Tier};
+use dsvm_tests::tiers::{self, CompileFor, Tier};
 
 fn assert_prints(register: impl Fn(&mut Engine), source: &str, expected: &str) {
     for tier in Tier::ALL {
@@ -115,7 +115,7 @@ fn errors_and_panics_pass_through_script_frames() {
         engine
             .register("boom", |n: i32| if n == 13 { panic::resume_unwind(Box::new(n)) } else { 0 })
             .unwrap();
-        let program = engine.compile("test.ds", source).unwrap();
+        let program = engine.compile_for(tier, "test.ds", source).unwrap();
         let outer = program.function::<(i32,), i32>("outer").unwrap();
         let mut instance = Instance::new(&program).unwrap();
 

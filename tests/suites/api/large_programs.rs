@@ -1,7 +1,7 @@
 //! Programs that are long or deep, compiled on a small stack.
 
 use dsvm::Engine;
-use dsvm_tests::tiers::assert_prints;
+use dsvm_tests::tiers::{Tier, assert_prints_in};
 
 use crate::on_small_thread;
 
@@ -11,7 +11,10 @@ fn repeat(count: usize, piece: impl Fn(usize) -> String) -> String {
 
 fn prints(source: String, expected: impl ToString) {
     let expected = expected.to_string() + "\n";
-    on_small_thread(move || assert_prints(&source, &expected));
+    // Past this, a C compiler takes long, or is not given the function.
+    let is_short = source.len() < 20_000;
+    let tiers = Tier::ALL.into_iter().filter(move |&tier| is_short || tier != Tier::AheadOfTime);
+    on_small_thread(move || assert_prints_in(tiers, &source, &expected));
 }
 
 fn is_refused(source: String, reason: &'static str) {

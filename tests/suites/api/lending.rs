@@ -1,7 +1,7 @@
 //! The host's own structs, used in place, and what a script may not do with them.
 
 use dsvm::{Caller, Engine, ErrorKind, Expose, Instance, Program, RuntimeError, State};
-use dsvm_tests::tiers::Tier;
+use dsvm_tests::tiers::{CompileFor, Tier};
 
 #[derive(Expose, Clone, Copy, Debug, PartialEq)]
 #[repr(u8)]
@@ -74,7 +74,7 @@ fn with_bindings(mut engine: Engine) -> Engine {
 /// Runs `test` twice in each tier, since only a second call takes the direct way in.
 fn in_every_tier(source: &str, test: impl Fn(&Program, &mut Instance)) {
     for tier in Tier::ALL {
-        let program = with_bindings(tier.engine()).compile("test.ds", source);
+        let program = with_bindings(tier.engine()).compile_for(tier, "test.ds", source);
         let program = program.unwrap_or_else(|errors| panic!("{errors}"));
         let mut instance = Instance::new(&program).unwrap();
         test(&program, &mut instance);
@@ -246,7 +246,7 @@ fn script_and_host_recursion_ends_in_a_stack_error() {
                 Ok(caller.call(&down, (n,))?)
             };
             engine.set_stack_limit(4 << 20).register("again", again).unwrap();
-            let program = engine.compile("test.ds", source).unwrap();
+            let program = engine.compile_for(tier, "test.ds", source).unwrap();
             let down = program.function::<(i32,), i32>("down").unwrap();
             let mut instance = Instance::new(&program).unwrap();
             assert_eq!(kind(instance.call_with(&mut 0u32, &down, (-1,))), ErrorKind::StackOverflow);
@@ -264,7 +264,7 @@ fn state_lasts_for_one_call() {
         let mut engine = tier.engine();
         engine.register("add", |mut total: State<i64>, n: i32| *total += i64::from(n)).unwrap();
         let source = "void f() { for (int i = 0; i < 5; i++) add(i); }";
-        let program = engine.compile("test.ds", source).unwrap();
+        let program = engine.compile_for(tier, "test.ds", source).unwrap();
         let f = program.function::<(), ()>("f").unwrap();
         let (mut instance, mut total) = (Instance::new(&program).unwrap(), 0i64);
         instance.call_with(&mut total, &f, ()).unwrap();

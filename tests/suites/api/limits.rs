@@ -2,7 +2,7 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use dsvm::{Caller, ErrorKind, Instance, StopHandle};
-use dsvm_tests::tiers::{self, Tier};
+use dsvm_tests::tiers::{self, CompileFor, Tier};
 
 #[test]
 fn running_code_can_be_stopped_and_the_next_call_works() {
@@ -18,7 +18,7 @@ fn running_code_can_be_stopped_and_the_next_call_works() {
         let (sender, started) = mpsc::channel();
         let mut engine = tier.engine();
         engine.register("started", move || _ = sender.send(())).unwrap();
-        let program = engine.compile("test.ds", source).unwrap();
+        let program = engine.compile_for(tier, "test.ds", source).unwrap();
         let mut instance = Instance::new(&program).unwrap();
         let handle = instance.stop_handle();
         let stopper = std::thread::spawn(move || started.recv().map(|()| handle.stop()));
@@ -71,7 +71,8 @@ fn a_timeout_is_for_each_call_and_a_deadline_for_all() {
         int fine() { int s; for (int i = 0; i < 5; i++) s += i; return s; }";
     for tier in Tier::ALL {
         for timeout in [Some(Duration::from_millis(200)), None] {
-            let program = tier.engine().set_timeout(timeout).compile("test.ds", source).unwrap();
+            let program =
+                tier.engine().set_timeout(timeout).compile_for(tier, "test.ds", source).unwrap();
             let fine = program.function::<(), i32>("fine").unwrap();
             let mut instance = Instance::new(&program).unwrap();
             for endless in ["spin", "recurse"] {
@@ -100,7 +101,8 @@ fn a_stack_that_ends_inside_a_frame_with_a_loop_is_still_an_overflow() {
         let source = format!(
             "long down(long n) {{ long s; while (s < n) s++; {variables} return down(n){sum}; }}"
         );
-        let program = tier.engine().set_stack_limit(64 << 10).compile("test.ds", &source).unwrap();
+        let program =
+            tier.engine().set_stack_limit(64 << 10).compile_for(tier, "test.ds", &source).unwrap();
         let down = program.function::<(i64,), i64>("down").unwrap();
         let mut instance = Instance::new(&program).unwrap();
         assert_eq!(instance.call(&down, (3,)).unwrap_err().kind(), ErrorKind::StackOverflow);
@@ -120,7 +122,8 @@ fn a_stop_reaches_a_function_with_no_loop_and_survives_a_host_that_rewords_it() 
             let leaf = caller.function::<(), i32>("leaf").unwrap();
             caller.call(&leaf, ()).map_err(|error| error.to_string())
         };
-        let program = engine.register("back", back).unwrap().compile("test.ds", source).unwrap();
+        let program =
+            engine.register("back", back).unwrap().compile_for(tier, "test.ds", source).unwrap();
         let [leaf, guarded] =
             ["leaf", "guarded"].map(|name| program.function::<(), i32>(name).unwrap());
         let mut instance = Instance::new(&program).unwrap();

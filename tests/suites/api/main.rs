@@ -1,5 +1,7 @@
 //! Tests that need a host, or a script too large to keep as a file.
 
+mod ahead_of_time;
+mod bytecode_files;
 mod diagnostics;
 mod generated;
 mod host_functions;

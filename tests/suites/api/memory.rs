@@ -1,7 +1,7 @@
 //! The collector and the memory limit, on more data than a script test can afford.
 
 use dsvm::{ErrorKind, Instance};
-use dsvm_tests::tiers::{self, Outcome, Tier};
+use dsvm_tests::tiers::{self, CompileFor, Outcome, Tier};
 
 const MIB: usize = 1 << 20;
 
@@ -79,7 +79,8 @@ fn whatever_grows_meets_the_limit_and_the_instance_goes_on() {
         void split() { "x".repeat(1000000).chars(); }
         int fine() { return len("x".repeat(1000000).split("y")); }"#;
     for tier in Tier::ALL {
-        let program = tier.engine().set_memory_limit(8 * MIB).compile("test.ds", source).unwrap();
+        let program =
+            tier.engine().set_memory_limit(8 * MIB).compile_for(tier, "test.ds", source).unwrap();
         let mut instance = Instance::new(&program).unwrap();
         for name in ["text", "list", "map", "chain", "formatted", "replaced", "split"] {
             let error = instance.call(&program.function::<(), ()>(name).unwrap(), ()).unwrap_err();

@@ -6,7 +6,7 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use dsvm::{Engine, ErrorKind, Files, Instance, JitMode, ReloadError};
-use dsvm_tests::tiers::Tier;
+use dsvm_tests::tiers::{CompileFor, Tier};
 
 fn version(n: i32) -> String {
     format!(
@@ -20,7 +20,9 @@ fn version(n: i32) -> String {
 #[test]
 fn each_call_sees_one_whole_good_version() {
     for tier in Tier::ALL {
-        let engine = tier.engine();
+        let mut engine = tier.engine();
+        engine.link_for(tier, "test.ds", &version(7)).unwrap();
+        engine.link_for(tier, "test.ds", &version(1)).unwrap();
         let program = engine.compile("test.ds", &version(1)).unwrap();
         let whole = program.function::<(), i32>("whole").unwrap();
         let count = program.function::<(), i64>("count").unwrap();
@@ -76,8 +78,9 @@ fn compatible_globals_are_kept_and_the_rest_start_afresh() {
     );
     for tier in Tier::ALL {
         let mut engine = tier.engine();
-        engine.stress_the_collector();
-        let program = engine.compile("test.ds", &old).unwrap_or_else(|errors| panic!("{errors}"));
+        engine.stress_the_collector().link_for(tier, "test.ds", &new).unwrap();
+        let program =
+            engine.compile_for(tier, "test.ds", &old).unwrap_or_else(|errors| panic!("{errors}"));
         let f = program.function::<(), String>("f").unwrap();
         let mut instance = Instance::new(&program).unwrap();
         instance.call(&f, ()).unwrap();
@@ -153,7 +156,9 @@ fn an_instance_with_no_room_for_new_globals_says_so_once_and_keeps_the_old_versi
     };
     for tier in Tier::ALL {
         let mut engine = tier.engine();
-        let program = engine.set_memory_limit(2 << 20).compile("test.ds", &version(1)).unwrap();
+        engine.link_for(tier, "test.ds", &version(400_001)).unwrap();
+        let program =
+            engine.set_memory_limit(2 << 20).compile_for(tier, "test.ds", &version(1)).unwrap();
         let f = program.function::<(i32,), i32>("f").unwrap();
         let mut instance = Instance::new(&program).unwrap();
         assert_eq!(instance.call(&f, (150_000,)).unwrap(), 1);

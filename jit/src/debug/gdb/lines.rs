@@ -51,10 +51,11 @@ pub fn file_and_line(table: &mut LineProgram, span: Span, origin: Origin<'_>) ->
 pub fn add(table: &mut LineProgram, all: Range<u64>, stretches: &[Stretch], origin: Origin<'_>) {
     table.begin_sequence(Some(Address::Constant(all.start)));
     let mut previous = None;
+    let body = stretches.iter().position(|stretch| stretch.span != stretches[0].span);
     for (index, stretch) in stretches.iter().enumerate() {
         let place = (origin.sources.file(stretch.span).name(), origin.sources.line(stretch.span));
         // GDB takes the second row for the end of the prologue, even on the same line.
-        if previous.replace((place, stretch.call)) != previous || index == 1 {
+        if previous.replace((place, stretch.call)) != previous || Some(index) == body {
             let (file, line) = file_and_line(table, stretch.span, origin);
             let row = table.row();
             (row.address_offset, row.file, row.line) =

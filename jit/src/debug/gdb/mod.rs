@@ -28,7 +28,7 @@ pub fn register(pieces: &[Placed<'_>], origin: Origin<'_>) -> Option<Registratio
 
 fn image(pieces: &[Placed<'_>], origin: Origin<'_>) -> Result<Vec<u8>, Box<dyn Error>> {
     let (first, last) = pieces.first().zip(pieces.last()).ok_or("there is no code")?;
-    let text = extent(*first).start..extent(*last).end;
+    let text = first.1 as u64..(last.1 + last.0.size()) as u64;
     let mut describer = Describer::new(origin, text.clone());
     pieces.iter().for_each(|&piece| describer.describe(piece));
 
@@ -36,7 +36,11 @@ fn image(pieces: &[Placed<'_>], origin: Origin<'_>) -> Result<Vec<u8>, Box<dyn E
     describer.dwarf.0.write(&mut sections)?;
     unwinding::table(pieces).write_debug_frame(&mut sections.debug_frame)?;
     let name = |piece: Placed<'_>| origin.module.function(piece.0.unit.function).name.as_str();
-    let symbols = pieces.iter().map(|&piece| (name(piece), extent(piece)));
+    let symbols = pieces.iter().flat_map(|&piece @ (code, address)| {
+        let way_in = extent(piece).end..(address + code.size()) as u64;
+        [(name(piece), extent(piece)), ("dsvm_enter", way_in)]
+    });
+    let symbols = symbols.filter(|(_, addresses)| !addresses.is_empty());
     Ok(elf::image(text, symbols, &sections)?)
 }
 

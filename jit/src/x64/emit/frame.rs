@@ -13,7 +13,7 @@ use crate::x64::allocate::Allocated;
 use crate::x64::encode::{self, Alu, Target};
 use crate::x64::inst::{CallTarget, Code, EarlyExit, Inst, Reg, RegOrImm};
 use crate::x64::lower::{load_opcode, register_class, store_opcode};
-use crate::x64::registers::{self, RAX, RBX, RSP, SCRATCH};
+use crate::x64::registers::{self, RAX, RBP, RBX, RSP, SCRATCH};
 
 /// A frame up to this size need not be counted in the stack check. The runtime leaves far more
 /// than this below the limit.
@@ -67,6 +67,9 @@ impl Emitter<'_> {
     /// A small function that calls no other cannot recurse, and checks for a stop in its loops.
     pub fn prologue(&mut self) {
         asm!(self; =>self.start);
+        if self.linkage.options.is_for_debugging {
+            self.feign_frame_pointer();
+        }
         if let Some(exit) = &self.code.early_exit {
             self.early_exit(exit);
         }
@@ -96,6 +99,14 @@ impl Emitter<'_> {
 
     pub fn note_whole_frame(&mut self) {
         self.note_frame(self.frame.saved, self.frame.bytes);
+    }
+
+    /// GDB steps over a prologue, to where the arguments can be read, only if it starts like this.
+    fn feign_frame_pointer(&mut self) {
+        asm!(self; push rbp);
+        self.note_frame(&[RBP], 0);
+        asm!(self; mov rbp, rsp; pop rbp);
+        self.note_frame(&[], 0);
     }
 
     fn early_exit(&mut self, exit: &EarlyExit) {

@@ -1,6 +1,6 @@
 //! Arithmetic and conversions on vectors.
 
-use dsvm_compiler::scalar::{BinaryOp, Class, UnaryOp};
+use dsvm_compiler::scalar::{BinaryOp, Class, Cond, UnaryOp};
 
 use super::{Lowering, Shape};
 use crate::ir::Value;
@@ -20,8 +20,10 @@ impl Lowering<'_> {
         let (lhs, rhs) = self.best_order(op, lhs, rhs);
         let lhs = self.vector_reg(shape, lhs);
         if class.is_float() && matches!(op, BinaryOp::Min | BinaryOp::Max) {
+            let is_ordinary = |bits| Cond::Lt.eval(class, bits, 0) || Cond::Gt.eval(class, bits, 0);
+            let is_one_way = self.function.bits(rhs).is_some_and(is_ordinary);
             let rhs = self.vector_reg(shape, rhs);
-            return self.float_extremes(shape, op == BinaryOp::Max, lhs, rhs);
+            return self.float_extremes(shape, op == BinaryOp::Max, [lhs, rhs], is_one_way);
         }
         let is_shift = matches!(op, BinaryOp::Shl | BinaryOp::Shr | BinaryOp::ShrU);
         let count_mask = u64::from(class.bits() - 1);
@@ -37,9 +39,19 @@ impl Lowering<'_> {
     }
 
     /// The instruction gives its second operand for a NaN or for two zeros, so it is asked both ways.
-    fn float_extremes(&mut self, shape: Shape, is_max: bool, lhs: Reg, rhs: Reg) -> Reg {
+    /// One way is enough if `rhs` is neither.
+    fn float_extremes(
+        &mut self,
+        shape: Shape,
+        is_max: bool,
+        [lhs, rhs]: [Reg; 2],
+        is_one_way: bool,
+    ) -> Reg {
         const UNORDERED: u8 = 3;
         let opcode = if is_max { encode::FMAX } else { encode::FMIN }.packed(shape.width == 8);
+        if is_one_way {
+            return self.packed_registers(opcode, shape, rhs, lhs);
+        }
         let [first, second] =
             [(lhs, rhs), (rhs, lhs)].map(|(a, b)| self.packed_registers(opcode, shape, a, b));
         if !is_max {

@@ -82,6 +82,16 @@ impl Lowering<'_> {
         self.packed_registers(opcode.of(shape.width), shape, lhs, rhs)
     }
 
+    /// Between two constants, flipping the bits in which they differ is cheaper than a blend.
+    pub(super) fn choose(&mut self, shape: Shape, mask: Reg, values: [Value; 2]) -> Reg {
+        let [Some(then), Some(otherwise)] = values.map(|value| self.function.bits(value)) else {
+            let values = values.map(|value| self.vector_reg(shape, value));
+            return self.blend(shape, mask, values);
+        };
+        let flips = self.packed_with(vector::AND, shape, mask, then ^ otherwise);
+        if otherwise == 0 { flips } else { self.packed_with(vector::XOR, shape, flips, otherwise) }
+    }
+
     pub fn blend(&mut self, shape: Shape, mask: Reg, [then, otherwise]: [Reg; 2]) -> Reg {
         let dst = self.temporary(Class::F64);
         self.push(Inst::Blend { is_long: shape.is_long(), dst, mask, then, otherwise });

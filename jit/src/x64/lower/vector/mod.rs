@@ -84,8 +84,7 @@ impl Lowering<'_> {
             }
             ir::Inst::Select(test, _, values) => {
                 let (mask, holds) = self.mask(shape, test);
-                let [then, otherwise] = values.map(|value| self.vector_reg(shape, value));
-                self.blend(shape, mask, if holds { [then, otherwise] } else { [otherwise, then] })
+                self.choose(shape, mask, if holds { values } else { [values[1], values[0]] })
             }
             _ => unreachable!("only what AVX2 has is vectorised"),
         };

@@ -1,46 +1,11 @@
-//! The `dsvm` binary, as its users run it.
+//! `run`, `check` and `dump`.
 
 use std::fs::File;
 use std::io::{Read, Write};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::Path;
+use std::process::Stdio;
 
-use tempfile::TempDir;
-
-struct Ran {
-    code: Option<i32>,
-    out: String,
-    err: String,
-}
-
-fn dsvm(arguments: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_dsvm"));
-    command.args(arguments);
-    command
-}
-
-fn run(command: &mut Command) -> Ran {
-    let output = command.output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Ran { code: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
-}
-
-fn script(source: impl AsRef<[u8]>) -> (TempDir, PathBuf) {
-    let directory = tempfile::tempdir().unwrap();
-    let path = directory.path().join("script.ds");
-    std::fs::write(&path, source).unwrap();
-    (directory, path)
-}
-
-fn with_script(arguments: &[&str], source: impl AsRef<[u8]>) -> Ran {
-    let (_directory, path) = script(source);
-    run(dsvm(arguments).arg(path))
-}
-
-fn assert_fails(ran: &Ran, code: i32, message: &str) {
-    assert_eq!(ran.code, Some(code), "{}", ran.err);
-    assert!(ran.err.starts_with("error") && ran.err.contains(message), "{}", ran.err);
-}
+use super::{Ran, assert_fails, dsvm, run, script, with_script};
 
 #[test]
 fn run_exits_with_the_value_of_main() {
@@ -143,7 +108,7 @@ fn word_frequencies_reads_real_input_in_every_mode() {
     for mode in ["--jit=off", "--jit=eager", "--jit=auto"] {
         let ran = with_input(
             &[mode],
-            include_str!("../../examples/word_frequencies.ds"),
+            include_str!("../../../examples/word_frequencies.ds"),
             "b a, B.\n".repeat(9000).as_bytes(),
         );
         assert_eq!(ran.out, "18000 b\n9000 a\n");

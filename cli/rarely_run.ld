@@ -23,7 +23,8 @@ SECTIONS {
     *libdsvm_formula-*:*(.text .text.*)
     *libencoding_rs*-*:*(.text .text.*)
     *libserde_*-*:*(.text .text.*)
-    *(.text.*4dsvm8formulas* .text.*4dsvm5items* .text.*dsvm..items* .text.*serde_json*)
+    *(.text.*4dsvm8formulas* .text.*4dsvm5items* .text.*dsvm..items* .text.*dsvm..formulas*)
+    *(.text.*serde_json*)
     /* The JIT */
     *libdsvm_jit-*:*(.text .text.*)
     *libiced_x86-*:*(.text .text.*)
@@ -35,12 +36,15 @@ SECTIONS {
     *libsha2-*:*(.text .text.*)
     *libtempfile-*:*(.text .text.*)
     *(.text.*13dsvm_compiler3aot* .text.*13dsvm_compiler6stored* .text.*4dsvm4ship*)
+    *(.text.*13dsvm_compiler4host4read* .text.*dsvm_compiler..aot* .text.*4dsvm5build*)
     *(.text.*petgraph* .text.*postcard* .text.*serde_core*)
     /* Maths functions */
     *libdsvm_math-*:*(.text .text.*)
     *liblibm-*:*(.text .text.*)
     /* Messages and backtraces */
     *libannotate_snippets-*:*(.text .text.*)
-    *(.text.*addr2line* .text.*backtrace_rs* .text.*gimli* .text.*miniz_oxide* .text.*rustc_demangle*)
+    *(.text.*9addr2line[0-9]* .text.*backtrace_rs* .text.*5gimli[0-9]* .text.*miniz_oxide[0-9]*)
+    *(.text.*rustc_demangle[0-9]* .text.*4dsvm7timings* .text.*clap_builder5error*)
+    *(.text.*clap_builder6output13help_template* .text.*clap_builder6output8textwrap*)
   }
 } INSERT AFTER .plt;

@@ -6,11 +6,18 @@ use std::process::Command;
 
 use crate::Outcome;
 
+const PROGRAM: &str = "program";
+const LIBRARY: &str = "program.so";
+
 pub enum Contender {
     /// `jit` is a value of the command's `--jit`.
     Dsvm {
         binary: PathBuf,
         jit: &'static str,
+    },
+    /// The command, with a library from `dsvm aot` and no JIT.
+    AheadOfTime {
+        binary: PathBuf,
     },
     Gcc,
     LuaJit {
@@ -50,6 +57,11 @@ impl Installed {
         [Some(self.dsvm("auto")), gcc, self.luajit(false)].into_iter().flatten().collect()
     }
 
+    /// Both need gcc.
+    pub fn ahead_of_time(&self) -> Option<[Contender; 2]> {
+        self.has_gcc.then(|| [Contender::AheadOfTime { binary: self.dsvm.clone() }, Contender::Gcc])
+    }
+
     pub fn jits(&self) -> Vec<Contender> {
         [self.dsvm("auto")].into_iter().chain(self.luajit(false)).collect()
     }
@@ -71,7 +83,7 @@ fn print_version(program: impl AsRef<OsStr>, flag: &str) -> bool {
     true
 }
 
-fn succeed(command: &mut Command) -> Outcome<()> {
+pub fn succeed(command: &mut Command) -> Outcome<()> {
     if command.status()?.success() { Ok(()) } else { Err(format!("{command:?} failed").into()) }
 }
 
@@ -80,14 +92,46 @@ impl Contender {
         match self {
             Contender::Dsvm { jit: "auto", .. } => "dsvm".to_owned(),
             Contender::Dsvm { jit, .. } => format!("`dsvm --jit={jit}`"),
+            Contender::AheadOfTime { .. } => "`dsvm aot`".to_owned(),
             Contender::Gcc => "gcc".to_owned(),
             Contender::LuaJit { only_interprets: false } => "LuaJIT".to_owned(),
             Contender::LuaJit { only_interprets: true } => "`luajit -joff`".to_owned(),
         }
     }
 
+    /// The command that compiles `source` into `scratch`, for one that compiles before it runs.
+    pub fn build(&self, source: &Path, scratch: &Path) -> Option<Command> {
+        let mut command;
+        match self {
+            Contender::AheadOfTime { binary } => {
+                command = Command::new(binary);
+                command
+                    .env("CC", "gcc")
+                    .arg("aot")
+                    .arg(source)
+                    .arg("-o")
+                    .arg(scratch.join(LIBRARY));
+            }
+            Contender::Gcc => {
+                let headers =
+                    ["math.h", "stdbool.h", "stdint.h", "stdio.h"].map(|name| ["-include", name]);
+                command = Command::new("gcc");
+                command.args(["-O2", "-fwrapv", "-ffp-contract=off"]).args(headers.as_flattened());
+                command
+                    .args(["-x", "c"])
+                    .arg(source)
+                    .arg("-o")
+                    .arg(scratch.join(PROGRAM))
+                    .arg("-lm");
+            }
+            Contender::Dsvm { .. } | Contender::LuaJit { .. } => return None,
+        }
+        Some(command)
+    }
+
     /// The command that runs the script `source`, unless it has no twin in Lua and needs one.
     pub fn prepare(&self, source: &Path, scratch: &Path) -> Outcome<Option<Command>> {
+        self.build(source, scratch).as_mut().map(succeed).transpose()?;
         let twin = source.with_extension("lua");
         let mut command;
         match *self {
@@ -95,15 +139,11 @@ impl Contender {
                 command = Command::new(binary);
                 command.arg("run").arg(format!("--jit={jit}")).arg(source);
             }
-            Contender::Gcc => {
-                let binary = scratch.join("program");
-                let headers =
-                    ["math.h", "stdbool.h", "stdint.h", "stdio.h"].map(|name| ["-include", name]);
-                let mut gcc = Command::new("gcc");
-                gcc.args(["-O2", "-fwrapv", "-ffp-contract=off"]).args(headers.as_flattened());
-                succeed(gcc.args(["-x", "c"]).arg(source).arg("-o").arg(&binary).arg("-lm"))?;
+            Contender::AheadOfTime { ref binary } => {
                 command = Command::new(binary);
+                command.args(["run", "--jit=off", "--aot"]).arg(scratch.join(LIBRARY)).arg(source);
             }
+            Contender::Gcc => command = Command::new(scratch.join(PROGRAM)),
             Contender::LuaJit { .. } if !twin.exists() => return Ok(None),
             Contender::LuaJit { only_interprets } => {
                 command = Command::new("luajit");

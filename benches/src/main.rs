@@ -1,5 +1,6 @@
 //! Runs dsvm beside its peers, and prints the tables of `docs/performance.md`.
 
+mod building;
 mod contenders;
 mod generated;
 mod large_program;
@@ -40,6 +41,8 @@ enum Table {
     Heap,
     /// The classic and wider programs with no JIT, beside `luajit -joff`
     Interpreter,
+    /// The classic and wider programs compiled ahead of time, and building them, beside gcc
+    Aot,
     /// From source to first result, beside LuaJIT
     StartUp,
     /// What ten times the source costs
@@ -71,6 +74,12 @@ fn run(Arguments { tables, runs, only }: &Arguments) -> Outcome<()> {
             Table::Interpreter => {
                 programs::print("classic", &interpreters, only, runs(1))?;
                 programs::print("wider", &interpreters, only, runs(1))?;
+            }
+            Table::Aot => {
+                let Some(contenders) = installed.ahead_of_time() else { continue };
+                programs::print("classic", &contenders, only, runs(3))?;
+                programs::print("wider", &contenders, only, runs(3))?;
+                building::print(&contenders, only, runs(3))?;
             }
             Table::StartUp => start_up::print(&installed.jits(), runs(100))?,
             Table::Scaling => scaling::print(&installed, only, runs(3))?,

@@ -1,12 +1,13 @@
 //! The table of one folder of `benches/programs`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::contenders::Contender;
 use crate::measure::{self, Cost};
 use crate::{Outcome, report};
 
-pub fn print(set: &str, contenders: &[Contender], only: &str, runs: u32) -> Outcome<()> {
+/// The folder of `set`, and the names of its programs that contain `only`.
+pub fn find(set: &str, only: &str) -> Outcome<(PathBuf, Vec<String>)> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("programs").join(set);
     let mut names = Vec::new();
     for entry in folder.read_dir()? {
@@ -15,6 +16,11 @@ pub fn print(set: &str, contenders: &[Contender], only: &str, runs: u32) -> Outc
             .extend(file.strip_suffix(".ds").filter(|name| name.contains(only)).map(str::to_owned));
     }
     names.sort();
+    Ok((folder, names))
+}
+
+pub fn print(set: &str, contenders: &[Contender], only: &str, runs: u32) -> Outcome<()> {
+    let (folder, names) = find(set, only)?;
     if names.is_empty() {
         return Ok(());
     }
@@ -67,7 +73,7 @@ fn columns(contenders: &[Contender]) -> Vec<Column> {
     columns
 }
 
-fn geometric_mean(ratios: &[f64]) -> Option<f64> {
+pub fn geometric_mean(ratios: &[f64]) -> Option<f64> {
     let logarithms: f64 = ratios.iter().map(|ratio| ratio.ln()).sum();
     (!ratios.is_empty()).then(|| (logarithms / ratios.len() as f64).exp())
 }

@@ -109,6 +109,7 @@ pub struct CallSlot {
 
 impl CallSlot {
     /// A slot that leads to [`Context::interpret`].
+    #[inline]
     pub fn new(function: FunctionId) -> CallSlot {
         CallSlot { code: AtomicUsize::new(crate::native::interpreter_stub()), function }
     }

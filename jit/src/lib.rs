@@ -56,6 +56,7 @@ pub enum Cpu {
 
 impl Cpu {
     /// The most that this machine has.
+    #[inline]
     pub fn detect() -> Cpu {
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2") {
@@ -81,6 +82,7 @@ pub struct Options {
 }
 
 impl Default for Options {
+    #[inline]
     fn default() -> Options {
         Options {
             cpu: Cpu::detect(),

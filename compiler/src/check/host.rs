@@ -22,7 +22,7 @@ use crate::source::Span;
 use crate::syntax::ast::InfixOp;
 
 /// The types that a host and a script both have, whatever the host registers.
-const SHARED_TYPES: [(HostType, TypeId); 14] = {
+static SHARED_TYPES: [(HostType, TypeId); 14] = {
     use super::types::IntType::*;
     [
         (HostType::Void, TypeId::VOID),

@@ -2,9 +2,9 @@
 
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_till, take_while1};
-use nom::character::complete::{char, i32, multispace1, u32};
-use nom::combinator::{all_consuming, not, opt, verify};
-use nom::multi::{many_m_n, many0, many0_count, separated_list0};
+use nom::character::complete::{char, i32, satisfy, u32};
+use nom::combinator::{all_consuming, not, opt};
+use nom::multi::{fold_many_m_n, many0, separated_list0};
 use nom::sequence::{delimited, preceded, terminated};
 use nom::{IResult, Parser};
 
@@ -19,9 +19,13 @@ use crate::source::Span;
 
 type Parsed<'a, T> = IResult<&'a str, T, ()>;
 
-fn space(input: &str) -> Parsed<'_, usize> {
-    many0_count(alt((multispace1, preceded(tag("//"), take_till(|c| c == '\n' || c == '\r')))))
-        .parse(input)
+/// Every other rule starts with this, several times for each word of a file that may be long.
+#[inline]
+fn space(mut input: &str) -> Parsed<'_, ()> {
+    while let Some(comment) = input.trim_ascii_start().strip_prefix("//") {
+        input = comment.trim_start_matches(|c| c != '\n' && c != '\r');
+    }
+    Ok((input.trim_ascii_start(), ()))
 }
 
 fn mark<'a>(mark: char) -> impl Parser<&'a str, Output = char, Error = ()> {
@@ -32,8 +36,9 @@ fn name(input: &str) -> Parsed<'_, &str> {
     preceded(space, take_while1(unicode_ident::is_xid_continue)).parse(input)
 }
 
-fn word<'a>(wanted: &str) -> impl Parser<&'a str, Output = &'a str, Error = ()> {
-    verify(name, move |found: &str| found == wanted)
+fn word<'a>(wanted: &'static str) -> impl Parser<&'a str, Output = &'a str, Error = ()> {
+    let ends = not(satisfy(unicode_ident::is_xid_continue));
+    delimited(space, tag(wanted), ends)
 }
 
 fn count(input: &str) -> Parsed<'_, u32> {
@@ -41,8 +46,13 @@ fn count(input: &str) -> Parsed<'_, u32> {
 }
 
 fn with_dimensions(input: &str, element: HostType) -> Parsed<'_, HostType> {
+    let dimension = delimited(mark('['), count, mark(']'));
     let (rest, counts) =
-        many_m_n(0, limits::NESTING.into(), delimited(mark('['), count, mark(']'))).parse(input)?;
+        fold_many_m_n(0, limits::NESTING.into(), dimension, Vec::new, |mut all, one| {
+            all.push(one);
+            all
+        })
+        .parse(input)?;
     Ok((
         rest,
         counts
@@ -56,13 +66,16 @@ impl Interface {
     fn element<'a>(&self, input: &'a str) -> Parsed<'a, (HostType, bool)> {
         let (input, (is_const, _)) =
             (opt(word("const")), opt(word("struct").or(word("enum")))).parse(input)?;
-        let spelled = |(spelling, ty): &(&str, HostType)| {
+        let (_, first) = name(input)?;
+        let candidates =
+            NAMED.iter().filter(|(spelling, _)| spelling.as_bytes()[0] == first.as_bytes()[0]);
+        let spelled = |(spelling, ty): &(&'static str, HostType)| {
             let rest = spelling
                 .split(' ')
                 .try_fold(input, |rest, part| Some(word(part).parse(rest).ok()?.0))?;
             Some((rest, ty.clone()))
         };
-        let (rest, ty) = match NAMED.iter().filter_map(spelled).min_by_key(|(rest, _)| rest.len()) {
+        let (rest, ty) = match candidates.filter_map(spelled).min_by_key(|(rest, _)| rest.len()) {
             Some(built_in) => built_in,
             None => match name(input)? {
                 (rest, name) if matches!(self.get(name), Some(HostItem::Enum(_))) => {

@@ -38,7 +38,7 @@ pub enum HostType {
 }
 
 /// The types that have a name of their own. Of two names for one type, the first is written.
-pub(super) const NAMED: [(&str, HostType); 26] = [
+pub(super) static NAMED: [(&str, HostType); 26] = [
     ("void", HostType::Void),
     ("bool", HostType::Bool),
     ("char", HostType::I8),

@@ -1,5 +1,7 @@
 //! A scorer's memory. It grows to fit the largest batch, and then nothing is allocated.
 
+use std::ops::{Deref, DerefMut};
+
 use super::Bound;
 use crate::graph::{Kind, NodeId};
 use crate::plan::{Home, Plan, SlotId};
@@ -16,14 +18,40 @@ pub struct Scratch {
 /// The memory of one slot. Plans differ in what they keep there.
 #[derive(Default)]
 pub struct Buffer {
-    pub doubles: Vec<f64>,
-    longs: Vec<i64>,
-    pub flags: Vec<bool>,
+    pub doubles: Aligned<f64>,
+    longs: Aligned<i64>,
+    pub flags: Aligned<bool>,
 }
 
-fn grow<T: Clone + Default>(values: &mut Vec<T>, len: usize) {
-    if values.len() < len {
-        values.resize(len, T::default());
+/// Values that start on a cache line, so that no vector of them lies across two.
+#[derive(Default)]
+pub struct Aligned<T> {
+    padded: Vec<T>,
+    start: usize,
+}
+
+impl<T: Clone + Default> Aligned<T> {
+    /// Makes room for `len` values. The old ones may be lost.
+    fn grow(&mut self, len: usize) {
+        const LINE: usize = 64;
+        if self.len() < len {
+            self.padded.resize(len + LINE, T::default());
+            self.start = self.padded.as_ptr().align_offset(LINE).min(LINE);
+        }
+    }
+}
+
+impl<T> Deref for Aligned<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.padded[self.start..]
+    }
+}
+
+impl<T> DerefMut for Aligned<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.padded[self.start..]
     }
 }
 
@@ -49,9 +77,9 @@ impl Scratch {
         for (slot, buffer) in plan.storage.slots.iter().zip(&mut self.buffers) {
             let len = if slot.is_whole { len } else { len.min(plan.tile) };
             match slot.kind {
-                Kind::Double => grow(&mut buffer.doubles, len),
-                Kind::Long => grow(&mut buffer.longs, len),
-                Kind::Flag | Kind::Text => grow(&mut buffer.flags, len),
+                Kind::Double => buffer.doubles.grow(len),
+                Kind::Long => buffer.longs.grow(len),
+                Kind::Flag | Kind::Text => buffer.flags.grow(len),
             }
         }
         for &home in plan.storage.has_run.values() {

@@ -72,3 +72,7 @@ pub mod __private {
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/rust.md")]
 struct RustPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/deployment.md")]
+struct DeploymentPage;

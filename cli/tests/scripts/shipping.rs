@@ -128,3 +128,17 @@ fn timings_come_as_a_table_or_as_json() {
     let built = json("aot script.ds -o a.so --timings=json");
     assert!(built["milliseconds"]["c_compiler"].as_f64().unwrap() > 0.0);
 }
+
+#[test]
+fn the_manuals_commands_work() {
+    let directory = TempDir::new().unwrap();
+    fs::write(directory.path().join("ranking.ds"), include_str!("../../../examples/ranking.ds")).unwrap();
+    for page in [include_str!("../../../docs/deployment.md"), include_str!("../../../docs/debugging.md")] {
+        let commands: Vec<_> = page.lines().filter_map(|line| line.strip_prefix("dsvm ")).collect();
+        assert!(commands.len() > 1);
+        for line in commands {
+            let ran = within(&directory, line);
+            assert_eq!(ran.code, Some(0), "{line}: {}", ran.err);
+        }
+    }
+}

@@ -69,14 +69,14 @@ impl Interface {
         let (_, first) = name(input)?;
         let candidates =
             NAMED.iter().filter(|(spelling, _)| spelling.as_bytes()[0] == first.as_bytes()[0]);
-        let spelled = |(spelling, ty): &(&'static str, HostType)| {
+        let spelled = |(spelling, ty): &'static (&str, HostType)| {
             let rest = spelling
                 .split(' ')
                 .try_fold(input, |rest, part| Some(word(part).parse(rest).ok()?.0))?;
-            Some((rest, ty.clone()))
+            Some((rest, ty))
         };
         let (rest, ty) = match candidates.filter_map(spelled).min_by_key(|(rest, _)| rest.len()) {
-            Some(built_in) => built_in,
+            Some((rest, built_in)) => (rest, built_in.clone()),
             None => match name(input)? {
                 (rest, name) if matches!(self.get(name), Some(HostItem::Enum(_))) => {
                     (rest, HostType::Enum(name.to_owned()))

@@ -10,7 +10,7 @@ mod values;
 use self::flow::{bypass, select, threading, tidy};
 use self::loops::{addressing, carry, hoist, polls, reuse, unroll, vectorize, version};
 use self::memory::{clearing, loads, stores};
-use self::values::{dead_code, division, numbering, ranges, sinking};
+use self::values::{dead_code, division, numbering, ranges, scheduling, sinking};
 use crate::ir::{self, Function, Inst};
 use crate::{Cpu, Options};
 
@@ -48,7 +48,7 @@ pub fn optimize(function: &mut Function, options: Options) {
 
     // Only the passes from here on know of vectors.
     if has_loops && options.cpu == Cpu::Avx2 && run!(function: vectorize) {
-        run!(function: numbering, ranges, tidy);
+        run!(function: numbering, ranges, tidy, scheduling);
     }
     if has_loops {
         run!(function: polls, addressing, dead_code, sinking);

@@ -6,5 +6,6 @@ mod facts;
 mod interval;
 pub mod numbering;
 pub mod ranges;
+pub mod scheduling;
 mod simplify;
 pub mod sinking;

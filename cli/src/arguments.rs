@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::formulas::{DataOptions, DiffOptions, ScoreOptions};
+use crate::serve::ServeOptions;
 use crate::timings::TimingOptions;
 
 /// Runs DScript: a safe, C-like language that compiles its hot code to x86-64.
@@ -35,6 +36,8 @@ pub enum Command {
     Score(ScoreOptions),
     /// Show what an overlay changes: in the formulas, the code and the scores
     Diff(DiffOptions),
+    /// Start the workbench: edit, try, publish and roll back from a browser
+    Serve(ServeOptions),
 }
 
 #[derive(Args)]

@@ -26,6 +26,15 @@ pub enum Failure {
     File(PathBuf, io::Error),
 }
 
+impl From<dsvm_items::Failure> for Failure {
+    fn from(failure: dsvm_items::Failure) -> Failure {
+        match failure {
+            dsvm_items::Failure::Refused(reason) => Failure::Refused(reason),
+            dsvm_items::Failure::Diagnosed(diagnostics) => Failure::Diagnosed(diagnostics),
+        }
+    }
+}
+
 impl Failure {
     pub fn report(self) -> ExitCode {
         let (code, text) = match self {

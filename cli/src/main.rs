@@ -6,9 +6,9 @@ mod check;
 mod dump;
 mod exit;
 mod formulas;
-mod items;
 mod run;
 mod script;
+mod serve;
 mod system;
 mod timings;
 
@@ -32,6 +32,7 @@ fn execute(command: Command) -> Result<ExitCode, Failure> {
         Command::Dump(options) => dump::dump(&options)?,
         Command::Score(options) => formulas::score(&options)?,
         Command::Diff(options) => formulas::diff(&options)?,
+        Command::Serve(options) => serve::serve(options)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -24,6 +24,8 @@
 mod batch;
 mod error;
 mod experiments;
+#[cfg(feature = "follow")]
+mod followed;
 mod formulas;
 mod graph;
 mod limits;
@@ -37,6 +39,8 @@ mod understand;
 pub use batch::{Batch, Value};
 pub use error::{SchemaError, ScoreError};
 pub use experiments::{Alert, Counters, Experiments, Fallback, Overlay, Scored, Settings};
+#[cfg(feature = "follow")]
+pub use followed::Followed;
 pub use formulas::Formulas;
 pub use run::{Output, Scorer, Scores};
 pub use schema::{Input, Schema, Scope, Type};

@@ -84,6 +84,11 @@ impl<'a> Diagnostic<'a> {
         self.inner.help.as_deref()
     }
 
+    /// The source that it is about, from [`Self::column`] on.
+    pub fn underlined(&self) -> &'a str {
+        self.sources.text(self.inner.span)
+    }
+
     /// The name of the file.
     pub fn file(&self) -> &'a str {
         self.sources.file(self.inner.span).name()

@@ -1,6 +1,7 @@
 //! Compiling scripts without their host.
 
-use crate::{BindingError, Bytecode, Diagnostics, Resolver};
+use crate::host::Registry;
+use crate::{BindingError, Bytecode, Diagnostics, Engine, Resolver};
 
 /// What a host offers to scripts, read from its [declarations](crate::Engine::declarations).
 ///
@@ -23,6 +24,11 @@ impl Interface {
             BindingError::Invalid(format!("line {line}: {}", BindingError::from(refusal)))
         };
         dsvm_compiler::host::Interface::parse(declarations).map(Interface).map_err(at_line)
+    }
+
+    /// An engine that compiles as the host does, but in which a call of the host's fails.
+    pub fn stand_in(&self) -> Engine {
+        Engine { registry: Registry::standing_in(self.0.clone()), ..Engine::default() }
     }
 
     /// Compiles `source` as the host would.

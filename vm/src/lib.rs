@@ -25,6 +25,8 @@ mod engine;
 mod error;
 mod expose;
 mod files;
+#[cfg(feature = "follow")]
+pub mod follow;
 #[doc(hidden)]
 pub mod foreign;
 mod heap;

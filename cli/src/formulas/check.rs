@@ -5,7 +5,9 @@ use std::path::Path;
 
 use dsvm_formula::{Formulas, Scope};
 
-use super::{DataOptions, load, near_miss};
+use dsvm_items::near_miss;
+
+use super::{DataOptions, load};
 use crate::exit::{Failure, print, warn};
 
 /// Each input is compared with each formula, which in a huge generated file must end somewhere.

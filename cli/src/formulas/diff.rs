@@ -5,14 +5,14 @@ use std::fmt::Write;
 use std::path::Path;
 
 use dsvm_formula::{Effect, Formulas, RankMove, Scorer, Source};
+use dsvm_items::Inputs;
+use dsvm_items::{Batches, Split};
+use dsvm_items::{Row, settings};
 
-use super::batches::{Batches, Split};
-use super::inputs::Inputs;
 use super::score::failure;
 use super::table::spell;
-use super::{DiffOptions, loading, settings};
+use super::{DiffOptions, loading};
 use crate::exit::{Failure, print, warn};
-use crate::items::Row;
 
 pub fn diff(options: &DiffOptions) -> Result<(), Failure> {
     let base = loading::read_base(&loading::engine(), &options.base)?;
@@ -47,10 +47,10 @@ fn compare_scores(
     options: &DiffOptions,
 ) -> Result<([Formulas; 2], String), Failure> {
     let items = loading::open_items(path, &versions, &options.data.settings, true)?;
-    let mut old = Inputs::new(versions[0], &items, &options.data)?;
-    let mut new = Inputs::new(versions[1], &items, &options.data)?;
+    let mut old = Inputs::new(versions[0], &items, &options.data.reading())?;
+    let mut new = Inputs::new(versions[1], &items, &options.data.reading())?;
     let mut batches = Batches::new(items, Split::BetweenRequests, None);
-    let rows = batches.next()?.unwrap_or_default();
+    let rows = batches.next_batch()?.unwrap_or_default();
 
     let (mut old_scorer, mut new_scorer) = (Scorer::new(), Scorer::new());
     let before = old.with_batch(rows, |formulas, batch| old_scorer.score(formulas, batch))?;

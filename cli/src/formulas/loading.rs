@@ -1,16 +1,19 @@
 //! From files to formulas.
 
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
 use dsvm::{Engine, Files};
 use dsvm_formula::{Formulas, Schema, Source, Type, Usage};
+use dsvm_items::Inputs;
+use dsvm_items::settings::{self, Setting};
+use dsvm_items::{Batches, Split};
+use dsvm_items::{Cell, Items};
 
 use super::DataOptions;
-use super::batches::{Batches, Split};
-use super::inputs::Inputs;
-use super::settings::{self, Setting};
+use super::progress::Progress;
 use crate::exit::{Failure, warn};
-use crate::items::{Cell, Items};
 use crate::script;
 
 /// For the functions of imported scripts, as `dsvm run` allows by default.
@@ -44,7 +47,17 @@ pub fn open_items(
     let needs: Vec<_> = sources.iter().flat_map(|source| source.needs()).collect();
     let is_column = |name: &&str| settings.iter().all(|setting| setting.name != *name);
     let wanted: Vec<_> = needs.iter().map(|need| need.name()).filter(is_column).collect();
-    Items::open(path, &wanted, shows_progress)
+    let (name, mut bytes, size): (_, Box<dyn Read>, _) = if path == "-" {
+        ("standard input".to_owned(), Box::new(io::stdin()), 0)
+    } else {
+        let file = File::open(path).map_err(|error| script::cannot("read", path, error))?;
+        let size = file.metadata().map_or(0, |it| it.len());
+        (path.display().to_string(), Box::new(file), size)
+    };
+    if shows_progress && io::stderr().is_terminal() {
+        bytes = Box::new(Progress::new(bytes, size));
+    }
+    Ok(Items::open(name, bytes, &wanted)?)
 }
 
 /// Compiles for the types of the items, all of which it reads. Without items, types are assumed.
@@ -56,9 +69,9 @@ pub fn load(base: &Path, overlay: Option<&Path>, data: &DataOptions) -> Result<F
         return load_without_items(&source, &[&base], &data.settings);
     };
     let items = open_items(path, &[&source], &data.settings, true)?;
-    let mut inputs = Inputs::new(&source, &items, data)?;
+    let mut inputs = Inputs::new(&source, &items, &data.reading())?;
     let mut batches = Batches::new(items, Split::Anywhere, None);
-    while let Some(rows) = batches.next()? {
+    while let Some(rows) = batches.next_batch()? {
         inputs.with_batch(rows, |_, _| ())?;
     }
     batches.finish().iter().chain(inputs.warnings()).for_each(warn);

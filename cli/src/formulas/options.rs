@@ -4,11 +4,11 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
+use dsvm_items::settings::Setting;
+use dsvm_items::{Decimal, Reading};
 
-use super::settings::Setting;
 use crate::arguments::Jit;
-use crate::items::Decimal;
 
 #[derive(Args)]
 pub struct DataOptions {
@@ -20,10 +20,28 @@ pub struct DataOptions {
     pub settings: Vec<Setting>,
     /// The decimal mark of the items, if their first rows do not show it
     #[arg(long, value_enum, value_name = "MARK")]
-    pub decimal: Option<Decimal>,
+    decimal: Option<DecimalMark>,
     /// One more word that stands for a missing value in the items; may be repeated
     #[arg(long, value_name = "WORD", allow_negative_numbers = true)]
     pub missing: Vec<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum DecimalMark {
+    /// 0.25
+    Point,
+    /// 0,25
+    Comma,
+}
+
+impl DataOptions {
+    pub fn reading(&self) -> Reading {
+        let decimal = self.decimal.map(|mark| match mark {
+            DecimalMark::Point => Decimal::Point,
+            DecimalMark::Comma => Decimal::Comma,
+        });
+        Reading { settings: self.settings.clone(), decimal, missing: self.missing.clone() }
+    }
 }
 
 #[derive(Args)]

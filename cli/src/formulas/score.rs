@@ -7,19 +7,19 @@ use std::path::Path;
 use std::time::Instant;
 
 use dsvm_formula::{Output, ScoreError, Scorer, Source};
+use dsvm_items::Inputs;
+use dsvm_items::{Batches, Requests, Split};
+use dsvm_items::{Items, Place, Row};
 
-use super::batches::{Batches, Requests, Split};
-use super::inputs::Inputs;
 use super::table::Table;
 use super::{ScoreOptions, loading};
 use crate::exit::{Failure, print, warn};
-use crate::items::{Items, Place, Row};
 
 pub fn score(options: &ScoreOptions) -> Result<(), Failure> {
     let deadline = options.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
     let source = read_source(options)?;
     let items = open_items(options, &source)?;
-    let mut inputs = Inputs::new(&source, &items, &options.data)?;
+    let mut inputs = Inputs::new(&source, &items, &options.data.reading())?;
     let mut warnings = Vec::new();
     if let Some(row) = options.explain {
         let batches = batches(options, &source, items)?;
@@ -81,7 +81,7 @@ fn score_all(
 ) -> Result<Vec<String>, Failure> {
     let mut scorer = Scorer::new();
     let mut non_finite: Vec<_> = inputs.formulas().source().outputs().map(NonFinite::new).collect();
-    while let Some(rows) = batches.next()? {
+    while let Some(rows) = batches.next_batch()? {
         let scores = inputs.with_batch(rows, |formulas, batch| scorer.score(formulas, batch))?;
         let scores = scores.map_err(|error| failure(error, rows))?;
         check_time(deadline)?;
@@ -108,7 +108,7 @@ fn explain(
     let (mut count, mut text) = (0, None);
     // It reads on, as a row of the same request that came later would make the explanation wrong.
     while (text.is_none() || needs_whole)
-        && let Some(rows) = batches.next()?
+        && let Some(rows) = batches.next_batch()?
     {
         check_time(deadline)?;
         count += rows.len();
@@ -128,14 +128,8 @@ fn check_time(deadline: Option<Instant>) -> Result<(), Failure> {
     }
 }
 
-/// The library counts items within the batch, and the user counts rows within the file.
 pub fn failure(error: ScoreError, rows: &[Row]) -> Failure {
-    let ScoreError::Function { function, formula, item, cause, .. } = &error else {
-        return Failure::Scoring(error.to_string());
-    };
-    let row = item.and_then(|item| rows.get(item));
-    let place = row.map(|row| format!(" for {}", row.place)).unwrap_or_default();
-    Failure::Scoring(format!("`{function}` failed in `{formula}`{place}: {}", cause.message()))
+    Failure::Scoring(dsvm_items::describe(&error, rows))
 }
 
 /// A tally of one output's scores that are NaN or infinite.

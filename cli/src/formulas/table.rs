@@ -4,10 +4,10 @@ use std::io::{self, StdoutLock};
 
 use csv::{ByteRecord, Writer, WriterBuilder};
 use dsvm_formula::{Output, Source};
+use dsvm_items::{Header, Row};
 
 use super::best::Best;
 use crate::exit::Failure;
-use crate::items::{Header, Row};
 
 pub struct Table {
     writer: Writer<StdoutLock<'static>>,

@@ -132,8 +132,11 @@ fn timings_come_as_a_table_or_as_json() {
 #[test]
 fn the_manuals_commands_work() {
     let directory = TempDir::new().unwrap();
-    fs::write(directory.path().join("ranking.ds"), include_str!("../../../examples/ranking.ds")).unwrap();
-    for page in [include_str!("../../../docs/deployment.md"), include_str!("../../../docs/debugging.md")] {
+    fs::write(directory.path().join("ranking.ds"), include_str!("../../../examples/ranking.ds"))
+        .unwrap();
+    for page in
+        [include_str!("../../../docs/deployment.md"), include_str!("../../../docs/debugging.md")]
+    {
         let commands: Vec<_> = page.lines().filter_map(|line| line.strip_prefix("dsvm ")).collect();
         assert!(commands.len() > 1);
         for line in commands {

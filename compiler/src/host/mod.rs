@@ -68,6 +68,11 @@ impl Interface {
         matches!(self.get(name), Some(HostItem::Struct(_) | HostItem::Enum(_)))
     }
 
+    /// How many functions it has.
+    pub fn function_count(&self) -> usize {
+        self.function_count as usize
+    }
+
     /// Every name, in order.
     pub fn names(&self) -> Vec<&str> {
         let mut names: Vec<_> = self.items.keys().map(String::as_str).collect();

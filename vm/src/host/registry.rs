@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::expose::{Enum, Expose};
 use super::{Binding, Callable};
-use crate::{BindingError, services};
+use crate::{BindingError, ErrorKind, RuntimeError, services};
 
 enum Definition {
     Struct(HostStruct),
@@ -72,6 +72,16 @@ pub struct Registry {
 }
 
 impl Registry {
+    /// `interface`, with code for each function that fails, in a way that no script can catch.
+    pub fn standing_in(interface: Interface) -> Registry {
+        let absent = Callable::variadic(|_, _| {
+            let message = "this function is the host's, and only the host can run it";
+            Err::<(), _>(RuntimeError::new(ErrorKind::Halted, message))
+        });
+        let callables = vec![absent; interface.function_count()];
+        Registry { interface, callables, identities: HashMap::default() }
+    }
+
     /// Adds the types that `describe` mentions, unless they are here already.
     pub fn with_types<T>(
         &mut self,

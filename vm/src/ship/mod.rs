@@ -4,7 +4,7 @@ mod aot_code;
 mod bytecode;
 mod c_source;
 mod loading;
-mod saving;
+pub mod saving;
 
 pub use self::aot_code::{AotCode, AotLibrary};
 pub use self::bytecode::{Bytecode, Compiled};

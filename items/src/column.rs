@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use dsvm_formula::{Type, Value};
 
-use crate::items::Cell;
+use crate::file::Cell;
 
 /// What an input has held so far. A blank leaves no trace.
 #[derive(Clone, Copy, Default)]

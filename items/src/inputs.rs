@@ -4,11 +4,19 @@ use std::collections::{BTreeMap, HashSet};
 
 use dsvm_formula::{Batch, Formulas, Need, Schema, Source, Type, Usage};
 
-use super::DataOptions;
 use super::column::{Column, Seen, is_long_integer};
 use super::settings::Setting;
-use crate::exit::Failure;
-use crate::items::{Cell, Items, Notation, Row, may_mean_missing, quoted};
+use crate::Failure;
+use crate::file::{Cell, Decimal, Items, Notation, Row, may_mean_missing, quoted};
+
+/// What the file itself does not say.
+#[derive(Default)]
+pub struct Reading {
+    pub settings: Vec<Setting>,
+    pub decimal: Option<Decimal>,
+    /// More words that stand for a missing value.
+    pub missing: Vec<String>,
+}
 
 enum Origin {
     Column(usize),
@@ -34,7 +42,7 @@ pub struct Inputs {
 
 impl Inputs {
     /// No row of `items` may have been read.
-    pub fn new(source: &Source, items: &Items, data: &DataOptions) -> Result<Inputs, Failure> {
+    pub fn new(source: &Source, items: &Items, data: &Reading) -> Result<Inputs, Failure> {
         let inputs = find_inputs(source, items, &data.settings)?;
         let number_columns = inputs.iter().filter_map(|input| match input.origin {
             Origin::Column(at) if input.need.usage() == Usage::Number => Some(at),

@@ -2,14 +2,14 @@
 
 use dsvm_formula::{Need, Source, Usage};
 
-use super::suggestion;
-use crate::exit::Failure;
-use crate::items::{Cell, Decimal, Notation, quoted};
+use crate::Failure;
+use crate::file::{Cell, Decimal, Notation, quoted};
+use crate::suggest::suggestion;
 
 #[derive(Clone)]
 pub struct Setting {
     pub name: String,
-    value: String,
+    pub value: String,
 }
 
 impl Setting {

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::suggestion;
-use crate::exit::Failure;
-use crate::items::{Items, Row, quoted};
+use crate::Failure;
+use crate::file::{Items, Row, quoted};
+use crate::suggest::suggestion;
 
 /// Few enough to stay in the processor's cache.
 const CHUNK_ROWS: usize = 1024;
@@ -82,7 +82,7 @@ impl Batches {
     }
 
     /// The next rows, which are all of one request.
-    pub fn next(&mut self) -> Result<Option<&[Row]>, Failure> {
+    pub fn next_batch(&mut self) -> Result<Option<&[Row]>, Failure> {
         let mut count = 0;
         if let Some(waiting) = self.waiting.take() {
             self.rows.swap(0, waiting);

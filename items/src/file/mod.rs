@@ -5,12 +5,11 @@ mod delimited;
 mod header;
 mod json_lines;
 mod number;
-mod progress;
 mod stream;
 
 use std::collections::VecDeque;
 use std::fmt::{self, Display};
-use std::path::Path;
+use std::io::Read;
 
 use csv::ByteRecord;
 
@@ -20,7 +19,7 @@ pub use self::header::Header;
 use self::json_lines::JsonLines;
 pub use self::number::Decimal;
 use self::stream::Stream;
-use crate::exit::Failure;
+use crate::Failure;
 
 /// How many rows are read ahead, to see how the file is written.
 const SAMPLE_ROWS: usize = 4096;
@@ -73,13 +72,9 @@ pub struct Items {
 }
 
 impl Items {
-    /// Opens `path`, of which `-` is standard input. The header is the row with the `wanted` names.
-    pub fn open(path: &Path, wanted: &[&str], shows_progress: bool) -> Result<Items, Failure> {
-        let name = match path == "-" {
-            true => "standard input".to_owned(),
-            false => path.display().to_string(),
-        };
-        let stream = Stream::open(path, shows_progress)
+    /// Starts to read `bytes`. The header is the row with the `wanted` names.
+    pub fn open(name: String, bytes: Box<dyn Read>, wanted: &[&str]) -> Result<Items, Failure> {
+        let stream = Stream::open(bytes)
             .map_err(|error| Failure::Refused(format!("cannot read {name}: {error}")))?;
         let (header, sample, format) =
             start(stream, wanted).map_err(|problem| refusal(&name, problem))?;

@@ -1,12 +1,8 @@
 //! The bytes of a file or of standard input, whose beginning can be looked at first.
 
-use std::fs::File;
-use std::io::{self, Chain, Cursor, IsTerminal, Read};
-use std::path::Path;
+use std::io::{self, Chain, Cursor, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-
-use super::progress::Progress;
 
 /// Room for a title and a header of thousands of columns.
 const HEAD_BYTES: u64 = 256 << 10;
@@ -14,17 +10,7 @@ const HEAD_BYTES: u64 = 256 << 10;
 pub struct Stream(Chain<Cursor<Vec<u8>>, Box<dyn Read>>);
 
 impl Stream {
-    pub fn open(path: &Path, shows_progress: bool) -> io::Result<Stream> {
-        let (mut bytes, size): (Box<dyn Read>, u64) = if path == "-" {
-            (Box::new(io::stdin()), 0)
-        } else {
-            let file = File::open(path)?;
-            let size = file.metadata()?.len();
-            (Box::new(file), size)
-        };
-        if shows_progress && io::stderr().is_terminal() {
-            bytes = Box::new(Progress::new(bytes, size));
-        }
+    pub fn open(bytes: Box<dyn Read>) -> io::Result<Stream> {
         // With no byte-order mark the bytes pass as they are, so Latin-1 comes out unchanged.
         let mut text =
             DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);

@@ -1,11 +1,9 @@
 //! Numbers as files spell them.
 
-use clap::ValueEnum;
-
 use super::Cell;
 
 /// What stands before the decimals.
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Decimal {
     /// 0.25
     Point,

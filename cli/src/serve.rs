@@ -1,0 +1,44 @@
+//! `dsvm serve`
+
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::path::PathBuf;
+
+use clap::Args;
+use dsvm_workbench::Workbench;
+
+use crate::exit::{Failure, print, warn};
+use crate::script;
+
+#[derive(Args)]
+pub struct ServeOptions {
+    /// The folder of scripts, formulas and sample items
+    directory: PathBuf,
+    /// Where to listen; port 0 takes a free one
+    #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:7878")]
+    listen: SocketAddr,
+    /// A name by which it is reached, beside localhost and its addresses; may be repeated
+    #[arg(long = "allow-host", value_name = "NAME")]
+    allowed_hosts: Vec<String>,
+}
+
+pub fn serve(
+    ServeOptions { directory, listen, allowed_hosts }: ServeOptions,
+) -> Result<(), Failure> {
+    let workbench =
+        Workbench::open(&directory).map_err(|error| script::cannot("serve", &directory, error))?;
+    let cannot_listen = |error| Failure::Refused(format!("cannot listen on {listen}: {error}"));
+    let listener = TcpListener::bind(listen).map_err(cannot_listen)?;
+    let mut address = listener.local_addr().map_err(cannot_listen)?;
+    if !address.ip().is_loopback() {
+        warn("other machines can reach the workbench, and its tokens travel unencrypted");
+    }
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    let tokens = workbench.tokens();
+    print(&format!(
+        "Workbench: http://{address}/#token={}\nRead-only token for hosts: {}\n",
+        tokens.editor, tokens.host
+    ))?;
+    workbench.serve(listener, allowed_hosts).map_err(cannot_listen)
+}

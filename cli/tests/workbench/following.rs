@@ -1,0 +1,104 @@
+//! Hosts that follow a name.
+
+use dsvm::follow::Follow;
+use dsvm::{Engine, Instance};
+use dsvm_formula::{Batch, Followed, Schema, Scorer, Settings, Type};
+use serde_json::json;
+
+use super::*;
+
+fn follow(server: &Server, name: &str, disk: &TempDir) -> Follow {
+    let follow = Follow::new(&server.url, &server.host_token, name, disk.path().join("kept.json"));
+    follow.host("<b>tester</b>").interval(Duration::from_millis(10))
+}
+
+fn reported(server: &Server, is_it: impl Fn(&Value) -> bool) -> Value {
+    eventually("a report", || server.get("hosts").1.get(0).cloned().filter(&is_it))
+}
+
+#[test]
+fn a_script_host_reloads_refuses_and_starts_from_its_disk() {
+    let (directory, disk) =
+        (folder(&[("part.ds", "int part() { return 10; }")]), TempDir::new().unwrap());
+    let (server, engine) = (Server::start(&directory), Engine::new());
+    let error = follow(&server, "a.ds", &disk).script(&engine).unwrap_err();
+    assert!(error.to_string().contains("a.ds has not been published"), "{error}");
+
+    let own =
+        follow(&server, "a.ds", &disk).or_start_with("int calls; int f() { return ++calls; }");
+    let (program, follower) = own.script(&engine).unwrap();
+    let f = program.function::<(), i32>("f").unwrap();
+    let mut instance = Instance::new(&program).unwrap();
+    assert_eq!(instance.call(&f, ()).unwrap(), 1);
+
+    server.publish(
+        "a.ds",
+        "import \"part.ds\"; int calls; int f() { return ++calls + part(); }",
+        None,
+    );
+    reported(&server, |host| host["running"] == json!([{ "name": "a.ds", "version": 1 }]));
+    assert_eq!(instance.call(&f, ()).unwrap(), 12);
+
+    server.publish("a.ds", "int renamed() { return 0; }", None);
+    let host = reported(&server, |host| host["refused"][0]["version"] == 2);
+    assert!(
+        host["refused"][0]["reason"].as_str().unwrap().contains("`f`")
+            && host["running"][0]["version"] == 1
+    );
+    assert_eq!(instance.call(&f, ()).unwrap(), 13);
+
+    let again = follow(&server, "a.ds", &disk);
+    drop(server);
+    eventually("the trouble", || follower.status().trouble);
+    assert_eq!(instance.call(&f, ()).unwrap(), 14);
+    let (program, _follower) = again.script(&engine).unwrap();
+    assert_eq!(
+        Instance::new(&program)
+            .unwrap()
+            .call(&program.function::<(), i32>("f").unwrap(), ())
+            .unwrap(),
+        11
+    );
+}
+
+#[test]
+fn a_formula_host_keeps_the_last_good_version_of_each_name() {
+    let (directory, disk) =
+        (folder(&[("h.ds", "double h(double x) { return 100 * x; }")]), TempDir::new().unwrap());
+    let server = Server::start(&directory);
+    server.publish("feed.dsf", BASE, None);
+    // This host has no `id`, which the samples do.
+    let schema =
+        Schema::new().item("ctr", Type::F64).item("price", Type::F64).request("hour", Type::I32);
+    let start =
+        |follow| Followed::start(follow, &Engine::new(), &schema, Settings::default()).unwrap();
+    let score = |feed: &Followed, overlay| {
+        let inputs = [("ctr", (&[0.5]).into()), ("price", (&[10.0]).into()), ("hour", 1.into())];
+        let mut scorer = Scorer::new();
+        let scored = feed.score(&mut scorer, Some(overlay), &Batch::new(1, &inputs)).unwrap();
+        let why = if scored.fallback.is_some() { ", falling back" } else { "" };
+        format!("{} {}{why}", scored.version(), scored.scores.first().values()[0])
+    };
+    let feed = start(follow(&server, "feed.dsf", &disk));
+    assert_eq!(score(&feed, "a.dsf"), "feed.dsf@1 11, falling back");
+
+    server.publish("a.dsf", "import \"h.ds\"\nweight = h(ctr)", Some("feed.dsf"));
+    reported(&server, |host| host["running"][1]["version"] == 1);
+    server.publish("a.dsf", "weight = id", Some("feed.dsf"));
+    server.publish("h.ds", "double h(double x) { return 8 * x; }", None);
+    server.publish("b.dsf", "import \"h.ds\"\nweight = h(ctr)", Some("feed.dsf"));
+    let host = reported(&server, |host| host["running"][2]["name"] == "b.dsf");
+    assert!(host["refused"][0]["reason"].as_str().unwrap().contains("`id` is neither"), "{host}");
+    assert_eq!(["a.dsf", "b.dsf"].map(|it| score(&feed, it)), ["a.dsf@1 35", "b.dsf@1 12"]);
+
+    server.publish("feed.dsf", "weight = 2\nscore = weight * ctr", None);
+    reported(&server, |host| host["running"][0]["version"] == 2);
+    server.publish("feed.dsf", "weight = 2\nscore = weight * id", None);
+    reported(&server, |host| host["refused"][0]["name"] == "feed.dsf");
+    let again = follow(&server, "feed.dsf", &disk);
+    drop(server);
+    for feed in [feed, start(again)] {
+        let expected = ["a.dsf@1 25", "b.dsf@1 2", "feed.dsf@2 1, falling back"];
+        assert_eq!(["a.dsf", "b.dsf", "c.dsf"].map(|it| score(&feed, it)), expected);
+    }
+}

@@ -1,0 +1,145 @@
+//! `dsvm serve`, as browsers and hosts reach it.
+
+mod access;
+mod browser;
+mod durability;
+mod following;
+mod publishing;
+mod trying;
+mod webdriver;
+
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use ureq::http::Request;
+
+const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+
+const ITEMS: &str = "id,ctr,price\n1,0.5,10\n2,0.25,40\n3,0.125,0\n";
+const BASE: &str = "weight = 2\nscore = weight * ctr + price * hour\n";
+
+/// A process that is killed when this is dropped.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+struct Server {
+    process: Running,
+    url: String,
+    token: String,
+    host_token: String,
+}
+
+fn folder(files: &[(&str, &str)]) -> TempDir {
+    let directory = TempDir::new().unwrap();
+    for (name, text) in [("items.csv", ITEMS), ("feed.dsf", BASE)].iter().chain(files) {
+        let path = directory.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+    directory
+}
+
+fn serve(directory: &Path) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_dsvm"));
+    command.arg("serve").arg(directory);
+    command
+}
+
+fn agent() -> ureq::Agent {
+    ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().new_agent()
+}
+
+fn send(request: Request<impl ureq::AsSendBody>) -> Result<(u16, Value), ureq::Error> {
+    let mut response = agent().run(request)?;
+    let text = response.body_mut().with_config().limit(u64::MAX).read_to_string()?;
+    Ok((response.status().as_u16(), serde_json::from_str(&text).unwrap_or(text.into())))
+}
+
+/// Waits for what other threads or processes bring about. The limit is only for a test that fails.
+fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(found) = look() {
+            return found;
+        }
+        assert!(start.elapsed() < Duration::from_secs(60), "never saw {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// A draft of formulas on the usual samples, or of a script.
+fn draft(name: &str, source: &str, base: Option<&str>) -> Value {
+    let setup = json!({ "base": base, "items": "items.csv", "inputs": { "hour": "1" } });
+    json!({ "name": name, "source": source, "setup": setup })
+}
+
+fn with(mut object: Value, more: Value) -> Value {
+    object.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    object
+}
+
+#[track_caller]
+fn assert_refused((status, body): (u16, Value), expected: u16, reason: &str) {
+    assert!(
+        status == expected && body["error"].as_str().unwrap().contains(reason),
+        "{status} {body}"
+    );
+}
+
+impl Server {
+    fn start(directory: &TempDir) -> Server {
+        Server::start_with(serve(directory.path()).args(["--listen", "127.0.0.1:0"]))
+    }
+
+    fn start_with(command: &mut Command) -> Server {
+        let mut process = Running(command.stdout(Stdio::piped()).spawn().unwrap());
+        let mut lines = BufReader::new(process.0.stdout.take().unwrap()).lines();
+        let [page, host_token] =
+            [(); 2].map(|()| lines.next().unwrap().unwrap().rsplit(' ').next().unwrap().to_owned());
+        let (url, token) = page.split_once("/#token=").unwrap();
+        Server { process, url: url.to_owned(), token: token.to_owned(), host_token }
+    }
+
+    fn request(&self, method: &str, path: &str) -> ureq::http::request::Builder {
+        let request = Request::builder().method(method).uri(format!("{}{path}", self.url));
+        request.header("content-type", "application/json")
+    }
+
+    fn as_editor(&self, method: &str, path: &str) -> ureq::http::request::Builder {
+        self.request(method, &format!("/api/{path}"))
+            .header("authorization", format!("Bearer {}", self.token))
+    }
+
+    fn get(&self, path: &str) -> (u16, Value) {
+        send(self.as_editor("GET", path).body(()).unwrap()).unwrap()
+    }
+
+    fn post(&self, path: &str, body: Value) -> (u16, Value) {
+        send(self.as_editor("POST", path).body(body.to_string()).unwrap()).unwrap()
+    }
+
+    fn try_to_publish(&self, name: &str, source: &str, base: Option<&str>) -> (u16, Value) {
+        let parent =
+            self.get(&format!("versions?name={name}")).1[0]["version"].as_u64().unwrap_or(0);
+        self.post(
+            "publish",
+            with(draft(name, source, base), json!({ "message": "a change", "parent": parent })),
+        )
+    }
+
+    #[track_caller]
+    fn publish(&self, name: &str, source: &str, base: Option<&str>) {
+        let (status, body) = self.try_to_publish(name, source, base);
+        assert_eq!(status, 200, "{body}");
+    }
+}

@@ -1,0 +1,139 @@
+//! Headless Chromium, driven through `chromedriver`.
+
+use std::os::unix::process::CommandExt;
+
+use serde_json::json;
+
+use super::*;
+
+const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
+
+/// Control and A, then the release of both.
+pub const SELECT_ALL: &str = "\u{e009}a\u{e000}";
+
+pub struct Browser {
+    session: String,
+    driver: Running,
+    _profile: TempDir,
+}
+
+impl Browser {
+    pub fn start() -> Browser {
+        let mut command = Command::new("chromedriver");
+        let mut driver = Running(
+            command.arg("--port=0").process_group(0).stdout(Stdio::piped()).spawn().unwrap(),
+        );
+        let mut lines = BufReader::new(driver.0.stdout.take().unwrap()).lines().map(Result::unwrap);
+        let port = lines.find_map(|line| {
+            Some(line.split_once("successfully on port ")?.1.trim_end_matches('.').to_owned())
+        });
+        std::thread::spawn(|| lines.for_each(drop));
+
+        let profile = TempDir::new().unwrap();
+        let mut flags = vec![format!("user-data-dir={}", profile.path().display())];
+        let quiet = "headless disable-gpu disable-quic disable-dev-shm-usage no-first-run no-proxy-server \
+            disable-background-networking disable-component-update disable-sync window-size=1440,1000";
+        flags.extend(quiet.split_whitespace().map(str::to_owned));
+        // SAFETY: it only reads the process's own id. Chromium does not start as root with its sandbox.
+        flags.extend((unsafe { libc::geteuid() } == 0).then(|| "no-sandbox".to_owned()));
+        let wanted = json!({ "goog:chromeOptions": { "args": flags }, "goog:loggingPrefs": { "browser": "ALL" } });
+
+        let session = format!("http://127.0.0.1:{}/session", port.unwrap());
+        let mut browser = Browser { session, driver, _profile: profile };
+        let made =
+            browser.command("", json!({ "capabilities": { "alwaysMatch": wanted } })).unwrap();
+        browser.session += &format!("/{}", made["sessionId"].as_str().unwrap());
+        browser
+    }
+
+    fn command(&self, path: &str, body: Value) -> Result<Value, Value> {
+        let (status, mut answer) =
+            send(Request::post(format!("{}{path}", self.session)).body(body.to_string()).unwrap())
+                .unwrap();
+        if status == 200 { Ok(answer["value"].take()) } else { Err(answer) }
+    }
+
+    pub fn go(&self, url: &str) {
+        self.command("/url", json!({ "url": url })).unwrap();
+    }
+
+    pub fn reload(&self) {
+        self.command("/refresh", json!({})).unwrap();
+    }
+
+    pub fn evaluate(&self, expression: &str) -> Value {
+        self.command(
+            "/execute/sync",
+            json!({ "script": format!("return {expression}"), "args": [] }),
+        )
+        .unwrap()
+    }
+
+    /// Tries again while the element is missing, covered or being replaced.
+    fn act(&self, selector: &str, action: &str, body: Value) {
+        eventually(selector, || {
+            let wanted =
+                json!({ "using": "css selector", "value": format!("{selector}:not(:disabled)") });
+            let element = self.command("/element", wanted).ok()?;
+            self.command(&format!("/element/{}/{action}", element[ELEMENT].as_str()?), body.clone())
+                .ok()
+        });
+    }
+
+    pub fn click(&self, selector: &str) {
+        self.act(selector, "click", json!({}));
+    }
+
+    pub fn type_in(&self, selector: &str, keys: &str) {
+        self.act(selector, "value", json!({ "text": keys }));
+    }
+
+    /// Waits until the first match of `selector` shows `text`, and gives all that it shows.
+    pub fn sees(&self, selector: &str, text: &str) -> String {
+        let read = format!(
+            "(it => it?.value ?? it?.textContent)(document.querySelector({}))",
+            json!(selector)
+        );
+        let look = || {
+            self.evaluate(&read).as_str().filter(|shown| shown.contains(text)).map(str::to_owned)
+        };
+        eventually(&format!("{text:?} in {selector}"), look)
+    }
+
+    /// The page's uncaught errors, and whatever its security policy has blocked.
+    pub fn errors(&self) -> Vec<Value> {
+        let log = self.command("/se/log", json!({ "type": "browser" })).unwrap();
+        log.as_array()
+            .unwrap()
+            .iter()
+            .filter(|entry| entry["source"] != "network" && entry["level"] == "SEVERE")
+            .cloned()
+            .collect()
+    }
+
+    /// Saves a picture, if the variable `DSVM_SCREENSHOTS` names a folder for them.
+    pub fn screenshot(&self, name: &str) {
+        let Some(folder) = std::env::var_os("DSVM_SCREENSHOTS") else { return };
+        let answer =
+            send(Request::get(format!("{}/screenshot", self.session)).body(()).unwrap()).unwrap().1;
+        let picture = base64::Engine::decode(
+            &base64::prelude::BASE64_STANDARD,
+            answer["value"].as_str().unwrap(),
+        );
+        std::fs::write(Path::new(&folder).join(format!("{name}.png")), picture.unwrap()).unwrap();
+    }
+}
+
+impl Drop for Browser {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!(
+                "the page says: {}\n{:?}",
+                self.evaluate("document.body.innerText"),
+                self.errors()
+            );
+        }
+        // SAFETY: the group is the one that was made for the driver, which has not been waited for.
+        unsafe { libc::killpg(self.driver.0.id() as i32, libc::SIGKILL) };
+    }
+}

@@ -1,0 +1,68 @@
+//! The two requests that a host makes.
+
+use std::time::Duration;
+
+use ureq::Agent;
+use ureq::http::{Response, StatusCode, header};
+
+use super::wire::{Release, Report};
+
+const TIMEOUT: Duration = Duration::from_secs(5);
+const LARGEST_RELEASE: u64 = 256 << 20;
+
+pub struct Client {
+    agent: Agent,
+    url: String,
+    authorization: String,
+    /// That of the latest release, which is not sent again.
+    tag: String,
+}
+
+impl Client {
+    pub fn new(url: &str, token: &str) -> Client {
+        // The token goes to the workbench and to nobody else.
+        let config = Agent::config_builder().proxy(None).max_redirects(0);
+        let config = config.http_status_as_error(false).timeout_global(Some(TIMEOUT));
+        Client {
+            agent: config.build().new_agent(),
+            url: url.trim_end_matches('/').to_owned(),
+            authorization: format!("Bearer {token}"),
+            tag: String::new(),
+        }
+    }
+
+    /// The release for `name`, unless it is the one that this gave last.
+    pub fn fetch(&mut self, name: &str) -> Result<Option<Release>, String> {
+        let request = self.agent.get(format!("{}/api/release", self.url)).query("name", name);
+        let request = request.header(header::AUTHORIZATION, &self.authorization);
+        let mut response = self.answer(request.header(header::IF_NONE_MATCH, &self.tag).call())?;
+        if response.status() == StatusCode::NOT_MODIFIED {
+            return Ok(None);
+        }
+        let release = response.body_mut().with_config().limit(LARGEST_RELEASE).read_json();
+        let release = release.map_err(|error| format!("{} sent no release: {error}", self.url))?;
+        let tag = response.headers().get(header::ETAG).and_then(|tag| tag.to_str().ok());
+        self.tag = tag.unwrap_or_default().to_owned();
+        Ok(Some(release))
+    }
+
+    pub fn report(&self, report: &Report) -> Result<(), String> {
+        let request = self.agent.post(format!("{}/api/report", self.url));
+        let request = request.header(header::AUTHORIZATION, &self.authorization);
+        self.answer(request.send_json(report)).map(drop)
+    }
+
+    fn answer(
+        &self,
+        outcome: Result<Response<ureq::Body>, ureq::Error>,
+    ) -> Result<Response<ureq::Body>, String> {
+        let mut response =
+            outcome.map_err(|error| format!("cannot reach {}: {error}", self.url))?;
+        let status = response.status();
+        if status.is_success() || status == StatusCode::NOT_MODIFIED {
+            return Ok(response);
+        }
+        let body: serde_json::Value = response.body_mut().read_json().unwrap_or_default();
+        Err(format!("{} answered {status}: {}", self.url, body["error"].as_str().unwrap_or("")))
+    }
+}

@@ -1,0 +1,177 @@
+//! The thread that takes new releases, and keeps the last good one on disk.
+
+use std::io::Write;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::{self, JoinHandle};
+
+use super::client::Client;
+use super::wire::{Published, Refusal, Release, Report, Version};
+use super::{Follow, FollowError};
+use crate::ship::saving;
+
+/// A reason is cut to this many bytes on its way to the workbench.
+const LONGEST_REASON: usize = 4096;
+
+/// What a host runs, and what stands in the way of anything newer.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Status {
+    /// The name that it follows, then any overlays.
+    pub running: Vec<Version>,
+    /// The latest versions that do not load here.
+    pub refused: Vec<Refusal>,
+    /// Why the workbench cannot be asked, or the file cannot be written.
+    pub trouble: Option<String>,
+}
+
+/// Follows a workbench on a thread of its own, until it is dropped.
+#[derive(Debug)]
+#[must_use = "dropping it stops the following"]
+pub struct Follower {
+    status: Arc<Mutex<Status>>,
+    thread: Option<(Sender<()>, JoinHandle<()>)>,
+}
+
+impl Follower {
+    /// How things stand now.
+    pub fn status(&self) -> Status {
+        self.status.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+impl Drop for Follower {
+    fn drop(&mut self) {
+        if let Some((alive, thread)) = self.thread.take() {
+            drop(alive);
+            // A panic of the host's callback has been reported by its hook.
+            let _ = thread.join();
+        }
+    }
+}
+
+/// What a host makes of a release.
+#[doc(hidden)]
+pub trait Taker: Send + 'static {
+    /// Changes `running` as far as `main` and its `overlays` load, and says which do not.
+    fn take(
+        &mut self,
+        main: &Published,
+        overlays: &[Published],
+        running: &mut Release,
+    ) -> Vec<Refusal>;
+}
+
+struct Following<T> {
+    follow: Follow,
+    client: Client,
+    taker: T,
+    running: Release,
+    saved: Release,
+    refused: Vec<Refusal>,
+    status: Arc<Mutex<Status>>,
+}
+
+impl Follow {
+    /// Has `taker` take the saved release or, failing that, the workbench's or the host's own.
+    #[doc(hidden)]
+    pub fn start(self, taker: impl Taker) -> Result<Follower, FollowError> {
+        let saved = std::fs::read(&self.file).ok().and_then(|it| serde_json::from_slice(&it).ok());
+        let mut following = Following {
+            client: Client::new(&self.url, &self.token),
+            follow: self,
+            taker,
+            running: Release::default(),
+            saved: saved.unwrap_or_default(),
+            refused: Vec::new(),
+            status: Arc::default(),
+        };
+        following.find_first_version()?;
+        let (status, (alive, is_alive)) = (Arc::clone(&following.status), mpsc::channel());
+        let work = move || {
+            while is_alive.recv_timeout(following.follow.interval) == Err(RecvTimeoutError::Timeout)
+            {
+                let trouble = following.ask().err();
+                following.tell(trouble);
+            }
+        };
+        let thread = thread::Builder::new().name("dsvm-follow".to_owned()).spawn(work);
+        let thread = thread.map_err(|error| FollowError(error.to_string()))?;
+        Ok(Follower { status, thread: Some((alive, thread)) })
+    }
+}
+
+impl<T: Taker> Following<T> {
+    fn find_first_version(&mut self) -> Result<(), FollowError> {
+        self.take(&self.saved.clone());
+        let trouble = if self.has_version() { None } else { self.ask().err() };
+        if let Some(source) = self.follow.built_in.take().filter(|_| !self.has_version()) {
+            let (name, refused) = (self.follow.name.clone(), std::mem::take(&mut self.refused));
+            let own = Published { name, version: 0, source, imports: Vec::new() };
+            self.take(&Release { published: vec![own] });
+            self.refused.extend(refused);
+        }
+        if self.has_version() {
+            self.tell(trouble);
+            return Ok(());
+        }
+        let reasons = trouble.into_iter().chain(self.refused.drain(..).map(|it| it.reason));
+        let reasons = reasons.collect::<Vec<_>>().join("\n");
+        Err(FollowError(format!("no version of `{}` can be run: {reasons}", self.follow.name)))
+    }
+
+    fn has_version(&self) -> bool {
+        !self.running.published.is_empty()
+    }
+
+    fn take(&mut self, release: &Release) {
+        let Some((main, overlays)) = release.published.split_first() else { return };
+        if main.name != self.follow.name {
+            return;
+        }
+        let take = AssertUnwindSafe(|| self.taker.take(main, overlays, &mut self.running));
+        // A function of the host's may run in there, and must not end the following.
+        self.refused =
+            panic::catch_unwind(take).unwrap_or_else(|_| vec![main.refusal("loading panicked")]);
+        for Refusal { reason, .. } in &mut self.refused {
+            reason.truncate(reason.floor_char_boundary(LONGEST_REASON));
+        }
+    }
+
+    fn ask(&mut self) -> Result<(), String> {
+        if let Some(release) = self.client.fetch(&self.follow.name)? {
+            self.take(&release);
+        }
+        let saving = self.save();
+        self.client.report(&Report {
+            host: self.follow.host.clone(),
+            follows: self.follow.name.clone(),
+            running: self.running.published.iter().map(Published::id).collect(),
+            refused: self.refused.clone(),
+        })?;
+        saving
+    }
+
+    fn save(&mut self) -> Result<(), String> {
+        let is_published = self.running.published.first().is_some_and(|main| main.version > 0);
+        if is_published && self.running != self.saved {
+            let (path, text) = (&self.follow.file, serde_json::json!(self.running).to_string());
+            saving::replace(path, |file| file.write_all(text.as_bytes()))
+                .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+            self.saved.clone_from(&self.running);
+        }
+        Ok(())
+    }
+
+    fn tell(&mut self, trouble: Option<String>) {
+        let running = self.running.published.iter().map(Published::id).collect();
+        let status = Status { running, refused: self.refused.clone(), trouble };
+        let mut shared = self.status.lock().unwrap_or_else(PoisonError::into_inner);
+        let has_changed = std::mem::replace(&mut *shared, status.clone()) != status;
+        drop(shared);
+        if let Some(observer) = self.follow.observer.as_mut().filter(|_| has_changed) {
+            _ = panic::catch_unwind(AssertUnwindSafe(|| observer(&status)));
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! What a workbench and its hosts tell each other. Hosts keep releases on disk in this form too, so
+//! a field can be added only with a default.
+
+use std::io;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::Resolver;
+
+/// One version of one name, with all that it imports.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Published {
+    pub name: String,
+    pub version: u64,
+    pub source: String,
+    pub imports: Vec<Import>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Import {
+    pub importer: String,
+    /// What stands between the quotes.
+    pub path: String,
+    pub name: String,
+    pub source: String,
+}
+
+/// A script, or a base followed by its overlays.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Release {
+    pub published: Vec<Published>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Report {
+    pub host: String,
+    pub follows: String,
+    pub running: Vec<Version>,
+    pub refused: Vec<Refusal>,
+}
+
+/// One version of one name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Version {
+    /// The name in the workbench, such as `feed.dsf`.
+    pub name: String,
+    /// Counted from 1. What a host [starts with](super::Follow::or_start_with) is 0.
+    pub version: u64,
+}
+
+/// A version that a host did not take.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Refusal {
+    /// Which.
+    #[serde(flatten)]
+    pub of: Version,
+    /// Why.
+    pub reason: String,
+}
+
+impl Published {
+    /// What messages and scores call it.
+    pub fn label(&self) -> String {
+        format!("{}@{}", self.name, self.version)
+    }
+
+    pub fn id(&self) -> Version {
+        Version { name: self.name.clone(), version: self.version }
+    }
+
+    pub fn refusal(&self, reason: impl ToString) -> Refusal {
+        Refusal { of: self.id(), reason: reason.to_string() }
+    }
+}
+
+/// Finds imports among those that were published, and nowhere else. Clones share their contents.
+#[derive(Clone, Default)]
+pub struct Enclosed(Arc<RwLock<Files>>);
+
+#[derive(Default)]
+struct Files {
+    names: HashMap<(String, String), String>,
+    sources: HashMap<String, String>,
+}
+
+impl Enclosed {
+    /// Replaces the contents. Where an overlay imports a file that `main` does too, it gets that one.
+    pub fn hold<'a>(&self, main: &'a Published, overlays: impl IntoIterator<Item = &'a Published>) {
+        let mut files = Files::default();
+        for owner in overlays.into_iter().chain([main]) {
+            let label = |name: &str| {
+                let is_shared = main.imports.iter().any(|import| import.name == name);
+                match name == owner.name {
+                    true => owner.label(),
+                    false => {
+                        format!("{name} (in {})", if is_shared { main } else { owner }.label())
+                    }
+                }
+            };
+            for Import { importer, path, name, source } in &owner.imports {
+                files.names.insert((label(importer), path.clone()), label(name));
+                files.sources.insert(label(name), source.clone());
+            }
+        }
+        *self.0.write().unwrap_or_else(PoisonError::into_inner) = files;
+    }
+}
+
+impl Resolver for Enclosed {
+    fn resolve(&self, importer: &str, path: &str) -> io::Result<String> {
+        let files = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let name = files.names.get(&(importer.to_owned(), path.to_owned()));
+        name.cloned().ok_or_else(|| io::Error::other("it was not published with this version"))
+    }
+
+    fn read(&self, name: &str) -> io::Result<String> {
+        let files = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        Ok(files.sources.get(name).ok_or(io::ErrorKind::NotFound)?.clone())
+    }
+}

@@ -1,0 +1,69 @@
+// Requests to the workbench. The token comes in the address's fragment, which no server sees.
+
+import { dialog, hint, html } from './dom.js';
+
+const given = new URLSearchParams(location.hash.slice(1)).get('token');
+if (given) {
+  localStorage.setItem('token', given);
+  history.replaceState(null, '', location.pathname + location.search);
+}
+addEventListener('hashchange', () => location.hash.includes('token=') && location.reload());
+
+const token = localStorage.getItem('token') ?? '';
+
+/** Tells apart the folders that have been served at this address. */
+export const folderKey = token.slice(0, 8);
+
+export class Failure extends Error {
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+let asking = null;
+
+function askForToken() {
+  const input = html('input', { type: 'password', autocomplete: 'current-password', required: true, pattern: ' *[0-9a-f]+ *', 'aria-label': 'Token' });
+  const save = () => {
+    localStorage.setItem('token', input.value.trim());
+    location.reload();
+  };
+  asking ??= dialog('Sign in', save,
+    hint('Open the address that ', html('code', {}, 'dsvm serve'), ' printed, or paste the token from it.'),
+    input, html('footer', {}, html('button', { class: 'primary' }, 'Continue')));
+}
+
+async function request(path, options) {
+  const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+  const response = await fetch(`api/${path}`, { headers, ...options }).catch(() => {
+    throw new Failure(0, 'The workbench does not answer. Your draft is kept in this browser.');
+  });
+  const body = await response.json().catch(() => ({ error: response.statusText }));
+  if (response.ok) return body;
+  if (response.status === 401 || body.error === 'this token is read-only') askForToken();
+  throw new Failure(response.status, body.error);
+}
+
+export const get = (path, query = {}) => request(`${path}?${new URLSearchParams(query)}`);
+
+export const post = (path, body) => request(path, { method: 'POST', body: JSON.stringify(body) });
+
+/** Wraps `work` so that it never runs twice at once, and runs once more if it was asked meanwhile. */
+export function oneAtATime(work) {
+  let isRunning = false;
+  let isWanted = false;
+  return async () => {
+    isWanted = true;
+    if (isRunning) return;
+    isRunning = true;
+    try {
+      while (isWanted) {
+        isWanted = false;
+        await work();
+      }
+    } finally {
+      isRunning = false;
+    }
+  };
+}

@@ -1,0 +1,63 @@
+// The list of names, with each base's overlays beneath it.
+
+import { badge, button, byId, dialog, html, show } from './dom.js';
+import * as drafts from './drafts.js';
+
+const GROUPS = [
+  { title: 'Formulas', kinds: ['formulas'], extension: '.dsf' },
+  { title: 'Scripts', kinds: ['script'], extension: '.ds' },
+  { title: 'Host bindings', kinds: ['declarations'] },
+  { title: 'Samples', kinds: ['items', 'request'] },
+];
+
+export const kindOfNew = (name) => (/\.dsf$/i.test(name) ? 'formulas' : 'script');
+
+/** Adds what exists only as a draft to the server's `files`. */
+export function withDrafts(files) {
+  const unknown = drafts.names().filter((name) => !files.some((file) => file.name === name));
+  const entry = (name) => ({ name, kind: kindOfNew(name), base: drafts.load(name).setup.base, version: 0 });
+  return [...files, ...unknown.map(entry)];
+}
+
+export function bases(files) {
+  return files.filter((file) => file.kind === 'formulas' && !file.base).map((file) => file.name);
+}
+
+function askForName(extension, files, create) {
+  const name = html('input', { required: true, id: 'new-name', placeholder: `name${extension}` });
+  const base = extension === '.dsf' && html('select', { id: 'new-base' },
+    bases(files).map((it) => html('option', { value: it }, `An overlay on ${it}`)),
+    html('option', { value: '' }, 'A base of its own'));
+  const submit = () => {
+    const typed = name.value.trim();
+    node.close();
+    create(typed.toLowerCase().endsWith(extension) ? typed : typed + extension, base?.value || null);
+  };
+  const node = dialog(extension === '.dsf' ? 'New formulas' : 'New script', submit,
+    html('label', {}, 'Name', name), base && html('label', {}, 'Kind', base),
+    html('footer', {}, button('Cancel', () => node.close()), html('button', { class: 'primary' }, 'Create')));
+}
+
+export function showSidebar(files, current, { open, create }) {
+  const link = (file, isNested) => html('a', {
+    href: `?${new URLSearchParams({ name: file.name })}`,
+    class: isNested && 'nested',
+    title: file.name,
+    'aria-current': file.name === current && 'page',
+    onclick: (event) => {
+      event.preventDefault();
+      open(file.name);
+    },
+  },
+  html('span', {}, file.name),
+  drafts.load(file.name)?.isEdited && html('i', { title: 'Has a draft' }),
+  file.version > 0 && badge(file.is_withdrawn ? 'off' : `v${file.version}`));
+
+  const isNested = (file) => files.some((other) => other.name === file.base);
+  const family = (file) => [link(file), files.filter((it) => it.base === file.name).map((it) => link(it, true))];
+  show(byId('files'), GROUPS.map(({ title, kinds, extension }) => {
+    const members = files.filter((file) => kinds.includes(file.kind) && !isNested(file));
+    const add = extension && button('+ New', () => askForName(extension, files, create), { 'aria-label': `New ${extension}` });
+    return (add || members.length > 0) && [html('h2', {}, title, add), members.map(family)];
+  }));
+}

@@ -1,0 +1,125 @@
+//! The files of the folder. Every path passes through here, and none leads outside.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::error::{Error, Outcome};
+
+/// The most bytes of one text, and of one request.
+pub const LARGEST_TEXT: usize = 4 << 20;
+
+const LONGEST_NAME: usize = 200;
+const MOST_ENTRIES: usize = 20_000;
+
+/// What a file is, by its extension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Formulas,
+    Script,
+    Declarations,
+    Items,
+    Request,
+}
+
+/// The file with the request inputs that formulas are first tried with.
+pub const REQUEST: &str = "request.json";
+
+impl Kind {
+    /// The kind of `name`, if that is a plain path down from the folder to a file that we open.
+    pub fn of(name: &str) -> Outcome<Kind> {
+        let is_plain = |part: &str| {
+            !part.is_empty()
+                && !part.starts_with('.')
+                && !part.contains(|c: char| c.is_control() || "\\:".contains(c))
+        };
+        if name.len() > LONGEST_NAME || !name.split('/').all(is_plain) {
+            return Err(Error::Invalid(
+                "a name must be a short path inside the folder, with no hidden part".into(),
+            ));
+        }
+        Ok(match &*name.rsplit_once('.').map_or("", |parts| parts.1).to_ascii_lowercase() {
+            _ if name == REQUEST => Kind::Request,
+            "dsf" => Kind::Formulas,
+            "ds" => Kind::Script,
+            "dsi" => Kind::Declarations,
+            "csv" | "tsv" | "jsonl" | "ndjson" => Kind::Items,
+            _ => {
+                return Err(Error::Invalid(format!(
+                    "{name} is not a .ds, .dsf, .dsi, .csv, .tsv or .jsonl file"
+                )));
+            }
+        })
+    }
+
+    pub fn require(self, name: &str) -> Outcome<()> {
+        let found = Kind::of(name)?;
+        let wrong = || {
+            Error::Invalid(format!("{name} is of the kind {found:?}, and {self:?} is needed here"))
+        };
+        (found == self).then_some(()).ok_or_else(wrong)
+    }
+}
+
+pub struct Folder {
+    root: PathBuf,
+}
+
+impl Folder {
+    pub fn open(directory: &Path) -> io::Result<Folder> {
+        let root = directory.canonicalize()?;
+        root.read_dir().map(|_| Folder { root })
+    }
+
+    /// The name of every file that can be opened.
+    pub fn names(&self) -> Vec<String> {
+        let (mut names, mut folders, mut budget) = (Vec::new(), vec![String::new()], MOST_ENTRIES);
+        while let Some(prefix) = folders.pop() {
+            for entry in
+                self.root.join(&prefix).read_dir().into_iter().flatten().flatten().take(budget)
+            {
+                budget -= 1;
+                let part = entry.file_name().display().to_string();
+                let name = format!("{prefix}{part}");
+                match entry.file_type().is_ok_and(|it| it.is_dir()) {
+                    true if part.starts_with('.') => {}
+                    true => folders.push(name + "/"),
+                    false => names.extend(self.locate(&name).is_ok().then_some(name)),
+                }
+            }
+        }
+        names.sort();
+        names
+    }
+
+    /// Where `name` really is. A symbolic link must lead to a file that could be opened by its own name.
+    fn locate(&self, name: &str) -> Outcome<PathBuf> {
+        Kind::of(name)?;
+        let missing = || Error::NotFound(format!("there is no file {name} in the folder"));
+        let path = self.root.join(name).canonicalize().map_err(|_| missing())?;
+        let inside = path.strip_prefix(&self.root).ok().and_then(Path::to_str);
+        let is_ours = inside.is_some_and(|inside| Kind::of(&inside.replace('\\', "/")).is_ok());
+        if is_ours && path.is_file() { Ok(path) } else { Err(missing()) }
+    }
+
+    pub fn open_file(&self, name: &str) -> Outcome<File> {
+        File::open(self.locate(name)?).map_err(|error| unreadable(name, error))
+    }
+
+    /// The text of `name` as a browser's editor has it: with no byte-order mark, and `\n` between lines.
+    pub fn read(&self, name: &str) -> Outcome<String> {
+        let file = self.open_file(name)?.take(LARGEST_TEXT as u64 + 1);
+        let text = io::read_to_string(file).map_err(|error| unreadable(name, error))?;
+        if text.len() > LARGEST_TEXT {
+            return Err(unreadable(name, format!("it is longer than {LARGEST_TEXT} bytes")));
+        }
+        Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    }
+}
+
+fn unreadable(name: &str, reason: impl std::fmt::Display) -> Error {
+    Error::Refused(format!("cannot read {name}: {reason}"))
+}

@@ -1,0 +1,123 @@
+//! The list of names, and what the editor opens for each.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::folder::REQUEST;
+use super::{Kind, Project, Setup};
+use crate::Workbench;
+use crate::error::{Error, Outcome};
+use crate::http::Named;
+
+/// How much of a file of items is shown.
+const PREVIEW_BYTES: u64 = 16 << 10;
+
+#[derive(Serialize)]
+pub struct Entry {
+    name: String,
+    kind: Kind,
+    base: Option<String>,
+    /// Zero until it is published.
+    version: u64,
+    is_withdrawn: bool,
+}
+
+#[derive(Serialize)]
+pub struct Opened {
+    kind: Kind,
+    source: String,
+    version: u64,
+    is_withdrawn: bool,
+    setup: Setup,
+    /// The text of the file, if that is not the published text.
+    on_disk: Option<String>,
+}
+
+pub fn list(Workbench { project, .. }: &Workbench, (): ()) -> Outcome<Vec<Entry>> {
+    let (names, mut entries) = (project.folder.names(), BTreeMap::new());
+    let mut add = |name: String, base, version, is_withdrawn| {
+        let kind = Kind::of(&name)?;
+        entries.insert(name.clone(), Entry { name, kind, base, version, is_withdrawn });
+        Outcome::Ok(())
+    };
+    for name in &names {
+        add(name.clone(), likely_base(name, &names), 0, false)?;
+    }
+    for latest in project.store.latest_of_all()? {
+        add(
+            latest.published.name,
+            latest.setup.base,
+            latest.published.version,
+            latest.is_withdrawn,
+        )?;
+    }
+    Ok(entries.into_values().collect())
+}
+
+pub fn open(Workbench { project, .. }: &Workbench, Named { name }: Named) -> Outcome<Opened> {
+    let kind = Kind::of(&name)?;
+    if let Some(latest) = project.store.latest(&name)? {
+        let (source, version) = (latest.published.source, latest.published.version);
+        let on_disk = project.folder.read(&name).ok().filter(|text| *text != source);
+        return Ok(Opened {
+            kind,
+            source,
+            version,
+            is_withdrawn: latest.is_withdrawn,
+            setup: latest.setup,
+            on_disk,
+        });
+    }
+    let source =
+        if kind == Kind::Items { preview(project, &name)? } else { project.folder.read(&name)? };
+    let setup = likely_setup(project, &name, kind)?;
+    Ok(Opened { kind, source, version: 0, is_withdrawn: false, setup, on_disk: None })
+}
+
+fn preview(project: &Project, name: &str) -> Outcome<String> {
+    let mut start = Vec::new();
+    let read = project.folder.open_file(name)?.take(PREVIEW_BYTES).read_to_end(&mut start);
+    let is_cut = read.map_err(|error| Error::Refused(error.to_string()))? as u64 == PREVIEW_BYTES;
+    let text = String::from_utf8_lossy(&start);
+    Ok(text
+        .rsplit_once('\n')
+        .filter(|_| is_cut)
+        .map_or(text.to_string(), |(lines, _)| format!("{lines}\n...")))
+}
+
+/// `feed-trial.dsf` and `feed/trial.dsf` are taken for overlays of `feed.dsf`.
+fn likely_base(name: &str, names: &[String]) -> Option<String> {
+    let (stem, _) = name.rsplit_once('.').filter(|it| it.1.eq_ignore_ascii_case("dsf"))?;
+    let stems = stem.match_indices(['-', '/']).map(|(end, _)| &stem[..end]);
+    let mut bases = stems.flat_map(|stem| ["dsf", "DSF"].map(|it| format!("{stem}.{it}")));
+    bases.find(|base| names.binary_search(base).is_ok())
+}
+
+fn likely_setup(project: &Project, name: &str, kind: Kind) -> Outcome<Setup> {
+    let names = project.folder.names();
+    let base = likely_base(name, &names);
+    if let Some(published) =
+        base.as_ref().map(|base| project.store.latest(base)).transpose()?.flatten()
+    {
+        return Ok(Setup { base, ..published.setup });
+    }
+    let first = |kind| names.iter().find(|name| Kind::of(name).is_ok_and(|it| it == kind)).cloned();
+    Ok(match kind {
+        Kind::Formulas if first(Kind::Request).is_some() => {
+            Setup { base, items: first(Kind::Items), inputs: sample_request(project)?, host: None }
+        }
+        Kind::Formulas => Setup { base, items: first(Kind::Items), ..Setup::default() },
+        Kind::Script => Setup { host: first(Kind::Declarations), ..Setup::default() },
+        _ => Setup::default(),
+    })
+}
+
+fn sample_request(project: &Project) -> Outcome<BTreeMap<String, String>> {
+    let values: BTreeMap<String, Value> = serde_json::from_str(&project.folder.read(REQUEST)?)
+        .map_err(|error| Error::Refused(format!("{REQUEST}: {error}")))?;
+    let typed = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    Ok(values.into_iter().map(|(name, value)| (name, typed(value))).collect())
+}

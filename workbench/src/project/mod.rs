@@ -1,0 +1,82 @@
+//! The folder and the database together: which names there are, and what each says now.
+//!
+//! The workbench never writes to the folder's own files. The *current* text of a name is its latest
+//! version or, until it has one, its file.
+
+mod folder;
+mod imports;
+mod listing;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use dsvm::{Engine, Interface};
+use serde::{Deserialize, Serialize};
+
+use self::folder::Folder;
+pub use self::folder::{Kind, LARGEST_TEXT};
+pub use self::imports::Imports;
+pub use self::listing::{list, open};
+use crate::error::{Error, Outcome};
+use crate::store::Store;
+
+/// The limits on any one call that a check, a trial or a publication makes.
+const CALL_TIME: Duration = Duration::from_secs(2);
+const CALL_MEMORY: usize = 128 << 20;
+
+pub struct Project {
+    pub folder: Folder,
+    pub store: Store,
+}
+
+/// What a draft is checked and tried with. It is stored with each version.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Setup {
+    /// For an overlay, the formulas that it lies on.
+    pub base: Option<String>,
+    pub items: Option<String>,
+    /// The request inputs, as they are typed.
+    pub inputs: BTreeMap<String, String>,
+    /// A `.dsi` file.
+    pub host: Option<String>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Draft {
+    pub name: String,
+    pub source: String,
+    #[serde(default)]
+    pub setup: Setup,
+}
+
+impl Project {
+    pub fn open(directory: &Path) -> Result<Project, Box<dyn std::error::Error>> {
+        Ok(Project {
+            folder: Folder::open(directory)?,
+            store: Store::open(&directory.join(".dsvm"))?,
+        })
+    }
+
+    pub fn current(&self, name: &str) -> Outcome<String> {
+        match self.store.latest(name)? {
+            Some(version) => Ok(version.published.source),
+            None => self.folder.read(name),
+        }
+    }
+
+    /// An engine that stands in for the host of `setup`. With none, scripts can only print.
+    pub fn engine(&self, setup: &Setup) -> Outcome<Engine> {
+        let mut engine = Engine::new();
+        engine.allow_output();
+        if let Some(host) = &setup.host {
+            Kind::Declarations.require(host)?;
+            let interface = Interface::parse(&self.folder.read(host)?);
+            engine =
+                interface.map_err(|error| Error::Refused(format!("{host}, {error}")))?.stand_in();
+        }
+        engine.set_timeout(CALL_TIME).set_memory_limit(CALL_MEMORY);
+        Ok(engine)
+    }
+}

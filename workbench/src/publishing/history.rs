@@ -1,0 +1,82 @@
+//! What was published, and what each version changed.
+
+use std::time::Duration;
+
+use dsvm::follow::wire::Published;
+use serde::{Deserialize, Serialize};
+use similar::TextDiff;
+
+use crate::Workbench;
+use crate::error::Outcome;
+use crate::project::{Draft, Kind};
+
+const PAGE: u32 = 30;
+
+/// After this long, a comparison settles for a longer listing.
+const PATIENCE: Duration = Duration::from_millis(200);
+
+#[derive(Deserialize)]
+pub struct Page {
+    name: String,
+    /// The first version to list. The default is the latest.
+    from: Option<u64>,
+}
+
+#[derive(Serialize)]
+pub struct Listed {
+    version: u64,
+    created: i64,
+    message: String,
+    is_withdrawn: bool,
+    source: String,
+    /// From the version before.
+    diff: String,
+}
+
+#[derive(Serialize)]
+pub struct Difference {
+    diff: String,
+}
+
+fn unified(old: &str, new: &str) -> String {
+    let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(old, new);
+    diff.unified_diff().missing_newline_hint(false).to_string()
+}
+
+/// The changes to the text, then to each file that it imports.
+fn changes(old: Option<&Published>, new: &Published) -> String {
+    let mut diff = unified(old.map_or("", |old| &old.source), &new.source);
+    let mut imports: Vec<_> = new.imports.iter().map(|it| (&it.name, &it.source)).collect();
+    imports.sort();
+    imports.dedup();
+    for (name, source) in imports {
+        let before = old.and_then(|old| old.imports.iter().find(|it| it.name == *name));
+        let changed = unified(before.map_or("", |before| &before.source), source);
+        if !changed.is_empty() {
+            diff += &format!("@@ imported: {name} @@\n{changed}");
+        }
+    }
+    diff
+}
+
+pub fn versions(workbench: &Workbench, Page { name, from }: Page) -> Outcome<Vec<Listed>> {
+    let history = workbench.project.store.history(&name, from.unwrap_or(u64::MAX), PAGE + 1)?;
+    let listed = history.iter().enumerate().take(PAGE as usize).map(|(at, version)| Listed {
+        version: version.published.version,
+        created: version.created,
+        message: version.message.clone(),
+        is_withdrawn: version.is_withdrawn,
+        source: version.published.source.clone(),
+        diff: changes(history.get(at + 1).map(|before| &before.published), &version.published),
+    });
+    Ok(listed.collect())
+}
+
+/// What publishing `draft` would change.
+pub fn diff(workbench: &Workbench, draft: Draft) -> Outcome<Difference> {
+    Kind::of(&draft.name)?;
+    let latest = workbench.project.store.latest(&draft.name)?.map(|it| it.published);
+    let imports = super::imports_of(workbench, &draft).unwrap_or_default();
+    let new = Published { name: draft.name, version: 0, source: draft.source, imports };
+    Ok(Difference { diff: changes(latest.as_ref(), &new) })
+}

@@ -1,0 +1,22 @@
+//! What a draft does, before anyone else sees it.
+
+mod check;
+mod comparison;
+mod graph;
+mod samples;
+mod scoring;
+mod script;
+
+pub use self::check::check;
+pub use self::comparison::first_worse;
+pub use self::samples::{Samples, parse_formulas};
+pub use self::scoring::score;
+pub use self::script::run;
+
+/// A number as the page gets it: JSON has none for NaN and the infinities.
+fn number(value: Option<f64>) -> serde_json::Value {
+    match value {
+        Some(value) if !value.is_finite() => value.to_string().into(),
+        _ => value.into(),
+    }
+}

@@ -1,0 +1,123 @@
+//! Running a script within limits, and looking at what it became.
+
+use std::io::{self, Write};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use dsvm::{Instance, Program, RuntimeError, Stage};
+use serde::{Deserialize, Serialize};
+
+use crate::Workbench;
+use crate::error::{Error, Outcome};
+use crate::project::{Draft, Imports, Kind};
+
+const MOST_SECONDS: f64 = 30.0;
+const MOST_MEBIBYTES: usize = 512;
+
+/// The bytes of output, and of each listing, that are shown.
+const MOST_SHOWN: usize = 256 << 10;
+
+#[derive(Deserialize)]
+pub struct Run {
+    #[serde(flatten)]
+    draft: Draft,
+    seconds: Option<f64>,
+    mebibytes: Option<usize>,
+}
+
+#[derive(Serialize)]
+pub struct Ran {
+    output: String,
+    /// The value of `main`, if it has one and ended.
+    result: Option<i32>,
+    error: Option<String>,
+    bytecode: String,
+    machine_code: String,
+    milliseconds: Vec<(String, f64)>,
+    functions: Vec<Function>,
+}
+
+#[derive(Serialize)]
+struct Function {
+    name: String,
+    tier: String,
+    interpreted_calls: u64,
+    interpreted_turns: u64,
+    loop_entries: u64,
+}
+
+/// Keeps a little more than is shown, and lets the script go on.
+#[derive(Clone, Default)]
+struct Output(Arc<Mutex<Vec<u8>>>);
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let room = MOST_SHOWN + 1 - kept.len();
+        kept.extend(bytes.iter().take(room));
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn shown(mut text: String) -> String {
+    if text.len() > MOST_SHOWN {
+        text.truncate(text.floor_char_boundary(MOST_SHOWN));
+        text += "\n... the rest is not shown";
+    }
+    text
+}
+
+pub fn run(workbench: &Workbench, Run { draft, seconds, mebibytes }: Run) -> Outcome<Ran> {
+    Kind::Script.require(&draft.name)?;
+    let (seconds, mebibytes) = (seconds.unwrap_or(2.0), mebibytes.unwrap_or(64));
+    if !(0.001..=MOST_SECONDS).contains(&seconds) || !(1..=MOST_MEBIBYTES).contains(&mebibytes) {
+        let limits =
+            format!("a run may have up to {MOST_SECONDS} seconds and {MOST_MEBIBYTES} MiB");
+        return Err(Error::Invalid(limits));
+    }
+    let _permit = workbench.runs.try_acquire().map_err(|_| Error::Busy)?;
+    let mut engine = workbench.project.engine(&draft.setup)?;
+    engine.set_timeout(Duration::from_secs_f64(seconds)).set_memory_limit(mebibytes << 20);
+    engine.set_resolver(Imports::new(&workbench.project, &[])).time_calls();
+    let program = engine.compile(&draft.name, &draft.source)?;
+
+    let mut instance =
+        Instance::new(&program).map_err(|error| Error::Refused(error.report(false)))?;
+    let output = Output::default();
+    instance.set_output(output.clone());
+    let (result, error) = match call_main(&program, &mut instance) {
+        Some(Ok(result)) => (Some(result), None),
+        Some(Err(error)) => (None, Some(error.report(false))),
+        None => (None, Some("There is no `int main()` to run.".to_owned())),
+    };
+    let functions = instance.counts().into_iter().map(|it| Function {
+        name: it.name,
+        tier: it.tier.to_string(),
+        interpreted_calls: it.interpreted_calls,
+        interpreted_turns: it.interpreted_turns,
+        loop_entries: it.loop_entries,
+    });
+    let timings =
+        program.timings().iter().map(|(phase, time)| (phase.to_string(), 1e3 * time.as_secs_f64()));
+    let output = output.0.lock().unwrap_or_else(PoisonError::into_inner);
+    Ok(Ran {
+        output: shown(String::from_utf8_lossy(&output).into_owned()),
+        result,
+        error,
+        milliseconds: timings.collect(),
+        functions: functions.collect(),
+        bytecode: shown(program.dump(Stage::Bytecode)),
+        machine_code: shown(program.dump(Stage::Asm)),
+    })
+}
+
+fn call_main(program: &Program, instance: &mut Instance) -> Option<Result<i32, RuntimeError>> {
+    match program.function::<(), ()>("main") {
+        Ok(main) => Some(instance.call(&main, ()).map(|()| 0)),
+        Err(_) => Some(instance.call(&program.function::<(), i32>("main").ok()?, ())),
+    }
+}

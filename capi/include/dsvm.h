@@ -659,7 +659,7 @@ dsvm_error *dsvm_program_watch(const dsvm_program *program,
                                dsvm_destroy destroy,
                                dsvm_watcher **out);
 
-// Stops watching. It waits for a report in progress, so a report must not call it.
+// Stops watching. It waits for a report that is in progress on another thread.
 void dsvm_watcher_free(dsvm_watcher *watcher);
 
 #ifdef __cplusplus

@@ -41,7 +41,7 @@ pub unsafe extern "C" fn dsvm_program_watch(
     })
 }
 
-/// Stops watching. It waits for a report in progress, so a report must not call it.
+/// Stops watching. It waits for a report that is in progress on another thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn dsvm_watcher_free(watcher: Option<Box<Watcher>>) {
     free(watcher);

@@ -3,22 +3,34 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
 use crate::formulas::{DataOptions, DiffOptions, ScoreOptions};
 use crate::serve::ServeOptions;
 use crate::timings::TimingOptions;
 
-/// Runs DScript: a safe, C-like language that compiles its hot code to x86-64.
+/// Runs DScript, a safe C-like language, and ranking formulas, and compiles their hot code to x86-64.
 #[derive(Parser)]
-#[command(name = "dsvm", version, after_help = EXIT_CODES)]
+#[command(name = "dsvm", version, after_help = AFTER_HELP)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
 }
 
-const EXIT_CODES: &str = "`run` exits with the value of `main`. \
-Refused input exits 65, a run-time error 70, and bad usage 2.";
+const AFTER_HELP: &str = "\
+Examples:
+  dsvm run game.ds -- level1
+  dsvm score feed.dsf --items items.csv --set hour=20 --top 10
+  dsvm serve formulas
+
+`run` exits with the value of `main`. Refused input exits 65, a run-time error 70, and bad usage 2.";
+
+/// The script with which `shell` completes these arguments.
+pub fn completions(shell: clap_complete::Shell) -> String {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "dsvm", &mut script);
+    String::from_utf8_lossy(&script).into_owned()
+}
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -38,6 +50,11 @@ pub enum Command {
     Diff(DiffOptions),
     /// Start the workbench: edit, try, publish and roll back from a browser
     Serve(ServeOptions),
+    /// Print a script that teaches a shell to complete dsvm's commands
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]

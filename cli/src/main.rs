@@ -33,6 +33,7 @@ fn execute(command: Command) -> Result<ExitCode, Failure> {
         Command::Score(options) => formulas::score(&options)?,
         Command::Diff(options) => formulas::diff(&options)?,
         Command::Serve(options) => serve::serve(options)?,
+        Command::Completions { shell } => exit::print(&arguments::completions(shell))?,
     }
     Ok(ExitCode::SUCCESS)
 }

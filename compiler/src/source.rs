@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -39,8 +38,7 @@ pub struct SourceFile {
     name: String,
     text: String,
     start: u32,
-    /// Built by the first message that needs it.
-    line_starts: OnceLock<Vec<usize>>,
+    line_starts: Vec<u32>,
 }
 
 impl SourceFile {
@@ -66,12 +64,8 @@ impl SourceFile {
 
     /// The line that holds byte `offset`, counted from 1, and the offset at which it starts.
     pub fn line_at(&self, offset: usize) -> (usize, usize) {
-        let starts = self.line_starts.get_or_init(|| {
-            let breaks = self.text.match_indices('\n').map(|(at, _)| at + 1);
-            std::iter::once(0).chain(breaks).collect()
-        });
-        let line = starts.partition_point(|&start| start <= offset);
-        (line, starts[line - 1])
+        let line = self.line_starts.partition_point(|&start| start as usize <= offset);
+        (line, self.line_starts[line - 1] as usize)
     }
 
     /// The line and the column, in characters, at which `span` starts. Both count from 1.
@@ -106,11 +100,13 @@ impl SourceMap {
     pub fn add(&mut self, name: &str, text: &str) -> &SourceFile {
         // The gap keeps the end of one file apart from the start of the next.
         let start = self.files.last().map_or(0, |last| last.start + last.text.len() as u32 + 1);
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let breaks = text.match_indices('\n').map(|(at, _)| at as u32 + 1);
         self.files.push_mut(SourceFile {
             name: name.to_owned(),
-            text: text.strip_prefix('\u{feff}').unwrap_or(text).to_owned(),
+            text: text.to_owned(),
             start,
-            line_starts: OnceLock::new(),
+            line_starts: std::iter::once(0).chain(breaks).collect(),
         })
     }
 

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use dsvm::Engine;
+use dsvm::background::Lock;
 use dsvm::follow::wire::{Enclosed, Published, Release};
 use dsvm::follow::{Follow, FollowError, Follower, Refusal, Status, Taker};
 
@@ -21,7 +22,7 @@ pub struct Followed {
     follower: Follower,
 }
 
-type Shared = Arc<RwLock<Option<Arc<Live>>>>;
+type Shared = Arc<Lock<Option<Arc<Live>>>>;
 
 struct Live {
     experiments: Experiments,
@@ -30,7 +31,7 @@ struct Live {
 }
 
 fn current(live: &Shared) -> Option<Arc<Live>> {
-    live.read().unwrap_or_else(PoisonError::into_inner).clone()
+    live.lock().clone()
 }
 
 impl Followed {
@@ -147,7 +148,7 @@ impl Taker for Loader {
             }
         }
         running.published = taken;
-        let old = self.live.write().unwrap_or_else(PoisonError::into_inner).replace(Arc::new(live));
+        let old = self.live.lock().replace(Arc::new(live));
         // Freeing its code holds up no request.
         drop(old);
         refused

@@ -129,6 +129,15 @@ impl CallSlot {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CodeAddress(pub usize);
 
+/// The ways into one piece of machine code.
+#[derive(Clone, Copy, Debug)]
+pub struct Entries {
+    /// For [`enter`](crate::enter).
+    pub from_window: CodeAddress,
+    /// For a [`CallSlot`]. Of no use for a loop entry.
+    pub from_code: CodeAddress,
+}
+
 /// A host function that takes its arguments from, and leaves its results in, a row of registers.
 pub type WindowFn = unsafe extern "C" fn(*mut Context, data: *const (), window: *mut u64);
 

@@ -13,27 +13,46 @@
 //! | Map | `memory` | a [`CodeBlock`] |
 //! | Describe | `debug` | what GDB and perf read |
 
+#![cfg_attr(not(feature = "backend"), allow(dead_code, reason = "only the backend uses it"))]
+
 pub mod abi;
-mod build;
 mod debug;
-mod ir;
-mod memory;
 mod native;
+
+#[cfg(not(feature = "backend"))]
+mod absent;
+#[cfg(feature = "backend")]
+mod build;
+#[cfg(feature = "backend")]
+mod ir;
+#[cfg(feature = "backend")]
+mod memory;
+#[cfg(feature = "backend")]
 mod opt;
-#[cfg(unix)]
+#[cfg(all(feature = "backend", unix))]
 mod pages;
+#[cfg(feature = "backend")]
+mod pipeline;
+#[cfg(feature = "backend")]
 mod x64;
 
-use dsvm_compiler::bytecode::{FunctionId, Pc, Verified};
-use dsvm_compiler::timings::{Phase, Timings};
+use dsvm_compiler::bytecode::{FunctionId, Pc};
 
+pub use abi::Entries;
+#[cfg(not(feature = "backend"))]
+pub use absent::{CodeBlock, MachineCode, compile, dump_ir};
 pub use debug::{Origin, PerfMap};
-pub use memory::{CodeBlock, Entries};
 pub use native::{
-    MOST_C_ARGUMENTS, RegisterArguments, SUPPORTED, call, call_c, enter, preserved_registers,
+    IS_SYSTEM_V, MOST_C_ARGUMENTS, RegisterArguments, call, call_c, enter, preserved_registers,
+};
+#[cfg(feature = "backend")]
+pub use {
+    memory::CodeBlock,
+    pipeline::{MachineCode, compile, dump_ir},
 };
 
-use crate::abi::Linkage;
+/// Whether this build can make machine code, and run it.
+pub const SUPPORTED: bool = cfg!(feature = "backend") && IS_SYSTEM_V;
 
 /// What to compile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -93,32 +112,11 @@ impl Default for Options {
     }
 }
 
-/// Position-independent machine code for one [`Unit`].
-#[derive(Debug)]
-pub struct MachineCode {
-    unit: Unit,
-    bytes: Vec<u8>,
-    from_window: usize,
-    from_code: usize,
-    /// The parts of `bytes` that are not instructions.
-    #[cfg_attr(not(any(test, feature = "disassemble")), expect(dead_code))]
-    data: Vec<std::ops::Range<usize>>,
-    #[cfg_attr(not(feature = "gdb"), expect(dead_code))]
-    notes: debug::Notes,
-}
-
-impl MachineCode {
-    /// Its size in bytes.
-    pub fn size(&self) -> usize {
-        self.bytes.len()
-    }
-}
-
 /// Why there is no machine code. The interpreter can always run the function instead.
 #[derive(Debug, thiserror::Error)]
 #[expect(missing_docs, reason = "the messages say it all")]
 pub enum Error {
-    #[error("the JIT needs x86-64 and a Unix system")]
+    #[error("the JIT needs x86-64, a Unix system and the feature `jit`")]
     Unsupported,
     #[error("the function is too large to compile")]
     TooLarge,
@@ -126,30 +124,4 @@ pub enum Error {
     Map(std::io::Error),
     #[error("internal error: {0}")]
     Internal(String),
-}
-
-/// Compiles one unit, and adds to `timings`.
-pub fn compile(
-    linkage: Linkage<'_>,
-    unit: Unit,
-    timings: &mut Timings,
-) -> Result<MachineCode, Error> {
-    let function = optimized(linkage.module, unit, linkage.options, timings)?;
-    x64::generate(&function, linkage, unit, timings)
-}
-
-/// The optimised SSA form of one unit, as text.
-pub fn dump_ir(linkage: Linkage<'_>, unit: Unit) -> Result<String, Error> {
-    Ok(optimized(linkage.module, unit, linkage.options, &mut Timings::default())?.to_string())
-}
-
-fn optimized(
-    module: &Verified,
-    unit: Unit,
-    options: Options,
-    timings: &mut Timings,
-) -> Result<ir::Function, Error> {
-    let mut function = timings.time(Phase::JitBuild, || build::build(module, unit, options))?;
-    timings.time(Phase::JitOptimize, || opt::optimize(&mut function, options));
-    Ok(function)
 }

@@ -2,19 +2,10 @@
 
 use crate::abi::CodeAddress;
 use crate::debug::Origin;
-use crate::{Error, MachineCode, PerfMap};
+use crate::{Entries, Error, MachineCode, PerfMap};
 
 /// Code is laid out for this alignment.
 pub(crate) const CODE_ALIGNMENT: usize = 64;
-
-/// The ways into one piece of machine code.
-#[derive(Clone, Copy, Debug)]
-pub struct Entries {
-    /// For [`enter`](crate::enter).
-    pub from_window: CodeAddress,
-    /// For a [`CallSlot`](crate::abi::CallSlot). Of no use for a loop entry.
-    pub from_code: CodeAddress,
-}
 
 /// Mapped machine code, which is unmapped when this is dropped.
 #[derive(Debug)]

@@ -8,8 +8,8 @@ use crate::abi::{
     ArgumentHome, CodeAddress, Context, FLOAT_ARGUMENTS, INTEGER_ARGUMENTS, argument_homes,
 };
 
-/// Whether this build can run the code that the JIT makes.
-pub const SUPPORTED: bool = cfg!(all(target_arch = "x86_64", unix));
+/// Whether C functions are called by the System V convention for x86-64.
+pub const IS_SYSTEM_V: bool = cfg!(all(target_arch = "x86_64", unix));
 
 /// Runs the machine code at `entry`. Returns whether it failed.
 ///
@@ -112,7 +112,7 @@ const STACK_WORDS: usize = 18;
 /// float register in which a result comes back.
 ///
 /// # Safety
-/// [`SUPPORTED`] must be true, and `code` a function that takes those arguments.
+/// [`IS_SYSTEM_V`] must be true, and `code` a function that takes those arguments.
 pub unsafe fn call_c(
     code: CodeAddress,
     arguments: impl Iterator<Item = (bool, u64)> + Clone,

@@ -286,7 +286,7 @@ impl Engine {
             .collect();
         if signature.result.width() > 1
             || floats.len() > dsvm_jit::MOST_C_ARGUMENTS
-            || !dsvm_jit::SUPPORTED
+            || !dsvm_jit::IS_SYSTEM_V
         {
             return Err(BindingError::Invalid(format!(
                 "`{name}` cannot be called directly; register it as a callback"

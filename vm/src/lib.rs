@@ -20,6 +20,8 @@
 //! An [`Engine`] holds what scripts may call, and how they are run. A [`Program`] is compiled
 //! code, shared between threads. An [`Instance`] has the globals and the stack of one thread.
 
+#[doc(hidden)]
+pub mod background;
 mod diagnostics;
 mod engine;
 mod error;
@@ -38,7 +40,6 @@ mod interpreter;
 mod machine;
 mod program;
 mod services;
-mod shared;
 mod ship;
 mod tiering;
 

@@ -35,6 +35,9 @@ export function empty(title, ...children) {
   return html('div', { class: 'empty' }, html('strong', {}, title), hint(children));
 }
 
+/** A compiler's message, with what it quotes set as code. */
+export const quoting = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? html('code', {}, part) : part));
+
 export const failure = (text) => html('pre', { class: 'failure' }, text);
 
 export function table(headings, rows, attributes = {}) {

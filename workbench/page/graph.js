@@ -10,6 +10,15 @@ function fitted(text, width) {
   return [...text].length > most ? `${[...text].slice(0, most - 1).join('')}…` : text;
 }
 
+/** It is level at each of the points. */
+function curve(points) {
+  const bend = ([x, y], index) => {
+    const [lastX, lastY] = points[index];
+    return `C${(lastX + x) / 2},${lastY} ${(lastX + x) / 2},${y} ${x},${y}`;
+  };
+  return `M${points[0]}${points.slice(1).map(bend).join('')}`;
+}
+
 export function drawGraph({ nodes, edges }, steps, selected, select) {
   const stepOf = new Map(steps.map((step) => [step.name, step]));
   const box = ({ name, bounds: [x, y, width, height] }) => {
@@ -22,13 +31,17 @@ export function drawGraph({ nodes, edges }, steps, selected, select) {
       svg('text', { x: x + width / 2, y: y + 18 }, fitted(name, width)),
       svg('text', { x: x + width / 2, y: y + 35, class: 'value' }, fitted(brief(step.value, 4), width)));
   };
-  const arrow = ({ from, to, path }) => {
+  const arrow = ({ from, to, via }) => {
+    const side = ({ bounds: [x, y, width, height] }, across) => [x + across * width, y + height / 2];
+    const path = curve([side(nodes[from], 1), ...via, side(nodes[to], 0)]);
     const isLit = [from, to].some((end) => nodes[end].name === selected);
     return svg('path', { d: path, class: isLit ? 'edge lit' : 'edge', 'marker-end': 'url(#head)' });
   };
 
-  const least = (axis) => Math.min(...nodes.map(({ bounds }) => bounds[axis])) - MARGIN;
-  const most = (axis) => Math.max(...nodes.map(({ bounds }) => bounds[axis] + bounds[axis + 2])) + MARGIN;
+  const corners = nodes.flatMap(({ bounds: [x, y, width, height] }) => [[x, y], [x + width, y + height]]);
+  const along = (axis) => [...corners, ...edges.flatMap(({ via }) => via)].map((point) => point[axis]);
+  const least = (axis) => Math.min(...along(axis)) - MARGIN;
+  const most = (axis) => Math.max(...along(axis)) + MARGIN;
   const [width, height] = [0, 1].map((axis) => most(axis) - least(axis));
   const head = svg('marker', { id: 'head', viewBox: '0 0 8 8', refX: 7, refY: 4, markerWidth: 8, markerHeight: 8, markerUnits: 'userSpaceOnUse', orient: 'auto' },
     svg('path', { d: 'M0 0.5L8 4L0 7.5z' }));

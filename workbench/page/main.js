@@ -1,7 +1,7 @@
 // The page for one name: its draft, its problems, and the views beside it.
 
 import { get, oneAtATime, post } from './api.js';
-import { badge, button, byId, dialog, empty, failure, hint, html, pressable, show } from './dom.js';
+import { badge, button, byId, dialog, empty, failure, hint, html, pressable, quoting, show } from './dom.js';
 import * as drafts from './drafts.js';
 import { Editor } from './editor.js';
 import { FormulaViews } from './formulas.js';
@@ -83,7 +83,7 @@ class Page {
       const attributes = isHere(problem) ? pressable(() => editor.goTo(place)) : {};
       return html('div', { class: `problem ${problem.is_error ? 'error' : 'warning'}`, ...attributes },
         place && html('span', { class: 'place' }, `${isHere(problem) ? 'Line' : place.file} ${place.line}`),
-        html('span', {}, message, advice && html('em', {}, advice)));
+        html('span', {}, quoting(message), advice && html('em', {}, quoting(advice))));
     };
     show(byId('problems'), problems.length > 0 ? problems.map(entry) : html('div', { class: 'problem none' }, '✓ No problems'));
   }
@@ -104,7 +104,7 @@ class Page {
       this.isEdited && this.parent !== version &&
         notice('', `Version ${version} was published after your draft began.`, button('See what changed', () => this.showTab('Versions'))),
       !this.isEdited && onDisk != null &&
-        notice('quiet', 'The file in the folder differs from the published version.', button('Open it as a draft', () => editor.replace(onDisk))));
+        notice('quiet', 'The file in the folder has changed since this version was published.', button('Open it as a draft', () => editor.replace(onDisk))));
     showSidebar(withDrafts(files), this.name, { open, create });
   }
 

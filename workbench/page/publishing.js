@@ -26,8 +26,8 @@ export async function askToPublish(page) {
     };
     show(outcome, html('div', { class: 'notice' },
       html('span', {}, `Someone published version ${theirs.version} while you were editing: “${theirs.message}”. `,
-        'Your draft is kept. Publishing it would remove the red lines above, so first copy in what should stay.'),
-      button('I have', override)));
+        'Your draft is kept. Publishing it would remove the red lines above. To keep some, cancel and copy them in.'),
+      button('Replace theirs', override)));
     await showChanges();
   };
   const publish = async () => {

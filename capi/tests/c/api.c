@@ -129,6 +129,23 @@ static void structs_enums_and_c_functions(void) {
     end(&s);
 }
 
+// System V says nothing of a result register's bits above the result, so this fills them.
+static uint64_t same(uint64_t bits) { return bits; }
+
+static void narrow_results(void) {
+    const char *prototypes[] = {"bool g(unsigned long)", "char g(unsigned long)",
+                                "unsigned short g(unsigned long)", "int g(unsigned long)"};
+    const int64_t expected[] = {0, 0, 0x8000, -0x8000};
+    for (int at = 0; at < 4; at++) {
+        Script s = begin();
+        OK(dsvm_engine_add_function(s.engine, prototypes[at], (dsvm_c_function)same));
+        load(&s, "long f(unsigned long bits) { return g(bits); }");
+        OK(call(&s, "long f(unsigned long)", &(dsvm_value){.u64 = 0x12345678ffff8000}, 1));
+        assert(s.result.i64 == expected[at]);
+        end(&s);
+    }
+}
+
 static dsvm_error *stock(void *data, const dsvm_caller *caller, const dsvm_value *arguments,
                          dsvm_value *result) {
     (void)caller;
@@ -314,6 +331,7 @@ int main(int argc, char **argv) {
     jit_mode = strcmp(argv[1], "off") ? DSVM_JIT_EAGER : DSVM_JIT_OFF;
     values_cross();
     structs_enums_and_c_functions();
+    narrow_results();
     callbacks();
     limits();
     output_and_warnings();

@@ -1,6 +1,7 @@
 //! The `dsvm` binary's commands for scripts, as its users run them.
 
 mod debugging;
+mod manners;
 mod running;
 mod shipping;
 

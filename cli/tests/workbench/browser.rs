@@ -93,7 +93,7 @@ fn an_idea_reaches_a_running_host_and_is_taken_back() {
 
     let bolder = overlay.replace("1.15", "1.5");
     browser.write(&bolder.replace("price", "prise"));
-    browser.sees("#problems", "did you mean `price`?");
+    browser.sees("#problems", "did you mean price?");
     browser.sees(".underlines .error", "prise");
     assert_eq!(browser.evaluate("document.querySelector('#publish').disabled"), true);
     browser.screenshot("error");

@@ -135,3 +135,17 @@ fn a_rollback_brings_back_the_imports_too() {
         "int part() { return 1; }\n"
     );
 }
+
+#[test]
+fn a_file_is_offered_only_if_it_changed_after_the_latest_version() {
+    let directory = folder(&[]);
+    let server = Server::start(&directory);
+    server.publish("feed.dsf", "score = ctr\n", None);
+    let file =
+        std::fs::File::options().write(true).open(directory.path().join("feed.dsf")).unwrap();
+    let (now, hour) = (std::time::SystemTime::now(), std::time::Duration::from_secs(3600));
+    for (time, offered) in [(now - hour, json!(null)), (now + hour, json!(BASE))] {
+        file.set_modified(time).unwrap();
+        assert_eq!(server.get("file?name=feed.dsf").1["on_disk"], offered);
+    }
+}

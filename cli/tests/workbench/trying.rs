@@ -97,14 +97,11 @@ fn a_trial_ranks_explains_draws_and_compares() {
     assert_eq!(column(&tried["steps"], "name"), json!(["ctr", "price", "hour", "weight", "score"]));
     assert_eq!(column(&tried["steps"], "value"), json!([0.125, "0", "1", 1000.0, 125.0]));
 
-    let top = |node: &Value| {
-        tried["graph"]["nodes"][node.as_u64().unwrap() as usize]["bounds"][1].as_f64()
+    let left = |node: &Value| {
+        tried["graph"]["nodes"][node.as_u64().unwrap() as usize]["bounds"][0].as_f64()
     };
     let edges = tried["graph"]["edges"].as_array().unwrap();
-    assert!(
-        edges.len() == 4
-            && edges.iter().all(|it| top(&it["from"]) < top(&it["to"]) && it["path"] != "")
-    );
+    assert!(edges.len() == 4 && edges.iter().all(|it| left(&it["from"]) < left(&it["to"])));
 
     let comparison = &tried["comparison"];
     assert_eq!(comparison["formulas"], json!([{ "name": "weight", "old": "2", "new": "1000" }]));

@@ -6,10 +6,10 @@ use std::collections::VecDeque;
 use std::num::NonZeroUsize;
 use std::ops::Deref;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread::{self, JoinHandle};
+use std::sync::Arc;
 
 use dsvm::Diagnostics;
+use dsvm::background::{Lock, Thread};
 use lru::LruCache;
 
 use super::outcome::Tally;
@@ -20,7 +20,7 @@ pub struct Cache {
     pub base: Formulas,
     pub settings: Settings,
     pub tally: Tally,
-    shelf: Mutex<Shelf>,
+    shelf: Lock<Shelf>,
 }
 
 struct Shelf {
@@ -30,7 +30,7 @@ struct Shelf {
     queue: VecDeque<Overlay>,
     has_worker: bool,
     /// The latest worker, which may have ended.
-    worker: Option<JoinHandle<()>>,
+    worker: Option<Thread>,
     evicted: u64,
 }
 
@@ -45,7 +45,7 @@ impl Cache {
     pub fn new(base: Formulas, settings: Settings) -> Cache {
         let mut loaded = LruCache::unbounded_with_hasher(Default::default());
         loaded.resize(NonZeroUsize::new(settings.capacity).unwrap_or(NonZeroUsize::MIN));
-        let shelf = Mutex::new(Shelf {
+        let shelf = Lock::new(Shelf {
             loaded,
             queue: VecDeque::new(),
             has_worker: false,
@@ -55,12 +55,8 @@ impl Cache {
         Cache { base, settings, tally: Tally::default(), shelf }
     }
 
-    fn shelf(&self) -> MutexGuard<'_, Shelf> {
-        self.shelf.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub fn counters(&self) -> Counters {
-        let shelf = self.shelf();
+        let shelf = self.shelf.lock();
         Counters {
             evicted: shelf.evicted,
             cached: shelf.loaded.len() as u64,
@@ -70,20 +66,20 @@ impl Cache {
 
     /// What has become of `overlay`. One that is new goes to the worker.
     pub fn find(self: &Arc<Self>, overlay: &Overlay) -> State {
-        let mut shelf = self.shelf();
+        let mut shelf = self.shelf.lock();
         if let Some(state) = shelf.loaded.get(overlay) {
             return state.clone();
         }
         if shelf.queue.len() < self.settings.capacity && !shelf.queue.contains(overlay) {
             shelf.queue.push_back(overlay.clone());
         }
-        if !shelf.has_worker {
+        if !shelf.has_worker || !shelf.worker.as_ref().is_some_and(Thread::is_here) {
             let (cache, earlier) = (Arc::clone(self), shelf.worker.take());
-            let work = move || {
-                earlier.map(JoinHandle::join);
+            let work = move |_| {
+                drop(earlier);
                 cache.work();
             };
-            shelf.worker = thread::Builder::new().name("dsvm-overlays".to_owned()).spawn(work).ok();
+            shelf.worker = Thread::spawn("dsvm-overlays", work).ok();
             shelf.has_worker = shelf.worker.is_some();
         }
         State::Waiting
@@ -92,20 +88,20 @@ impl Cache {
     /// Compiles until the queue is empty.
     fn work(&self) {
         loop {
-            let mut shelf = self.shelf();
+            let mut shelf = self.shelf.lock();
             let Some(overlay) = shelf.queue.front().cloned() else {
                 shelf.has_worker = false;
                 return;
             };
             drop(shelf);
             _ = self.load(&overlay);
-            self.shelf().queue.pop_front();
+            self.shelf.lock().queue.pop_front();
         }
     }
 
     pub fn load(&self, overlay: &Overlay) -> Result<Formulas, Diagnostics> {
         // One that was refused is tried again, as a file that it imports may have been mended.
-        if let Some(State::Ready(formulas)) = self.shelf().loaded.get(overlay) {
+        if let Some(State::Ready(formulas)) = self.shelf.lock().loaded.get(overlay) {
             return Ok(formulas.clone());
         }
         // The host's resolver runs in here.
@@ -120,7 +116,7 @@ impl Cache {
                 State::Invalid(errors)
             }
         };
-        let mut shelf = self.shelf();
+        let mut shelf = self.shelf.lock();
         let displaced = shelf.loaded.push(overlay.clone(), state);
         shelf.evicted += u64::from(displaced.as_ref().is_some_and(|(other, _)| other != overlay));
         // Its code is freed here, once no request has to wait for that.
@@ -142,11 +138,10 @@ impl Deref for OwnedCache {
 
 impl Drop for OwnedCache {
     fn drop(&mut self) {
-        let mut shelf = self.shelf();
+        let mut shelf = self.shelf.lock();
         shelf.queue.clear();
-        // An alert on the worker itself may drop the last user.
-        let worker = shelf.worker.take().filter(|it| it.thread().id() != thread::current().id());
+        let worker = shelf.worker.take();
         drop(shelf);
-        worker.map(JoinHandle::join);
+        drop(worker);
     }
 }

@@ -1,8 +1,8 @@
 //! Plans together with the program that runs their scripts.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use dsvm::background::{Lock, Locked};
 use dsvm::foreign::Handle;
 use dsvm::{Diagnostics, Engine, Instance, Program};
 
@@ -15,7 +15,7 @@ pub struct Compiled {
     pub kernels: Vec<Kernel>,
     pub program: Program,
     /// The instances that no thread is using. Kept here, they go when the code does.
-    idle: Mutex<Vec<Instance>>,
+    idle: Lock<Vec<Instance>>,
     is_jit_enabled: AtomicBool,
 }
 
@@ -62,13 +62,13 @@ impl Compiled {
         Ok(Compiled {
             kernels,
             program,
-            idle: Mutex::new(vec![first]),
+            idle: Lock::new(vec![first]),
             is_jit_enabled: AtomicBool::new(true),
         })
     }
 
-    pub fn idle(&self) -> MutexGuard<'_, Vec<Instance>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn idle(&self) -> Locked<'_, Vec<Instance>> {
+        self.idle.lock()
     }
 
     pub fn with_instance<T>(

@@ -1,10 +1,8 @@
 //! The file from which `perf` learns the names of machine code.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::sync::{Mutex, PoisonError};
-
-use super::{Origin, Placed};
 
 /// This process's perf map.
 #[derive(Debug)]
@@ -29,8 +27,11 @@ impl PerfMap {
         file.try_clone().map(PerfMap)
     }
 
-    pub(crate) fn add(&self, pieces: &[Placed<'_>], origin: Origin<'_>) {
-        let line = |&(code, address): &Placed<'_>| {
+    #[cfg(feature = "backend")]
+    pub(crate) fn add(&self, pieces: &[super::Placed<'_>], origin: super::Origin<'_>) {
+        use io::Write;
+
+        let line = |&(code, address): &super::Placed<'_>| {
             let function = origin.module.function(code.unit.function);
             let file = origin.sources.file(function.span).name().escape_debug();
             format!("{address:x} {:x} {} [{file}]\n", code.size(), function.name)

@@ -11,8 +11,13 @@ fn last_function(source: &str, cpu: Cpu) -> Function {
     let module = compilation.module.unwrap_or_else(|| panic!("{:?}", compilation.diagnostics));
     let function = FunctionId(module.functions.len() as u32 - 1);
     let options = Options { cpu, ..Options::default() };
-    crate::optimized(&module, Unit { function, entry_loop: None }, options, &mut Default::default())
-        .unwrap()
+    crate::pipeline::optimized(
+        &module,
+        Unit { function, entry_loop: None },
+        options,
+        &mut Default::default(),
+    )
+    .unwrap()
 }
 
 /// The optimised form of the last function in `source`, as text.

@@ -67,6 +67,7 @@ struct Function {
 
 struct Generator {
     random: Rng,
+    steering: Steering,
     dialect: Dialect,
     /// Starts every global name, so that many programs fit into one C file.
     prefix: String,
@@ -85,8 +86,26 @@ struct Generator {
 
 /// The program of `seed`.
 pub fn generate(seed: u64) -> String {
+    generate_steered(seed, &[])
+}
+
+/// The seeds of a program's statements, in order, for as long as they last.
+struct Steering(std::vec::IntoIter<u8>);
+
+impl Steering {
+    fn start_statement(&mut self, random: &mut Rng) {
+        if let Some((low, high)) = self.0.next().zip(self.0.next()) {
+            random.seed(u16::from_le_bytes([low, high]).into());
+        }
+    }
+}
+
+/// The same, with two bytes of `steering` for each statement. A fuzzer can then change one statement
+/// and keep the others.
+pub fn generate_steered(seed: u64, steering: &[u8]) -> String {
+    let steering = Steering(Vec::from(steering).into_iter());
     if Dialect::of(seed) == Dialect::Kernel {
-        return kernels::generate(seed);
+        return kernels::generate(seed, steering);
     }
     let mut random = Rng::with_seed(seed);
     let main = Function {
@@ -100,6 +119,7 @@ pub fn generate(seed: u64) -> String {
     let mut generator = Generator {
         trap_rarity: [40, 400, 100_000][random.usize(..3)],
         random,
+        steering,
         dialect: Dialect::of(seed),
         prefix: format!("p{seed}_"),
         text: String::new(),

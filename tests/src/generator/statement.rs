@@ -51,6 +51,7 @@ impl Generator {
     }
 
     fn statement(&mut self, depth: usize) {
+        self.steering.start_statement(&mut self.random);
         self.current.work += self.repeats;
         let can_loop = depth > 0 && self.current.work + 40 * self.repeats < WORK_LIMIT;
         match self.random.usize(..20) {

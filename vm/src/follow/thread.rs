@@ -2,13 +2,13 @@
 
 use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::thread::{self, JoinHandle};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 
 use super::client::Client;
 use super::wire::{Published, Refusal, Release, Report, Version};
 use super::{Follow, FollowError};
+use crate::background::{Lock, Thread};
 use crate::ship::saving;
 
 /// A reason is cut to this many bytes on its way to the workbench.
@@ -26,28 +26,22 @@ pub struct Status {
     pub trouble: Option<String>,
 }
 
-/// Follows a workbench on a thread of its own, until it is dropped.
+/// Follows a workbench on a thread of its own, until it is dropped. A forked child starts its own.
 #[derive(Debug)]
 #[must_use = "dropping it stops the following"]
 pub struct Follower {
-    status: Arc<Mutex<Status>>,
-    thread: Option<(Sender<()>, JoinHandle<()>)>,
+    status: Arc<Lock<Status>>,
+    thread: Thread,
 }
 
 impl Follower {
     /// How things stand now.
     pub fn status(&self) -> Status {
-        self.status.lock().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-}
-
-impl Drop for Follower {
-    fn drop(&mut self) {
-        if let Some((alive, thread)) = self.thread.take() {
-            drop(alive);
-            // A panic of the host's callback has been reported by its hook.
-            let _ = thread.join();
+        let mut status = self.status.lock().clone();
+        if !self.thread.is_here() {
+            status.trouble = Some("the following was started before the process forked".to_owned());
         }
+        status
     }
 }
 
@@ -70,7 +64,7 @@ struct Following<T> {
     running: Release,
     saved: Release,
     refused: Vec<Refusal>,
-    status: Arc<Mutex<Status>>,
+    status: Arc<Lock<Status>>,
 }
 
 impl Follow {
@@ -88,17 +82,16 @@ impl Follow {
             status: Arc::default(),
         };
         following.find_first_version()?;
-        let (status, (alive, is_alive)) = (Arc::clone(&following.status), mpsc::channel());
-        let work = move || {
-            while is_alive.recv_timeout(following.follow.interval) == Err(RecvTimeoutError::Timeout)
-            {
+        let status = Arc::clone(&following.status);
+        let work = move |owner: Receiver<()>| {
+            while owner.recv_timeout(following.follow.interval) == Err(RecvTimeoutError::Timeout) {
                 let trouble = following.ask().err();
                 following.tell(trouble);
             }
         };
-        let thread = thread::Builder::new().name("dsvm-follow".to_owned()).spawn(work);
+        let thread = Thread::spawn("dsvm-follow", work);
         let thread = thread.map_err(|error| FollowError(error.to_string()))?;
-        Ok(Follower { status, thread: Some((alive, thread)) })
+        Ok(Follower { status, thread })
     }
 }
 
@@ -167,7 +160,7 @@ impl<T: Taker> Following<T> {
     fn tell(&mut self, trouble: Option<String>) {
         let running = self.running.published.iter().map(Published::id).collect();
         let status = Status { running, refused: self.refused.clone(), trouble };
-        let mut shared = self.status.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut shared = self.status.lock();
         let has_changed = std::mem::replace(&mut *shared, status.clone()) != status;
         drop(shared);
         if let Some(observer) = self.follow.observer.as_mut().filter(|_| has_changed) {

@@ -2,12 +2,13 @@
 //! a field can be added only with a default.
 
 use std::io;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Resolver;
+use crate::background::Lock;
 
 /// One version of one name, with all that it imports.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,7 +80,7 @@ impl Published {
 
 /// Finds imports among those that were published, and nowhere else. Clones share their contents.
 #[derive(Clone, Default)]
-pub struct Enclosed(Arc<RwLock<Files>>);
+pub struct Enclosed(Arc<Lock<Files>>);
 
 #[derive(Default)]
 struct Files {
@@ -106,19 +107,19 @@ impl Enclosed {
                 files.sources.insert(label(name), source.clone());
             }
         }
-        *self.0.write().unwrap_or_else(PoisonError::into_inner) = files;
+        *self.0.lock() = files;
     }
 }
 
 impl Resolver for Enclosed {
     fn resolve(&self, importer: &str, path: &str) -> io::Result<String> {
-        let files = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let files = self.0.lock();
         let name = files.names.get(&(importer.to_owned(), path.to_owned()));
         name.cloned().ok_or_else(|| io::Error::other("it was not published with this version"))
     }
 
     fn read(&self, name: &str) -> io::Result<String> {
-        let files = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let files = self.0.lock();
         Ok(files.sources.get(name).ok_or(io::ErrorKind::NotFound)?.clone())
     }
 }

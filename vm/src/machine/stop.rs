@@ -12,6 +12,9 @@ use super::deadline::Watchdog;
 use crate::{ErrorKind, RuntimeError};
 
 /// The way to an instance's machine, which a reload may replace and which may have been dropped.
+///
+/// Calls take its lock, so that is one which shares nothing with other instances. The watchdog takes
+/// it only under its own, and so never holds it at a fork.
 #[derive(Debug, Default)]
 pub struct StopSignal(Mutex<Signal>);
 
@@ -78,7 +81,7 @@ impl StopSignal {
         signal.deadline = deadline.filter(|_| !signal.is_late);
         signal.apply();
         let Some(deadline) = signal.deadline else { return };
-        let watchdog = signal.watchdog.clone();
+        let watchdog = signal.watchdog.clone().filter(|watchdog| watchdog.is_here());
         // The watchdog takes its own lock first, and then this one.
         drop(signal);
         let watchdog = watchdog.or_else(|| {
@@ -101,6 +104,14 @@ impl StopSignal {
             signal.apply();
         }
         signal.deadline
+    }
+
+    /// It never waits: whoever holds the lock is a thread that the fork has left behind.
+    pub(super) fn end_deadline(&self) {
+        if let Ok(mut signal) = self.0.try_lock() {
+            signal.is_late |= signal.deadline.take().is_some();
+            signal.apply();
+        }
     }
 }
 

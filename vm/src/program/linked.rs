@@ -1,7 +1,7 @@
 //! One version of a program: bytecode with everything that it needs to run.
 
 use std::any::TypeId;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Instant;
 
 use dsvm_compiler::bytecode::Verified;
@@ -10,6 +10,7 @@ use dsvm_compiler::timings::{Phase, Timings};
 use dsvm_jit::abi::HostEntry;
 use foldhash::HashMap;
 
+use crate::background::{Lock, Locked};
 use crate::engine::Settings;
 use crate::host::Callable;
 use crate::interpreter::Translations;
@@ -25,7 +26,7 @@ pub struct Linked {
     pub translations: Translations,
     pub code: CodeCache,
     pub ahead_of_time: AheadOfTime,
-    timings: Mutex<Timings>,
+    timings: Lock<Timings>,
     pub settings: Settings,
     pub warnings: Diagnostics,
     /// The host's structs that it was compiled for.
@@ -63,7 +64,7 @@ impl Linked {
         let linked = Arc::new(Linked {
             imports,
             ahead_of_time,
-            timings: Mutex::new(timings),
+            timings: Lock::new(timings),
             translations: Translations::new(&module),
             code: CodeCache::new(&module),
             settings: engine.settings.clone(),
@@ -82,8 +83,8 @@ impl Linked {
         linked
     }
 
-    pub fn timings(&self) -> MutexGuard<'_, Timings> {
-        self.timings.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn timings(&self) -> Locked<'_, Timings> {
+        self.timings.lock()
     }
 
     /// Runs `work`, and adds what it has timed to this program's timings.

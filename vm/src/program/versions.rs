@@ -1,12 +1,13 @@
 //! What the versions of a program share, and the switch from one to the next.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
 use dsvm_compiler::host::HostSignature;
 
 use super::export::{Export, ExportKey, Request};
 use super::linked::Linked;
+use crate::background::Lock;
 use crate::host::{Arguments, Outcome, Types};
 use crate::{BindingError, Function};
 
@@ -15,7 +16,7 @@ pub struct Versions {
     pub id: u64,
     /// Goes up whenever [`Current`] changes. Every call compares it, and takes no lock.
     epoch: AtomicU64,
-    state: Mutex<State>,
+    state: Lock<State>,
 }
 
 /// What instances should be running.
@@ -39,12 +40,8 @@ impl Versions {
         Versions {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             epoch: AtomicU64::new(current.epoch),
-            state: Mutex::new(State { current, exports: Vec::new() }),
+            state: Lock::new(State { current, exports: Vec::new() }),
         }
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Never zero.
@@ -54,7 +51,7 @@ impl Versions {
     }
 
     pub fn current(&self) -> Current {
-        self.state().current.clone()
+        self.state.lock().current.clone()
     }
 
     fn announce(&self, current: &mut Current) {
@@ -63,14 +60,14 @@ impl Versions {
     }
 
     pub fn set_jit_enabled(&self, is_enabled: bool) {
-        let current = &mut self.state().current;
+        let current = &mut self.state.lock().current;
         current.is_jit_enabled = is_enabled;
         self.announce(current);
     }
 
     /// Makes `linked` current, unless it lacks a function that some handle names.
     pub fn replace(&self, linked: Arc<Linked>) -> Result<(), BindingError> {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         for (request, _) in state.exports.iter().filter(|(_, export)| export.strong_count() > 0) {
             request.resolve(&linked)?;
         }
@@ -83,7 +80,7 @@ impl Versions {
     }
 
     pub fn export(&self, request: Request) -> Result<Arc<Export>, BindingError> {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         request.resolve(&state.current.linked)?;
         let index =
             state.exports.iter().position(|(earlier, _)| *earlier == request).unwrap_or_else(

@@ -4,13 +4,13 @@
 //! editor's rename-and-replace, a changed symbolic link and a network file system all alike.
 
 use std::collections::BTreeMap;
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::thread::{self, JoinHandle};
+use std::sync::mpsc::RecvTimeoutError;
 use std::time::Duration;
 
 use dsvm_compiler::source::SourceMap;
 
 use super::Program;
+use crate::background::Thread;
 use crate::{Engine, Files, ReloadError, Resolver};
 
 /// A change counts once two readings this far apart agree, which passes over a save in progress.
@@ -19,19 +19,11 @@ const INTERVAL: Duration = Duration::from_millis(100);
 /// After a refusal, it tries again after this many readings: a missing import may have appeared.
 const READINGS_BETWEEN_RETRIES: u32 = 10;
 
-/// Reloads a program on a thread of its own, until it is dropped.
+/// Reloads a program on a thread of its own, until it is dropped. A forked child starts its own.
 #[derive(Debug)]
 #[must_use = "dropping it stops the watching"]
-pub struct Watcher(Option<(Sender<()>, JoinHandle<()>)>);
-
-impl Drop for Watcher {
-    fn drop(&mut self) {
-        if let Some((alive, thread)) = self.0.take() {
-            drop(alive);
-            // A panic of the host's callback has been reported by its hook.
-            let _ = thread.join();
-        }
-    }
+pub struct Watcher {
+    _thread: Thread,
 }
 
 /// The text of each file by name, if it can be read.
@@ -110,11 +102,10 @@ impl Program {
             tried,
             refusal: None,
         };
-        let (alive, is_alive) = mpsc::channel();
-        let thread = thread::Builder::new().name("dsvm-watch".to_owned()).spawn(move || {
+        let thread = Thread::spawn("dsvm-watch", move |owner| {
             let mut previous = Reading::new();
             for count in (1..=READINGS_BETWEEN_RETRIES).cycle() {
-                if is_alive.recv_timeout(INTERVAL) != Err(RecvTimeoutError::Timeout) {
+                if owner.recv_timeout(INTERVAL) != Err(RecvTimeoutError::Timeout) {
                     break;
                 }
                 let reading = watch.read();
@@ -126,6 +117,6 @@ impl Program {
                 previous = reading;
             }
         })?;
-        Ok(Watcher(Some((alive, thread))))
+        Ok(Watcher { _thread: thread })
     }
 }

@@ -1,18 +1,19 @@
 //! A program's machine code, which all of its instances share and which goes with it.
 
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use dsvm_compiler::bytecode::{self, FunctionId, Instructions, Module, Pc};
-use dsvm_compiler::timings::Phase;
+use dsvm_compiler::timings::{Phase, Timings};
 use dsvm_jit::abi::{CallSlot, CodeAddress, Linkage};
-use dsvm_jit::{CodeBlock, MachineCode, Origin, Unit};
+use dsvm_jit::{CodeBlock, Error, MachineCode, Origin, Unit};
 use foldhash::HashMap;
 
-use super::worker::Worker;
+use super::worker::{self, Worker};
 use super::{JitMode, TierEvent};
+use crate::background::{Lock, Locked, delay_forks};
 use crate::machine;
 use crate::program::Linked;
 
@@ -20,14 +21,22 @@ pub struct CodeCache {
     slots: Box<[CallSlot]>,
     /// The way into each function from the interpreter, or zero. Reading it takes no lock.
     entries: Box<[AtomicUsize]>,
-    units: Mutex<Units>,
-    worker: OnceLock<Option<Arc<Worker>>>,
+    units: Lock<Units>,
 }
 
 #[derive(Default)]
 struct Units {
     status: HashMap<Unit, Status>,
     blocks: Vec<CodeBlock>,
+    worker: Option<Arc<Worker>>,
+}
+
+impl Drop for Units {
+    fn drop(&mut self) {
+        // Telling a debugger takes a lock.
+        let _delay = delay_forks();
+        self.blocks.clear();
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,8 +51,7 @@ impl CodeCache {
         CodeCache {
             slots: module.function_ids().map(CallSlot::new).collect(),
             entries: module.function_ids().map(|_| AtomicUsize::new(0)).collect(),
-            units: Mutex::default(),
-            worker: OnceLock::new(),
+            units: Lock::default(),
         }
     }
 
@@ -59,8 +67,13 @@ impl CodeCache {
         self.entry(function).map(|_| self.slots[function.index()].code())
     }
 
-    fn units(&self) -> MutexGuard<'_, Units> {
-        self.units.lock().unwrap_or_else(PoisonError::into_inner)
+    fn units(&self) -> Locked<'_, Units> {
+        let mut units = self.units.lock();
+        // After a fork, what was queued has to be asked for again.
+        if units.worker.take_if(|worker| !worker.is_here()).is_some() {
+            units.status.retain(|_, status| *status != Status::Queued);
+        }
+        units
     }
 
     pub(super) fn status(&self, unit: Unit) -> Option<Status> {
@@ -115,9 +128,10 @@ impl Linked {
             return;
         }
         units.status.insert(unit, Status::Queued);
-        drop(units);
-        let worker = self.code.worker.get_or_init(Worker::shared).as_ref();
-        if !worker.is_some_and(|worker| worker.submit(self, unit)) {
+        units.worker = units.worker.take().or_else(worker::shared);
+        let job = (Arc::downgrade(self), unit);
+        if !units.worker.as_ref().is_some_and(|worker| worker.send(job)) {
+            drop(units);
             self.compile([unit]);
         }
     }
@@ -135,8 +149,11 @@ impl Linked {
             sources: &self.sources,
             is_for_debugging: policy.options.is_for_debugging,
         };
-        let map = || CodeBlock::map(&pieces, origin, policy.perf_map.as_deref());
-        let (block, entries) = match self.timed(|timings| timings.time(Phase::JitMap, map)) {
+        let map = || {
+            let _delay = delay_forks();
+            CodeBlock::map(&pieces, origin, policy.perf_map.as_deref())
+        };
+        let (block, entries) = match self.guarded(|timings| timings.time(Phase::JitMap, map)) {
             Ok(mapped) => mapped,
             Err(error) => {
                 return compiled
@@ -167,15 +184,19 @@ impl Linked {
 
     fn generate(&self, unit: Unit) -> Option<(Unit, MachineCode, Duration)> {
         let start = Instant::now();
-        // A fault in the JIT must cost speed and nothing else. It changes nothing that is shared.
-        let compile = || self.timed(|timings| dsvm_jit::compile(self.linkage(), unit, timings));
-        let reason = match panic::catch_unwind(AssertUnwindSafe(compile)) {
-            Ok(Ok(code)) => return Some((unit, code, start.elapsed())),
-            Ok(Err(error)) => error.to_string(),
-            Err(_) => "internal error: the JIT panicked".to_owned(),
+        let compile = |timings: &mut Timings| {
+            #[cfg(all(test, target_arch = "x86_64"))]
+            assert_ne!(self.module.function(unit.function).name, tests::PANICS_THE_JIT);
+            dsvm_jit::compile(self.linkage(), unit, timings)
         };
-        self.give_up(unit, reason);
-        None
+        let code = self.guarded(compile).map_err(|error| self.give_up(unit, error.to_string()));
+        Some((unit, code.ok()?, start.elapsed()))
+    }
+
+    /// A fault in the JIT must cost speed and nothing else. It changes nothing that is shared.
+    fn guarded<T>(&self, work: impl FnOnce(&mut Timings) -> Result<T, Error>) -> Result<T, Error> {
+        panic::catch_unwind(AssertUnwindSafe(|| self.timed(work)))
+            .unwrap_or_else(|_| Err(Error::Internal("the JIT panicked".to_owned())))
     }
 
     fn give_up(&self, unit: Unit, reason: String) {
@@ -195,5 +216,30 @@ impl Linked {
             .find(|it| it.header == header)
             .map_or(header, |it| it.last);
         self.sources.line(function.span_at(last))
+    }
+}
+
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests {
+    use std::sync::mpsc;
+
+    use crate::{Engine, Instance, Tier};
+
+    pub const PANICS_THE_JIT: &str = "cursed";
+
+    #[test]
+    fn a_panic_of_the_compiler_costs_one_function_its_speed() {
+        let (sender, events) = mpsc::channel();
+        let mut engine = Engine::new();
+        engine.on_tier_event(move |event| _ = sender.send(event.to_string()));
+        let source = "int cursed(int n) { return n + 1; } int fine(int n) { return n + 1; }";
+        let program = engine.compile("a.ds", source).unwrap();
+        let mut instance = Instance::new(&program).unwrap();
+        for (name, event) in [("cursed", "the JIT panicked"), ("fine", "compiled fine")] {
+            let function = program.function::<(i32,), i32>(name).unwrap();
+            let mut calls = || (0..500).all(|n| instance.call(&function, (n,)).unwrap() == n + 1);
+            assert!(calls() && events.recv().unwrap().contains(event) && calls());
+        }
+        assert_eq!(instance.counts()[0].tier, Tier::Interpreter);
     }
 }

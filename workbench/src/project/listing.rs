@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::Read;
+use std::time::UNIX_EPOCH;
 
 use serde::Serialize;
 use serde_json::Value;
@@ -32,7 +33,7 @@ pub struct Opened {
     version: u64,
     is_withdrawn: bool,
     setup: Setup,
-    /// The text of the file, if that is not the published text.
+    /// The text of the file, if that differs and is newer.
     on_disk: Option<String>,
 }
 
@@ -62,6 +63,7 @@ pub fn open(Workbench { project, .. }: &Workbench, Named { name }: Named) -> Out
     if let Some(latest) = project.store.latest(&name)? {
         let (source, version) = (latest.published.source, latest.published.version);
         let on_disk = project.folder.read(&name).ok().filter(|text| *text != source);
+        let on_disk = on_disk.filter(|_| changed(project, &name) > Some(latest.created));
         return Ok(Opened {
             kind,
             source,
@@ -75,6 +77,12 @@ pub fn open(Workbench { project, .. }: &Workbench, Named { name }: Named) -> Out
         if kind == Kind::Items { preview(project, &name)? } else { project.folder.read(&name)? };
     let setup = likely_setup(project, &name, kind)?;
     Ok(Opened { kind, source, version: 0, is_withdrawn: false, setup, on_disk: None })
+}
+
+/// When the file was last written, in seconds since 1970.
+fn changed(project: &Project, name: &str) -> Option<i64> {
+    let time = project.folder.open_file(name).ok()?.metadata().ok()?.modified().ok()?;
+    time.duration_since(UNIX_EPOCH).ok()?.as_secs().try_into().ok()
 }
 
 fn preview(project: &Project, name: &str) -> Outcome<String> {

@@ -1,7 +1,6 @@
 //! Where the page draws each formula, and each arrow between two.
 
 use std::collections::HashMap;
-use std::fmt::Write;
 
 use dsvm_formula::Source;
 use layout::core::base::Orientation;
@@ -21,8 +20,8 @@ const NODE_HEIGHT: f64 = 44.0;
 const NODE_WIDTHS: (f64, f64) = (84.0, 200.0);
 const CHARACTER_WIDTH: f64 = 8.0;
 
-/// The least room round a node, across and along the arrows.
-const HALO: (f64, f64) = (14.0, 36.0);
+/// The least room round a node, along and across the arrows.
+const HALO: (f64, f64) = (40.0, 10.0);
 
 #[derive(Default, Serialize)]
 pub struct Graph {
@@ -43,8 +42,8 @@ struct Node {
 struct Edge {
     from: usize,
     to: usize,
-    /// As SVG writes it.
-    path: String,
+    /// Where it passes the columns between its ends.
+    via: Vec<[f64; 2]>,
 }
 
 /// Lays out what is nearest to `focus`, or else to the outputs.
@@ -68,7 +67,7 @@ pub fn lay_out(source: &Source, focus: Option<&str>) -> Graph {
                 names.push(used);
                 names.len() - 1
             });
-            graph.edges.push(Edge { from, to: user, path: String::new() });
+            graph.edges.push(Edge { from, to: user, via: Vec::new() });
         }
         user += 1;
     }
@@ -78,13 +77,13 @@ pub fn lay_out(source: &Source, focus: Option<&str>) -> Graph {
 
 impl Graph {
     fn place(&mut self, names: &[&str]) {
-        let mut drawing = VisualGraph::new(Orientation::TopToBottom);
+        let mut drawing = VisualGraph::new(Orientation::LeftToRight);
         let add = |name: &&str| {
             let width =
                 (CHARACTER_WIDTH * (name.width() + 2) as f64).clamp(NODE_WIDTHS.0, NODE_WIDTHS.1);
             let (shape, size) = (ShapeKind::new_box(""), Point::new(width, NODE_HEIGHT));
             let mut element =
-                Element::create(shape, StyleAttr::simple(), Orientation::LeftToRight, size);
+                Element::create(shape, StyleAttr::simple(), Orientation::TopToBottom, size);
             element.pos =
                 Position::new(Point::zero(), size, Point::zero(), Point::new(HALO.0, HALO.1));
             drawing.add_node(element)
@@ -106,7 +105,7 @@ impl Graph {
     }
 }
 
-/// It takes only the curves. No name passes through the library, so none can become markup.
+/// It takes only points. No name passes through the library, so none can become markup.
 impl RenderBackend for Graph {
     fn draw_arrow(
         &mut self,
@@ -118,18 +117,8 @@ impl RenderBackend for Graph {
         _: &str,
     ) {
         let edge = number.and_then(|number| self.edges.get_mut(number.parse::<usize>().ok()?));
-        let Some(Edge { path: text, .. }) = edge else { return };
-        for (index, (first, second)) in path.iter().enumerate() {
-            let [before, between] = match index {
-                0 => ["M", "C"],
-                1 => [" ", " "],
-                _ => ["S", " "],
-            };
-            _ = write!(
-                text,
-                "{before}{:.1},{:.1}{between}{:.1},{:.1}",
-                first.x, first.y, second.x, second.y
-            );
+        if let (Some(edge), [_, between @ .., _]) = (edge, path) {
+            edge.via = between.iter().map(|(_, point)| [point.x, point.y]).collect();
         }
     }
 

@@ -32,6 +32,7 @@ use fastrand::Rng;
 
 use self::place::Scope;
 use self::signature::Function;
+use super::Steering;
 use super::types::Scalar;
 
 /// The greatest value of `n`.
@@ -55,6 +56,7 @@ enum Aim {
 
 struct Generator {
     random: Rng,
+    steering: Steering,
     text: String,
     indent: usize,
     names_made: usize,
@@ -73,10 +75,11 @@ struct Generator {
 }
 
 /// The program of `seed`.
-pub fn generate(seed: u64) -> String {
+pub(super) fn generate(seed: u64, steering: Steering) -> String {
     use Aim::*;
     let mut generator = Generator {
         random: Rng::with_seed(seed),
+        steering,
         text: String::new(),
         indent: 0,
         names_made: 0,

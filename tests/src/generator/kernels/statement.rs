@@ -21,6 +21,7 @@ impl Generator {
     }
 
     pub fn statement(&mut self, depth: usize) {
+        self.steering.start_statement(&mut self.random);
         self.current.work += self.scope.repeats();
         let aim = self.aim;
         let favoured = |favourite, weight| if aim == favourite { weight } else { 1 };

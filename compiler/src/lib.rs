@@ -103,7 +103,7 @@ pub fn dump_syntax(sources: &SourceMap, host_types: &[String]) -> std::io::Resul
 
 /// The stages recurse as deep as the source nests, which a host's small thread may not hold.
 /// Only the pages that they reach take memory.
-fn on_deep_stack<T>(work: impl FnOnce() -> T) -> std::io::Result<T> {
+pub fn on_deep_stack<T>(work: impl FnOnce() -> T) -> std::io::Result<T> {
     const BYTES: usize = 64 << 20;
     Ok(corosensei::on_stack(DefaultStack::new(BYTES)?, work))
 }

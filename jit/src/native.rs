@@ -181,6 +181,7 @@ pub unsafe fn call_c(
 /// The registers in which machine code further up the stack may still have values.
 #[inline(always)]
 pub fn preserved_registers() -> [u64; 5] {
+    #[cfg_attr(not(all(target_arch = "x86_64", unix)), expect(unused_mut))]
     let mut saved = [0; 5];
     #[cfg(all(target_arch = "x86_64", unix))]
     // SAFETY: it writes only the five words of `saved`.

@@ -2,7 +2,7 @@
 
 use dsvm_compiler::source::{SourceFile, Span};
 use nom::branch::alt;
-use nom::bytes::complete::{is_not, tag, take_till, take_while};
+use nom::bytes::complete::{is_not, take_till, take_while};
 use nom::character::complete::{anychar, char, digit0, digit1, none_of, one_of, satisfy};
 use nom::combinator::{opt, recognize, value};
 use nom::multi::many0_count;
@@ -56,34 +56,35 @@ fn is_line_end(character: char) -> bool {
 
 /// None for space and comments.
 fn lexeme(input: &str) -> IResult<&str, Option<Kind>, ()> {
-    let symbols = (
-        tag("&&"),
-        tag("||"),
-        tag("=="),
-        tag("!="),
-        tag("<="),
-        tag(">="),
-        tag("**"),
-        tag("//"),
-        tag("<>"),
-    );
-    alt((
-        value(Some(Kind::LineEnd), satisfy(is_line_end)),
-        value(None, satisfy(char::is_whitespace)),
-        value(Some(Kind::Name), name),
-        value(Some(Kind::Number), number),
-        value(None, (char('#'), take_till(is_line_end))),
-        value(Some(Kind::Text), alt((text('"', "\"\\\n\r"), text('\'', "'\\\n\r")))),
-        value(Some(Kind::QuotedName), (char('`'), is_not("`\n\r"), char('`'))),
-        value(Some(Kind::Symbol), alt((alt(symbols), recognize(anychar)))),
-    ))
-    .parse(input)
+    let (rest, first) = anychar(input)?;
+    // Choosing by the first character spares trying each rule in turn.
+    let (parsed, kind) = match (first, rest.as_bytes().first()) {
+        ('\n' | '\r', _) => return Ok((rest, Some(Kind::LineEnd))),
+        ('#', _) => return value(None, take_till(is_line_end)).parse(rest),
+        ('0'..='9', _) | ('.', Some(b'0'..=b'9')) => (number(input), Kind::Number),
+        ('"', _) => (text('"', "\"\\\n\r").parse(input), Kind::Text),
+        ('\'', _) => (text('\'', "'\\\n\r").parse(input), Kind::Text),
+        ('`', _) => (value((), (is_not("`\n\r"), char('`'))).parse(rest), Kind::QuotedName),
+        ('&', Some(b'&'))
+        | ('|', Some(b'|'))
+        | ('=' | '!' | '<' | '>', Some(b'='))
+        | ('*', Some(b'*'))
+        | ('/', Some(b'/'))
+        | ('<', Some(b'>')) => return Ok((&rest[1..], Some(Kind::Symbol))),
+        _ if first.is_whitespace() => return Ok((rest, None)),
+        _ if starts_name(first) => (name(input), Kind::Name),
+        _ => return Ok((rest, Some(Kind::Symbol))),
+    };
+    Ok(parsed.map_or((rest, Some(Kind::Symbol)), |(after, ())| (after, Some(kind))))
+}
+
+fn starts_name(first: char) -> bool {
+    first == '_' || is_xid_start(first)
 }
 
 /// It may have dots inside, as in `user.age`.
 fn name(input: &str) -> IResult<&str, (), ()> {
-    let word =
-        || (satisfy(|first| first == '_' || is_xid_start(first)), take_while(is_xid_continue));
+    let word = || (satisfy(starts_name), take_while(is_xid_continue));
     value((), (word(), many0_count((char('.'), word())))).parse(input)
 }
 

@@ -25,6 +25,13 @@ struct Parser<'a, 's> {
 
 /// Adds what `file` says to `syntax`.
 pub fn parse(file: &SourceFile, syntax: &mut Syntax, diagnostics: &mut Diagnostics) {
+    if let Err(error) = dsvm_compiler::on_deep_stack(|| parse_lines(file, syntax, diagnostics)) {
+        let message = format!("no memory for the parser's stack: {error}");
+        diagnostics.report(Diagnostic::error(file.span(0..0), message));
+    }
+}
+
+fn parse_lines(file: &SourceFile, syntax: &mut Syntax, diagnostics: &mut Diagnostics) {
     let tokens = tokenize(file);
     let mut parser = Parser { tokens: &tokens, at: 0, syntax, brackets: 0, depth: 0 };
     while !diagnostics.is_full() {

@@ -7,8 +7,9 @@ use dsvm_formula::{Batch, Explained, Formulas};
 
 use crate::support::{Tier, assert_maps, doubles, load, score};
 
+/// A quarter of what hosts are promised, since frames are larger where nothing is optimised.
 fn on_a_small_stack(test: impl FnOnce() + Send + 'static) {
-    std::thread::Builder::new().stack_size(256 << 10).spawn(test).unwrap().join().unwrap();
+    std::thread::Builder::new().stack_size(64 << 10).spawn(test).unwrap().join().unwrap();
 }
 
 /// Loads, scores, explains and drops `text`, whose output is `y`.

@@ -24,6 +24,11 @@ SECTIONS {
 
 SECTIONS {
   .text.rarely_run : {
+    /* Every run needs these, wherever the compiler has put them, so they come first and together. */
+    *(.text.*4dsvm8instance* .text.*4dsvm7program6export* .text.*smallvec*extend* .text.*augment_args*)
+    *(.text.*13splits_a_pair* .text.*10fit_stacks* .text.*10dying_next* .text.*drop_in_place*BTreeMap*Pc*)
+    *(.text.*10ThreadInfo*)
+    *rustlib*libgimli-*:*(.text.*5alloc*)
     /* Formulas */
     *libcsv*-*:*(.text .text.*)
     *libdsvm_formula-*:*(.text .text.*)
@@ -42,7 +47,7 @@ SECTIONS {
     *libhttp*-*:*(.text .text.*)
     *libhyper*-*:*(.text .text.*)
     *liblayout-*:*(.text .text.*)
-    *liblibsqlite3_sys-*:*(.text .text.*)
+    *liblibsqlite3_sys-*:*sqlite3.o(.text .text.*)
     *libmatchit-*:*(.text .text.*)
     *libmime-*:*(.text .text.*)
     *libmio-*:*(.text .text.*)
@@ -67,6 +72,13 @@ SECTIONS {
     *(.text.*13dsvm_compiler3aot* .text.*13dsvm_compiler6stored* .text.*4dsvm4ship*)
     *(.text.*13dsvm_compiler4host4read* .text.*dsvm_compiler..aot* .text.*4dsvm5build*)
     *(.text.*petgraph* .text.*postcard* .text.*serde_core*)
+    /* The heap and the services, which are linked as a script needs them */
+    *(.text.*4dsvm4heap* .text.*4dsvm7machine6memory* .text.*4dsvm4host8function*)
+    /* Parts of the standard library */
+    *(.text.*11collections5btree* .text.*5slice4sort*)
+    *(.text.*3sys7process* .text.*4sync4mpmc* .text.*4core3net*)
+    *(.text.*3num7flt2dec* .text.*3num7dec2flt* .text.*3fmt5float*)
+    *libmemchr-*:*(.text .text.*)
     /* Maths functions */
     *libdsvm_math-*:*(.text .text.*)
     *liblibm-*:*(.text .text.*)
@@ -75,6 +87,7 @@ SECTIONS {
     *libannotate_snippets-*:*(.text .text.*)
     *(.text.*9addr2line[0-9]* .text.*backtrace_rs* .text.*5gimli[0-9]* .text.*miniz_oxide[0-9]*)
     *(.text.*rustc_demangle[0-9]* .text.*4dsvm7timings* .text.*clap_builder5error*)
+    *(.text.*5check7suggest* .text.*8bytecode11disassemble*)
     *(.text.*clap_builder6output13help_template* .text.*clap_builder6output8textwrap*)
   }
 } INSERT AFTER .plt;

@@ -16,6 +16,7 @@
 #![cfg_attr(not(feature = "backend"), allow(dead_code, reason = "only the backend uses it"))]
 
 pub mod abi;
+mod c_call;
 mod debug;
 mod native;
 
@@ -41,10 +42,9 @@ use dsvm_compiler::bytecode::{FunctionId, Pc};
 pub use abi::Entries;
 #[cfg(not(feature = "backend"))]
 pub use absent::{CodeBlock, MachineCode, compile, dump_ir};
+pub use c_call::{MOST_C_ARGUMENTS, call_c};
 pub use debug::{Origin, PerfMap};
-pub use native::{
-    IS_SYSTEM_V, MOST_C_ARGUMENTS, RegisterArguments, call, call_c, enter, preserved_registers,
-};
+pub use native::{IS_SYSTEM_V, RegisterArguments, call, enter, preserved_registers};
 #[cfg(feature = "backend")]
 pub use {
     memory::CodeBlock,

@@ -9,6 +9,10 @@ use super::Builder;
 use super::registers::Registers;
 use crate::ir::{Block, Inst, Site, Terminator, Test, Value, Values};
 
+/// What all the jumps of a unit may pass. Each check inside a `try`, and each arm of a `switch`,
+/// passes every variable that any of them changes, so this can grow with the square of the source.
+const MOST_JUMP_ARGUMENTS: usize = 1_000_000;
+
 /// A block that is to jump to an instruction that has not been translated yet.
 pub struct Edge {
     from: Block,
@@ -48,12 +52,21 @@ impl Builder<'_> {
     }
 
     fn connect(&mut self, from: Block, target: Pc) {
+        if self.is_too_large() {
+            return;
+        }
         let Some(open) = self.open_loops.iter().rfind(|open| open.extent.header == target) else {
             let edge = Edge { from, registers: self.registers.clone() };
             return self.pending.entry(target).or_default().push(edge);
         };
-        let arguments = open.changed.iter().map(|&reg| self.held(reg)).collect();
+        let arguments: Values = open.changed.iter().map(|&reg| self.held(reg)).collect();
+        *self.jump_arguments += arguments.len();
         self.function[from].terminator = Terminator::Jump(open.header, arguments);
+    }
+
+    /// Once it is true, what has been built is thrown away.
+    pub fn is_too_large(&self) -> bool {
+        *self.jump_arguments > MOST_JUMP_ARGUMENTS
     }
 
     /// A new block that only jumps to `target`.
@@ -88,17 +101,17 @@ impl Builder<'_> {
     }
 
     fn join(&mut self, edges: Vec<Edge>) {
+        let Some(first) = edges.first() else { return };
+        self.registers = first.registers.clone();
+        // Neighbours share the most, so they are the cheapest to compare.
+        let changes = edges.windows(2).flat_map(|it| it[0].registers.differences(&it[1].registers));
+        let differing: BTreeSet<Reg> =
+            changes.filter(|&reg| self.registers.get(reg).is_some()).collect();
+        *self.jump_arguments += edges.len() * differing.len();
+        if self.is_too_large() {
+            return;
+        }
         let block = *self.block.insert(self.function.append_block());
-        let differing: BTreeSet<Reg> = match &edges[..] {
-            [first, others @ ..] => {
-                self.registers = first.registers.clone();
-                others
-                    .iter()
-                    .flat_map(|other| first.registers.differences(&other.registers))
-                    .collect()
-            }
-            [] => BTreeSet::new(),
-        };
         let mut arguments = vec![Values::new(); edges.len()];
         for reg in differing {
             let param = self.common_class(&edges, reg).map(|class| {
@@ -134,6 +147,7 @@ impl Builder<'_> {
         let before = self.current_block();
         let header = *self.block.insert(self.function.append_block());
         let arguments = changed.iter().map(|&reg| self.held(reg)).collect();
+        *self.jump_arguments += changed.len();
         self.function[before].terminator = Terminator::Jump(header, arguments);
         for &reg in &changed {
             let param = self.function.append_param(header, self.source.variables[reg.index()]);

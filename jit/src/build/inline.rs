@@ -118,7 +118,14 @@ impl Builder<'_> {
         self.function.inlined_calls.push(self.site());
 
         self.inliner.callers.push(self.id);
-        let mut inner = Builder::new(self.module, callee, body, self.function, self.inliner);
+        let mut inner = Builder::new(
+            self.module,
+            callee,
+            body,
+            self.function,
+            self.inliner,
+            self.jump_arguments,
+        );
         (inner.block, inner.inlined) = (self.block.take(), Some(inlined));
         for (reg, argument) in (0..).map(Reg).zip(arguments) {
             inner.registers.set(reg, argument);

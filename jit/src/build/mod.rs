@@ -51,6 +51,8 @@ struct Builder<'a> {
     body: Rc<Body>,
     function: &'a mut ir::Function,
     inliner: &'a mut Inliner,
+    /// How many values the unit's jumps pass so far.
+    jump_arguments: &'a mut usize,
     /// Where instructions go, unless this point is unreachable.
     block: Option<Block>,
     registers: Registers,
@@ -76,7 +78,9 @@ pub fn build(module: &Verified, unit: Unit, options: Options) -> Result<ir::Func
     function.has_disjoint_spans =
         options.disjoint_prefix.is_some_and(|prefix| name.starts_with(prefix));
     function.append_block();
-    let mut builder = Builder::new(module, unit.function, body, &mut function, &mut inliner);
+    let jump_arguments = &mut 0;
+    let mut builder =
+        Builder::new(module, unit.function, body, &mut function, &mut inliner, jump_arguments);
     builder.block = Some(Block::ENTRY);
     if options.is_for_debugging {
         let bytes = 8 * builder.source.variables.len() as u32;
@@ -93,6 +97,9 @@ pub fn build(module: &Verified, unit: Unit, options: Options) -> Result<ir::Func
     for stretch in stretches {
         builder.translate_stretch(stretch);
     }
+    if builder.is_too_large() {
+        return Err(Error::TooLarge);
+    }
     function.current_site = None;
     Ok(function)
 }
@@ -104,6 +111,7 @@ impl<'a> Builder<'a> {
         body: Rc<Body>,
         function: &'a mut ir::Function,
         inliner: &'a mut Inliner,
+        jump_arguments: &'a mut usize,
     ) -> Builder<'a> {
         let source = module.function(id);
         Builder {
@@ -114,6 +122,7 @@ impl<'a> Builder<'a> {
             frame_start: function.frame.add(source),
             function,
             inliner,
+            jump_arguments,
             block: None,
             registers: Registers::new(source.variables.len()),
             pc: Pc(0),
@@ -177,6 +186,9 @@ impl Builder<'_> {
     fn translate_stretch(&mut self, stretch: Range<usize>) {
         let body = Rc::clone(&self.body);
         for (pc, instr) in &body.instrs[stretch.clone()] {
+            if self.is_too_large() {
+                return;
+            }
             self.pc = *pc;
             self.function.current_site = Some(self.site());
             self.arrive();

@@ -1,8 +1,7 @@
 //! SSA form.
 //!
 //! Blocks take parameters in place of phis. These things hold between passes, and [`check`] tests them:
-//! - [`Function::order`] puts each block after all that lead to it, back edges aside, and keeps
-//!   loops together;
+//! - [`Function::order`] puts each block after all that lead to it, back edges aside;
 //! - a loop is entered by one jump, from its *preheader* to its header;
 //! - only a [`Terminator::Jump`] passes arguments or leads to a block with several predecessors;
 //! - constants and the addresses of regions stand in no block, and can be used anywhere.
@@ -262,6 +261,10 @@ impl Function {
     /// Every instruction of `blocks`, in order.
     pub fn insts_of<'a>(&'a self, blocks: &'a [Block]) -> impl Iterator<Item = Value> + Clone + 'a {
         blocks.iter().flat_map(|&block| &self[block].insts).copied()
+    }
+
+    pub fn has_calls(&self, blocks: &[Block]) -> bool {
+        self.insts_of(blocks).any(|value| matches!(self[value], Inst::Call(_)))
     }
 
     /// Passes each operand in `block` through `map`.

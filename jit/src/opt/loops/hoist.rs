@@ -1,8 +1,9 @@
 //! Moves what is the same on every turn out of its loop.
 
-use dsvm_compiler::scalar::{BinaryOp, UnaryOp};
+use dsvm_compiler::scalar::{BinaryOp, Cond, UnaryOp};
 use foldhash::HashSet;
 
+use crate::abi::TrapKind;
 use crate::ir::{Block, Function, Inst, Loop, Nest, Test, Value};
 use crate::opt::memory::{Aliasing, Effect, Place};
 
@@ -122,9 +123,10 @@ impl<'a> Survey<'a> {
     /// Notes an instruction that stays.
     fn pass(&mut self, value: Value) {
         match self.function[value] {
-            Inst::Guard(test, _) => {
+            Inst::Guard(test, ref trap) => {
                 self.is_quiet = false;
-                self.is_unprotected &= self.rests_on_a_turn(test.lhs);
+                self.is_unprotected &=
+                    subject(test, trap.kind).is_some_and(|value| self.rests_on_a_turn(value));
             }
             Inst::Call(_) => (self.is_unprotected, self.is_quiet) = (false, false),
             Inst::Store(..) | Inst::Copy { .. } | Inst::Zero { .. } => self.is_quiet = false,
@@ -143,6 +145,17 @@ impl<'a> Survey<'a> {
         let inner = self.function.split(BinaryOp::Add, value).map_or(value, |sum| sum.0);
         !self.is_invariant(inner)
     }
+}
+
+/// The only value that a guard vouches for, if that is known. A fixed index that is tested against
+/// a changing length stands on the right, and a slice's guards bear on all of its elements.
+fn subject(test: Test, kind: TrapKind) -> Option<Value> {
+    use TrapKind::{DivisionByZero, Index, NullPointer, UnsignedDivisionByZero};
+    let is_on_the_left = matches!(
+        (kind, test.cond),
+        (Index, Cond::LtU) | (NullPointer | DivisionByZero | UnsignedDivisionByZero, Cond::Ne)
+    );
+    is_on_the_left.then_some(test.lhs)
 }
 
 fn is_slow(inst: &Inst) -> bool {
@@ -175,6 +188,12 @@ mod tests {
         assert_eq!(in_loop("if (p) s += p->x;", "load"), 1);
         assert_eq!(in_loop("if (!p) break; s += p->x;", "load"), 1);
         assert_eq!(in_loop("if (b != 0) s += a / b;", "div"), 1);
+    }
+
+    #[test]
+    fn a_fixed_element_of_a_changing_slice_stays_behind_its_check() {
+        assert_eq!(in_loop("s += v.slice(0, s)[0];", "load"), 1);
+        assert_eq!(in_loop("s += v.slice(0, s)[a];", "load"), 1);
     }
 
     #[test]

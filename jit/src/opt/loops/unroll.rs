@@ -52,8 +52,7 @@ fn turns(function: &Function, nest: &Nest, of: &Loop) -> Option<usize> {
     }
     let turns =
         Counter::all(function, nest, of).iter().find_map(|counter| counter.turns(function))?;
-    let has_calls =
-        function.insts_of(nest.blocks(of)).any(|it| matches!(function[it], Inst::Call(_)));
+    let has_calls = function.has_calls(nest.blocks(of));
     (turns <= MOST_TURNS && turns as usize * of.size <= LARGEST_RESULT && !has_calls)
         .then_some(turns as usize)
 }

@@ -50,7 +50,7 @@ fn is_candidate(function: &Function, nest: &Nest, of: &Loop) -> bool {
         && of.size <= LARGEST
         && !function[of.header].is_cold
         && exits::exits(function, nest, of).len() <= MOST_EXITS
-        && !function.insts_of(nest.blocks(of)).any(|value| matches!(function[value], Inst::Call(_)))
+        && !function.has_calls(nest.blocks(of))
 }
 
 struct Plan {

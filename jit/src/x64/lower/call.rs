@@ -75,7 +75,7 @@ impl Lowering<'_> {
         Mem::word(Base::Outgoing, word)
     }
 
-    /// Stores a whole word, as the interpreter's registers hold it.
+    /// Stores an integer as a whole word, as the interpreter's registers hold it.
     fn store_outgoing(&mut self, word: usize, (mut src, mut class): Argument) {
         if class == Class::I32 {
             let dst = self.temporary(Class::I64);

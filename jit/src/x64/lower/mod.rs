@@ -45,9 +45,7 @@ pub fn lower(function: &ir::Function, linkage: Linkage<'_>) -> Code {
         linkage,
         code: Code { inlined_calls: function.inlined_calls.clone(), ..Code::default() },
         registers: vec![None; function.value_count()],
-        has_calls: function
-            .insts_of(&function.order)
-            .any(|it| matches!(function[it], ir::Inst::Call(_))),
+        has_calls: function.has_calls(&function.order),
         is_deferred: folding::deferred(function, &uses),
         uses,
         literals: HashMap::default(),

@@ -27,6 +27,21 @@ impl Generator {
         self.line(format!("if ({test}) {access}"));
     }
 
+    /// A fixed element of a slice whose end may change with each turn.
+    pub fn element_of_a_slice(&mut self) {
+        let array = self.array(false);
+        let end = match self.scope.counters.last() {
+            Some(counter) => {
+                format!("(int){} + {}", counter.position.clone(), self.pick(&["1", "k"]))
+            }
+            None => "n".to_owned(),
+        };
+        let index = self.pick(&["0", "0", "0", "1", "k", "never", "500000000"]);
+        let element = format!("{}.slice(0, {end})[{index}]", array.name);
+        let statement = self.keep((element, array.element));
+        self.line(statement);
+    }
+
     /// An invariant operation that would fail if it were moved out from under its condition.
     pub fn dormant_failure(&mut self) {
         let array = self.array(false);

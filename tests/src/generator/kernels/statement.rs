@@ -36,6 +36,7 @@ impl Generator {
             (favoured(Aim::Aliasing, 6), |this, _| this.store_between_loads()),
             (favoured(Aim::Aliasing, 3), |this, _| this.carried_value()),
             (favoured(Aim::BoundsChecks, 3), |this, _| this.guarded_access()),
+            (favoured(Aim::BoundsChecks, 3) - 1, |this, _| this.element_of_a_slice()),
             (favoured(Aim::ConditionalMoves, 10), |this, _| this.small_if()),
             (favoured(Aim::Inlining, 10), |this, _| this.call_statement()),
             (4 * usize::from(self.has_records), |this, _| this.record_copy()),

@@ -60,9 +60,15 @@ pub fn accesses(
 pub fn doubts(
     function: &Function,
     aliasing: &Aliasing,
+    of: &Loop,
     accesses: &[Access],
     lanes: u8,
 ) -> Option<Vec<[usize; 2]>> {
+    // The host vouches for the function's own loops, and not for those of an inlined callee.
+    let is_own_poll =
+        |&it: &Value| matches!(function[it], Inst::Poll(site) if site.caller.is_none());
+    let are_spans_disjoint =
+        function.has_disjoint_spans && function[of.header].insts.iter().any(is_own_poll);
     let stores = || accesses.iter().enumerate().filter(|(_, access)| access.is_store);
     (stores().count() * accesses.len() <= MOST_PAIRS).then_some(())?;
     let mut doubts = Vec::new();
@@ -77,7 +83,7 @@ pub fn doubts(
                     return None;
                 }
                 Some(_) => {}
-                None if function.has_disjoint_spans => {}
+                None if are_spans_disjoint => {}
                 None if aliasing.may_ever_overlap(function, earlier, later) => doubts.push(pair),
                 None => {}
             }

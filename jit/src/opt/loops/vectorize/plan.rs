@@ -65,7 +65,7 @@ impl Plan {
         let wanted = wanted(function, nest, of, &reductions);
         let accesses = overlap::accesses(function, nest, of, counter.param)?;
         let lanes = lanes(function, &wanted, &accesses)?;
-        let doubts = overlap::doubts(function, aliasing, &accesses, lanes)?;
+        let doubts = overlap::doubts(function, aliasing, of, &accesses, lanes)?;
         let turns = function.bits(counter.limit).zip(function.bits(counter.start));
         let is_short =
             turns.is_some_and(|(limit, start)| limit.wrapping_sub(start) < 2 * u64::from(lanes));

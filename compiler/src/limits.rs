@@ -6,6 +6,9 @@ pub const SOURCE_BYTES: usize = 64 << 20;
 /// Files in one program.
 pub const FILES: usize = 10_000;
 
+/// Bytes of one name.
+pub const NAME_BYTES: usize = 255;
+
 /// Numbers and strings in one key of a map.
 pub const KEY_PARTS: usize = 256;
 

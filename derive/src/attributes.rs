@@ -16,7 +16,8 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn read(ident: &Ident, attributes: &[Attribute]) -> syn::Result<Options> {
+    /// Besides `name`, it takes only the flags that are `allowed` here.
+    pub fn read(ident: &Ident, attributes: &[Attribute], allowed: &[&str]) -> syn::Result<Options> {
         let mut options = Options { name: ident.unraw().to_string(), ..Options::default() };
         for attribute in attributes {
             if attribute.path().is_ident("repr") {
@@ -27,15 +28,16 @@ impl Options {
                     .extend(listed.iter().filter_map(|meta| meta.path().get_ident().cloned()));
             } else if attribute.path().is_ident("dsvm") {
                 attribute.parse_nested_meta(|meta| {
-                    match meta.path.get_ident().map(Ident::to_string).as_deref() {
-                        Some("name") => options.name = meta.value()?.parse::<LitStr>()?.value(),
-                        Some("opaque") => options.is_opaque = true,
-                        Some("skip") => options.is_skipped = true,
-                        Some("read_only") => options.is_read_only = true,
+                    let word = meta.path.get_ident().map(Ident::to_string).unwrap_or_default();
+                    match (word.as_str(), allowed.contains(&word.as_str())) {
+                        ("name", _) => options.name = meta.value()?.parse::<LitStr>()?.value(),
+                        ("opaque", true) => options.is_opaque = true,
+                        ("skip", true) => options.is_skipped = true,
+                        ("read_only", true) => options.is_read_only = true,
                         _ => {
-                            return Err(
-                                meta.error("expected `name`, `opaque`, `skip` or `read_only`")
-                            );
+                            return Err(meta.error(
+                                "expected `name`, `opaque` on a type, or `skip` or `read_only` on a field",
+                            ));
                         }
                     }
                     Ok(())

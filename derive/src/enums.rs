@@ -16,8 +16,10 @@ pub fn expand(input: &DeriveInput, options: &Options, data: &DataEnum) -> syn::R
     };
     let (ident, name, storage) = (&input.ident, &options.name, format_ident!("{storage}"));
     let variants: Vec<_> = data.variants.iter().map(|variant| &variant.ident).collect();
-    let names =
-        data.variants.iter().map(|variant| Ok(Options::read(&variant.ident, &variant.attrs)?.name));
+    let names = data
+        .variants
+        .iter()
+        .map(|variant| Ok(Options::read(&variant.ident, &variant.attrs, &[])?.name));
     let names = names.collect::<syn::Result<Vec<_>>>()?;
     Ok(quote! {
         // SAFETY: these are all of its values, and its representation is that integer.

@@ -21,7 +21,7 @@ fn expand(input: &DeriveInput) -> syn::Result<proc_macro2::TokenStream> {
             "a script's type has one name, so it cannot be generic over types",
         ));
     }
-    let options = attributes::Options::read(&input.ident, &input.attrs)?;
+    let options = attributes::Options::read(&input.ident, &input.attrs, &["opaque"])?;
     match &input.data {
         _ if options.is_opaque => structs::expand(input, &options, &syn::Fields::Unit),
         Data::Struct(data) => structs::expand(input, &options, &data.fields),

@@ -22,7 +22,8 @@ pub fn expand(input: &DeriveInput, options: &Options, fields: &Fields) -> syn::R
             .ident
             .as_ref()
             .ok_or_else(|| Error::new_spanned(field, "a field needs a name"))?;
-        let Options { name, is_skipped, is_read_only, .. } = Options::read(member, &field.attrs)?;
+        let Options { name, is_skipped, is_read_only, .. } =
+            Options::read(member, &field.attrs, &["skip", "read_only"])?;
         is_complete &= !is_skipped;
         if !is_skipped {
             let as_field = {

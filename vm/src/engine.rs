@@ -139,6 +139,7 @@ impl Engine {
 
     /// Names all machine code from now on in `/tmp/perf-PID.map`, where `perf` looks for it.
     pub fn write_perf_map(&mut self) -> io::Result<&mut Engine> {
+        let _delay = crate::background::delay_forks();
         self.settings.tiers.perf_map = Some(Arc::new(dsvm_jit::PerfMap::open()?));
         Ok(self)
     }

@@ -53,6 +53,15 @@ use crate::host::{Types, expose};
 /// struct Item { price: f64 }
 /// ```
 ///
+/// An attribute in the wrong place is an error, and is never ignored:
+///
+/// ```compile_fail
+/// #[derive(dsvm::Expose)]
+/// #[repr(C)]
+/// #[dsvm(read_only)]
+/// struct Item { price: f64 }
+/// ```
+///
 /// It cannot hide a place in which a host function could leave a short-lived borrow:
 ///
 /// ```compile_fail

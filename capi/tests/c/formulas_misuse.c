@@ -110,7 +110,8 @@ static void bad_structs_are_refused(void) {
 }
 
 static void bad_layouts_are_refused(void) {
-    const dsvm_field fields[] = {{.declaration = "double real"}, {.declaration = "long whole"}};
+    const dsvm_field fields[] = {{.declaration = "const double real"},
+                                 {.declaration = "const long whole"}};
     dsvm_schema *schema;
     FAILS(dsvm_engine_add_struct(engine, "Short", 4, 4, false, fields, 1), BINDING, "outside");
     FAILS(dsvm_schema_of_struct(engine, "Short", &schema), BINDING, "no struct `Short`");

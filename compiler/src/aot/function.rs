@@ -13,6 +13,7 @@ use super::registers::Registers;
 use super::spelling::{class_type, comment, function_name, link_name};
 use crate::bytecode::{self, Function, FunctionId, Instructions, Module, Pc, Reg, Signature};
 use crate::scalar::Class;
+use crate::source::Span;
 
 /// A frame of up to this size lies well within what the runtime leaves below the limit. A function
 /// with a larger one is never inlined, as its caller's frame would then be made before the check.
@@ -128,7 +129,7 @@ impl<'a> Writer<'a> {
         targets
             .chain(handlers.iter().copied())
             .for_each(|label| *ways_in.entry(label).or_default() += 1);
-        let mut quoted_line = 0;
+        let mut quoted_line = None;
         let mut instructions = body.iter().enumerate();
         while let Some((index, (pc, instr))) = instructions.next() {
             self.pc = *pc;
@@ -158,11 +159,12 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes the line that the instruction at hand comes from, unless it is `quoted` already.
-    fn quote_source(&mut self, quoted: &mut usize) {
+    fn quote_source(&mut self, quoted: &mut Option<Span>) {
         let span = self.function.span_at(self.pc);
         let file = self.file.sources.file(span);
         let (line, start) = file.line_at(file.range(span).start);
-        if std::mem::replace(quoted, line) != line {
+        let line_start = file.span(start..start);
+        if quoted.replace(line_start) != Some(line_start) {
             let text: String =
                 file.text()[start..].chars().take_while(|&c| c != '\n').take(200).collect();
             self.statement(format_args!("/* {line}: {} */", comment(&text)));

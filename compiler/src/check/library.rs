@@ -9,6 +9,7 @@ use super::items::Callee;
 use super::scope::Symbol;
 use super::tree::{CallTarget, Expr, ExprKind};
 use super::types::{Qualified, Type, TypeId};
+use super::variables::not_constant;
 use crate::bytecode::FunctionId;
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
@@ -118,6 +119,7 @@ impl<'s> Checker<'_, 's> {
                 );
                 return Some(self.refuse(error.help(help)));
             }
+            [order] if self.is_in_global => return Some(self.refuse(not_constant(order.span))),
             [order] => Some(self.order(order, element.ty)?),
             [_, extra, ..] => {
                 return Some(self.refuse(Diagnostic::error(extra.span, "`sort` takes one order")));

@@ -19,7 +19,7 @@ impl<'s> Checker<'_, 's> {
                 return self.span_of(element_type, element.span);
             }
             ("List", [element]) => {
-                let element = self.held_type(element, "a list");
+                let element = self.element_type(element, "a list");
                 return element
                     .map_or(TypeId::ERROR, |element| self.types.intern(Type::List(element.ty)));
             }
@@ -32,7 +32,8 @@ impl<'s> Checker<'_, 's> {
                 }
             },
             ("Map", [key, value]) => {
-                let (key, value) = (self.held_type(key, "a map"), self.held_type(value, "a map"));
+                let (key, value) =
+                    (self.held_type(key, "a map"), self.element_type(value, "a map"));
                 return key.zip(value).map_or(TypeId::ERROR, |(key, value)| {
                     self.types.intern(Type::Map(key.ty, value.ty))
                 });
@@ -44,6 +45,17 @@ impl<'s> Checker<'_, 's> {
         let error = Diagnostic::error(name.span, format!("`{}` {problem}", name.text));
         self.report(error.maybe_help(instead_of_template(name.text).map(str::to_owned)));
         TypeId::ERROR
+    }
+
+    /// The type of what a list or a map lets a script assign.
+    fn element_type(&mut self, written: &ast::Type<'s>, container: &str) -> Option<Qualified> {
+        let element = self.held_type(written, container)?;
+        if element.is_const {
+            let message = format!("the values in {container} cannot be `const`");
+            let help = "remove `const`; to lend a list for reading, pass it as a `span<const T>`";
+            self.report(Diagnostic::error(written.span, message).help(help));
+        }
+        Some(element)
     }
 
     /// A type that `container` holds. It may be a struct that is still being defined.

@@ -152,6 +152,7 @@ impl<'s> Checker<'_, 's> {
         self.body.locals.push(Local {
             ty,
             name: None,
+            constant: None,
             address_taken: false,
             scope_end: LocalId(u32::MAX),
             last_statement: Span::default(),

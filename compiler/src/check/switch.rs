@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Checker;
 use super::convert::convert;
 use super::statement::JumpTarget;
-use super::tree::{Expr, LocalId, Stmt, Switch};
+use super::tree::{Expr, Local, LocalId, Stmt, Switch};
 use super::types::TypeId;
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
@@ -63,7 +63,9 @@ impl<'s> Checker<'_, 's> {
         let cases =
             labels.into_iter().filter_map(|(value, label)| Some((value?, label.0))).collect();
         let declare = |local: LocalId| {
-            Stmt::Declare(local, self.fresh_value(self.body.locals[local.index()].ty, span), span)
+            let Local { ty, constant, .. } = self.body.locals[local.index()];
+            let constant = constant.map(|bits| Expr::constant(bits, ty, span));
+            Stmt::Declare(local, constant.or_else(|| self.fresh_value(ty, span)), span)
         };
         let defaults = skippable.into_iter().map(declare).collect();
         Stmt::Switch(Box::new(Switch { value, cases, default, sections, defaults }))

@@ -60,6 +60,8 @@ impl LocalId {
 #[derive(Debug)]
 pub struct Local {
     pub ty: TypeId,
+    /// Its bits, if it is a `const` number with a constant initialiser.
+    pub constant: Option<u64>,
     pub name: Option<Span>,
     pub address_taken: bool,
     /// The first local declared after this one's scope closed. That one may reuse its register.

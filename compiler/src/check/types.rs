@@ -10,6 +10,9 @@ use crate::source::Span;
 use crate::symbols::{Member, TypeIndex, TypeKind, TypeOutline};
 pub use crate::syntax::ast::IntType;
 
+/// About how long the name of a type may be before its parts are left out.
+const NAME_BYTES: usize = 160;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TypeId(u32);
 
@@ -118,6 +121,8 @@ pub enum Type {
 #[derive(Debug)]
 pub struct Struct {
     pub name: String,
+    /// From the start of its definition, so that none inside that can give it another layout.
+    pub has_definition: bool,
     pub fields: Vec<Field>,
     pub field_index: HashMap<String, usize>,
 }
@@ -252,7 +257,12 @@ impl Types {
     /// A new struct that has no fields or layout yet.
     pub fn declare_struct(&mut self, name: &str) -> TypeId {
         let field_index = HashMap::default();
-        self.structs.push(Struct { name: name.to_owned(), fields: Vec::new(), field_index });
+        self.structs.push(Struct {
+            name: name.to_owned(),
+            has_definition: false,
+            fields: Vec::new(),
+            field_index,
+        });
         self.intern(Type::Struct(StructId(self.structs.len() as u32 - 1)))
     }
 
@@ -354,15 +364,18 @@ impl Types {
 
     /// The type as a script would write it.
     pub fn name(&self, id: TypeId) -> String {
-        self.abridged_name(id, 8)
+        self.abridged_name(id, NAME_BYTES)
     }
 
-    /// With `typedef`, the name of a map can double in length at each level.
-    fn abridged_name(&self, id: TypeId, levels: u32) -> String {
-        let inner =
-            |ty| if levels == 0 { "...".to_owned() } else { self.abridged_name(ty, levels - 1) };
+    /// With `typedef`, the name of a map can double in length at each level. So parts are left out
+    /// once `room` is used up.
+    fn abridged_name(&self, id: TypeId, room: usize) -> String {
+        let inner = |ty, used: usize| match room.checked_sub(used) {
+            Some(left) => self.abridged_name(ty, left),
+            None => "...".to_owned(),
+        };
         let qualified = |Qualified { ty, is_const }| {
-            format!("{}{}", if is_const { "const " } else { "" }, inner(ty))
+            format!("{}{}", if is_const { "const " } else { "" }, inner(ty, "span<>".len()))
         };
         match self.get(id) {
             Type::Int(int) => {
@@ -377,19 +390,24 @@ impl Types {
             Type::Null => "NULL".to_owned(),
             Type::StringView => "string_view".to_owned(),
             Type::String => "string".to_owned(),
-            Type::List(element) => format!("List<{}>", inner(element)),
-            Type::Map(key, value) => format!("Map<{}, {}>", inner(key), inner(value)),
+            Type::List(element) => format!("List<{}>", inner(element, "List<>".len())),
+            Type::Map(key, value) => {
+                let start = format!("Map<{}, ", inner(key, "Map<, >".len()));
+                format!("{start}{}>", inner(value, start.len()))
+            }
             Type::Ref(target) => format!("Ref<{}>", qualified(target)),
             Type::Pointer(target) => format!("{}*", qualified(target)),
             Type::Span(element) => format!("span<{}>", qualified(element)),
             Type::Struct(index) => self.structs[index.0 as usize].name.clone(),
             Type::Array(..) => {
                 let (mut element, mut dimensions) = (id, String::new());
-                while let Type::Array(next, length) = self.get(element) {
+                while let Type::Array(next, length) = self.get(element)
+                    && dimensions.len() <= room
+                {
                     dimensions += &format!("[{length}]");
                     element = next;
                 }
-                inner(element) + &dimensions
+                inner(element, dimensions.len()) + &dimensions
             }
         }
     }

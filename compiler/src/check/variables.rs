@@ -1,7 +1,8 @@
 //! Declarations of locals, globals and `typedef` names.
 
 use super::Checker;
-use super::resolve::{Declared, UNNAMED_STRUCT};
+use super::definitions::UNNAMED_STRUCT;
+use super::resolve::Declared;
 use super::scope::{Home, Symbol, Variable};
 use super::tree::{Expr, ExprKind, LocalId, Place, Root, Stmt};
 use super::types::{Qualified, Type, TypeId};
@@ -40,6 +41,7 @@ impl<'s> Checker<'_, 's> {
             } else {
                 let local = self.new_local(ty.ty);
                 self.name_local(local, variable.name);
+                self.body.locals[local.index()].constant = known;
                 self.declare_local(local, value, span, out);
                 (Home::Local(local), ty)
             };

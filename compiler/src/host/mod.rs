@@ -4,6 +4,7 @@
 
 mod read;
 mod types;
+mod validate;
 mod write;
 
 use foldhash::HashMap;
@@ -13,8 +14,6 @@ pub use types::{FieldKind, HostEnum, HostField, HostSignature, HostStruct, HostT
 pub use write::function_declaration;
 
 use serde::{Deserialize, Serialize};
-
-use crate::limits;
 
 /// The position of a function among those of an [`Interface`], in the order of their addition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -177,83 +176,5 @@ impl Interface {
         if let Some(HostItem::Enum(definition)) = self.items.remove(name) {
             definition.variants.iter().for_each(|variant| _ = self.items.remove(&variant.0));
         }
-    }
-
-    fn check_passed(&self, ty: &HostType) -> Result<(), String> {
-        match ty {
-            HostType::Pointer { target, .. } | HostType::Span { element: target, .. } => {
-                self.layout(target).map(drop)
-            }
-            HostType::Enum(name) if self.is_type(name) => Ok(()),
-            HostType::String | HostType::StringView => Ok(()),
-            HostType::List(element) if **element == HostType::String => Ok(()),
-            _ if ty.scalar_size().is_some() => Ok(()),
-            _ => Err(format!("`{ty}` cannot be passed; a struct is passed by pointer")),
-        }
-    }
-
-    /// The size and the alignment of a type that can lie in a host's memory.
-    fn layout(&self, ty: &HostType) -> Result<(u32, u32), String> {
-        match (ty, ty.scalar_size()) {
-            (_, Some(size)) => Ok((size, size)),
-            (HostType::Struct(name), _) => match self.get(name) {
-                Some(HostItem::Struct(definition)) => Ok((definition.size, definition.align)),
-                _ => Err(format!("there is no struct `{name}`")),
-            },
-            (HostType::Array(element, count @ 1..), _) => {
-                let (size, align) = self.layout(element)?;
-                let size = size.checked_mul(*count).filter(|&size| size <= limits::OBJECT_BYTES);
-                Ok((size.ok_or_else(|| format!("`{ty}` is too large"))?, align))
-            }
-            _ => Err(format!("`{ty}` cannot lie in the host's memory")),
-        }
-    }
-
-    fn check_struct(&self, definition: &HostStruct) -> Result<(), String> {
-        let HostStruct { size, align, ref fields, .. } = *definition;
-        if !(1..=limits::OBJECT_BYTES).contains(&size)
-            || !align.is_power_of_two()
-            || !size.is_multiple_of(align)
-        {
-            return Err(format!("it cannot have size {size} and alignment {align}"));
-        }
-        let mut names = foldhash::HashSet::default();
-        for HostField { name, offset, ty, kind } in fields {
-            if !crate::is_identifier(name) || !names.insert(name) {
-                return Err(format!("a field cannot be called `{name}`"));
-            }
-            let inside = |offset: u32, (bytes, align): (u32, u32)| match offset.checked_add(bytes) {
-                Some(end) if end <= size && offset.is_multiple_of(align) => Ok(()),
-                _ => Err(format!("`{name}` is misaligned, or outside the struct")),
-            };
-            let may_come_later = |target: &HostType| {
-                matches!(target, HostType::Struct(_)) || self.layout(target).is_ok()
-            };
-            let layout = match (kind, ty) {
-                (
-                    FieldKind::Length { offset, ty: length },
-                    HostType::StringView | HostType::Span { .. },
-                ) if length.is_integer() => {
-                    inside(*offset, self.layout(length)?)?;
-                    (8, 8)
-                }
-                (FieldKind::Terminated, HostType::StringView) => (8, 8),
-                (FieldKind::ReadOnly, HostType::Pointer { target, .. })
-                    if may_come_later(target) =>
-                {
-                    (8, 8)
-                }
-                (FieldKind::Writable | FieldKind::ReadOnly, HostType::Enum(name)) => {
-                    match self.get(name) {
-                        Some(HostItem::Enum(definition)) => self.layout(&definition.storage)?,
-                        _ => return Err(format!("there is no enum `{name}`")),
-                    }
-                }
-                (FieldKind::Writable | FieldKind::ReadOnly, _) => self.layout(ty)?,
-                _ => return Err(format!("`{name}` cannot be a `{ty}` in that form")),
-            };
-            inside(*offset, layout)?;
-        }
-        Ok(())
     }
 }

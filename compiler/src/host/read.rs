@@ -3,7 +3,7 @@
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_till, take_while1};
 use nom::character::complete::{char, i32, satisfy, u32};
-use nom::combinator::{all_consuming, not, opt};
+use nom::combinator::{all_consuming, not, opt, verify};
 use nom::multi::{fold_many_m_n, many0, separated_list0};
 use nom::sequence::{delimited, preceded, terminated};
 use nom::{IResult, Parser};
@@ -109,13 +109,15 @@ impl Interface {
     /// `type name '(' (type name? '[]'?), ... ')'`
     fn function<'a>(&self, input: &'a str) -> Parsed<'a, (&'a str, HostSignature)> {
         let ty = |input| self.whole_type(input);
-        let param =
-            (ty, opt(name), opt((mark('['), mark(']')))).map(|((ty, is_const), _, brackets)| {
-                match brackets {
-                    Some(_) => HostType::Span { element: Box::new(ty), is_const },
-                    None => ty,
-                }
-            });
+        // Otherwise `long double` would be a `long` that is called `double`.
+        let param_name =
+            verify(name, |name: &str| NAMED.iter().all(|it| it.0 != name) || name == "string");
+        let param = (ty, opt(param_name), opt((mark('['), mark(']')))).map(
+            |((ty, is_const), _, brackets)| match brackets {
+                Some(_) => HostType::Span { element: Box::new(ty), is_const },
+                None => ty,
+            },
+        );
         let (rest, ((result, _), name, mut params)) =
             (ty, name, delimited(mark('('), separated_list0(mark(','), param), mark(')')))
                 .parse(input)?;

@@ -38,7 +38,7 @@ pub enum HostType {
 }
 
 /// The types that have a name of their own. Of two names for one type, the first is written.
-pub(super) static NAMED: [(&str, HostType); 26] = [
+pub(super) static NAMED: [(&str, HostType); 37] = [
     ("void", HostType::Void),
     ("bool", HostType::Bool),
     ("char", HostType::I8),
@@ -56,6 +56,17 @@ pub(super) static NAMED: [(&str, HostType); 26] = [
     ("unsigned", HostType::U32),
     ("long long", HostType::I64),
     ("unsigned long long", HostType::U64),
+    ("signed char", HostType::I8),
+    ("short int", HostType::I16),
+    ("unsigned short int", HostType::U16),
+    ("signed", HostType::I32),
+    ("signed int", HostType::I32),
+    ("long int", HostType::I64),
+    ("long long int", HostType::I64),
+    ("unsigned long int", HostType::U64),
+    ("unsigned long long int", HostType::U64),
+    ("ssize_t", HostType::I64),
+    ("ptrdiff_t", HostType::I64),
     ("size_t", HostType::U64),
     ("int8_t", HostType::I8),
     ("uint8_t", HostType::U8),

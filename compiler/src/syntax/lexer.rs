@@ -5,6 +5,7 @@ use nom::{IResult, Parser};
 
 use super::token::{Kind, Token};
 use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::limits;
 use crate::source::{SourceFile, Span};
 
 /// What stands at the start of the remaining text.
@@ -17,6 +18,7 @@ enum Lexeme {
     UnclosedComment,
     UnclosedQuote,
     Directive,
+    LongName,
     Stray(char),
 }
 
@@ -30,6 +32,7 @@ pub fn tokenize(file: &SourceFile, diagnostics: &mut Diagnostics) -> Vec<Token> 
         let kind = match lexeme {
             Lexeme::Token(kind) => Some(kind),
             Lexeme::Blank => None,
+            Lexeme::Directive if tokens.is_empty() && rest.starts_with("#!") => None,
             _ if diagnostics.is_full() => break,
             _ => recover(lexeme, span, rest, diagnostics),
         };
@@ -65,7 +68,6 @@ fn lexeme(input: &str) -> IResult<&str, Lexeme, ()> {
             let closed: IResult<_, _, ()> = comment.map(|_| Lexeme::Blank).parse(input);
             closed.or(Ok(("", Lexeme::UnclosedComment)))
         }
-        ('#', Some(b'!')) => Ok((logical_line(input)?.0, Lexeme::Blank)),
         ('#', _) => Ok((logical_line(input)?.0, Lexeme::Directive)),
         _ if first.is_ascii_punctuation() => {
             Ok(punctuation(input).unwrap_or((after_first, Lexeme::Stray(first))))
@@ -83,7 +85,10 @@ fn word(input: &str) -> IResult<&str, Lexeme, ()> {
     if rest.as_bytes().first().is_some_and(|byte| !byte.is_ascii()) {
         (rest, _) = take_while(unicode_ident::is_xid_continue).parse(rest)?;
     }
-    Ok((rest, Lexeme::Token(Kind::of_word(&input[..input.len() - rest.len()]))))
+    match &input[..input.len() - rest.len()] {
+        word if word.len() > limits::NAME_BYTES => Ok((rest, Lexeme::LongName)),
+        word => Ok((rest, Lexeme::Token(Kind::of_word(word)))),
+    }
 }
 
 /// Takes everything that could belong to a number, so that `12abc` is one bad literal.
@@ -158,6 +163,9 @@ fn recover(lexeme: Lexeme, span: Span, text: &str, diagnostics: &mut Diagnostics
         }
         Lexeme::Directive => {
             Diagnostic::error(span, "there is no preprocessor").help(instead_of_directive(text))
+        }
+        Lexeme::LongName => {
+            Diagnostic::error(span, format!("a name may have at most {} bytes", limits::NAME_BYTES))
         }
         Lexeme::Stray(stray) => {
             let message = format!("unexpected character `{}`", stray.escape_debug());

@@ -1,6 +1,8 @@
 //! Programs that are long or deep, compiled on a small stack.
 
-use dsvm::Engine;
+use std::sync::{Arc, Mutex};
+
+use dsvm::{Engine, Instance, JitMode};
 use dsvm_tests::tiers::{Tier, assert_prints_in};
 
 use crate::on_small_thread;
@@ -133,6 +135,37 @@ fn two_thousand_locals_live_at_once() {
     prints(source, format!("{} {}", values.iter().sum::<i64>(), 2 * values[1998]));
 }
 
+/// Every check would pass every variable to the handler.
+#[test]
+fn a_function_whose_joins_grow_with_the_square_is_left_to_the_interpreter() {
+    let variables = repeat(5000, |at| format!("int a{at}; "));
+    let loads = repeat(5000, |at| format!("a{at} = v[{at}]; "));
+    let source = format!(
+        "int f(const int v[]) {{ {variables} try {{ {loads} }} catch (string e) {{}} return a1 + a4999; }}"
+    );
+    let events = Arc::new(Mutex::new(String::new()));
+    let log = Arc::clone(&events);
+    let mut engine = Engine::new();
+    engine
+        .set_jit(JitMode::Eager)
+        .on_tier_event(move |event| *log.lock().unwrap() += &event.to_string());
+    let program = engine.compile("test.ds", &source).unwrap();
+    let f = program.function::<(&[i32],), i32>("f").unwrap();
+    assert_eq!(Instance::new(&program).unwrap().call(&f, (&[5, 6][..],)).unwrap(), 6);
+    assert!(events.lock().unwrap().contains("too large"), "{events:?}");
+}
+
+#[test]
+fn names_of_types_do_not_double_with_each_level() {
+    let long = "S".repeat(255);
+    let maps = repeat(9, |at| format!("typedef Map<M{at}, M{at}> M{};", at + 1));
+    let source =
+        format!("struct {long} {{ int x; }}; typedef {long} M0; {maps} List<M9> wrong = 1;");
+    let errors = Engine::new().compile("test.ds", &source).unwrap_err();
+    assert!(errors.iter().any(|error| error.message().contains("List<Map<Map<")), "{errors}");
+    assert!(errors.iter().all(|error| error.message().len() < 1000), "{errors}");
+}
+
 #[test]
 fn sizes_past_the_limits_are_refused() {
     is_refused(
@@ -149,6 +182,6 @@ fn sizes_past_the_limits_are_refused() {
     );
     is_refused("char a[1000000000], b[1000000000];".to_owned(), "the globals take more");
     is_refused(" ".repeat((64 << 20) + 1), "the source is longer");
-    is_refused(format!("int f() {{ return {}; }}", "n".repeat(1 << 20)), "cannot find");
+    is_refused(format!("int f() {{ return {}; }}", "n".repeat(1 << 20)), "at most 255 bytes");
     is_refused("@ ".repeat(1 << 20), "unexpected character");
 }

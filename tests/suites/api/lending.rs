@@ -312,3 +312,36 @@ fn overloads_are_chosen_by_signature_among_sixty_thousand_bindings() {
     let f = program.function::<(), i32>("f").unwrap();
     assert_eq!(Instance::new(&program).unwrap().call(&f, ()).unwrap(), 59_321);
 }
+
+#[test]
+fn an_overload_takes_whatever_a_single_function_would() {
+    let interface = "int f(string s); int f(int n); int g(const int *p); int g(double x);";
+    let source = "int main() { string_view v; int a[2]; return f(v) + g(a); }";
+    dsvm::Interface::parse(interface).unwrap().compile("a.ds", source, None).unwrap();
+}
+
+#[test]
+fn declarations_that_would_let_a_script_forge_memory_are_refused() {
+    let parse = |fields: &str| {
+        dsvm::Interface::parse(&format!("struct S : size 16, align 8 {{ {fields} }};"))
+    };
+    let counted = "span<int> v @0, length size_t @8;";
+    parse(&format!("{counted} const size_t n @8;")).unwrap();
+    for (fields, reason) in [
+        (format!("{counted} size_t n @8;"), "`n` must be `const`, as writing it would change `v`"),
+        (format!("int low @4; {counted}"), "`low` must be `const`"),
+        ("long bits @0; double value @0;".to_owned(), "`bits` must be `const`"),
+        ("span<string> v @0, length size_t @8;".to_owned(), "cannot be a span of `string`"),
+    ] {
+        let error = parse(&fields).unwrap_err().to_string();
+        assert!(error.contains(reason), "{error}");
+    }
+}
+
+#[test]
+fn a_type_of_several_words_is_not_taken_for_a_named_parameter() {
+    assert!(dsvm::Interface::parse("void f(long double);").is_err());
+    let interface = dsvm::Interface::parse("void f(signed char, unsigned long int n);").unwrap();
+    interface.compile("a.ds", "void g() { f(-128, 1ul << 63); }", None).unwrap();
+    assert!(interface.compile("a.ds", "void g() { f(128, 0); }", None).is_err());
+}

@@ -1,8 +1,8 @@
 //! Choosing the moment of a fork, and noticing that there has been one.
 
 use std::cell::{Cell, RefCell};
-use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Once, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 /// A thread reads it while it holds a lock, and writes it to fork.
 static GATE: RwLock<()> = RwLock::new(());
@@ -42,20 +42,29 @@ impl Drop for Delay {
     }
 }
 
+/// A `Once` that a fork interrupted would hang the child. So threads that race here each register
+/// the handlers, which do their work only once for each fork.
 pub fn watch_for_forks() {
     extern "C" fn close_gate() {
-        let gate = GATE.write().unwrap_or_else(PoisonError::into_inner);
-        _ = CLOSED_GATE.try_with(|closed| closed.replace(Some(gate)));
+        _ = CLOSED_GATE.try_with(|closed| {
+            let close = || GATE.write().unwrap_or_else(PoisonError::into_inner);
+            closed.borrow_mut().get_or_insert_with(close);
+        });
     }
     extern "C" fn open_gate() {
         _ = CLOSED_GATE.try_with(RefCell::take);
     }
     extern "C" fn start_child() {
-        GENERATION.fetch_add(1, Ordering::Relaxed);
-        open_gate();
+        let gate = CLOSED_GATE.try_with(RefCell::take);
+        if !matches!(gate, Ok(None)) {
+            GENERATION.fetch_add(1, Ordering::Relaxed);
+        }
     }
-    static ONCE: Once = Once::new();
-    ONCE.call_once(|| at_fork(Some(close_gate), Some(open_gate), Some(start_child)));
+    static IS_WATCHING: AtomicBool = AtomicBool::new(false);
+    if !IS_WATCHING.load(Ordering::Acquire) {
+        at_fork(Some(close_gate), Some(open_gate), Some(start_child));
+        IS_WATCHING.store(true, Ordering::Release);
+    }
 }
 
 /// Has every child run `handler` before its fork returns. It may take only a [`Lock`](super::Lock).

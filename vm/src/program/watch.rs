@@ -37,6 +37,11 @@ fn as_compiled(sources: &SourceMap) -> Reading {
         .collect()
 }
 
+/// The text as a [`SourceMap`] keeps it.
+fn without_mark(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
+}
+
 struct Watch<F> {
     program: Program,
     engine: Engine,
@@ -53,18 +58,17 @@ impl<F: FnMut(Result<(), ReloadError>)> Watch<F> {
             Some(resolver) if *name != self.path => resolver.read(name),
             _ => Files::anywhere().read(name),
         };
-        let without_mark =
-            |text: String| text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text);
-        self.tried.keys().map(|name| (name.clone(), read(name).ok().map(without_mark))).collect()
+        self.tried
+            .keys()
+            .map(|name| (name.clone(), read(name).ok().map(|text| without_mark(&text).to_owned())))
+            .collect()
     }
 
     fn reload(&mut self, reading: Reading) {
         let is_retry = reading == self.tried;
         let source = Files::anywhere().read(&self.path).map_err(ReloadError::from);
         // It may have begun to change again since the reading.
-        if source.as_ref().ok().map(|text| text.trim_start_matches('\u{feff}'))
-            != reading[&self.path].as_deref()
-        {
+        if source.as_ref().ok().map(|text| without_mark(text)) != reading[&self.path].as_deref() {
             return;
         }
         let outcome =

@@ -1,0 +1,114 @@
+//! A script's functions, which the host calls.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use dsvm_compiler::host::{self, HostSignature, HostType};
+
+use super::{for_c, tidy};
+use crate::host::{Native, Return};
+use crate::machine::Machine;
+use crate::program::{Export, Request, Versions};
+use crate::services::Text;
+use crate::{BindingError, Caller, Instance, Program, RuntimeError};
+
+/// A script's function, looked up by its prototype.
+pub struct Handle(Arc<Export>);
+
+impl Handle {
+    fn new(versions: &Versions, prototype: &str) -> Result<Handle, BindingError> {
+        let (name, mut signature) = host::parse_function(&host::Interface::default(), prototype)?;
+        // A name that is not one of the host's structs is an enum, which is an `int`.
+        for ty in signature.params.iter_mut().chain([&mut signature.result]) {
+            if let HostType::Struct(name) = ty {
+                *ty = HostType::Enum(std::mem::take(name));
+            }
+        }
+        versions
+            .export(Request { name: name.to_owned(), signature, identities: Vec::new() })
+            .map(Handle)
+    }
+
+    /// The types that it was looked up with.
+    pub fn signature(&self) -> &HostSignature {
+        &self.0.request.signature
+    }
+
+    /// How many registers a call needs.
+    pub fn window_len(&self) -> usize {
+        let HostSignature { params, result } = &self.0.request.signature;
+        params.iter().map(HostType::width).sum::<usize>().max(result.width())
+    }
+
+    unsafe fn call(&self, machine: &Machine, window: &mut [u64]) -> Result<(), RuntimeError> {
+        let HostSignature { params, result } = &self.0.request.signature;
+        let mut at = 0;
+        for ty in params {
+            tidy(ty, &mut window[at..at + ty.width()])?;
+            at += ty.width();
+        }
+        // SAFETY: the callers pass on their own callers' promise about the window.
+        unsafe { machine.call_export(&self.0, window) }?;
+        if let Some(first) = window.first_mut() {
+            *first = for_c(result, *first);
+        }
+        Ok(())
+    }
+}
+
+impl Program {
+    /// The script's functions, each with its type if a host could call it.
+    #[doc(hidden)]
+    pub fn foreign_functions(&self) -> Vec<(String, Option<HostSignature>)> {
+        let linked = self.0.current().linked;
+        let own = linked.module.functions.iter().filter(|function| !function.is_library);
+        own.map(|function| (function.name.clone(), function.for_host.clone())).collect()
+    }
+
+    #[doc(hidden)]
+    pub fn foreign_function(&self, prototype: &str) -> Result<Handle, BindingError> {
+        Handle::new(&self.0, prototype)
+    }
+}
+
+impl Instance {
+    /// # Safety
+    /// `window` must hold valid arguments, and be [`Handle::window_len`] long.
+    #[doc(hidden)]
+    pub unsafe fn call_foreign(
+        &mut self,
+        state: &mut dyn Any,
+        function: &Handle,
+        window: &mut [u64],
+    ) -> Result<(), RuntimeError> {
+        self.with_state(state, |instance| {
+            // SAFETY: the caller's promise is the same.
+            instance.run(&function.0, |machine| unsafe { function.call(machine, window) })
+        })
+    }
+}
+
+impl Caller<'_> {
+    #[doc(hidden)]
+    pub fn foreign_function(&self, prototype: &str) -> Result<Handle, BindingError> {
+        Handle::new(&self.0.versions, prototype)
+    }
+
+    /// # Safety
+    /// As for [`Instance::call_foreign`].
+    #[doc(hidden)]
+    pub unsafe fn call_foreign(
+        &mut self,
+        function: &Handle,
+        window: &mut [u64],
+    ) -> Result<(), RuntimeError> {
+        // SAFETY: the caller's promise is the same.
+        self.0.reenter(|| unsafe { function.call(self.0, window) })
+    }
+
+    /// The registers of a new string, which lives until the instance next allocates.
+    #[doc(hidden)]
+    pub fn copy_text(&self, text: &[u8]) -> Result<[u64; 2], RuntimeError> {
+        Ok(Text::copy(self.0, text)?.put(self.0)?.to_registers())
+    }
+}

@@ -9,9 +9,7 @@ use dsvm::background::Lock;
 use dsvm::follow::wire::{Enclosed, Published, Release};
 use dsvm::follow::{Follow, FollowError, Follower, Refusal, Status, Taker};
 
-use crate::{
-    Batch, Experiments, Fallback, Formulas, Overlay, Schema, ScoreError, Scored, Scorer, Settings,
-};
+use crate::{Batch, Experiments, Formulas, Overlay, Schema, ScoreError, Scored, Scorer, Settings};
 
 /// A base and all its overlays, as a workbench last published them. Threads share it.
 ///
@@ -61,12 +59,10 @@ impl Followed {
         batch: &Batch<'_>,
     ) -> Result<Scored<'s>, ScoreError> {
         let live = self.live();
-        let found = overlay.and_then(|name| live.overlays.get(name));
-        let mut scored = live.experiments.score(scorer, found, batch)?;
-        if overlay.is_some() && found.is_none() {
-            scored.fallback = Some(Fallback::NotLoaded);
+        match overlay.map(|name| live.overlays.get(name)) {
+            Some(None) => live.experiments.score_for_unknown(scorer, batch),
+            known => live.experiments.score(scorer, known.flatten(), batch),
         }
-        Ok(scored)
     }
 
     /// The experiments on the current base, for their counters and their switch. A new base brings

@@ -15,7 +15,7 @@ mod suggest;
 use dsvm_formula::ScoreError;
 
 pub use self::batches::{Batches, Requests, Split};
-pub use self::file::{Cell, Decimal, Header, Items, Place, Row};
+pub use self::file::{Cell, Decimal, Header, Items, Place, Row, decoded};
 pub use self::inputs::{Inputs, Reading};
 pub use self::suggest::near_miss;
 

@@ -112,6 +112,10 @@ fn explain(
     {
         check_time(deadline)?;
         count += rows.len();
+        if text.is_none() {
+            // Each row so far has its say in the types, as when all are scored.
+            inputs.with_batch(rows, |_, _| ())?;
+        }
         let Some(item) = rows.iter().position(|row| row.place.row == wanted) else { continue };
         let (rows, item) = if needs_whole { (rows, item) } else { (&rows[item..=item], 0) };
         let steps = inputs.with_batch(rows, |formulas, batch| formulas.explain(batch, item))?;

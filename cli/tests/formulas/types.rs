@@ -1,6 +1,6 @@
 //! How use and data decide what a cell is.
 
-use crate::score;
+use crate::{Folder, score};
 
 #[test]
 fn long_ids_stay_exact() {
@@ -64,4 +64,30 @@ fn a_bad_cell_names_its_row_and_column() {
         score("s = price", items, "")
             .fails(65, "row 2 (line 5), column `price`: \"1\\u{1b}2\" is not a number");
     }
+}
+
+#[test]
+fn a_small_number_is_the_same_in_either_notation() {
+    assert_eq!(score("s = a == b", "a,b\n1e-05,0.00001\n", "").scores(), ["1"]);
+}
+
+#[test]
+fn an_explanation_has_the_types_that_scoring_has() {
+    let (formulas, items) = ("s = id % 2", "id\n0.5\n9007199254740993\n");
+    assert_eq!(score(formulas, items, "").scores_with_warning("is rounded"), ["0.5", "0"]);
+    let explained = score(formulas, items, "--explain 2").out;
+    assert!(explained.contains("s = 0 "), "{explained}");
+}
+
+#[test]
+fn generated_names_are_not_for_imports() {
+    let folder = Folder::new("import \"lib.ds\"\ns = x", "x\n1\n");
+    let folder = folder.with("lib.ds", "void _formulas_own() {}");
+    folder.run("score f.dsf").fails(65, "kept for generated code");
+}
+
+#[test]
+fn a_long_text_that_is_never_closed_is_refused() {
+    let formulas = format!("s = x == \"{}", "\\\"".repeat(1 << 20));
+    score(&formulas, "x\n1\n", "").fails(65, "closing quote is missing");
 }

@@ -146,6 +146,18 @@ impl Experiments {
         Ok(Scored { scores: Scores::new(formulas, &scorer.work), fallback })
     }
 
+    /// Scores by the base a request whose overlay is not even known.
+    #[cfg(feature = "follow")]
+    pub(crate) fn score_for_unknown<'s>(
+        &self,
+        scorer: &'s mut Scorer,
+        batch: &Batch<'_>,
+    ) -> Result<Scored<'s>, ScoreError> {
+        let scores = scorer.score(&self.0.base, batch)?;
+        self.0.tally.count(Some(&Err(Fallback::NotLoaded)));
+        Ok(Scored { scores, fallback: Some(Fallback::NotLoaded) })
+    }
+
     /// Leaves the overlay's scores in `scorer` or, if they are not finite, the base's.
     fn attempt(
         &self,

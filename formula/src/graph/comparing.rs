@@ -19,7 +19,12 @@ impl Graph {
             (Sort::Literal(Some(lhs)), Sort::Literal(Some(rhs))) => {
                 self.flag(holds(cond, lhs, rhs))
             }
+            (Sort::Either(is_signed), _) => {
+                let both = lhs.both_ways().map(|lhs| self.comparison(cond, lhs, rhs));
+                return self.by_sign(is_signed, both, Sort::Condition);
+            }
             (Sort::Literal(_), Sort::Signed | Sort::Unsigned | Sort::Float)
+            | (_, Sort::Either(_))
             | (Sort::Unsigned, Sort::Signed) => {
                 return self.comparison(cond.swap(), rhs, lhs);
             }
@@ -60,6 +65,10 @@ impl Graph {
 
     /// `term in [elements]`, which is `term == a || term == b` and so on.
     pub fn membership(&mut self, term: Term, elements: &[Term]) -> Term {
+        if let Sort::Either(is_signed) = term.sort {
+            let both = term.both_ways().map(|term| self.membership(term, elements));
+            return self.by_sign(is_signed, both, Sort::Condition);
+        }
         let searched = if term.sort == Sort::Condition { self.double(term) } else { term.value };
         let (mut constants, mut others) = (Vec::new(), Vec::new());
         for &element in elements {

@@ -1,6 +1,6 @@
 //! The functions that look at every item of the batch.
 
-use dsvm_compiler::scalar::BinaryOp::{Add, Div, Sub};
+use dsvm_compiler::scalar::BinaryOp::{Add, Div, Mul, Sub};
 use dsvm_compiler::scalar::{Cond, UnaryOp};
 
 use super::{Graph, Kind, NodeId, Op, Sort, Statistic, Term};
@@ -58,6 +58,18 @@ impl Graph {
         })
     }
 
+    /// A power of two that brings values between `ends` to where their squares are still doubles.
+    fn moderating_factor(&mut self, ends: [NodeId; 2]) -> NodeId {
+        let [huge, tiny, down, up, one] =
+            [1e100, 1e-100, 2_f64.powi(-600), 2_f64.powi(600), 1.0].map(|it| self.number(it));
+        let sizes = ends.map(|end| self.unary(UnaryOp::AbsF64, end));
+        let size = self.arithmetic(Add, sizes[0], sizes[1]);
+        let (is_huge, is_tiny) =
+            (self.compare(Cond::Lt, huge, size), self.compare(Cond::Lt, size, tiny));
+        let unless_huge = self.select(is_tiny, up, one);
+        self.select(is_huge, down, unless_huge)
+    }
+
     /// `(term - centre) / scale`, or `level` if all items are equal. What is not finite stays as it
     /// is and is left out of both, so that one bad item does not spoil the rest.
     fn normalised(
@@ -73,9 +85,12 @@ impl Graph {
         let finite = self.select(is_finite, values, nan);
         let ends @ [least, greatest] =
             [Statistic::Least, Statistic::Greatest].map(|it| self.statistic(it, finite));
-        let [centre, scale] = centre_and_scale(self, finite, ends);
+        let factor = self.moderating_factor(ends);
+        let [moderate, low, high] =
+            [finite, least, greatest].map(|it| self.arithmetic(Mul, it, factor));
+        let [centre, scale] = centre_and_scale(self, moderate, [low, high]);
 
-        let distance = self.arithmetic(Sub, values, centre);
+        let distance = self.arithmetic(Sub, moderate, centre);
         let (scaled, is_level) =
             (self.arithmetic(Div, distance, scale), self.compare(Cond::Eq, least, greatest));
         let normal = self.select(is_level, level, scaled);

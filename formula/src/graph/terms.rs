@@ -24,6 +24,8 @@ pub enum Sort {
     Literal(Option<i128>),
     Signed,
     Unsigned,
+    /// A choice between integers, which is signed where this node holds and otherwise unsigned.
+    Either(NodeId),
     Condition,
     Text,
 }
@@ -43,7 +45,7 @@ impl Sort {
     pub fn kind(self) -> Kind {
         match self {
             Sort::Number | Sort::Float | Sort::Literal(_) => Kind::Double,
-            Sort::Signed | Sort::Unsigned => Kind::Long,
+            Sort::Signed | Sort::Unsigned | Sort::Either(_) => Kind::Long,
             Sort::Condition => Kind::Flag,
             Sort::Text => Kind::Text,
         }
@@ -54,12 +56,31 @@ impl Sort {
         match self {
             Sort::Signed => i64::try_from(value).is_ok(),
             Sort::Unsigned => u64::try_from(value).is_ok(),
+            Sort::Either(_) => Sort::Signed.holds(value) && Sort::Unsigned.holds(value),
             _ => false,
         }
     }
 }
 
+impl Term {
+    /// Its bits as a signed and as an unsigned integer.
+    pub fn both_ways(self) -> [Term; 2] {
+        [Sort::Signed, Sort::Unsigned].map(|sort| Term { sort, ..self })
+    }
+}
+
 impl Graph {
+    /// The first of two results where `is_signed` holds, and otherwise the second.
+    pub fn by_sign(
+        &mut self,
+        is_signed: NodeId,
+        [signed, unsigned]: [Term; 2],
+        sort: Sort,
+    ) -> Term {
+        let value = self.select(is_signed, signed.value, unsigned.value);
+        Term { value, missing: self.select(is_signed, signed.missing, unsigned.missing), sort }
+    }
+
     pub fn present(&mut self, value: NodeId, sort: Sort) -> Term {
         Term { value, missing: self.flag(false), sort }
     }
@@ -87,6 +108,10 @@ impl Graph {
         match term.sort {
             Sort::Signed => self.unary(UnaryOp::I64ToF64, term.value),
             Sort::Unsigned => self.unary(UnaryOp::U64ToF64, term.value),
+            Sort::Either(is_signed) => {
+                let [signed, unsigned] = term.both_ways().map(|it| self.double(it));
+                self.select(is_signed, signed, unsigned)
+            }
             Sort::Condition => {
                 let [one, zero] = [1.0, 0.0].map(|value| self.number(value));
                 self.select(term.value, one, zero)
@@ -99,6 +124,10 @@ impl Graph {
     pub fn remainder(&mut self, lhs: Term, rhs: Term) -> Term {
         match rhs.sort {
             Sort::Literal(Some(divisor @ 1..)) if lhs.sort.holds(divisor) => {
+                if let Sort::Either(is_signed) = lhs.sort {
+                    let both = lhs.both_ways().map(|lhs| self.remainder(lhs, rhs));
+                    return self.by_sign(is_signed, both, lhs.sort);
+                }
                 let op = Op::Remainder {
                     divisor: divisor as u64,
                     is_unsigned: lhs.sort == Sort::Unsigned,
@@ -149,20 +178,29 @@ impl Graph {
     pub fn choose(&mut self, condition: Term, then: Term, otherwise: Term) -> Term {
         let condition = self.condition(condition);
         let arms = self.unified(&[then, otherwise]);
-        let (first, second, sort) = (arms[0].value, arms[1].value, arms[0].sort);
-        let [value, missing] =
-            [(first, second), (then.missing, otherwise.missing)].map(|(then, otherwise)| {
-                let chosen = self.select(condition.value, then, otherwise);
-                self.unless(condition.missing, chosen)
-            });
+        let mut pick = |then, otherwise| {
+            let chosen = self.select(condition.value, then, otherwise);
+            self.unless(condition.missing, chosen)
+        };
+        let value = pick(arms[0].value, arms[1].value);
+        let missing = pick(then.missing, otherwise.missing);
+        let sort = match (arms[0].sort, arms[1].sort) {
+            (Sort::Either(first), Sort::Either(second)) => Sort::Either(pick(first, second)),
+            (sort, _) => sort,
+        };
         Term { value, missing: self.or(condition.missing, missing), sort }
     }
 
     /// The values of one choice, all in the sort that it has. A chain must be taken whole, or two
     /// literals at its end would make a double of an id further up.
     pub fn unified(&mut self, terms: &[Term]) -> SmallVec<[Term; 2]> {
-        let sort = self.common_sort(terms);
+        let common = self.common_sort(terms);
         let convert = |&term: &Term| {
+            let sort = common.unwrap_or_else(|| match term.sort {
+                Sort::Either(_) => term.sort,
+                Sort::Literal(Some(exact)) => Sort::Either(self.flag(exact < 0)),
+                other => Sort::Either(self.flag(other == Sort::Signed)),
+            });
             let value = match (term.sort, sort.kind()) {
                 (Sort::Literal(Some(exact)), Kind::Long) => self.constant(Kind::Long, exact as u64),
                 (_, Kind::Double) => self.double(term),
@@ -173,13 +211,15 @@ impl Graph {
         terms.iter().map(convert).collect()
     }
 
-    /// The sort that all can have without changing how any of them compares.
-    fn common_sort(&self, terms: &[Term]) -> Sort {
+    /// The sort that all can have without changing how any of them compares. It is none for
+    /// integers of which some must be signed and some unsigned.
+    fn common_sort(&self, terms: &[Term]) -> Option<Sort> {
         let fits = |sort: Sort, term: &Term| match (sort, term.sort) {
             (Sort::Float, Sort::Literal(_)) => {
                 let value = self.bits(term.value).map(f64::from_bits);
                 value.is_some_and(|it| f64::from(it as f32) == it)
             }
+            (Sort::Either(_), _) => false,
             (_, Sort::Literal(exact)) => exact.is_some_and(|it| sort.holds(it)),
             (_, other) => sort == other,
         };
@@ -190,7 +230,11 @@ impl Graph {
             None => &[],
         };
         let fits_all = |&sort: &Sort| terms.iter().all(|term| fits(sort, term));
-        candidates.iter().copied().find(fits_all).unwrap_or(Sort::Number)
+        let is_integer = |term: &Term| {
+            term.sort.kind() == Kind::Long || fits(Sort::Signed, term) || fits(Sort::Unsigned, term)
+        };
+        let are_integers = !candidates.is_empty() && terms.iter().all(is_integer);
+        candidates.iter().copied().find(fits_all).or((!are_integers).then_some(Sort::Number))
     }
 
     /// `default(term, fallback)`

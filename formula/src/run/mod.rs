@@ -7,6 +7,7 @@ mod scorer;
 mod scores;
 mod scratch;
 mod statistics;
+mod text;
 
 pub use self::binding::Bound;
 pub use self::compiled::{Compiled, Kernel, OutputColumns};

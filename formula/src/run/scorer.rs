@@ -3,8 +3,9 @@
 use std::fmt;
 use std::time::Instant;
 
-use super::binding::{self, bind};
+use super::binding::bind;
 use super::execution::Execution;
+use super::text::text_at;
 use super::{Compiled, Scores, Scratch};
 use crate::schema::InputId;
 use crate::{Batch, Formulas, ScoreError};
@@ -14,7 +15,7 @@ use crate::{Batch, Formulas, ScoreError};
 #[derive(Default)]
 pub struct Scorer {
     pub(crate) work: Work,
-    /// For an overlay's scores while the base's are compared with them.
+    /// For the base's scores, while an overlay's are compared with them.
     pub(crate) spare: Work,
 }
 
@@ -83,7 +84,7 @@ impl Work {
         assert!(item < batch.len && schema.input(input).ty == crate::Type::Text);
         // SAFETY: the two statements above see to all that it asks.
         Ok(unsafe {
-            binding::text_at(schema, schema.input(input), self.scratch.bound[input.0], batch, item)
+            text_at(schema, schema.input(input), self.scratch.bound[input.0], batch, item)
         })
     }
 }

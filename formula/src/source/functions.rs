@@ -11,6 +11,7 @@ use foldhash::HashMap;
 
 use super::Parsed;
 use crate::Type;
+use crate::plan::PREFIX;
 
 /// The name of every script that we write.
 const GENERATED: &str = "<formulas>";
@@ -58,6 +59,15 @@ impl Functions {
             functions.of_scripts =
                 functions.compile(engine, "")?.foreign_functions().into_iter().collect();
         }
+        // The JIT takes it on trust that the spans of a function with such a name do not overlap.
+        let mut errors = Diagnostics::default();
+        if let Some(name) = functions.of_scripts.keys().filter(|it| it.starts_with(PREFIX)).min() {
+            let message =
+                format!("the imported `{name}` has a name that is kept for generated code");
+            let error = Diagnostic::error(parsed.syntax.imports[0].1, message);
+            errors.report(error.help(format!("do not start it with `{PREFIX}`")));
+        }
+        parsed.refuse_if_any(errors)?;
         Ok(functions)
     }
 

@@ -40,7 +40,9 @@ pub fn tokenize(file: &SourceFile) -> Vec<Token<'_>> {
             text: &file.text()[range.clone()],
             span: file.span(range),
         }));
-        rest = after;
+        // Each escaped quote in a text that is never closed would begin another search for its end.
+        let is_unclosed = kind == Some(Kind::Symbol) && rest.starts_with(['"', '\'']);
+        rest = if is_unclosed { after.trim_start_matches(|it| !is_line_end(it)) } else { after };
     }
     tokens.push(Token {
         kind: Kind::FileEnd,

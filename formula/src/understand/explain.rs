@@ -1,54 +1,14 @@
 //! Every intermediate value for one item.
 
-use std::fmt;
-
 use dsvm::Diagnostics;
 use foldhash::HashMap;
-use serde_json::json;
-use unicode_width::UnicodeWidthStr;
 
-use super::printable;
+use super::explanation::{Explained, Explanation, Step};
 use crate::formulas::output_columns;
 use crate::graph::{self, Graph, Kind, NodeId, Op, Sort, Term};
 use crate::plan::Plan;
 use crate::run::{Compiled, Work};
 use crate::{Batch, Formulas, ScoreError};
-
-/// How one item came by its scores. Displaying it gives a line for each step.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Explanation {
-    /// The inputs, then the formulas, each after those that it uses.
-    pub steps: Vec<Step>,
-}
-
-/// One input or formula of an [`Explanation`].
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Step {
-    /// Its name.
-    pub name: String,
-    /// Its expression as written, or none for an input.
-    pub formula: Option<String>,
-    /// What it came to.
-    pub value: Explained,
-    /// Whether it is an output.
-    pub is_output: bool,
-}
-
-/// The value of a [`Step`].
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-#[expect(missing_docs, reason = "the names say it all")]
-pub enum Explained {
-    Number(f64),
-    Integer(i128),
-    Condition(bool),
-    Text(String),
-    Missing,
-    /// It calls a user's function, and this item's branches did not lead to it.
-    NotNeeded,
-}
 
 /// A second form of the formulas, which keeps what the first throws away.
 pub(crate) struct Explainer {
@@ -79,8 +39,12 @@ impl Explainer {
         let text_choices =
             graph.ids().filter(|&id| graph[id].kind == Kind::Text && graph[id].op == Op::Select);
         let conditions = text_choices.map(|id| graph[id].operands[0]);
-        let mut observed: Vec<_> =
-            terms.iter().flat_map(|term| [term.value, term.missing]).chain(conditions).collect();
+        let signs = terms.iter().filter_map(|term| match term.sort {
+            Sort::Either(is_signed) => Some(is_signed),
+            _ => None,
+        });
+        let values = terms.iter().flat_map(|term| [term.value, term.missing]);
+        let mut observed: Vec<_> = values.chain(conditions).chain(signs).collect();
         observed.retain(|&node| graph[node].kind != Kind::Text);
         let mut copies = HashMap::default();
         for node in &mut observed {
@@ -128,7 +92,12 @@ impl Explainer {
                 _ => return Ok(Explained::NotNeeded),
             }
         }
-        Ok(match (read(node), term.sort) {
+        let sort = match term.sort {
+            Sort::Either(is_signed) if read(is_signed) == Some(1) => Sort::Signed,
+            Sort::Either(_) => Sort::Unsigned,
+            sort => sort,
+        };
+        Ok(match (read(node), sort) {
             (None, _) => Explained::NotNeeded,
             (Some(bits), Sort::Signed) => Explained::Integer(bits.cast_signed().into()),
             (Some(bits), Sort::Unsigned) => Explained::Integer(bits.into()),
@@ -164,69 +133,5 @@ impl Formulas {
             Ok(Step { name: name.to_owned(), formula, value, is_output: outputs.contains(name) })
         });
         Ok(Explanation { steps: steps.collect::<Result<_, _>>()? })
-    }
-}
-
-impl Explanation {
-    /// The value of the input or formula called `name`.
-    pub fn value(&self, name: &str) -> Option<&Explained> {
-        self.steps.iter().find(|step| step.name == name).map(|step| &step.value)
-    }
-
-    /// `{"steps": [{"name", "formula", "is_output", "type", "value"}]}`. The type is `number`,
-    /// `integer`, `condition`, `text`, `missing` or `not needed`; the last two have the value `null`.
-    /// A number that JSON cannot hold is the text `NaN`, `inf` or `-inf`.
-    pub fn to_json(&self) -> String {
-        let steps = self.steps.iter().map(|Step { name, formula, value, is_output }| {
-            let (ty, value) = match value {
-                Explained::Number(number) if number.is_finite() => ("number", json!(number)),
-                Explained::Number(number) => ("number", json!(number.to_string())),
-                Explained::Integer(integer) => ("integer", json!(integer)),
-                Explained::Condition(holds) => ("condition", json!(holds)),
-                Explained::Text(text) => ("text", json!(text)),
-                Explained::Missing => ("missing", json!(null)),
-                Explained::NotNeeded => ("not needed", json!(null)),
-            };
-            json!({ "name": name, "formula": formula, "is_output": is_output, "type": ty, "value": value })
-        });
-        json!({ "steps": steps.collect::<Vec<_>>() }).to_string()
-    }
-}
-
-impl fmt::Display for Explained {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&match self {
-            Explained::Number(number) => format!("{number:?}").trim_end_matches(".0").to_owned(),
-            Explained::Integer(integer) => integer.to_string(),
-            Explained::Condition(holds) => holds.to_string(),
-            Explained::Text(text) => format!("{text:?}"),
-            Explained::Missing => "missing".to_owned(),
-            Explained::NotNeeded => "not needed".to_owned(),
-        })
-    }
-}
-
-impl fmt::Display for Explanation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        /// Longer names and values do not push all the other lines apart.
-        const WIDEST: usize = 48;
-        let heads: Vec<_> = self
-            .steps
-            .iter()
-            .map(|step| format!("{} = {}", printable(&step.name), step.value))
-            .collect();
-        let width = heads
-            .iter()
-            .map(|head| head.width())
-            .filter(|&width| width <= WIDEST)
-            .max()
-            .unwrap_or(0);
-        for (head, step) in heads.iter().zip(&self.steps) {
-            let formula = printable(step.formula.as_deref().unwrap_or("an input"));
-            let lines = formula.lines().map(str::trim);
-            let padding = " ".repeat(width.saturating_sub(head.width()));
-            writeln!(f, "{head}{padding}  # {}", lines.collect::<Vec<_>>().join(" "))?;
-        }
-        Ok(())
     }
 }

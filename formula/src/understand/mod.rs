@@ -4,11 +4,12 @@ mod diff;
 mod drawing;
 mod effect;
 mod explain;
+mod explanation;
 
 pub use self::diff::Change;
 pub use self::effect::{Effect, RankMove};
 pub(crate) use self::explain::Explainer;
-pub use self::explain::{Explained, Explanation, Step};
+pub use self::explanation::{Explained, Explanation, Step};
 
 /// Names and formulas as they are shown: with no control character but the ends of lines, since a
 /// terminal would obey one.

@@ -81,6 +81,14 @@ fn a_degenerate_batch_normalises() {
 }
 
 #[test]
+fn normalising_works_at_any_magnitude() {
+    for size in [2_f64.powi(-1000), 2_f64.powi(600), 2_f64.powi(1023)] {
+        assert_maps("y = zscore(x)", &[-size, size], &[-1.0, 1.0]);
+        assert_maps("y = minmax(x)", &[-size, 0.0, size], &[0.0, 0.5, 1.0]);
+    }
+}
+
+#[test]
 fn nan_and_the_sign_of_zero_survive() {
     for (operator, holds) in [("==", 0), ("!=", 1), ("<", 0), ("<=", 0), (">", 0), (">=", 0)] {
         assert_value(&format!("x {operator} 1"), NAN, holds.into());
@@ -110,6 +118,27 @@ fn ids_compare_exactly() {
     ] {
         assert_scores(&schema, text, &[("id", (&ids).into())], &[0.0, 1.0]);
     }
+}
+
+#[test]
+fn a_choice_between_signed_and_unsigned_ids_stays_exact() {
+    let schema = Schema::new().item("id", Type::U64).item("other", Type::I64);
+    let (ids, others) = ([u64::MAX - 1, u64::MAX, 0], [7_i64, 7, -1]);
+    let inputs = [("id", (&ids).into()), ("other", (&others).into())];
+    for text in [
+        "y = default(id, -1) == 18446744073709551615",
+        "y = if(other > 0, id, other) == 18446744073709551615",
+        "y = if(other > 0, id, other) in [3, 18446744073709551615]",
+        "y = if(other > 0, id, other) % 10 == 5",
+    ] {
+        assert_scores(&schema, text, &inputs, &[0.0, 1.0, 0.0]);
+    }
+    assert_scores(
+        &schema,
+        "y = if(other > 0, id, other)",
+        &inputs,
+        &[2_f64.powi(64), 2_f64.powi(64), -1.0],
+    );
 }
 
 #[test]

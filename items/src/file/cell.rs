@@ -62,14 +62,16 @@ impl Notation {
         }
     }
 
-    /// Not a code that merely parses as a number: `007`, `12e45`, or an id of thirty digits.
+    /// Not a code that merely parses as a number: `007`, `12e45`, or an id of thirty digits. Programs
+    /// write an exponent with its sign, as in `1e-05`.
     fn plain_number(&self, text: &str) -> Option<Cell<'static>> {
         if let [b'0', b'0'..=b'9', ..] | [b'+', ..] = text.as_bytes() {
             return None;
         }
+        let has_signed_exponent = text.bytes().skip(1).any(|byte| matches!(byte, b'+' | b'-'));
         match self.decimal.parse(text)? {
             Cell::Real(real) if real == 0.0 && text.starts_with('-') => Some(Cell::Integer(0)),
-            Cell::Real(_) if !text.contains(['.', ',']) => None,
+            Cell::Real(_) if !text.contains(['.', ',']) && !has_signed_exponent => None,
             number => Some(number),
         }
     }

@@ -1,5 +1,7 @@
 //! The names of the columns, and which of them a formula means.
 
+use std::collections::HashMap;
+
 use csv::ByteRecord;
 
 use super::cell::unpadded;
@@ -9,6 +11,8 @@ pub struct Header {
     pub cells: ByteRecord,
     /// Without the spaces round them.
     pub names: Vec<String>,
+    /// The columns that have each name, taken loosely.
+    columns: HashMap<String, Vec<usize>>,
 }
 
 /// What is left of a name whichever way people type it: `Like Rate` is `like_rate`.
@@ -22,18 +26,23 @@ pub fn name_in(cell: &[u8]) -> String {
 
 impl Header {
     pub fn new(cells: ByteRecord) -> Header {
-        Header { names: cells.iter().map(name_in).collect(), cells }
+        let names: Vec<_> = cells.iter().map(name_in).collect();
+        let mut columns: HashMap<_, Vec<_>> = HashMap::new();
+        for (at, name) in names.iter().enumerate() {
+            columns.entry(loosely(name)).or_default().push(at);
+        }
+        Header { cells, names, columns }
     }
 
     /// The column called `name`, or else the one that is loosely so and is not `taken`.
     pub fn find(&self, name: &str, taken: impl Fn(&str) -> bool) -> Result<Option<usize>, String> {
+        let similar = self.columns.get(&loosely(name)).map_or(&[][..], Vec::as_slice);
         let columns = |is_meant: &dyn Fn(&str) -> bool| -> Vec<usize> {
-            (0..self.names.len()).filter(|&at| is_meant(&self.names[at])).collect()
+            similar.iter().copied().filter(|&at| is_meant(&self.names[at])).collect()
         };
         let mut found = columns(&|other| other == name);
         if found.is_empty() {
-            let loose = loosely(name);
-            found = columns(&|other| loosely(other) == loose && !taken(other));
+            found = columns(&|other| !taken(other));
         }
         match found[..] {
             [first, second, ..] => Err(format!(

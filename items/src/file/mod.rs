@@ -19,6 +19,7 @@ pub use self::header::Header;
 use self::json_lines::JsonLines;
 pub use self::number::Decimal;
 use self::stream::Stream;
+pub use self::stream::decoded;
 use crate::Failure;
 
 /// How many rows are read ahead, to see how the file is written.

@@ -7,13 +7,16 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 /// Room for a title and a header of thousands of columns.
 const HEAD_BYTES: u64 = 256 << 10;
 
+/// With no byte-order mark the bytes pass as they are, so Latin-1 comes out unchanged.
+pub fn decoded(bytes: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+}
+
 pub struct Stream(Chain<Cursor<Vec<u8>>, Box<dyn Read>>);
 
 impl Stream {
     pub fn open(bytes: Box<dyn Read>) -> io::Result<Stream> {
-        // With no byte-order mark the bytes pass as they are, so Latin-1 comes out unchanged.
-        let mut text =
-            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+        let mut text = decoded(bytes);
         let mut head = Vec::new();
         text.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
         Ok(Stream(Cursor::new(head).chain(Box::new(text))))

@@ -75,15 +75,21 @@ pub fn over_batch(name: &str, column: &[Option<f64>]) -> Vec<Option<f64>> {
 
 fn normalised(name: &str, column: &[Option<f64>]) -> Vec<Option<f64>> {
     let finite: Vec<f64> = column.iter().flatten().copied().filter(|it| it.is_finite()).collect();
+    let factor = match extreme(&finite, least).abs() + extreme(&finite, greatest).abs() {
+        size if size > 1e100 => 2_f64.powi(-600),
+        size if size < 1e-100 => 2_f64.powi(600),
+        _ => 1.0,
+    };
+    let finite: Vec<f64> = finite.iter().map(|it| it * factor).collect();
     let (low, high, centre) = (extreme(&finite, least), extreme(&finite, greatest), mean(&finite));
     let squares: Vec<f64> = finite.iter().map(|it| (it - centre) * (it - centre)).collect();
     let deviation = mean(&squares).sqrt();
     let normal = |value: f64| match name {
         _ if !value.is_finite() => value,
         "minmax" if low == high => 0.5,
-        "minmax" => (value - low) / (high - low),
+        "minmax" => (value * factor - low) / (high - low),
         _ if low == high => 0.0,
-        _ => (value - centre) / deviation,
+        _ => (value * factor - centre) / deviation,
     };
     column.iter().map(|value| value.map(normal)).collect()
 }

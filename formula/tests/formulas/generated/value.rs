@@ -60,6 +60,8 @@ pub enum Class {
     Float,
     Signed,
     Unsigned,
+    /// A choice between signed and unsigned integers.
+    Either,
     Condition,
     Text,
     Literal(Datum),
@@ -114,6 +116,7 @@ impl Class {
         match (self, literal.exact()) {
             (Class::Signed, Some(exact)) => i64::try_from(exact).is_ok(),
             (Class::Unsigned, Some(exact)) => u64::try_from(exact).is_ok(),
+            (Class::Either, Some(exact)) => (0..=i64::MAX.into()).contains(&exact),
             _ => false,
         }
     }
@@ -132,7 +135,12 @@ impl Class {
             None => vec![],
         };
         let fits_all = |&class: &Class| values.iter().all(|&value| fits(class, value));
-        candidates.into_iter().find(fits_all).unwrap_or(Class::Double)
+        let is_integer = |&value: &Class| {
+            [Class::Signed, Class::Unsigned, Class::Either].iter().any(|&class| fits(class, value))
+        };
+        let are_integers = !candidates.is_empty() && values.iter().all(is_integer);
+        let otherwise = if are_integers { Class::Either } else { Class::Double };
+        candidates.into_iter().find(fits_all).unwrap_or(otherwise)
     }
 
     /// `value` as the result of an expression of this class.

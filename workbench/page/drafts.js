@@ -22,7 +22,7 @@ export function save(name, draft) {
 export function discard(name) {
   const own = sessionStorage.getItem(PREFIX + name);
   sessionStorage.removeItem(PREFIX + name);
-  if (own === localStorage.getItem(PREFIX + name)) localStorage.removeItem(PREFIX + name);
+  if (own === null || own === localStorage.getItem(PREFIX + name)) localStorage.removeItem(PREFIX + name);
 }
 
 export function names() {

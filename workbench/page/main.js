@@ -8,7 +8,7 @@ import { FormulaViews } from './formulas.js';
 import { hostsView } from './hosts.js';
 import { askToPublish, versionsView } from './publishing.js';
 import { ScriptViews } from './scripts.js';
-import { showRequest, showSetup } from './setup.js';
+import { showReading, showRequest, showSetup } from './setup.js';
 import { kindOfNew, showSidebar, withDrafts } from './sidebar.js';
 
 const TYPING_PAUSE = 200;
@@ -73,6 +73,7 @@ class Page {
   });
 
   showProblems({ problems, request_inputs: inputs }) {
+    showReading(this.setup, problems, () => this.edit(this.source));
     if (inputs) showRequest(this.setup, inputs, () => this.edit(this.source));
     const isHere = (problem) => problem.place?.file === this.name;
     editor.underline(problems.filter(isHere));
@@ -100,6 +101,7 @@ class Page {
     const notice = (tone, text, action) => html('div', { class: `notice ${tone}` }, html('span', {}, text), action);
     show(byId('notices'),
       this.news && notice('good', this.news),
+      this.opened.warning && notice('', this.opened.warning),
       this.isAtRisk && notice('', 'This browser has no room to keep the draft. Copy it somewhere before you leave.'),
       this.isEdited && this.parent !== version &&
         notice('', `Version ${version} was published after your draft began.`, button('See what changed', () => this.showTab('Versions'))),

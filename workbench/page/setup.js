@@ -22,6 +22,7 @@ export function showSetup(page, files, onchange) {
     mayBeOverlay && choice('Overlay on', 'base', bases(files).filter((it) => it !== page.name), 'nothing', page.opened.version > 0),
     isFormulas && choice('Items', 'items', named('items'), 'none'),
     choice('Host', 'host', named('declarations'), 'none'),
+    html('div', { id: 'reading' }),
     html('div', { id: 'request' }));
 }
 
@@ -39,4 +40,23 @@ export function showRequest(setup, names, onchange) {
     return html('label', { title: 'A request input: the same for all items' },
       html('code', {}, name), html('input', { value, oninput, required: true, placeholder: 'value' }));
   }));
+}
+
+/** Offers the options of `dsvm score` that are in use, or that one of the `problems` asks for. */
+export function showReading(setup, problems, onchange) {
+  const node = byId('reading');
+  const set = (key, read) => (event) => {
+    setup[key] = read(event.target.value);
+    onchange();
+  };
+  const words = (text) => text.split(',').map((word) => word.trim()).filter(Boolean);
+  const fields = {
+    decimal: () => html('select', { onchange: set('decimal', (mark) => mark || null) },
+      ['', 'point', 'comma'].map((value) => html('option', { value, selected: value === setup.decimal }, value || 'as found'))),
+    missing: () => html('input', { value: (setup.missing ?? []).join(', '), oninput: set('missing', words), placeholder: 'NA, -' }),
+  };
+  for (const [key, field] of Object.entries(fields)) {
+    const isWanted = setup[key]?.length > 0 || problems.some((problem) => problem.message.includes(`--${key}`));
+    if (isWanted && !node.querySelector(`.${key}`)) node.append(html('label', { class: key }, html('code', {}, `--${key}`), field()));
+  }
 }

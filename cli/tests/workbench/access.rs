@@ -85,7 +85,8 @@ fn a_large_or_malformed_body_is_refused() {
     let server = Server::start(&directory);
     let just_over = "#".repeat(4 << 20);
     assert_refused(server.post("check", draft("feed.dsf", &just_over, None)), 413, "limit");
-    assert_refused(server.post("publish", json!({ "name": "feed.dsf" })), 422, "missing field");
+    assert_refused(server.post("publish", json!({ "name": "feed.dsf" })), 400, "missing field");
+    assert_refused(server.get("release"), 400, "missing field");
     assert_refused(send(server.as_editor("POST", "check").body("{").unwrap()).unwrap(), 400, "EOF");
 }
 

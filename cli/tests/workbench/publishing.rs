@@ -149,3 +149,44 @@ fn a_file_is_offered_only_if_it_changed_after_the_latest_version() {
         assert_eq!(server.get("file?name=feed.dsf").1["on_disk"], offered);
     }
 }
+
+#[test]
+fn a_base_is_compared_with_its_last_version_even_if_it_drops_a_request_input() {
+    let directory = folder(&[]);
+    let server = Server::start(&directory);
+    server.publish("feed.dsf", BASE, None);
+    let mut worse = draft("feed.dsf", "score = log(price)", None);
+    worse["setup"]["inputs"] = json!({});
+    assert!(server.post("try", worse.clone()).1["comparison"]["fault"].is_string());
+    let worse = with(worse, json!({ "message": "a change", "parent": 1 }));
+    assert_refused(server.post("publish", worse), 422, "-inf for row 3");
+}
+
+#[test]
+fn a_formula_that_has_lost_its_use_does_not_become_the_score() {
+    let directory = folder(&[]);
+    let server = Server::start(&directory);
+    server.publish("feed.dsf", BASE, None);
+    let stray = server.try_to_publish("feed.dsf", "weight = 2\nscore = ctr", None);
+    assert_refused(stray, 422, "would rank by `weight` in place of `score`");
+    server.publish("feed.dsf", "score = ctr\nweight = 2", None);
+}
+
+#[test]
+fn a_published_version_that_now_fails_can_be_mended() {
+    let directory = folder(&[]);
+    let server = Server::start(&directory);
+    server.publish("feed.dsf", BASE, None);
+    std::fs::write(directory.path().join("items.csv"), "id,ctr\n1,0.5\n").unwrap();
+    let (status, tried) = server.post("try", draft("feed.dsf", "score = ctr", None));
+    assert_eq!((status, &tried["comparison"]), (200, &json!(null)));
+    server.publish("feed.dsf", "score = ctr", None);
+}
+
+#[test]
+fn an_import_of_formulas_may_not_print() {
+    let directory = folder(&[("loud.ds", "double loud(double x) { print(x); return x; }")]);
+    let server = Server::start(&directory);
+    let refused = server.try_to_publish("feed.dsf", "import 'loud.ds'\nscore = loud(ctr)", None);
+    assert_refused(refused, 422, "print");
+}

@@ -137,6 +137,28 @@ fn a_file_opens_with_a_likely_setup_however_it_was_saved() {
         ("request.json", "\u{feff}{\"hour\": 20, \"city\": \"Oslo\"}"),
     ]);
     let opened = Server::start(&directory).get("file?name=feed-trial.DSF").1;
-    let setup = json!({ "base": "feed.dsf", "items": "items.csv", "inputs": { "hour": "20", "city": "Oslo" }, "host": null });
+    let setup = json!({
+        "base": "feed.dsf", "items": "items.csv", "inputs": { "hour": "20", "city": "Oslo" },
+        "host": null, "decimal": null, "missing": [],
+    });
     assert_eq!((&opened["source"], &opened["setup"]), (&json!("weight = 3\n"), &setup));
+}
+
+#[test]
+fn samples_are_read_with_the_options_of_the_setup_and_their_warnings_are_shown() {
+    let items = "id;ctr\n1;1,234\n2;-\nTotal;1,234\n";
+    let directory = folder(&[("items.csv", items), ("request.json", "{")]);
+    let server = Server::start(&directory);
+    assert!(
+        server.get("file?name=feed.dsf").1["warning"].as_str().unwrap().contains("request.json")
+    );
+
+    let mut draft = draft("feed.dsf", "score = ctr", None);
+    let problem = |draft: &Value| server.post("check", draft.clone()).1["problems"][0].to_string();
+    assert!(problem(&draft).contains("--decimal"));
+    draft["setup"]["decimal"] = json!("comma");
+    assert!(problem(&draft).contains("--missing"));
+    draft["setup"]["missing"] = json!(["-"]);
+    assert!(problem(&draft).contains("looks like totals"));
+    assert_eq!(server.post("try", draft).1["chosen"]["scores"], json!([1.234]));
 }

@@ -72,6 +72,10 @@ where
     routing::post(move |State(workbench), body: Result<Json<In>, JsonRejection>| async move {
         match body {
             Ok(Json(input)) => perform(workbench, action, input).await,
+            // Its own status is the one that we keep for what does not pass.
+            Err(JsonRejection::JsonDataError(it)) => {
+                refuse(StatusCode::BAD_REQUEST, &it.body_text())
+            }
             Err(rejection) => refuse(rejection.status(), &rejection.body_text()),
         }
     })
@@ -98,9 +102,10 @@ async fn on_own_thread(work: impl FnOnce() -> Outcome<Response> + Send + 'static
 async fn release(
     State(workbench): State<Shared>,
     headers: HeaderMap,
-    Query(Named { name }): Query<Named>,
+    query: Result<Query<Named>, QueryRejection>,
 ) -> Response {
     on_own_thread(move || {
+        let Query(Named { name }) = query.map_err(|it| Error::Invalid(it.body_text()))?;
         // The token tells one database from another.
         let tag =
             format!("\"{}-{}\"", &workbench.tokens.host[..4], workbench.project.store.count()?);

@@ -35,6 +35,8 @@ pub struct Opened {
     setup: Setup,
     /// The text of the file, if that differs and is newer.
     on_disk: Option<String>,
+    /// Why the request inputs could not be filled in.
+    warning: Option<String>,
 }
 
 pub fn list(Workbench { project, .. }: &Workbench, (): ()) -> Outcome<Vec<Entry>> {
@@ -71,12 +73,22 @@ pub fn open(Workbench { project, .. }: &Workbench, Named { name }: Named) -> Out
             is_withdrawn: latest.is_withdrawn,
             setup: latest.setup,
             on_disk,
+            warning: None,
         });
     }
     let source =
         if kind == Kind::Items { preview(project, &name)? } else { project.folder.read(&name)? };
-    let setup = likely_setup(project, &name, kind)?;
-    Ok(Opened { kind, source, version: 0, is_withdrawn: false, setup, on_disk: None })
+    let (mut setup, mut warning) = (likely_setup(project, &name, kind)?, None);
+    if kind == Kind::Formulas
+        && setup.inputs.is_empty()
+        && project.folder.open_file(REQUEST).is_ok()
+    {
+        match sample_request(project) {
+            Ok(inputs) => setup.inputs = inputs,
+            Err(error) => warning = Some(error.to_string()),
+        }
+    }
+    Ok(Opened { kind, source, version: 0, is_withdrawn: false, setup, on_disk: None, warning })
 }
 
 /// When the file was last written, in seconds since 1970.
@@ -87,7 +99,8 @@ fn changed(project: &Project, name: &str) -> Option<i64> {
 
 fn preview(project: &Project, name: &str) -> Outcome<String> {
     let mut start = Vec::new();
-    let read = project.folder.open_file(name)?.take(PREVIEW_BYTES).read_to_end(&mut start);
+    let text = dsvm_items::decoded(project.folder.open_file(name)?);
+    let read = text.take(PREVIEW_BYTES).read_to_end(&mut start);
     let is_cut = read.map_err(|error| Error::Refused(error.to_string()))? as u64 == PREVIEW_BYTES;
     let text = String::from_utf8_lossy(&start);
     Ok(text
@@ -114,9 +127,6 @@ fn likely_setup(project: &Project, name: &str, kind: Kind) -> Outcome<Setup> {
     }
     let first = |kind| names.iter().find(|name| Kind::of(name).is_ok_and(|it| it == kind)).cloned();
     Ok(match kind {
-        Kind::Formulas if first(Kind::Request).is_some() => {
-            Setup { base, items: first(Kind::Items), inputs: sample_request(project)?, host: None }
-        }
         Kind::Formulas => Setup { base, items: first(Kind::Items), ..Setup::default() },
         Kind::Script => Setup { host: first(Kind::Declarations), ..Setup::default() },
         _ => Setup::default(),

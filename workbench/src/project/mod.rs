@@ -41,6 +41,24 @@ pub struct Setup {
     pub inputs: BTreeMap<String, String>,
     /// A `.dsi` file.
     pub host: Option<String>,
+    /// As `dsvm score` takes them, for what the items themselves do not show.
+    pub decimal: Option<DecimalMark>,
+    pub missing: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DecimalMark {
+    Point,
+    Comma,
+}
+
+impl Setup {
+    /// The same, with the request inputs that only `other` has.
+    pub fn with_inputs_of(&self, other: &Setup) -> Setup {
+        let inputs = other.inputs.clone().into_iter().chain(self.inputs.clone()).collect();
+        Setup { inputs, ..self.clone() }
+    }
 }
 
 #[derive(Clone, Deserialize)]
@@ -66,10 +84,18 @@ impl Project {
         }
     }
 
-    /// An engine that stands in for the host of `setup`. With none, scripts can only print.
+    /// An engine that stands in for the host of `setup`. With none, a script can only print.
+    pub fn script_engine(&self, setup: &Setup) -> Outcome<Engine> {
+        let mut engine = self.engine(setup)?;
+        if setup.host.is_none() {
+            engine.allow_output();
+        }
+        Ok(engine)
+    }
+
+    /// The same for formulas, whose imports cannot print unless the host says so.
     pub fn engine(&self, setup: &Setup) -> Outcome<Engine> {
         let mut engine = Engine::new();
-        engine.allow_output();
         if let Some(host) = &setup.host {
             Kind::Declarations.require(host)?;
             let interface = Interface::parse(&self.folder.read(host)?);

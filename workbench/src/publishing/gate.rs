@@ -24,7 +24,7 @@ pub fn pass(project: &Project, new: &Version, latest: Option<&Version>) -> Outco
         }
         (_, Some(_)) => Err(Error::Invalid("only formulas have a base".to_owned())),
         (_, None) => {
-            let loaded = new.published.load_script(&project.engine(&new.setup)?);
+            let loaded = new.published.load_script(&project.script_engine(&new.setup)?);
             loaded.map(drop).map_err(|error| Error::Refused(error.to_string()))
         }
     }
@@ -36,16 +36,18 @@ fn pass_base(project: &Project, new: &Version, latest: Option<&Version>) -> Outc
         .map_or(Ok(()), |fault| Err(Error::Refused(fault)))?;
     // What is published may itself fail by now, and must not stand in the way of its mending.
     let with_latest = |latest: &Version| {
-        let older = parse(project, &new.setup, &latest.published, None).ok()?;
-        trial(project, &new.setup, &source, Some(&older)).ok()?
+        let setup = new.setup.with_inputs_of(&latest.setup);
+        let older = parse(project, &setup, &latest.published, None).ok()?;
+        unknown_first_output(&source, &older)
+            .or_else(|| trial(project, &setup, &source, Some(&older)).ok()?)
     };
     latest.and_then(with_latest).map_or(Ok(()), |fault| Err(Error::Refused(fault)))?;
 
     for overlay in overlays_of(&new.published.name, &project.store.latest_of_all()?) {
         // The new base may need request inputs, or columns, that are newer than the overlay.
-        let mut setup = new.setup.clone();
-        setup.inputs = overlay.setup.inputs.clone().into_iter().chain(setup.inputs).collect();
-        let with_own_items = Setup { items: overlay.setup.items.clone(), ..setup.clone() };
+        let mut setup = new.setup.with_inputs_of(&overlay.setup);
+        let Setup { items, decimal, missing, .. } = overlay.setup.clone();
+        let with_own_items = Setup { items, decimal, missing, ..setup.clone() };
         if trial(project, &with_own_items, &source, None).is_ok() {
             setup = with_own_items;
         }
@@ -56,6 +58,17 @@ fn pass_base(project: &Project, new: &Version, latest: Option<&Version>) -> Outc
             .map_err(|error| error.within(context))?;
     }
     Ok(())
+}
+
+/// A formula that has lost its last use becomes an output, and hosts would rank by it.
+fn unknown_first_output(newer: &Source, older: &Source) -> Option<String> {
+    let (first, before) = (newer.outputs().next()?, older.outputs().next()?);
+    older.outputs().all(|output| output != first).then(|| {
+        format!(
+            "hosts would rank by `{first}` in place of `{before}`, as it is the first formula \
+             that no other uses; use it, remove it, or move it below `{before}`"
+        )
+    })
 }
 
 fn pass_overlay(project: &Project, base: &Version, overlay: &Version) -> Outcome<()> {

@@ -72,8 +72,7 @@ pub fn roll_back(workbench: &Workbench, RollBack { name, to, parent }: RollBack)
             .zip(latest)
             .ok_or_else(|| Error::NotFound(format!("{name} has no version {to}")))?;
         // The samples that it was first tried on may have gone since.
-        let mut setup = latest.setup.clone();
-        setup.inputs = old.setup.inputs.into_iter().chain(setup.inputs).collect();
+        let setup = latest.setup.with_inputs_of(&old.setup);
         Ok(Version { message: format!("Roll back to version {to}"), setup, ..old })
     })
 }
@@ -122,7 +121,7 @@ fn imports_of(Workbench { project, .. }: &Workbench, draft: &Draft) -> Outcome<V
     Kind::Script.require(&draft.name)?;
     let imports = Imports::new(project, &[]);
     project
-        .engine(&draft.setup)?
+        .script_engine(&draft.setup)?
         .set_resolver(imports.clone())
         .compile(&draft.name, &draft.source)?;
     Ok(imports.of(&draft.name))

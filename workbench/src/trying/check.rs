@@ -1,5 +1,7 @@
 //! The compiler's word on a draft, as it is typed.
 
+use std::collections::BTreeSet;
+
 use dsvm::{Diagnostic, Diagnostics};
 use serde::Serialize;
 
@@ -69,7 +71,7 @@ fn check_script(
     checked: &mut Checked,
 ) -> Outcome<()> {
     Kind::Script.require(&draft.name)?;
-    let mut engine = project.engine(&draft.setup)?;
+    let mut engine = project.script_engine(&draft.setup)?;
     let program =
         engine.set_resolver(Imports::new(project, &[])).compile(&draft.name, &draft.source)?;
     checked.problems = problems(&program.warnings());
@@ -85,10 +87,13 @@ fn check_formulas(
     let sources: Vec<_> = [&parsed.source].into_iter().chain(&parsed.base).collect();
     let mut samples = Samples::open(project, &draft.setup, &sources)?;
     checked.request_inputs = Some(samples.request_inputs.clone());
+    let mut warnings = BTreeSet::new();
     for mut loaded in samples.load(&sources)? {
         loaded.with_batch(|_, _| Ok(()))?;
-        let warning = |message| Problem { is_error: false, message, help: None, place: None };
-        checked.problems = loaded.warnings().into_iter().map(warning).collect();
+        warnings.extend(loaded.warnings());
     }
+    warnings.extend(samples.items.warning());
+    let warning = |message| Problem { is_error: false, message, help: None, place: None };
+    checked.problems = warnings.into_iter().map(warning).collect();
     Ok(())
 }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use dsvm_formula::{Batch, Formulas, ScoreError, Scorer, Scores, Source};
 use dsvm_items::settings::Setting;
-use dsvm_items::{Inputs, Items, Reading, Row};
+use dsvm_items::{Decimal, Inputs, Items, Reading, Row};
 
 use crate::error::{Error, Outcome};
-use crate::project::{Draft, Imports, Kind, Project, Setup};
+use crate::project::{DecimalMark, Draft, Imports, Kind, Project, Setup};
 
 /// The rows of a sample that are read: a few requests' worth.
 const MOST_ROWS: usize = 10_000;
@@ -65,7 +65,12 @@ impl Samples {
         let wanted: Vec<_> = needs.iter().map(|need| need.name()).collect();
         let items = Items::open(name.clone(), Box::new(project.folder.open_file(name)?), &wanted)?;
 
-        let (mut request_inputs, mut reading) = (Vec::new(), Reading::default());
+        let decimal = setup.decimal.map(|mark| match mark {
+            DecimalMark::Point => Decimal::Point,
+            DecimalMark::Comma => Decimal::Comma,
+        });
+        let mut reading = Reading { settings: Vec::new(), decimal, missing: setup.missing.clone() };
+        let mut request_inputs = Vec::new();
         for need in &needs {
             let (name, is_taken) = (need.name().to_owned(), |other: &str| wanted.contains(&other));
             if request_inputs.contains(&name) || items.header.find(&name, is_taken) != Ok(None) {

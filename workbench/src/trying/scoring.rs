@@ -10,10 +10,12 @@ use serde_json::Value;
 
 use super::comparison::{self, Comparison};
 use super::graph::{self, Graph};
+use super::samples::Parsed;
 use super::{Samples, number, parse_formulas};
 use crate::Workbench;
 use crate::error::Outcome;
-use crate::project::{Draft, Kind, Project};
+use crate::project::{Draft, Kind, Project, Setup};
+use crate::store::Version;
 
 /// How many of the best items are listed.
 const LISTED: usize = 200;
@@ -60,15 +62,29 @@ struct Explanation {
     is_overlaid: bool,
 }
 
-pub fn score(
-    Workbench { project, .. }: &Workbench,
-    Try { draft, item, focus }: Try,
-) -> Outcome<Tried> {
+pub fn score(Workbench { project, .. }: &Workbench, request: Try) -> Outcome<Tried> {
+    let Try { draft, .. } = &request;
     Kind::Formulas.require(&draft.name)?;
-    let parsed = parse_formulas(project, &draft)?;
-    let older = parsed.base.or_else(|| published_form(project, &draft));
-    let sources: Vec<_> = [&parsed.source].into_iter().chain(&older).collect();
-    let mut samples = Samples::open(project, &draft.setup, &sources)?;
+    let Parsed { source, base, .. } = parse_formulas(project, draft)?;
+    // What is published may fail on today's samples, and the draft may be its mending.
+    if base.is_none()
+        && let Some((older, setup)) = published_form(project, draft)
+        && let Ok(tried) = score_beside(project, &request, &setup, &source, Some(&older))
+    {
+        return Ok(tried);
+    }
+    score_beside(project, &request, &draft.setup, &source, base.as_ref())
+}
+
+fn score_beside(
+    project: &Project,
+    &Try { item, ref focus, .. }: &Try,
+    setup: &Setup,
+    source: &Source,
+    older: Option<&Source>,
+) -> Outcome<Tried> {
+    let sources: Vec<_> = [source].into_iter().chain(older).collect();
+    let mut samples = Samples::open(project, setup, &sources)?;
     let mut loaded = samples.load(&sources)?;
 
     let (mut scorer, mut older_scorer) = (Scorer::new(), Scorer::new());
@@ -84,24 +100,25 @@ pub fn score(
     Ok(Tried {
         count: order.len(),
         non_finite: scores.first().non_finite().count(),
-        outputs: parsed.source.outputs().map(str::to_owned).collect(),
+        outputs: source.outputs().map(str::to_owned).collect(),
         columns: samples.items.header.names.clone(),
         ranking: (0..order.len().min(LISTED)).map(ranked).collect(),
         chosen: ranked(chosen),
-        steps: steps.into_iter().map(|step| explanation(step, &parsed.source)).collect(),
-        graph: graph::lay_out(&parsed.source, focus.as_deref()),
+        steps: steps.into_iter().map(|step| explanation(step, source)).collect(),
+        graph: graph::lay_out(source, focus.as_deref()),
         code,
         comparison: older_scores.map(|older| comparison::compare(&older, &scores, &samples.rows)),
     })
 }
 
 /// What a base's draft is compared with, unless that no longer reads.
-fn published_form(project: &Arc<Project>, draft: &Draft) -> Option<Source> {
-    let published = project.store.latest(&draft.name).ok()??.published;
+fn published_form(project: &Arc<Project>, draft: &Draft) -> Option<(Source, Setup)> {
+    let Version { published, setup, .. } = project.store.latest(&draft.name).ok()??;
     let imports = Enclosed::default();
     imports.hold(&published, []);
     let mut engine = project.engine(&draft.setup).ok()?;
-    Source::parse(engine.set_resolver(imports), &published.label(), &published.source).ok()
+    let source = Source::parse(engine.set_resolver(imports), &published.label(), &published.source);
+    Some((source.ok()?, draft.setup.with_inputs_of(&setup)))
 }
 
 fn ranked(scores: &Scores<'_>, rows: &[Row], item: usize, rank: usize) -> Ranked {

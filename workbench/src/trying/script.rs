@@ -80,7 +80,7 @@ pub fn run(workbench: &Workbench, Run { draft, seconds, mebibytes }: Run) -> Out
         return Err(Error::Invalid(limits));
     }
     let _permit = workbench.runs.try_acquire().map_err(|_| Error::Busy)?;
-    let mut engine = workbench.project.engine(&draft.setup)?;
+    let mut engine = workbench.project.script_engine(&draft.setup)?;
     engine.set_timeout(Duration::from_secs_f64(seconds)).set_memory_limit(mebibytes << 20);
     engine.set_resolver(Imports::new(&workbench.project, &[])).time_calls();
     let program = engine.compile(&draft.name, &draft.source)?;

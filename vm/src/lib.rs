@@ -79,3 +79,7 @@ struct RustPage;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/deployment.md")]
 struct DeploymentPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;

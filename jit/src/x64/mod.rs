@@ -3,6 +3,7 @@
 mod allocate;
 #[cfg(any(test, feature = "disassemble"))]
 mod disassemble;
+mod effort;
 mod emit;
 mod encode;
 mod inst;
@@ -20,6 +21,7 @@ pub fn generate(
     unit: Unit,
     timings: &mut Timings,
 ) -> Result<MachineCode, Error> {
+    effort::check(function)?;
     let mut code = timings.time(Phase::JitLower, || lower::lower(function, linkage));
     let allocation = timings.time(Phase::JitAllocate, || allocate::allocate(&mut code))?;
     timings.time(Phase::JitEmit, || emit::emit(&code, &allocation, linkage, unit))

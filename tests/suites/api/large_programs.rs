@@ -135,24 +135,29 @@ fn two_thousand_locals_live_at_once() {
     prints(source, format!("{} {}", values.iter().sum::<i64>(), 2 * values[1998]));
 }
 
-/// Every check would pass every variable to the handler.
 #[test]
-fn a_function_whose_joins_grow_with_the_square_is_left_to_the_interpreter() {
-    let variables = repeat(5000, |at| format!("int a{at}; "));
-    let loads = repeat(5000, |at| format!("a{at} = v[{at}]; "));
-    let source = format!(
-        "int f(const int v[]) {{ {variables} try {{ {loads} }} catch (string e) {{}} return a1 + a4999; }}"
-    );
-    let events = Arc::new(Mutex::new(String::new()));
-    let log = Arc::clone(&events);
-    let mut engine = Engine::new();
-    engine
-        .set_jit(JitMode::Eager)
-        .on_tier_event(move |event| *log.lock().unwrap() += &event.to_string());
-    let program = engine.compile("test.ds", &source).unwrap();
-    let f = program.function::<(&[i32],), i32>("f").unwrap();
-    assert_eq!(Instance::new(&program).unwrap().call(&f, (&[5, 6][..],)).unwrap(), 6);
-    assert!(events.lock().unwrap().contains("too large"), "{events:?}");
+fn a_function_that_would_take_the_square_of_its_size_is_left_to_the_interpreter() {
+    let variables = repeat(4000, |at| format!("int a{at} = v[0] * {at}; "));
+    let sum = repeat(4000, |at| format!(" + a{at}"));
+    let loads = repeat(4000, |at| format!("a{at} = v[{at}]; "));
+    let tests = repeat(4000, |at| format!("if (v[1] == {at}) g = {at}; "));
+    let unchanged = 5 * (0..4000).sum::<i32>();
+    // Each check would pass every variable to the handler; each variable lives through every test.
+    for (middle, expected) in
+        [(format!("try {{ {loads} }} catch (string e) {{}}"), unchanged + 6), (tests, unchanged)]
+    {
+        let source =
+            format!("int g; int f(const int v[]) {{ {variables} {middle} return 0{sum}; }}");
+        let events = Arc::new(Mutex::new(String::new()));
+        let log = Arc::clone(&events);
+        let mut engine = Engine::new();
+        engine.set_jit(JitMode::Eager);
+        engine.on_tier_event(move |event| *log.lock().unwrap() += &event.to_string());
+        let program = engine.compile("test.ds", &source).unwrap();
+        let f = program.function::<(&[i32],), i32>("f").unwrap();
+        assert_eq!(Instance::new(&program).unwrap().call(&f, (&[5, 6][..],)).unwrap(), expected);
+        assert!(events.lock().unwrap().contains("too large"), "{events:?}");
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@
 use foldhash::HashMap;
 
 use crate::ir::{Block, Function, Loop, Nest, Value};
+use crate::opt::memory::Aliasing;
 
 /// The blocks outside a loop to which it branches.
 pub fn exits(function: &Function, nest: &Nest, of: &Loop) -> Vec<Block> {
@@ -13,8 +14,9 @@ pub fn exits(function: &Function, nest: &Nest, of: &Loop) -> Vec<Block> {
 }
 
 /// Afterwards each exit of the loops at `headers`, which are innermost, is a block that only jumps
-/// on, and nothing else outside such a loop uses a value from within. Gives the new analysis.
-pub fn close(function: &mut Function, nest: &Nest, headers: &[Block]) -> Nest {
+/// on, and nothing else outside such a loop uses a value from within. Gives the new analyses:
+/// an address of a local that has passed through a parameter is a pointer like any other.
+pub fn close(function: &mut Function, nest: &Nest, headers: &[Block]) -> (Nest, Aliasing) {
     for of in headers.iter().filter_map(|&header| nest.loop_at(header)) {
         for &block in nest.blocks(of) {
             let mut terminator = std::mem::take(&mut function[block].terminator);
@@ -28,7 +30,7 @@ pub fn close(function: &mut Function, nest: &Nest, headers: &[Block]) -> Nest {
     function.lay_out();
     let nest = Nest::new(function);
     Closing::new(function, &nest, headers).run(function);
-    Nest::new(function)
+    (Nest::new(function), Aliasing::new(function))
 }
 
 struct Closing<'a> {

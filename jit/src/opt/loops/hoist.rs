@@ -1,9 +1,8 @@
 //! Moves what is the same on every turn out of its loop.
 
-use dsvm_compiler::scalar::{BinaryOp, Cond, UnaryOp};
+use dsvm_compiler::scalar::{BinaryOp, UnaryOp};
 use foldhash::HashSet;
 
-use crate::abi::TrapKind;
 use crate::ir::{Block, Function, Inst, Loop, Nest, Test, Value};
 use crate::opt::memory::{Aliasing, Effect, Place};
 
@@ -123,39 +122,15 @@ impl<'a> Survey<'a> {
     /// Notes an instruction that stays.
     fn pass(&mut self, value: Value) {
         match self.function[value] {
-            Inst::Guard(test, ref trap) => {
-                self.is_quiet = false;
-                self.is_unprotected &=
-                    subject(test, trap.kind).is_some_and(|value| self.rests_on_a_turn(value));
+            // Even a guard of what changes may be why a fixed address has lost its own check: once
+            // `v[i]` has passed, `v` is known not to be empty.
+            Inst::Guard(..) | Inst::Call(_) => {
+                (self.is_unprotected, self.is_quiet) = (false, false)
             }
-            Inst::Call(_) => (self.is_unprotected, self.is_quiet) = (false, false),
             Inst::Store(..) | Inst::Copy { .. } | Inst::Zero { .. } => self.is_quiet = false,
             _ => {}
         }
     }
-
-    /// Whether a guard of `value` says nothing about anything fixed. The range analysis looks
-    /// through extensions and added constants, and those of a fixed value are fixed.
-    fn rests_on_a_turn(&self, mut value: Value) -> bool {
-        while let Inst::Unary(UnaryOp::SignExtend, inner) | Inst::Widen(inner) =
-            self.function[value]
-        {
-            value = inner;
-        }
-        let inner = self.function.split(BinaryOp::Add, value).map_or(value, |sum| sum.0);
-        !self.is_invariant(inner)
-    }
-}
-
-/// The only value that a guard vouches for, if that is known. A fixed index that is tested against
-/// a changing length stands on the right, and a slice's guards bear on all of its elements.
-fn subject(test: Test, kind: TrapKind) -> Option<Value> {
-    use TrapKind::{DivisionByZero, Index, NullPointer, UnsignedDivisionByZero};
-    let is_on_the_left = matches!(
-        (kind, test.cond),
-        (Index, Cond::LtU) | (NullPointer | DivisionByZero | UnsignedDivisionByZero, Cond::Ne)
-    );
-    is_on_the_left.then_some(test.lhs)
 }
 
 fn is_slow(inst: &Inst) -> bool {

@@ -27,7 +27,7 @@ pub fn run(function: &mut Function) -> bool {
     if headers.is_empty() {
         return false;
     }
-    let nest = exits::close(function, &nest, &headers);
+    let (nest, _) = exits::close(function, &nest, &headers);
     for (of, turns) in headers.iter().filter_map(|&header| nest.loop_at(header)).zip(turns) {
         let blocks = [nest.blocks(of), &exits::exits(function, &nest, of)].concat();
         let mut before = of.preheader;

@@ -36,7 +36,7 @@ pub fn run(function: &mut Function) -> bool {
     if headers.is_empty() {
         return false;
     }
-    let nest = exits::close(function, &nest, &headers);
+    let (nest, aliasing) = exits::close(function, &nest, &headers);
     for of in headers.iter().filter_map(|&header| nest.loop_at(header)) {
         Plan::new(function, &nest, &aliasing, of).apply(function, &nest, of);
     }
@@ -104,6 +104,8 @@ impl Plan {
                         Affine::new(&mut prologue, &shape, test.class),
                         prologue.extended(test.rhs),
                     );
+                    // A slice's own check may stay in the loop, and until then its length is any number.
+                    prologue.require_of(length, Cond::Ge, 0);
                     for end in [ends.first, ends.last] {
                         let reached = index.at(prologue.function, prologue.block, end);
                         prologue.require_that(reached, Cond::LtU, length);

@@ -1,8 +1,5 @@
 //! Drops the checks and branches that the ranges of integers decide, and cheapens arithmetic that
 //! cannot be negative or wrap.
-//!
-//! A guard teaches only about its left operand. `hoist::subject` relies on that to tell which loads
-//! owe their safety to a guard that stays in the loop.
 
 use dsvm_compiler::scalar::{BinaryOp, Class, Cond, UnaryOp};
 use foldhash::HashMap;

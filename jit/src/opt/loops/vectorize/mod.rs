@@ -35,7 +35,7 @@ pub fn run(function: &mut Function) -> bool {
     if headers.is_empty() {
         return false;
     }
-    let nest = exits::close(function, &nest, &headers);
+    let (nest, aliasing) = exits::close(function, &nest, &headers);
     for of in headers.iter().filter_map(|&header| nest.loop_at(header)) {
         if let Some(plan) = Plan::new(function, &nest, &aliasing, of) {
             vectorize(function, &nest, of, &plan);

@@ -181,7 +181,7 @@ async function create(name, base) {
     const setup = like ? drafts.load(like)?.setup ?? (await fetchFile(like)).setup : { inputs: {}, items };
     const comment = base ? `# Each formula here replaces the one of that name in ${base}, or is added to it.\n` : '';
     const source = kind === 'script' ? 'int main() {\n    print("Hello");\n    return 0;\n}\n' : comment;
-    drafts.save(name, { source, setup: { ...setup, base }, parent: 0, isEdited: true });
+    drafts.save(name, { source, setup: { ...setup, base: base ?? null }, parent: 0, isEdited: true });
   }
   await open(name);
 }

@@ -190,3 +190,14 @@ fn an_import_of_formulas_may_not_print() {
     let refused = server.try_to_publish("feed.dsf", "import 'loud.ds'\nscore = loud(ctr)", None);
     assert_refused(refused, 422, "print");
 }
+
+#[test]
+fn an_overlay_does_not_become_a_base_by_omission() {
+    let directory = folder(&[]);
+    let server = Server::start(&directory);
+    let draft = draft("feed-trial.dsf", "weight = 3", None);
+    let mut body = with(draft, json!({ "message": "a change", "parent": 0 }));
+    body["setup"].as_object_mut().unwrap().remove("base");
+    assert_refused(server.post("publish", body), 400, "looks like an overlay on feed.dsf");
+    server.publish("feed-trial.dsf", "weight = 3", None);
+}

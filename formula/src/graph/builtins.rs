@@ -14,6 +14,8 @@ pub enum Builtin {
     Clamp,
     Sigmoid,
     IsNan,
+    /// How the magnitude compares with infinity.
+    Magnitude(Cond),
     Missing,
     Default,
     Summary(Statistic),
@@ -26,7 +28,7 @@ pub enum Builtin {
 }
 
 /// Those that are not simply a [`MathFn`] of the same name.
-pub const NAMED: [(&str, Builtin); 20] = [
+pub const NAMED: [(&str, Builtin); 22] = [
     ("abs", Builtin::Unary(UnaryOp::AbsF64)),
     ("sqrt", Builtin::Unary(UnaryOp::SqrtF64)),
     ("ln", Builtin::Math(MathFn::Log)),
@@ -35,6 +37,8 @@ pub const NAMED: [(&str, Builtin); 20] = [
     ("clamp", Builtin::Clamp),
     ("sigmoid", Builtin::Sigmoid),
     ("isnan", Builtin::IsNan),
+    ("isinf", Builtin::Magnitude(Cond::Eq)),
+    ("isfinite", Builtin::Magnitude(Cond::Lt)),
     ("missing", Builtin::Missing),
     ("default", Builtin::Default),
     ("sum", Builtin::Summary(Statistic::Sum)),
@@ -104,6 +108,11 @@ impl Graph {
                 graph.arithmetic(BinaryOp::Div, one, sum)
             }),
             Builtin::IsNan => self.comparison(Cond::Ne, first, first),
+            Builtin::Magnitude(cond) => {
+                let (value, infinity) = (self.double(first), self.number(f64::INFINITY));
+                let size = self.unary(UnaryOp::AbsF64, value);
+                Term { value: self.compare(cond, size, infinity), sort: Sort::Condition, ..first }
+            }
             Builtin::Missing => self.present(first.missing, Sort::Condition),
             Builtin::Default => {
                 let mut candidates = self.unified(terms);

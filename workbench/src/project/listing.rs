@@ -110,7 +110,7 @@ fn preview(project: &Project, name: &str) -> Outcome<String> {
 }
 
 /// `feed-trial.dsf` and `feed/trial.dsf` are taken for overlays of `feed.dsf`.
-fn likely_base(name: &str, names: &[String]) -> Option<String> {
+pub fn likely_base(name: &str, names: &[String]) -> Option<String> {
     let (stem, _) = name.rsplit_once('.').filter(|it| it.1.eq_ignore_ascii_case("dsf"))?;
     let stems = stem.match_indices(['-', '/']).map(|(end, _)| &stem[..end]);
     let mut bases = stems.flat_map(|stem| ["dsf", "DSF"].map(|it| format!("{stem}.{it}")));

@@ -13,14 +13,14 @@ pub use self::history::{diff, versions};
 pub use self::hosts::{Hosts, hosts, report};
 use crate::Workbench;
 use crate::error::{Error, Outcome};
-use crate::project::{Draft, Imports, Kind};
+use crate::project::{Draft, Imports, Kind, likely_base};
 use crate::store::Version;
 use crate::trying::parse_formulas;
 
 const LONGEST_MESSAGE: usize = 2000;
 
 #[derive(Deserialize)]
-pub struct Publish {
+struct Publish {
     #[serde(flatten)]
     draft: Draft,
     message: String,
@@ -46,10 +46,18 @@ pub struct Added {
     version: u64,
 }
 
-pub fn publish(
-    workbench: &Workbench,
-    Publish { draft, message, parent }: Publish,
-) -> Outcome<Added> {
+pub fn publish(workbench: &Workbench, body: serde_json::Value) -> Outcome<Added> {
+    let Publish { draft, message, parent } =
+        Publish::deserialize(&body).map_err(|error| Error::Invalid(error.to_string()))?;
+    // What a name lies on can never change, so it is not settled by leaving something out.
+    if body["setup"].get("base").is_none()
+        && let Some(base) = likely_base(&draft.name, &workbench.project.folder.names())
+    {
+        return Err(Error::Invalid(format!(
+            "{} looks like an overlay on {base}; give that as the setup's `base`, or else null",
+            draft.name
+        )));
+    }
     let message = message.trim().to_owned();
     if !(1..=LONGEST_MESSAGE).contains(&message.len()) {
         return Err(Error::Invalid(format!(

@@ -57,7 +57,10 @@ impl Samples {
     /// Opens the items of `setup`, and reads no row yet. `sources` are what will be tried on them.
     pub fn open(project: &Project, setup: &Setup, sources: &[&Source]) -> Outcome<Samples> {
         let none = || {
-            Error::Refused("formulas need sample items: put a .csv or .jsonl file in the folder, and choose it".into())
+            Error::Refused(
+                "formulas need sample items: choose a .csv or .jsonl file of the folder as `items`"
+                    .into(),
+            )
         };
         let name = setup.items.as_ref().ok_or_else(none)?;
         Kind::Items.require(name)?;

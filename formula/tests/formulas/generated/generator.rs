@@ -257,7 +257,10 @@ impl Generator<'_> {
             3 if depth > 0 => Expr::Prefix('!', self.condition(inner).into()),
             4 if self.one_in(4) => Expr::Truth(self.rng.bool()),
             4 => self.number(inner),
-            5 => Expr::Builtin(self.pick(&["missing", "isnan"]), self.numbers(1, inner)),
+            5 => Expr::Builtin(
+                self.pick(&["missing", "isnan", "isinf", "isfinite"]),
+                self.numbers(1, inner),
+            ),
             6 => {
                 let count = self.rng.usize(..5);
                 Expr::In(self.number(inner).into(), self.numbers(count, inner.min(1)))

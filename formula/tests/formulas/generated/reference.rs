@@ -107,6 +107,12 @@ impl<'a> Reference<'a> {
             Expr::If { parts, .. } => self.class(expr).adopt(self.choice(parts, item)?),
             Expr::Builtin("missing", of) => Datum::truth(self.value(&of[0], item).is_none()),
             Expr::Builtin("isnan", of) => Datum::truth(self.value(&of[0], item)?.double().is_nan()),
+            Expr::Builtin("isinf", of) => {
+                Datum::truth(self.value(&of[0], item)?.double().is_infinite())
+            }
+            Expr::Builtin("isfinite", of) => {
+                Datum::truth(self.value(&of[0], item)?.double().is_finite())
+            }
             Expr::Builtin("default", all) => self.class(expr).adopt(self.first_usable(all, item)?),
             Expr::Builtin(name, arguments) => {
                 Datum::real(functions::of_item(name, &self.doubles(arguments, item)?))

@@ -98,7 +98,7 @@ impl Class {
             | Expr::Prefix(..)
             | Expr::Infix(..)
             | Expr::In(..)
-            | Expr::Builtin("missing" | "isnan", _)
+            | Expr::Builtin("missing" | "isnan" | "isinf" | "isfinite", _)
             | Expr::Probe { name: "probe_text", .. } => Class::Condition,
             Expr::If { parts, .. } => {
                 Class::common(parts.chunks(2).map(|pair| of(&pair[pair.len() - 1])).collect())

@@ -267,7 +267,9 @@ impl Writer<'_> {
         let bytes = self.module.function(callee).frame_bytes;
         let is_leaf = self.file.calls.callees[callee.index()].is_empty();
         if bytes > SMALL_FRAME || !(is_leaf || std::mem::take(&mut self.has_checked_stack)) {
-            self.statement(format!("DS_CHECK_STACK({bytes}, {});", self.pc.0));
+            let has_large_frame = self.function.frame_bytes > SMALL_FRAME;
+            let check = if has_large_frame { "DS_CHECK_STACK_BELOW" } else { "DS_CHECK_STACK" };
+            self.statement(format!("{check}({bytes}, {});", self.pc.0));
             self.has_checked_stack = true;
         }
     }

@@ -108,6 +108,8 @@ ds_trap(ds_vm *vm, uint64_t site, uint64_t first, uint64_t second, uint64_t thir
     if (DS_RARELY(ds_gtu_i64(end, length) || ds_gtu_i64(start, end))) \
         DS_TRAP(DS_SLICE, start, end, length, at, label)
 #define DS_CHECK_STACK(frame_bytes, at) DS_CHECK_CALL(ds_cannot_enter(vm, frame_bytes), at, failed)
+#define DS_CHECK_STACK_BELOW(frame_bytes, at) \
+    DS_CHECK_CALL(ds_cannot_enter_below(vm, frame_bytes), at, failed)
 #define DS_CHECK_CALL(has_failed, at, label) \
     if (DS_RARELY(has_failed)) { \
         ds_trap(vm, (uint64_t)SELF << 32 | (at) << 4 | DS_PROPAGATED, 0, 0, 0); \
@@ -118,6 +120,7 @@ ds_trap(ds_vm *vm, uint64_t site, uint64_t first, uint64_t second, uint64_t thir
 #define DS_POLL(at) \
     if (DS_RARELY(vm->stack_limit == UINTPTR_MAX)) DS_TRAP(DS_LOOP_CHECK, 0, 0, 0, at, failed)
 
+/* It may leave out the caller's own frame, which the compiler is free to make after the reading. */
 DS_HELPER int ds_cannot_enter(ds_vm *vm, uintptr_t frame_bytes) {
 #ifdef __x86_64__
     uintptr_t stack;
@@ -130,6 +133,11 @@ DS_HELPER int ds_cannot_enter(ds_vm *vm, uintptr_t frame_bytes) {
         return 1;
     }
     return 0;
+}
+
+/* For a caller whose frame is too large to leave out. A call comes only once that is made. */
+DS_UNUSED static DS_APART int ds_cannot_enter_below(ds_vm *vm, uintptr_t frame_bytes) {
+    return ds_cannot_enter(vm, frame_bytes);
 }
 
 /* Arithmetic, defined where C leaves it undefined. A `u` reads integers as unsigned. */

@@ -5,7 +5,6 @@
 //! alone.
 
 use dsvm_compiler::bytecode::{MemKind, Region};
-use dsvm_compiler::scalar::Class;
 use foldhash::HashSet;
 
 use super::place::{Place, Root};
@@ -97,9 +96,7 @@ impl Aliasing {
     pub fn may_ever_overlap(&self, function: &Function, a: &Place, b: &Place) -> bool {
         let may_meet = match (a.root, b.root) {
             (Root::Region(first), Root::Region(second)) if first != second => false,
-            (first, second) if first == second => {
-                extents_meet(a, b) && strides_meet(function, a, b)
-            }
+            (first, second) if first == second => extents_meet(a, b) && strides_meet(a, b),
             _ => [a, b].iter().all(|place| self.private_object(function, place).is_none()),
         };
         may_meet && types_agree(a, b)
@@ -126,17 +123,16 @@ fn extents_meet(a: &Place, b: &Place) -> bool {
 }
 
 /// Two fields of an array of structs are apart, whichever elements they belong to.
-fn strides_meet(function: &Function, a: &Place, b: &Place) -> bool {
-    let mut terms = a.terms.iter().chain(&b.terms);
-    let factors = terms.clone().map(|term| term.1.abs()).filter(|&it| it != 0);
+fn strides_meet(a: &Place, b: &Place) -> bool {
+    let terms = a.terms.iter().chain(&b.terms);
+    let factors = terms.map(|term| term.1.abs()).filter(|&it| it != 0);
     let Some(stride) =
         factors.clone().min().filter(|least| factors.clone().all(|it| it % least == 0))
     else {
         return true;
     };
-    // A 64-bit product may wrap and still be a valid index. It then keeps only its factors of two.
-    let may_wrap = terms.any(|term| function.class(term.0) == Class::I64);
-    let stride = if may_wrap { 1 << stride.trailing_zeros() } else { stride };
+    // A sum that wraps may still be a valid index. It then keeps only its factors of two.
+    let stride = if a.may_wrap || b.may_wrap { 1 << stride.trailing_zeros() } else { stride };
     let distance = (a.offset - b.offset).rem_euclid(stride);
     distance < b.size || stride - distance < a.size
 }

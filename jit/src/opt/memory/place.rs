@@ -30,6 +30,8 @@ pub struct Place {
     /// Unless it is a whole object.
     pub kind: Option<MemKind>,
     pub part: Part,
+    /// Whether the sum may differ from the address by other than a multiple of some factor.
+    pub may_wrap: bool,
 }
 
 impl Place {
@@ -83,6 +85,7 @@ impl Place {
             extent: 0..size,
             kind: None,
             part: at.part,
+            may_wrap: false,
         };
         for _ in 0..Place::DEEPEST {
             place.root = Root::Pointer(at.base);
@@ -139,13 +142,16 @@ impl Place {
                 self.add(function, lhs, factor, depth / 2);
                 self.add(function, rhs, factor, depth / 2);
             }
-            _ => self.add_term(value, factor),
+            _ => {
+                self.may_wrap = true;
+                self.add_term(value, factor);
+            }
         }
     }
 
     fn add_term(&mut self, value: Value, factor: i64) {
         match self.terms.iter_mut().find(|term| term.0 == value) {
-            Some(term) => term.1 += factor,
+            Some(term) => (term.1, self.may_wrap) = (term.1 + factor, true),
             None => self.terms.push((value, factor)),
         }
     }

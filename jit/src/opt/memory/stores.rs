@@ -63,9 +63,14 @@ fn remove_dead(
         if let Some(read) = Place::read_by(function, value) {
             overwritten.retain(|place| !aliasing.may_overlap(function, place, &read));
         }
-        // The host sees the memory that a failure leaves behind.
-        if matches!(function[value], Inst::Guard(..) | Inst::Poll(_) | Inst::Call(_)) {
-            overwritten.retain(|place| aliasing.private_object(function, place).is_some());
+        match function[value] {
+            // What is known of a later store's place holds only once its checks have passed.
+            Inst::Guard(..) => overwritten.clear(),
+            // The host sees the memory that a failure leaves behind.
+            Inst::Poll(_) | Inst::Call(_) => {
+                overwritten.retain(|place| aliasing.private_object(function, place).is_some());
+            }
+            _ => {}
         }
         true
     });

@@ -150,6 +150,10 @@ impl Tally {
         add("programs", 1);
         add("programs that caught a failure", reference.output.contains("caught").into());
         add("programs that trapped", reference.result.is_err().into());
+        if dialect == Dialect::Edge {
+            add("rounds that failed", starting("caught").count());
+            add("rounds that ended well", starting("end").count());
+        }
         if dialect == Dialect::Kernel {
             // The frames below a helper's are `main`, `play` and `kernel`.
             add("programs that trapped in a helper", (frames > 3).into());

@@ -1,10 +1,11 @@
 //! Makes well-typed programs that end, from a seed.
 //!
-//! This module makes the large programs, and `kernels` the small ones.
+//! This module makes the large programs, and `kernels` and `edges` the small ones.
 //!
 //! Every function shows all of its variables before it returns, so a wrong value anywhere is
 //! likely to reach the output, and many values are live at once.
 
+mod edges;
 mod expression;
 mod kernels;
 mod owned;
@@ -27,6 +28,8 @@ pub enum Dialect {
     DScript,
     /// Small ones that aim at the JIT's optimisations.
     Kernel,
+    /// Short ones whose checks often fail.
+    Edge,
 }
 
 impl Dialect {
@@ -35,6 +38,7 @@ impl Dialect {
         match seed % 20 {
             0 => Dialect::C,
             1 => Dialect::DScript,
+            2..=5 => Dialect::Edge,
             _ => Dialect::Kernel,
         }
     }
@@ -104,8 +108,10 @@ impl Steering {
 /// and keep the others.
 pub fn generate_steered(seed: u64, steering: &[u8]) -> String {
     let steering = Steering(Vec::from(steering).into_iter());
-    if Dialect::of(seed) == Dialect::Kernel {
-        return kernels::generate(seed, steering);
+    match Dialect::of(seed) {
+        Dialect::Kernel => return kernels::generate(seed, steering),
+        Dialect::Edge => return edges::generate(seed, steering),
+        Dialect::C | Dialect::DScript => {}
     }
     let mut random = Rng::with_seed(seed);
     let main = Function {

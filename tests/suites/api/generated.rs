@@ -55,6 +55,13 @@ fn the_tiers_agree_on_programs_that_aim_at_the_optimiser() {
 }
 
 #[test]
+fn the_tiers_agree_on_programs_whose_checks_often_fail() {
+    let per_hundred = compare(Dialect::Edge, 200);
+    assert!(per_hundred("rounds that failed") > 500);
+    assert!(per_hundred("rounds that ended well") > 500);
+}
+
+#[test]
 fn the_large_programs_use_every_opcode() {
     let engine = Tier::Interpreter.engine();
     let mut seen = HashSet::new();

@@ -132,8 +132,9 @@ fn timings_come_as_a_table_or_as_json() {
 #[test]
 fn the_manuals_commands_work() {
     let directory = TempDir::new().unwrap();
-    fs::write(directory.path().join("ranking.ds"), include_str!("../../../examples/ranking.ds"))
-        .unwrap();
+    let examples = directory.path().join("examples");
+    fs::create_dir(&examples).unwrap();
+    fs::write(examples.join("ranking.ds"), include_str!("../../../examples/ranking.ds")).unwrap();
     for page in
         [include_str!("../../../docs/deployment.md"), include_str!("../../../docs/debugging.md")]
     {

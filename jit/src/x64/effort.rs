@@ -1,40 +1,42 @@
 //! Refuses a function on which the register allocator would take out of proportion.
 
 use crate::Error;
-use crate::ir::{Function, Loop, Nest, Value};
+use crate::ir::{Block, Function, Nest, Value};
 
 /// The allocator's work grows with the blocks that each value lives through, summed over all values.
 /// This much takes it about a second.
 const MOST_LIVE_BLOCKS: usize = 10_000_000;
 
 pub fn check(function: &Function) -> Result<(), Error> {
-    let is_small = function.order.len() * function.value_count() <= MOST_LIVE_BLOCKS;
-    if is_small || live_blocks(function) <= MOST_LIVE_BLOCKS {
-        Ok(())
-    } else {
-        Err(Error::TooLarge)
+    if function.order.len() * function.value_count() <= MOST_LIVE_BLOCKS {
+        return Ok(());
     }
+    let nest = Nest::new(function);
+    let mut last_live: Vec<Option<Value>> = vec![None; function.block_count()];
+    let (mut live_blocks, mut waiting) = (0, Vec::new());
+    for (value, block) in uses_by_value(function) {
+        let Some(home) = nest.home(value) else { continue };
+        waiting.push(block);
+        while let Some(block) = waiting.pop() {
+            if block != home && last_live[block.index()].replace(value) != Some(value) {
+                live_blocks += 1;
+                waiting.extend(&nest.predecessors[block]);
+            }
+        }
+        if live_blocks > MOST_LIVE_BLOCKS {
+            return Err(Error::TooLarge);
+        }
+    }
+    Ok(())
 }
 
-/// Takes a value to live from its definition to its last use, or to the end of a loop that repeats
-/// that use.
-fn live_blocks(function: &Function) -> usize {
-    let (nest, positions) = (Nest::new(function), function.positions());
-    let mut lengths = vec![0; function.value_count()];
-    let mut open_loops: Vec<&Loop> = Vec::new();
-    for (position, &block) in function.order.iter().enumerate() {
-        while open_loops.pop_if(|open| open.positions.end <= position).is_some() {}
-        open_loops.extend(nest.loop_at(block));
-        let mut note_use = |value: Value| {
-            let Some(start) = nest.home(value).map(|home| positions[home.index()]) else { return };
-            let outermost = open_loops.partition_point(|open| open.positions.start <= start);
-            let end = open_loops.get(outermost).map_or(position, |open| open.positions.end);
-            lengths[value.index()] = lengths[value.index()].max(end - start);
-        };
-        for &value in &function[block].insts {
-            function[value].for_each_operand(&mut note_use);
-        }
-        function[block].terminator.for_each_operand(&mut note_use);
+fn uses_by_value(function: &Function) -> Vec<(Value, Block)> {
+    let mut uses = Vec::new();
+    for &block in &function.order {
+        let mut note = |operand| uses.push((operand, block));
+        function[block].insts.iter().for_each(|&it| function[it].for_each_operand(&mut note));
+        function[block].terminator.for_each_operand(&mut note);
     }
-    lengths.iter().sum()
+    uses.sort_by_key(|&(value, _)| value);
+    uses
 }

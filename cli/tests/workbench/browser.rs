@@ -216,3 +216,33 @@ fn a_conflict_keeps_both_changes_and_markup_stays_text() {
     sees_as_text("#editor", "3");
     assert_eq!(browser.errors(), Vec::<Value>::new());
 }
+
+#[test]
+#[ignore = "needs chromium and chromedriver"]
+fn a_field_appears_for_what_the_samples_do_not_say() {
+    let directory = folder(&[
+        ("feed.dsf", "score = 2 * ctr\n"),
+        ("items.csv", "id;ctr\n1;1,234\n2;-\n"),
+        ("request.json", "{"),
+    ]);
+    let server = Server::start(&directory);
+    let browser = Browser::start();
+    browser.go(&format!("{}/#token={}", server.url, server.token));
+    browser.sees("#notices", "request.json");
+    browser.sees("#reading", "--decimal");
+    browser.click("#reading option[value=comma]");
+    browser.sees("#reading", "--missing");
+    browser.type_in("#reading input", "-");
+    browser.sees("#ranking tbody", "2.468");
+    browser.screenshot("reading");
+
+    // A new tab has only the copy that all tabs share.
+    browser.write("score = 3 * ctr\n");
+    browser.evaluate("sessionStorage.clear()");
+    browser.reload();
+    browser.sees("#ranking tbody", "3.702");
+    browser.evaluate("import('./drafts.js').then((drafts) => drafts.discard('feed.dsf'))");
+    browser.reload();
+    browser.sees("textarea", "2 * ctr");
+    assert_eq!(browser.errors(), Vec::<Value>::new());
+}

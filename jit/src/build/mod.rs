@@ -6,6 +6,7 @@
 
 mod failure;
 mod flow;
+mod headers;
 mod inline;
 mod memory;
 mod registers;
@@ -101,6 +102,7 @@ pub fn build(module: &Verified, unit: Unit, options: Options) -> Result<ir::Func
         return Err(Error::TooLarge);
     }
     function.current_site = None;
+    headers::spread_marks(&mut function);
     Ok(function)
 }
 

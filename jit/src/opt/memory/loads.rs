@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use dsvm_compiler::bytecode::MemKind;
 use dsvm_compiler::scalar::UnaryOp;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::{Aliasing, Effect, Place};
 use crate::ir::{
@@ -23,8 +23,23 @@ const LARGEST_LOOP: usize = 1500;
 struct Known {
     place: Rc<Place>,
     kind: MemKind,
-    at: Address,
+    /// An address that is known to be valid, from which it could be loaded again.
+    at: Option<Address>,
     value: Value,
+}
+
+impl Known {
+    /// Keeps only what is also true of the same place on another path. The checks of each path vouch
+    /// for nothing on the other.
+    fn weaken(&mut self, other: &Known) {
+        self.at = self.at.filter(|_| self.at == other.at);
+        if self.place.part != other.place.part {
+            Rc::make_mut(&mut self.place).part = Part::Unknown;
+        }
+        if other.place.may_wrap && !self.place.may_wrap {
+            Rc::make_mut(&mut self.place).may_wrap = true;
+        }
+    }
 }
 
 struct Forwarding<'a> {
@@ -40,7 +55,6 @@ struct Forwarding<'a> {
 }
 
 pub fn run(function: &mut Function) {
-    spread_header_marks(function);
     let nest = Nest::new(function);
     let mut forwarding = Forwarding {
         nest: &nest,
@@ -60,26 +74,6 @@ pub fn run(function: &mut Function) {
             forwarding.visit(block, value);
         }
         forwarding.leave(block);
-    }
-}
-
-/// One load that is seen to be of a header says so for all others of that place.
-fn spread_header_marks(function: &mut Function) {
-    let loads = function.insts_of(&function.order).filter_map(|value| match function[value] {
-        Inst::Load(_, at) if at.index.is_none() => Some((value, at)),
-        _ => None,
-    });
-    let loads: Vec<_> = loads.collect();
-    let headers = loads.iter().filter(|(_, at)| at.part == Part::Header);
-    let headers: HashSet<_> = headers.map(|(_, at)| (at.base, at.offset)).collect();
-    for (value, _) in loads.iter().filter(|(_, at)| headers.contains(&(at.base, at.offset))) {
-        mark_as_header(function, *value);
-    }
-}
-
-fn mark_as_header(function: &mut Function, value: Value) {
-    if let Inst::Load(_, at) = &mut function[value] {
-        at.part = Part::Header;
     }
 }
 
@@ -108,7 +102,7 @@ impl Forwarding<'_> {
                     self.replacements.insert(value, self.known[at].value);
                     return self.known[at..].rotate_left(1);
                 }
-                self.remember(Known { place, kind, at, value });
+                self.remember(Known { place, kind, at: Some(at), value });
             }
             Inst::Store(kind, at, stored) => {
                 let place = Place::of_scalar(self.function, kind, at);
@@ -117,7 +111,7 @@ impl Forwarding<'_> {
                 }
                 self.forget(&Effect::Write(place.clone()));
                 let value = self.as_read_back(block, kind, stored);
-                self.remember(Known { place: Rc::new(place), kind, at, value });
+                self.remember(Known { place: Rc::new(place), kind, at: Some(at), value });
             }
             _ => Effect::of(self.function, value).iter().for_each(|effect| self.forget(effect)),
         }
@@ -143,6 +137,7 @@ impl Forwarding<'_> {
         self.known.retain_mut(|known| {
             let values = predecessors.iter().map(|from| {
                 let theirs = find(&self.at_end[from.index()], &known.place)?;
+                known.weaken(theirs);
                 (theirs.place.extent == known.place.extent).then_some(theirs.value)
             });
             let Some(values) = values.collect::<Option<Vec<_>>>() else { return false };
@@ -170,7 +165,9 @@ impl Forwarding<'_> {
                 .peekable();
             if changes.peek().is_some() {
                 let is_plain_store = |effect: &Effect| matches!(effect, Effect::Write(place) if place.is_same(&known.place));
-                if !changes.all(is_plain_store) || !self.is_available(known.at, of.preheader) {
+                if !changes.all(is_plain_store)
+                    || !known.at.is_some_and(|at| self.is_available(at, of.preheader))
+                {
                     continue;
                 }
                 self.function.arguments_mut(of.preheader).push(known.value);
@@ -196,7 +193,7 @@ impl Forwarding<'_> {
                     || self.aliasing.private_object(self.function, &place).is_some();
                 if is_wanted && find(&self.known, &place).is_none() {
                     let value = self.function.append(of.preheader, Inst::Load(kind, at));
-                    self.known.push(Known { place, kind, at, value });
+                    self.known.push(Known { place, kind, at: Some(at), value });
                 }
             }
         }
@@ -215,7 +212,10 @@ impl Forwarding<'_> {
             for carried in self.carried.get(&target).into_iter().flatten() {
                 let value = match find(&self.known, &carried.place) {
                     Some(known) => known.value,
-                    None => self.function.append(block, Inst::Load(carried.kind, carried.at)),
+                    None => {
+                        let at = carried.at.expect("only a place with an address is carried");
+                        self.function.append(block, Inst::Load(carried.kind, at))
+                    }
                 };
                 self.function.arguments_mut(block).push(value);
             }
@@ -275,6 +275,8 @@ mod tests {
     #[test]
     fn a_lists_elements_do_not_overlap_its_length() {
         let source = "void f(List<int> l) { for (int i = 0; i < len(l); i++) l[i] = i / 3; }";
+        assert_eq!((count_in_loops(source, "load"), count_in_loops(source, "guard")), (0, 0));
+        let source = "List<int> l; void f() { for (int i = 0; i < len(l); i++) l[i] = i / 3; }";
         assert_eq!((count_in_loops(source, "load"), count_in_loops(source, "guard")), (0, 0));
     }
 }

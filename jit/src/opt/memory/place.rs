@@ -106,6 +106,10 @@ impl Place {
             }
         }
         place.terms.sort();
+        // A named place may be loaded ahead of its check, and then be something else altogether.
+        if matches!(place.root, Root::Region(_)) && place.terms.is_empty() {
+            place.part = Part::Unknown;
+        }
         place
     }
 

@@ -5,7 +5,7 @@ use dsvm_compiler::limits::OBJECT_BYTES;
 use dsvm_compiler::scalar::{BinaryOp, Class, Cond, MathFn, UnaryOp};
 
 use super::numbering::Numbering;
-use crate::ir::{Address, Inst, Part, Test, Value};
+use crate::ir::{Address, Inst, Test, Value};
 
 pub enum Simplified {
     To(Value),
@@ -246,7 +246,6 @@ impl Numbering<'_> {
 
     /// Folds a constant index, and a base that is itself an address, into one addressing mode.
     fn address(&mut self, mut at: Address) -> Address {
-        let base = at.base;
         if let Some(index) = at.index.and_then(|index| self.function.bits(index))
             && let Some(moved) = at.moved((index << at.shift) as i64)
         {
@@ -260,12 +259,6 @@ impl Numbering<'_> {
                 (Some(_), None) => at = Address { offset: moved.offset, part: at.part, ..inner },
                 (Some(_), Some(_)) => {}
             }
-        }
-        // A constant index may be out of range, in code that never runs. Its address is then that of
-        // something else, which other loads must not take for a header.
-        let is_fixed = at.base != base || matches!(self.function[at.base], Inst::Region(..));
-        if at.part == Part::Header && at.index.is_none() && is_fixed {
-            at.part = Part::Unknown;
         }
         at
     }

@@ -160,8 +160,11 @@ impl<'s> Checker<'_, 's> {
     }
 
     pub fn text(&mut self, text: &[u8], span: Span) -> Expr {
-        let offset = self.program.data.len() as u32;
-        self.program.data.extend(text);
+        // A host's long constant may be named any number of times.
+        let offset = *self.text_offsets.entry(text.into()).or_insert_with(|| {
+            self.program.data.extend(text);
+            (self.program.data.len() - text.len()) as u32
+        });
         Expr::new(ExprKind::Text { offset, length: text.len() as u32 }, TypeId::STRING, span)
     }
 
@@ -318,7 +321,9 @@ impl<'s> Checker<'_, 's> {
             },
         };
         if !self.types.is_aggregate(value.ty) {
-            return value;
+            // It is a copy, so `(int){x}` is not the variable `x`.
+            let ty = value.ty;
+            return if matches!(value.kind, ExprKind::Read(_)) { value.retyped(ty) } else { value };
         }
         let ty = Qualified { ty: value.ty, is_const: base.is_const };
         Expr::read(Place::new(Root::Temporary(Box::new(value)), ty, span))

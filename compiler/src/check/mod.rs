@@ -50,7 +50,7 @@ use self::types::{TypeId, Types};
 use crate::bytecode::{FunctionId, Import, ImportId};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::host::Interface;
-use crate::service::ShapeId;
+use crate::service::{KeyPart, ShapeId};
 use crate::source::Span;
 use crate::syntax::ast::Item;
 
@@ -82,6 +82,8 @@ pub fn check<'a, 's>(
         instance: None,
         instance_ids: HashMap::default(),
         shape_ids: HashMap::default(),
+        keys: HashMap::default(),
+        text_offsets: HashMap::default(),
         orders: Vec::new(),
         global_values: Vec::new(),
         global_names: HashMap::default(),
@@ -109,6 +111,10 @@ struct Checker<'a, 's> {
     import_ids: HashMap<Import, ImportId>,
     body: Body,
     shape_ids: HashMap<TypeId, Option<ShapeId>>,
+    /// The parts of each type that has been used as a key, or why it cannot be one.
+    keys: HashMap<TypeId, Result<Vec<(u32, KeyPart)>, String>>,
+    /// Where each text lies in [`Program::data`].
+    text_offsets: HashMap<Box<[u8]>, u32>,
     library: &'a dyn Fn() -> &'a [Item<'s>],
     /// The library function that is being checked.
     instance: Option<Instance>,

@@ -182,14 +182,19 @@ impl<'s> Checker<'_, 's> {
     pub fn map_layout(&mut self, key: TypeId, value: TypeId, span: Span) -> Option<MapLayout> {
         let (key_layout, value_layout) =
             (self.value_layout(key, span)?, self.value_layout(value, span)?);
-        let mut key_parts = Vec::new();
-        if let Err(reason) = self.key_parts(key, 0, &mut key_parts) {
-            self.report(Diagnostic::error(
-                span,
-                format!("{} cannot be a key: {reason}", self.quote(key)),
-            ));
-            return None;
+        if !self.keys.contains_key(&key) {
+            let mut parts = Vec::new();
+            let verdict = self.key_parts(key, 0, &mut parts);
+            self.keys.insert(key, verdict.map(|()| parts));
         }
+        let key_parts = match self.keys[&key].clone() {
+            Ok(parts) => parts,
+            Err(reason) => {
+                let message = format!("{} cannot be a key: {reason}", self.quote(key));
+                self.report(Diagnostic::error(span, message));
+                return None;
+            }
+        };
         let tag_size = size_of::<u32>() as u32;
         let mut end = tag_size;
         let mut place = |layout: Layout| {

@@ -33,6 +33,20 @@ fn place_of_aggregate(value: Expr) -> Place {
 }
 
 impl Checker<'_, '_> {
+    /// `place`, for a use that may see later writes. The value of `c ? a : b` or of `a = b` is at
+    /// first only the address of an operand, so here it is copied.
+    fn lasting(&self, mut place: Place) -> Place {
+        if let Root::Temporary(value) = &mut place.root
+            && !matches!(value.kind, ExprKind::Call(..) | ExprKind::Aggregate { .. })
+            && self.types.layout(value.ty).is_some_and(|layout| !layout.is_hosts_own)
+        {
+            let (ty, span) = (value.ty, value.span);
+            let parts = vec![(0, std::mem::replace(&mut **value, Expr::error(span)))];
+            **value = Expr::new(ExprKind::Aggregate { parts, prepare: None }, ty, span);
+        }
+        place
+    }
+
     pub fn local_place(&self, local: LocalId, span: Span) -> Place {
         Place::new(Root::Local(local), Qualified::mutable(self.body.locals[local.index()].ty), span)
     }
@@ -92,7 +106,7 @@ impl Checker<'_, '_> {
                 if let Some(local) = place.as_local().filter(|_| !self.unevaluated) {
                     self.body.locals[local.index()].address_taken = true;
                 }
-                Expr::new(ExprKind::AddressOf(place), ty, span)
+                Expr::new(ExprKind::AddressOf(self.lasting(place)), ty, span)
             }
         }
     }
@@ -100,7 +114,7 @@ impl Checker<'_, '_> {
     /// An array as a span of all of it. Any other value stays as it is.
     pub fn decay(&mut self, value: Expr) -> Expr {
         let Type::Array(element, _) = self.types.get(value.ty) else { return value };
-        let (span, place) = (value.span, place_of_aggregate(value));
+        let (span, place) = (value.span, self.lasting(place_of_aggregate(value)));
         let ty = self.span_of(Qualified { ty: element, is_const: place.is_const }, span);
         Expr::new(ExprKind::SpanOf(place), ty, span)
     }
@@ -132,7 +146,9 @@ impl Checker<'_, '_> {
             self.types.get(base.ty),
             self.types.span_element(base.ty),
         ) {
-            (Type::Array(element, length), _) => (place_of_aggregate(base), element, Some(length)),
+            (Type::Array(element, length), _) => {
+                (self.lasting(place_of_aggregate(base)), element, Some(length))
+            }
             (Type::List(element), _) if self.value_layout(element, span).is_none() => {
                 return Expr::error(span);
             }

@@ -276,7 +276,8 @@ mod tests {
     fn a_lists_elements_do_not_overlap_its_length() {
         let source = "void f(List<int> l) { for (int i = 0; i < len(l); i++) l[i] = i / 3; }";
         assert_eq!((count_in_loops(source, "load"), count_in_loops(source, "guard")), (0, 0));
-        let source = "List<int> l; void f() { for (int i = 0; i < len(l); i++) l[i] = i / 3; }";
+        let source = "struct S { List<int> l; };
+            void f(S *s) { for (int i = 0; i < len(s->l); i++) s->l[i] = i / 3; }";
         assert_eq!((count_in_loops(source, "load"), count_in_loops(source, "guard")), (0, 0));
     }
 }

@@ -160,9 +160,11 @@ impl Place {
         }
     }
 
-    /// How many bytes after `other` it starts, if that is a constant.
+    /// How many bytes after `other` it starts, if that is a constant. An offset is right only
+    /// modulo 2^32, so a large distance could really be none.
     pub fn distance_from(&self, other: &Place) -> Option<i64> {
-        (self.root == other.root && self.terms == other.terms).then_some(self.offset - other.offset)
+        let distance = i32::try_from(self.offset - other.offset).ok()?;
+        (self.root == other.root && self.terms == other.terms).then_some(distance.into())
     }
 
     /// Whether both are the same scalar, read the same way.

@@ -6,7 +6,7 @@ mod scripts;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use clap::Parser;
 
@@ -62,6 +62,16 @@ fn soak<T>(meanwhile: impl FnOnce(&Calling, &Scoring) -> T) -> T {
     })
 }
 
+/// The footprint once the threads have had time to end. Neither a scope nor a dropped program waits
+/// for that: a compilation that is under way is finished first.
+fn settled([.., threads]: Footprint) -> Footprint {
+    let start = Instant::now();
+    while footprint()[2] > threads && start.elapsed() < Duration::from_secs(5) {
+        thread::sleep(Duration::from_millis(10));
+    }
+    footprint()
+}
+
 fn main() {
     let pause = Arguments::parse().duration / PERIODS / LOOKS_IN_A_PERIOD;
     let before = footprint();
@@ -80,7 +90,7 @@ fn main() {
         println!("{:?}\n{:?}", calling.counts, scoring.experiments.counters());
         peaks
     });
-    let after = footprint();
+    let after = settled(before);
     println!("KiB, mappings and threads before: {before:?}, and after: {after:?}");
     let (early, late) = peaks.split_at(peaks.len() / 2);
     for (at, what) in ["memory", "mappings", "threads"].into_iter().enumerate() {

@@ -1,11 +1,7 @@
 //! Cuts a file into batches.
 
-use std::collections::HashSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
-
-use crate::Failure;
-use crate::file::{Items, Row, quoted};
-use crate::suggest::suggestion;
+use crate::file::{Items, Row};
+use crate::{Failure, Requests};
 
 /// Few enough to stay in the processor's cache.
 const CHUNK_ROWS: usize = 1024;
@@ -16,49 +12,6 @@ pub enum Split {
     Anywhere,
     /// Only with its request, which is the whole file if there are no ids.
     BetweenRequests,
-}
-
-/// The column of request ids.
-pub struct Requests {
-    column: usize,
-    /// The id of the latest row.
-    current: Vec<u8>,
-    /// A hash of each id so far, if an id that came back would make the results wrong.
-    seen: Option<HashSet<u64>>,
-}
-
-impl Requests {
-    pub fn new(items: &Items, name: &str, must_be_together: bool) -> Result<Requests, Failure> {
-        let column = items.header.find(name, |_| false).map_err(|it| items.refuse(it))?;
-        let column = column.ok_or_else(|| {
-            let help = suggestion(name, items.header.names.iter().map(String::as_str));
-            items.refuse(format!("there is no column `{name}` for --request-id{help}"))
-        })?;
-        Ok(Requests { column, current: Vec::new(), seen: must_be_together.then(HashSet::new) })
-    }
-
-    /// Whether `row` is the first of a request.
-    fn advance(&mut self, row: &Row) -> Result<bool, String> {
-        let id = row.cells[self.column].trim_ascii();
-        if id.is_empty() {
-            return Err(format!("{} has no request id", row.place));
-        }
-        if id == self.current {
-            return Ok(false);
-        }
-        id.clone_into(&mut self.current);
-        let mut hasher = DefaultHasher::new();
-        id.hash(&mut hasher);
-        if self.seen.as_mut().is_some_and(|seen| !seen.insert(hasher.finish())) {
-            return Err(format!(
-                "{}: request {} comes back after other requests, so its earlier rows were ranked \
-                 without this one; sort the file by request id",
-                row.place,
-                quoted(id)
-            ));
-        }
-        Ok(true)
-    }
 }
 
 pub struct Batches {

@@ -9,14 +9,16 @@ mod batches;
 mod column;
 mod file;
 mod inputs;
+mod requests;
 pub mod settings;
 mod suggest;
 
 use dsvm_formula::ScoreError;
 
-pub use self::batches::{Batches, Requests, Split};
+pub use self::batches::{Batches, Split};
 pub use self::file::{Cell, Decimal, Header, Items, Place, Row, decoded};
 pub use self::inputs::{Inputs, Reading};
+pub use self::requests::Requests;
 pub use self::suggest::near_miss;
 
 /// Why items cannot be scored.

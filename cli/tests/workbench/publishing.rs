@@ -167,7 +167,7 @@ fn a_formula_that_has_lost_its_use_does_not_become_the_score() {
     let directory = folder(&[]);
     let server = Server::start(&directory);
     server.publish("feed.dsf", BASE, None);
-    let stray = server.try_to_publish("feed.dsf", "weight = 2\nscore = ctr", None);
+    let stray = server.try_to_publish("feed.dsf", "weight = 2\ntotal = ctr", None);
     assert_refused(stray, 422, "would rank by `weight` in place of `score`");
     server.publish("feed.dsf", "score = ctr\nweight = 2", None);
 }

@@ -49,7 +49,7 @@ impl<'a> Scores<'a> {
         self.outputs().find(|output| output.name == name)
     }
 
-    /// The first output, which is often the only one.
+    /// The first output. It is the one that [ranks](crate::Source::ranked_by), if any does.
     pub fn first(&self) -> Output<'_> {
         self.outputs().next().expect("formulas with no output are refused")
     }
@@ -83,6 +83,12 @@ impl<'a> Output<'a> {
     /// If the batch has no such item.
     pub fn get(&self, item: usize) -> Option<f64> {
         Some(self.values[item]).filter(|_| self.missing.is_none_or(|missing| !missing[item]))
+    }
+
+    /// The items whose value is missing.
+    pub fn missing_items(&self) -> impl Iterator<Item = usize> + use<'a> {
+        let flags = self.missing.unwrap_or_default();
+        (0..flags.len()).filter(move |&item| flags[item])
     }
 
     /// The items whose value is infinite or NaN, the missing aside.

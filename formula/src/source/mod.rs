@@ -13,6 +13,7 @@ use dsvm_compiler::source::{SourceMap, Span};
 use foldhash::HashMap;
 
 pub(crate) use self::functions::{Functions, Signature};
+use self::order::Outputs;
 pub use self::usage::{Need, Usage};
 use crate::limits;
 use crate::syntax::{self, Expr, ExprKind, Formula, Syntax};
@@ -44,6 +45,8 @@ pub(crate) struct Parsed {
     /// How many of the formulas are the base's. They come first.
     pub base_count: usize,
     pub outputs: Vec<FormulaId>,
+    /// Whether the first output is known to be the one that ranks.
+    pub first_output_ranks: bool,
     /// What the outputs need, each after those that it uses.
     pub needed: Vec<FormulaId>,
     pub functions: Functions,
@@ -62,23 +65,23 @@ impl Source {
     /// Formulas may call the functions that `engine` has registered, and import the scripts that its
     /// resolver finds. They run by its settings.
     pub fn parse(engine: &Engine, name: &str, text: &str) -> Result<Source, Diagnostics> {
-        Parsed::read(Arc::new(engine.clone()), &[(name, text)], None)
+        Parsed::read(Arc::new(engine.clone()), &[(name, text)], Outputs::Default)
     }
 
-    /// The base with the definitions of `text` in place of its own. The outputs stay the same.
+    /// The base with the definitions of `text` in place of its own. The outputs stay the same, and
+    /// they must use all of `text`.
     pub fn with_overlay(&self, name: &str, text: &str) -> Result<Source, Diagnostics> {
         let base = &self.0.files.files()[0];
-        let outputs: Vec<_> = self.outputs().collect();
         let texts = [(base.name(), base.text()), (name, text)];
-        let overlaid = Parsed::read(Arc::clone(&self.0.engine), &texts, Some(&outputs))?;
-        overlaid.0.refuse_idle_overlay().map(|()| overlaid)
+        Parsed::read(Arc::clone(&self.0.engine), &texts, Outputs::SameAs(self))
     }
 
-    /// The same formulas with other outputs than those that nothing uses.
+    /// The same formulas with other outputs, of which the first ranks. They must use all of an
+    /// overlay.
     pub fn with_outputs(&self, outputs: &[&str]) -> Result<Source, Diagnostics> {
         let files: Vec<_> =
             self.0.files.files().iter().map(|file| (file.name(), file.text())).collect();
-        Parsed::read(Arc::clone(&self.0.engine), &files, Some(outputs))
+        Parsed::read(Arc::clone(&self.0.engine), &files, Outputs::Named(outputs))
     }
 
     /// The name of the overlay, or of the base if there is none.
@@ -86,9 +89,17 @@ impl Source {
         self.0.files.files().last().map_or("", |file| file.name())
     }
 
-    /// The names of the outputs.
+    /// The names of the outputs: those that the caller named, or else `score`, if there is such a
+    /// formula, and then each formula that no other uses.
     pub fn outputs(&self) -> impl ExactSizeIterator<Item = &str> {
         self.0.outputs.iter().map(|&id| &*self.0.formula(id).name)
+    }
+
+    /// The output that ranks the items, which is always the first: the first that the caller named,
+    /// or else `score`, or else the only one. Among several others there is none, until the caller
+    /// [chooses](Source::with_outputs).
+    pub fn ranked_by(&self) -> Option<&str> {
+        self.outputs().next().filter(|_| self.0.first_output_ranks)
     }
 
     /// The formulas that the outputs need, each after those that it uses.
@@ -143,7 +154,7 @@ impl Parsed {
     fn read(
         engine: Arc<Engine>,
         texts: &[(&str, &str)],
-        outputs: Option<&[&str]>,
+        outputs: Outputs<'_>,
     ) -> Result<Source, Diagnostics> {
         let (mut files, mut syntax) = (SourceMap::default(), Syntax::default());
         let (mut errors, mut counts) = (diagnostic::Diagnostics::default(), Vec::new());
@@ -167,11 +178,13 @@ impl Parsed {
             ids: HashMap::default(),
             base_count: counts[0],
             outputs: Vec::new(),
+            first_output_ranks: false,
             needed: Vec::new(),
             functions: Functions::default(),
         };
         parsed.refuse_if_any(errors)?;
         parsed.arrange(outputs)?;
+        parsed.refuse_idle_overlay()?;
         parsed.functions = Functions::find(&parsed)?;
         Ok(Source(Arc::new(parsed)))
     }

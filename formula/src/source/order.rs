@@ -5,10 +5,21 @@ use dsvm_compiler::did_you_mean;
 use dsvm_compiler::source::Span;
 use foldhash::HashSet;
 
-use super::{FormulaId, Parsed};
+use super::{FormulaId, Parsed, Source};
+
+/// The formula that ranks the items, unless the caller names the outputs.
+const SCORE: &str = "score";
 
 /// A longer cycle is shown by its two ends.
 const LONGEST_CYCLE: usize = 12;
+
+/// How the outputs are chosen.
+#[derive(Clone, Copy)]
+pub enum Outputs<'a> {
+    Default,
+    Named(&'a [&'a str]),
+    SameAs(&'a Source),
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Visit {
@@ -19,13 +30,21 @@ enum Visit {
 }
 
 impl Parsed {
-    pub(super) fn arrange(&mut self, outputs: Option<&[&str]>) -> Result<(), dsvm::Diagnostics> {
+    pub(super) fn arrange(&mut self, outputs: Outputs<'_>) -> Result<(), dsvm::Diagnostics> {
         let mut errors = Diagnostics::default();
         self.define_names(&mut errors);
         self.in_order(self.in_force(), &mut errors);
-        self.outputs = match outputs {
-            Some(names) => self.named_outputs(names, &mut errors),
-            None => self.unused(),
+        (self.outputs, self.first_output_ranks) = match outputs {
+            Outputs::Default => {
+                let outputs = self.default_outputs();
+                let has_one_to_rank = outputs.len() == 1 || self.ids.contains_key(SCORE);
+                (outputs, has_one_to_rank)
+            }
+            Outputs::Named(names) => (self.named_outputs(names, &mut errors), true),
+            Outputs::SameAs(base) => {
+                let names: Vec<_> = base.outputs().collect();
+                (self.named_outputs(&names, &mut errors), base.0.first_output_ranks)
+            }
         };
         self.refuse_if_any(std::mem::take(&mut errors))?;
 
@@ -58,10 +77,13 @@ impl Parsed {
         self.names_in(id).filter_map(|(name, span)| Some((*self.ids.get(name)?, span)))
     }
 
-    fn unused(&self) -> Vec<FormulaId> {
+    /// `score` is one even if another formula uses it, or a line for debugging would displace it.
+    fn default_outputs(&self) -> Vec<FormulaId> {
         let used: HashSet<_> =
             self.in_force().flat_map(|id| self.uses(id)).map(|(used, _)| used).collect();
-        self.in_force().filter(|id| !used.contains(id)).collect()
+        let score = self.ids.get(SCORE).copied();
+        let unused = self.in_force().filter(|id| !used.contains(id) && Some(*id) != score);
+        score.into_iter().chain(unused).collect()
     }
 
     fn named_outputs(&self, names: &[&str], errors: &mut Diagnostics) -> Vec<FormulaId> {

@@ -1,20 +1,33 @@
 //! What a new version does to the scores and the order of sample items.
 
 use std::cmp::Reverse;
+use std::iter::Sum;
 
 use crate::Output;
 
-/// How one output differs between two versions, over one batch.
-#[derive(Clone, Debug, PartialEq)]
+/// How one output differs between two versions.
+///
+/// Items compete only within their request. For a log of many requests, score each as a batch,
+/// take the effect [`between`](Effect::between) its two scorings, and [`sum`](Iterator::sum) those.
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Effect {
+    /// How many requests there are.
+    pub requests: usize,
+    /// How many of them have another best item.
+    pub changed_winners: usize,
     /// How many items there are.
     pub items: usize,
     /// How many have another score.
     pub changed: usize,
-    /// Those that have another rank, the furthest move first.
+    /// How many scores are missing, in the old version and in the new.
+    pub missing: [usize; 2],
+    /// How many are NaN or infinite, in the old version and in the new.
+    pub non_finite: [usize; 2],
+    /// The items that have another rank in their request, the furthest move first.
     pub moves: Vec<RankMove>,
-    /// How many of the best were compared: as many as were asked for, or all.
+    /// How many of the best items were compared, in all: of each request as many as were asked for,
+    /// or all that it has.
     pub top: usize,
     /// How many items are among those in both versions.
     pub top_overlap: usize,
@@ -24,7 +37,7 @@ pub struct Effect {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct RankMove {
-    /// Its position in the batch.
+    /// Its position in the batch. In a sum, the batches count as if laid end to end.
     pub item: usize,
     /// Its old rank and its new one, where 1 is the best.
     pub ranks: [usize; 2],
@@ -33,7 +46,7 @@ pub struct RankMove {
 }
 
 impl Effect {
-    /// Compares two scorings of one batch, and their `top` best items.
+    /// Compares two scorings of one request, and their `top` best items.
     ///
     /// # Panics
     /// If they are of different lengths.
@@ -52,8 +65,12 @@ impl Effect {
         let moved = ranks.iter().enumerate().filter(|(_, [old, new])| old != new);
         let mut moves: Vec<_> =
             moved.map(|(item, &ranks)| RankMove { item, ranks, scores: scores(item) }).collect();
-        moves.sort_by_key(|it| Reverse(it.ranks[0].abs_diff(it.ranks[1])));
+        sort_furthest_first(&mut moves);
         Effect {
+            requests: 1,
+            changed_winners: moves.iter().filter(|it| it.ranks[0] == 1).count(),
+            missing: [old, new].map(|output| output.missing_items().count()),
+            non_finite: [old, new].map(|output| output.non_finite().count()),
             items,
             changed: (0..items).filter(has_changed).count(),
             moves,
@@ -61,4 +78,30 @@ impl Effect {
             top_overlap: ranks.iter().filter(|[old, new]| *old.max(new) <= top).count(),
         }
     }
+}
+
+impl Sum for Effect {
+    fn sum<I: Iterator<Item = Effect>>(effects: I) -> Effect {
+        let mut total = Effect::default();
+        for effect in effects {
+            let renumbered = |it: RankMove| RankMove { item: total.items + it.item, ..it };
+            total.moves.extend(effect.moves.into_iter().map(renumbered));
+            total.requests += effect.requests;
+            total.changed_winners += effect.changed_winners;
+            total.items += effect.items;
+            total.changed += effect.changed;
+            total.top += effect.top;
+            total.top_overlap += effect.top_overlap;
+            for version in 0..2 {
+                total.missing[version] += effect.missing[version];
+                total.non_finite[version] += effect.non_finite[version];
+            }
+        }
+        sort_furthest_first(&mut total.moves);
+        total
+    }
+}
+
+fn sort_furthest_first(moves: &mut [RankMove]) {
+    moves.sort_by_key(|it| Reverse(it.ranks[0].abs_diff(it.ranks[1])));
 }

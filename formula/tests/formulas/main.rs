@@ -7,6 +7,7 @@ mod experiments;
 mod generated;
 mod hostile;
 mod language;
+mod outputs;
 mod samples;
 mod sizes;
 mod support;

@@ -134,6 +134,29 @@ fn a_diff_by_effect() {
 }
 
 #[test]
+fn the_effects_on_requests_add_up() {
+    let [base, overlay] = base_and_overlay();
+    let [mut first, mut second] = [Scorer::new(), Scorer::new()];
+    let requests = [
+        (&[1.0, 2.0][..], &[false, true][..]),
+        (&[9.0, 3.0, 1.0], &[false; 3]),
+        (&[f64::INFINITY], &[false]),
+    ];
+    let effects = requests.iter().map(|&(x, missing)| {
+        let inputs = [("x", Value::from(x).with_missing(missing))];
+        let batch = Batch::new(x.len(), &inputs);
+        let (old, new) = (first.score(&base, &batch), second.score(&overlay, &batch));
+        Effect::between(old.unwrap().first(), new.unwrap().first(), 1)
+    });
+    let effect: Effect = effects.sum();
+    assert_eq!([effect.requests, effect.changed_winners, effect.items], [3, 1, 6]);
+    assert_eq!([effect.changed, effect.top, effect.top_overlap], [2, 3, 2]);
+    assert_eq!([effect.missing, effect.non_finite], [[1, 1], [1, 0]]);
+    let moves: Vec<_> = effect.moves.iter().map(|it| (it.item, it.ranks)).collect();
+    assert_eq!(moves, [(2, [1, 3]), (3, [2, 1]), (4, [3, 2])]);
+}
+
+#[test]
 fn the_graph_is_drawn() {
     assert_eq!(
         base_and_overlay()[1].source().to_dot(),

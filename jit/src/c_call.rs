@@ -18,30 +18,6 @@ pub unsafe fn call_c(
     code: CodeAddress,
     arguments: impl Iterator<Item = (bool, u64)> + Clone,
 ) -> (u64, f64) {
-    /// Too large for registers, so it is laid on the stack just as further arguments would be.
-    #[repr(C)]
-    struct OnStack([u64; STACK_WORDS]);
-    #[repr(C)]
-    struct Results(u64, f64);
-    /// By System V, this passes a superset of what any function with few enough arguments takes.
-    type Widest = unsafe extern "C" fn(
-        u64,
-        u64,
-        u64,
-        u64,
-        u64,
-        u64,
-        f64,
-        f64,
-        f64,
-        f64,
-        f64,
-        f64,
-        f64,
-        f64,
-        OnStack,
-    ) -> Results;
-
     let (mut i, mut f, mut stack) =
         ([0; INTEGER_ARGUMENTS], [0.0; FLOAT_ARGUMENTS], [0; STACK_WORDS]);
     let classes =
@@ -55,26 +31,59 @@ pub unsafe fn call_c(
     }
     // SAFETY: the caller vouches for the function and the convention, under which it ignores the
     // arguments that it does not take.
-    let Results(integer, float) = unsafe {
-        let function =
-            std::mem::transmute::<*const (), Widest>(std::ptr::with_exposed_provenance(code.0));
-        function(
-            i[0],
-            i[1],
-            i[2],
-            i[3],
-            i[4],
-            i[5],
-            f[0],
-            f[1],
-            f[2],
-            f[3],
-            f[4],
-            f[5],
-            f[6],
-            f[7],
-            OnStack(stack),
-        )
-    };
+    let Results(integer, float) = unsafe { call_with(&i, &f, &stack, code.0) };
     (integer, float)
+}
+
+/// Comes back in `rax` and `xmm0`.
+#[repr(C)]
+struct Results(u64, f64);
+
+// With the saved frame pointer, this keeps the stack aligned to 16 bytes.
+const _: () = assert!(STACK_WORDS.is_multiple_of(2));
+
+/// Rust defines a call only through the callee's own signature, so this one is made in assembly.
+#[cfg(all(target_arch = "x86_64", unix))]
+#[unsafe(naked)]
+unsafe extern "sysv64" fn call_with(
+    integers: &[u64; INTEGER_ARGUMENTS],
+    floats: &[f64; FLOAT_ARGUMENTS],
+    stack: &[u64; STACK_WORDS],
+    code: usize,
+) -> Results {
+    std::arch::naked_asm!(
+        ".cfi_startproc",
+        "push rbp",
+        ".cfi_def_cfa_offset 16",
+        ".cfi_offset rbp, -16",
+        "mov rbp, rsp",
+        ".cfi_def_cfa_register rbp",
+        "mov r11, rcx",
+        "mov ecx, {stack_words}",
+        "2:",
+        "push qword ptr [rdx + 8 * rcx - 8]",
+        "dec ecx",
+        "jnz 2b",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
+        r"movq xmm\n, [rsi + 8 * \n]",
+        ".endr",
+        "mov r9, [rdi + 40]",
+        "mov r8, [rdi + 32]",
+        "mov rcx, [rdi + 24]",
+        "mov rdx, [rdi + 16]",
+        "mov rsi, [rdi + 8]",
+        "mov rdi, [rdi]",
+        "call r11",
+        "leave",
+        ".cfi_def_cfa rsp, 8",
+        ".cfi_restore rbp",
+        "ret",
+        ".cfi_endproc",
+        stack_words = const STACK_WORDS,
+    )
+}
+
+#[cfg(not(all(target_arch = "x86_64", unix)))]
+unsafe fn call_with(_: &[u64], _: &[f64], _: &[u64], _: usize) -> Results {
+    unreachable!("`IS_SYSTEM_V` is false on this platform")
 }

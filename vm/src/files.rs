@@ -18,8 +18,10 @@ pub struct Files {
 
 impl Files {
     /// Allows only files inside `directory`, wherever `..` or a symbolic link may lead.
+    /// If `directory` is itself a link, each import follows it anew.
     pub fn under(directory: impl AsRef<Path>) -> io::Result<Files> {
-        Ok(Files { root: Some(directory.as_ref().canonicalize()?) })
+        directory.as_ref().canonicalize()?;
+        Ok(Files { root: Some(std::path::absolute(directory)?) })
     }
 
     /// Allows any file. Error messages quote the source, so a script can then make the compiler
@@ -32,7 +34,8 @@ impl Files {
 impl Resolver for Files {
     fn resolve(&self, importer: &str, path: &str) -> io::Result<String> {
         let found = Path::new(importer).with_file_name("").join(path).canonicalize()?;
-        if self.root.as_ref().is_some_and(|root| !found.starts_with(root)) {
+        let root = self.root.as_deref().map(Path::canonicalize).transpose()?;
+        if root.is_some_and(|root| !found.starts_with(root)) {
             return Err(io::Error::other(
                 "it is outside the directory that scripts may import from",
             ));

@@ -5,10 +5,10 @@ set(DSVM_LIBRARY_DIR "${DSVM_ROOT}/target/release" CACHE PATH "Where cargo put l
 find_library(DSVM_LIBRARY libdsvm.a PATHS "${DSVM_LIBRARY_DIR}" NO_DEFAULT_PATH REQUIRED)
 find_package(Threads REQUIRED)
 
-add_library(dsvm STATIC IMPORTED)
-set_target_properties(dsvm PROPERTIES IMPORTED_LOCATION "${DSVM_LIBRARY}")
+add_library(dsvm INTERFACE IMPORTED)
 target_include_directories(dsvm INTERFACE "${DSVM_ROOT}/capi/include")
-target_link_libraries(dsvm INTERFACE Threads::Threads ${CMAKE_DL_LIBS} m)
+# The archive holds Rust's own `sqrt`, `cbrt` and others. With libm first, the host keeps libm's.
+target_link_libraries(dsvm INTERFACE -lm "${DSVM_LIBRARY}" Threads::Threads ${CMAKE_DL_LIBS} m)
 
 # Compiles `script` ahead of time against the bindings in `host`, a .dsi file, and links it into
 # `target` as `extern const dsvm_aot_code name;`.

@@ -47,7 +47,9 @@ impl Executable {
         command.current_dir(REPOSITORY).args([standard, "-g", "-Icapi/include", source]);
         command.args(["-Wall", "-Wextra", "-Wpedantic", "-Werror", "-pthread"]);
         match linking {
-            Linking::Static => command.arg(LIBRARIES.join("libdsvm.a")).args(["-ldl", "-lm"]),
+            Linking::Static => {
+                command.arg("-lm").arg(LIBRARIES.join("libdsvm.a")).args(["-ldl", "-lm"])
+            }
             Linking::Shared => command.arg(LIBRARIES.join("libdsvm.so")),
         };
         run(command.arg("-o").arg(executable.path()));

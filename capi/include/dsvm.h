@@ -585,10 +585,11 @@ dsvm_error *dsvm_instance_clear_deadline(const dsvm_instance *instance);
 // Makes a handle that stops this instance's calls.
 dsvm_error *dsvm_instance_stop_handle(const dsvm_instance *instance, dsvm_stop_handle **out);
 
-// Makes the running call fail with `DSVM_KIND_STOPPED`, or the next one if none is running.
+// Makes the running call fail with `DSVM_KIND_STOPPED`. A request that comes too late for its call
+// does not reach the next. If no call has begun since the handle was made, it waits for the first.
 dsvm_error *dsvm_stop_handle_stop(const dsvm_stop_handle *handle);
 
-// Withdraws a request that has not stopped a call yet.
+// Withdraws a request that is waiting for a call to begin.
 dsvm_error *dsvm_stop_handle_withdraw(const dsvm_stop_handle *handle);
 
 // Frees a stop handle.

@@ -6,15 +6,18 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 use std::sync::{Mutex, MutexGuard, TryLockError};
 
+use dsvm::foreign::in_default_float_mode;
+
 use crate::error::{Error, Kind, Result};
 
-/// Runs the body of an exported function.
+/// Runs the body of an exported function, in the floating-point mode that Rust assumes.
 pub fn guard(body: impl FnOnce() -> Result<()>) -> Option<Box<Error>> {
-    let outcome = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
-        let formatted = panic.downcast_ref::<String>().map(String::as_str);
-        let message = formatted.or(panic.downcast_ref::<&str>().copied());
-        Err(Error::new(Kind::Internal, message.unwrap_or("dsvm panicked")))
-    });
+    let outcome =
+        in_default_float_mode(|| catch_unwind(AssertUnwindSafe(body))).unwrap_or_else(|panic| {
+            let formatted = panic.downcast_ref::<String>().map(String::as_str);
+            let message = formatted.or(panic.downcast_ref::<&str>().copied());
+            Err(Error::new(Kind::Internal, message.unwrap_or("dsvm panicked")))
+        });
     outcome.err()
 }
 

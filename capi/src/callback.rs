@@ -5,6 +5,7 @@ use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 use std::ptr;
 
+use dsvm::foreign::in_host_float_mode;
 use dsvm_compiler::host::{HostSignature, HostType};
 use smallvec::SmallVec;
 
@@ -74,7 +75,8 @@ pub unsafe extern "C" fn dsvm_engine_add_callback(
             let (caller, arguments) = (Caller::new(script), arguments_in(registers, &params));
             let mut result = Value::from_registers(&[]);
             // SAFETY: these are the arguments that the host registered it for.
-            let failure = unsafe { callback(data.get(), &caller, arguments.as_ptr(), &mut result) };
+            let call = || unsafe { callback(data.get(), &caller, arguments.as_ptr(), &mut result) };
+            let failure = in_host_float_mode(call);
             if let Some(error) = failure {
                 return Err(error.for_script());
             }

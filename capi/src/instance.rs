@@ -98,13 +98,14 @@ pub extern "C" fn dsvm_instance_stop_handle(
     create(out, || Ok(StopHandle(idle(instance)?.stop_handle())))
 }
 
-/// Makes the running call fail with `DSVM_KIND_STOPPED`, or the next one if none is running.
+/// Makes the running call fail with `DSVM_KIND_STOPPED`. A request that comes too late for its call
+/// does not reach the next. If no call has begun since the handle was made, it waits for the first.
 #[unsafe(no_mangle)]
 pub extern "C" fn dsvm_stop_handle_stop(handle: Option<&StopHandle>) -> Option<Box<Error>> {
     guard(|| required(handle, "handle").map(|handle| handle.0.stop()))
 }
 
-/// Withdraws a request that has not stopped a call yet.
+/// Withdraws a request that is waiting for a call to begin.
 #[unsafe(no_mangle)]
 pub extern "C" fn dsvm_stop_handle_withdraw(handle: Option<&StopHandle>) -> Option<Box<Error>> {
     guard(|| required(handle, "handle").map(|handle| handle.0.withdraw()))

@@ -2,18 +2,22 @@
 
 use std::error::Error;
 use std::process::ExitCode;
+use std::time::Instant;
 
 use dsvm::{Engine, Instance, Program};
 
 use crate::arguments::RunOptions;
 use crate::exit::{Failure, say};
 use crate::script;
-use crate::system::{Exit, Output};
+use crate::system::{DEADLINE, Exit, Output};
 
 pub fn run(options: &RunOptions) -> Result<ExitCode, Failure> {
     let output = Output::new();
     let program = load(&engine(options, output.clone())?, options)?;
+    // The globals' initialisers and `main` share the time.
+    let deadline = options.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
     let mut instance = Instance::new(&program).map_err(Failure::RunTime)?;
+    instance.set_deadline(deadline.map(|deadline| *DEADLINE.get_or_init(|| deadline)));
     instance.set_output(output);
 
     let outcome = match (program.function::<(), i32>("main"), program.function::<(), ()>("main")) {

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, BufWriter, IsTerminal, Read, Stdin, Stdout, Write};
 use std::str::FromStr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
 use dsvm::{BindingError, Engine, Halt};
@@ -46,8 +46,28 @@ impl Read for Prompted {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         // A failure to write is reported by the next write, or at the end.
         let _ = self.1.flush();
+        DEADLINE.get().map_or(Ok(()), |&deadline| wait_for_input(deadline))?;
         self.0.read(buffer)
     }
+}
+
+/// When the run must end, if it has a timeout. Nothing else can stop a wait for input.
+pub static DEADLINE: OnceLock<Instant> = OnceLock::new();
+
+#[cfg(unix)]
+fn wait_for_input(deadline: Instant) -> io::Result<()> {
+    let mut input = libc::pollfd { fd: libc::STDIN_FILENO, events: libc::POLLIN, revents: 0 };
+    let milliseconds = deadline.saturating_duration_since(Instant::now()).as_millis() + 1;
+    // SAFETY: it is given one valid entry.
+    match unsafe { libc::poll(&mut input, 1, milliseconds.try_into().unwrap_or(-1)) } {
+        0 => Err(io::Error::other("the script ran out of time")),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(not(unix))]
+fn wait_for_input(_: Instant) -> io::Result<()> {
+    Ok(())
 }
 
 /// Standard input, a line at a time.

@@ -244,6 +244,17 @@ impl Service {
         with(params.into(), results)
     }
 
+    /// Whether it may allocate, and so collect.
+    pub fn allocates(&self) -> bool {
+        match self {
+            Service::Print(_) => false,
+            Service::Text(op) => op.allocates(),
+            Service::Map(op, _) => *op == MapOp::Insert,
+            Service::Format(_) | Service::Concatenate(_) | Service::Catch => true,
+            Service::Allocate(_) | Service::Prepare(_) | Service::List(..) => true,
+        }
+    }
+
     /// A short name, for listings.
     pub fn describe(&self) -> String {
         match self {
@@ -261,6 +272,19 @@ impl Service {
 }
 
 impl TextOp {
+    fn allocates(self) -> bool {
+        use TextOp::*;
+        match self {
+            Copy | Split | SplitWords | Lines | Chars | Replace | Repeat | ToUpper | ToLower
+            | Join => true,
+            FromC | Equal | Compare | Slice | SliceFrom | Trim | TrimStart | TrimEnd | Byte(_) => {
+                false
+            }
+            Find | FindFrom | FindLast | Contains | StartsWith | EndsWith => false,
+            ToInt | ToLong | ToDouble | ToIntOr | ToLongOr | ToDoubleOr => false,
+        }
+    }
+
     fn classes(self) -> (&'static [Class], &'static [Class]) {
         use TextOp::*;
         match self {

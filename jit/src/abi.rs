@@ -4,7 +4,7 @@
 //! always holds the [`Context`]; a 32-bit integer has zeros in the upper half of its register;
 //! and a function returns with the carry flag set if it failed.
 //!
-//! The prelude of generated C repeats the start of [`Context`], [`Status`] and [`TrapKind`].
+//! The prelude of generated C repeats the start of [`Context`], [`Roots`], [`Status`] and [`TrapKind`].
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -16,26 +16,56 @@ use dsvm_compiler::scalar::Class;
 #[derive(Debug)]
 #[repr(C)]
 pub struct Context {
-    /// The lowest allowed stack pointer, checked at calls and on every turn of a loop. Setting it
-    /// to [`Context::STOP`] makes that one check fail wherever the code is.
+    /// The lowest stack pointer that a call may have without asking [`Context::grow_stack`]. It is
+    /// [`Context::STOP`] while there is a request to stop, so one check on entry serves for both.
     pub stack_limit: AtomicUsize,
+    /// [`Context::STOP`] while there is a request to stop, and otherwise zero.
+    pub stop: AtomicUsize,
     /// Whether a failure is on its way out.
     pub status: Status,
     /// The values that the latest [`TrapKind`] describes.
     pub trap_values: [u64; 3],
+    /// The roots of the innermost call in machine code that has any, or null.
+    pub roots: *const Roots,
+    /// Makes the stack reach down to an address. Returns whether it has begun a failure instead.
+    pub grow_stack: unsafe extern "C" fn(*mut Context, usize) -> bool,
     /// Called for every frame that a failure leaves, innermost first.
     pub record_failure: unsafe extern "C" fn(*mut Context, TrapKind, FunctionId, Pc),
     /// The program's table for code that was compiled ahead of time.
     pub links: *const LinkValue,
     /// Runs a function that has no machine code. Returns whether it failed.
     pub interpret: unsafe extern "C" fn(*mut Context, FunctionId, *mut SavedArguments) -> bool,
+    /// The MXCSR that a [`Direct::Plain`] function expects.
+    pub host_float_mode: u32,
+    /// The MXCSR of scripts.
+    pub script_float_mode: u32,
+}
+
+/// Words in a native frame that may be addresses of objects. These records form a shadow stack,
+/// and the collector reads no other part of the native stack.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Roots {
+    /// The next record out, or null.
+    pub previous: *const Roots,
+    /// The first word.
+    pub start: *const u64,
+    /// The function whose registers the words are, or [`Roots::NO_FUNCTION`].
+    pub function: FunctionId,
+    /// With a function, the position of the call that it waits for. Otherwise, how many words.
+    pub extent: u32,
+}
+
+impl Roots {
+    /// Says that every word counts.
+    pub const NO_FUNCTION: FunctionId = FunctionId(u32::MAX);
 }
 
 impl Context {
     /// Where the globals start. The runtime keeps its own state in the gap.
     pub const GLOBALS_OFFSET: usize = 2048;
 
-    /// The [`Context::stack_limit`] that asks running code to stop.
+    /// Asks running code to stop. Any stack pointer is below it.
     pub const STOP: usize = usize::MAX;
 }
 
@@ -67,10 +97,8 @@ pub enum Status {
 pub enum TrapKind {
     /// Something that it called failed.
     Propagated,
-    /// The stack check failed on entry, so the frame never began.
-    EntryCheck,
-    /// The stack check failed in a loop.
-    LoopCheck,
+    /// It found a request to stop.
+    Polled,
     /// A signed integer was divided by zero: the dividend.
     DivisionByZero,
     /// An unsigned integer was divided by zero: the dividend, extended with zeros.
@@ -150,6 +178,8 @@ pub struct HostEntry {
     pub direct: Option<Direct>,
     /// The address that is passed as `data`.
     pub data: usize,
+    /// Whether the collector may run during a call of it.
+    pub may_collect: bool,
 }
 
 /// A C function that takes a call's arguments in the machine's registers.
@@ -157,7 +187,7 @@ pub struct HostEntry {
 pub enum Direct {
     /// It takes the context and the data first.
     WithContext(CodeAddress),
-    /// It takes only the arguments, and cannot fail.
+    /// It takes only the arguments, and can neither fail nor reach the instance.
     Plain(CodeAddress),
 }
 
@@ -170,6 +200,8 @@ pub struct Linkage<'a> {
     pub slots: &'a [CallSlot],
     /// One for each import.
     pub imports: &'a [HostEntry],
+    /// For each function, whether the collector may run during a call of it.
+    pub may_collect: &'a [bool],
     /// For each function, any code that was compiled ahead of time. It may be empty.
     pub ahead_of_time: &'a [Option<WindowFn>],
     /// How its code is compiled.

@@ -7,6 +7,7 @@
 //! |---|---|---|
 //! | Build | `build` | SSA form (`ir`) |
 //! | Optimise | `opt` | better SSA form |
+//! | Root | `roots` | SSA form that shows the collector its addresses |
 //! | Lower | `x64::lower` | x86-64 instructions on virtual registers |
 //! | Allocate | `x64::allocate` | real registers, from regalloc2 |
 //! | Emit | `x64::emit` | [`MachineCode`] |
@@ -35,6 +36,8 @@ mod pages;
 #[cfg(feature = "backend")]
 mod pipeline;
 #[cfg(feature = "backend")]
+mod roots;
+#[cfg(feature = "backend")]
 mod x64;
 
 use dsvm_compiler::bytecode::{FunctionId, Pc};
@@ -44,7 +47,7 @@ pub use abi::Entries;
 pub use absent::{CodeBlock, MachineCode, compile, dump_ir};
 pub use c_call::{MOST_C_ARGUMENTS, call_c};
 pub use debug::{Origin, PerfMap};
-pub use native::{IS_SYSTEM_V, RegisterArguments, call, enter, preserved_registers};
+pub use native::{IS_SYSTEM_V, RegisterArguments, call, enter};
 #[cfg(feature = "backend")]
 pub use {
     memory::CodeBlock,

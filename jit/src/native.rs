@@ -10,8 +10,7 @@ pub const IS_SYSTEM_V: bool = cfg!(all(target_arch = "x86_64", unix));
 /// Runs the machine code at `entry`. Returns whether it failed.
 ///
 /// `window` is the function's registers: its arguments and results or, for a loop entry, all of
-/// its variables. `frame` is the frame memory of a loop entry. The code runs on the stack that
-/// ends at `stack_top`, or on the current one if that is zero.
+/// its variables. `frame` is the frame memory of a loop entry.
 ///
 /// # Safety
 /// `entry` must be a mapped [`Entries::from_window`](crate::Entries), and `context` an instance
@@ -23,10 +22,9 @@ pub unsafe fn enter(
     frame: *mut u8,
     context: *mut Context,
     entry: CodeAddress,
-    stack_top: usize,
 ) -> bool {
     // SAFETY: the caller's promises are those of `platform::enter`.
-    unsafe { platform::enter(window, frame, context, entry.0, stack_top) }
+    unsafe { platform::enter(window, frame, context, entry.0) }
 }
 
 /// The argument registers. Those that a call does not use cost nothing.
@@ -68,16 +66,23 @@ pub unsafe fn call(
         // the caller vouches for the rest.
         unsafe {
             std::arch::asm!(
-                ".if {is_traceable}",
+                ".if {is_out_of_line}",
                 "call {switch_and_call}",
                 ".else",
+                // The enclosing function's unwind table is wrong while the stack is another, so a
+                // profiler's trace must end here. Some unwinders read near the CFA even then.
                 "mov r12, rsp",
+                ".cfi_remember_state",
+                ".cfi_def_cfa r12, 0",
+                ".cfi_undefined rip",
                 "mov rsp, r10",
                 "call rax",
                 "mov rsp, r12",
+                ".cfi_restore_state",
                 ".endif",
                 "sbb ecx, ecx",
-                is_traceable = const cfg!(feature = "gdb") as u8,
+                // GDB must get past the switch. With `panic = "abort"` there may be no table to amend.
+                is_out_of_line = const cfg!(any(feature = "gdb", panic = "abort", not(target_os = "linux"))) as u8,
                 switch_and_call = sym platform::switch_and_call,
                 inout("rax") code.0 => first,
                 in("r10") stack_top,
@@ -99,25 +104,8 @@ pub unsafe fn call(
     )
 }
 
-/// The registers in which machine code further up the stack may still have values.
-#[inline(always)]
-pub fn preserved_registers() -> [u64; 5] {
-    #[cfg_attr(not(all(target_arch = "x86_64", unix)), expect(unused_mut))]
-    let mut saved = [0; 5];
-    #[cfg(all(target_arch = "x86_64", unix))]
-    // SAFETY: it writes only the five words of `saved`.
-    unsafe {
-        std::arch::asm!(
-            "mov [rax], rbx",
-            "mov [rax + 8], rbp",
-            "mov [rax + 16], r12",
-            "mov [rax + 24], r13",
-            "mov [rax + 32], r14",
-            in("rax") &raw mut saved,
-            options(nostack, preserves_flags),
-        );
-    }
-    saved
+pub(crate) fn stack_growth_stub() -> usize {
+    platform::grow_stack as *const () as usize
 }
 
 pub(crate) fn interpreter_stub() -> usize {
@@ -144,34 +132,39 @@ mod platform {
 
     use crate::abi::{CallSlot, Context, SavedArguments};
 
+    /// Stores the argument registers at the stack pointer, as [`SavedArguments`] has them.
+    macro_rules! save_arguments {
+        () => {
+            r"mov [rsp], rdi
+            mov [rsp + 8], rsi
+            mov [rsp + 16], rdx
+            mov [rsp + 24], rcx
+            mov [rsp + 32], r8
+            mov [rsp + 40], r9
+            .irp n, 0, 1, 2, 3, 4, 5, 6, 7
+            movq [rsp + 48 + 8 * \n], xmm\n
+            .endr"
+        };
+    }
+
     #[unsafe(naked)]
     pub unsafe extern "sysv64" fn enter(
         window: *mut u64,
         frame: *mut u8,
         context: *mut Context,
         entry: usize,
-        stack_top: usize,
     ) -> bool {
         naked_asm!(
             ".cfi_startproc",
-            // Only across such a frame does GDB follow a change of stacks in either direction.
-            ".cfi_signal_frame",
-            "push rbp",
-            ".cfi_def_cfa_offset 16",
-            ".cfi_offset rbp, -16",
-            "mov rbp, rsp",
-            ".cfi_def_cfa_register rbp",
             "push r15",
-            ".cfi_offset r15, -24",
-            "push rax",
+            ".cfi_def_cfa_offset 16",
+            ".cfi_offset r15, -16",
             "mov r15, rdx",
-            "test r8, r8",
-            "cmovnz rsp, r8",
             "call rcx",
             "setc al",
-            "mov r15, [rbp - 8]",
-            "leave",
-            ".cfi_def_cfa rsp, 8",
+            "pop r15",
+            ".cfi_def_cfa_offset 8",
+            ".cfi_restore r15",
             "ret",
             ".cfi_endproc",
         )
@@ -182,6 +175,7 @@ mod platform {
     pub unsafe extern "sysv64" fn switch_and_call() {
         naked_asm!(
             ".cfi_startproc",
+            // Only across such a frame does GDB follow a change of stacks in either direction.
             ".cfi_signal_frame",
             "mov r12, rsp",
             ".cfi_def_cfa_register r12",
@@ -191,6 +185,37 @@ mod platform {
             ".cfi_def_cfa_register rsp",
             "ret",
             ".cfi_endproc",
+        )
+    }
+
+    /// Calls [`Context::grow_stack`] with `r11`, from a prologue. It keeps the argument registers,
+    /// and sets the carry flag if that failed.
+    #[unsafe(naked)]
+    pub unsafe extern "sysv64" fn grow_stack() {
+        naked_asm!(
+            ".cfi_startproc",
+            "sub rsp, 112",
+            ".cfi_def_cfa_offset 120",
+            save_arguments!(),
+            "mov rdi, r15",
+            "mov rsi, r11",
+            "call [r15 + {grow_stack}]",
+            // Nothing below changes the flags.
+            "neg al",
+            "mov rdi, [rsp]",
+            "mov rsi, [rsp + 8]",
+            "mov rdx, [rsp + 16]",
+            "mov rcx, [rsp + 24]",
+            "mov r8, [rsp + 32]",
+            "mov r9, [rsp + 40]",
+            ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
+            "movq xmm\\n, [rsp + 48 + 8 * \\n]",
+            ".endr",
+            "lea rsp, [rsp + 112]",
+            ".cfi_def_cfa_offset 8",
+            "ret",
+            ".cfi_endproc",
+            grow_stack = const offset_of!(Context, grow_stack),
         )
     }
 
@@ -204,20 +229,7 @@ mod platform {
             ".cfi_startproc",
             "sub rsp, 120",
             ".cfi_def_cfa_offset 128",
-            "mov [rsp], rdi",
-            "mov [rsp + 8], rsi",
-            "mov [rsp + 16], rdx",
-            "mov [rsp + 24], rcx",
-            "mov [rsp + 32], r8",
-            "mov [rsp + 40], r9",
-            "movq [rsp + 48], xmm0",
-            "movq [rsp + 56], xmm1",
-            "movq [rsp + 64], xmm2",
-            "movq [rsp + 72], xmm3",
-            "movq [rsp + 80], xmm4",
-            "movq [rsp + 88], xmm5",
-            "movq [rsp + 96], xmm6",
-            "movq [rsp + 104], xmm7",
+            save_arguments!(),
             "lea rdx, [rsp + 128]",
             "mov [rsp + 112], rdx",
             "mov rdi, r15",
@@ -243,7 +255,11 @@ mod platform {
 mod platform {
     use crate::abi::Context;
 
-    pub unsafe fn enter(_: *mut u64, _: *mut u8, _: *mut Context, _: usize, _: usize) -> bool {
+    pub unsafe fn enter(_: *mut u64, _: *mut u8, _: *mut Context, _: usize) -> bool {
+        unreachable!("`CodeBlock::map` maps no code on this platform")
+    }
+
+    pub fn grow_stack() {
         unreachable!("`CodeBlock::map` maps no code on this platform")
     }
 

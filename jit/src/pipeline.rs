@@ -4,7 +4,7 @@ use dsvm_compiler::bytecode::Verified;
 use dsvm_compiler::timings::{Phase, Timings};
 
 use crate::abi::Linkage;
-use crate::{Error, Options, Unit, build, debug, ir, opt, x64};
+use crate::{Error, Options, Unit, build, debug, ir, opt, roots, x64};
 
 /// Position-independent machine code for one [`Unit`].
 #[derive(Debug)]
@@ -33,7 +33,8 @@ pub fn compile(
     unit: Unit,
     timings: &mut Timings,
 ) -> Result<MachineCode, Error> {
-    let function = optimized(linkage.module, unit, linkage.options, timings)?;
+    let mut function = optimized(linkage.module, unit, linkage.options, timings)?;
+    timings.time(Phase::JitLower, || roots::insert(&mut function, linkage))?;
     x64::generate(&function, linkage, unit, timings)
 }
 

@@ -1,10 +1,11 @@
 //! What scripts may call, and how they are run.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fmt, io};
 
 use crate::host::{Constant, HostFunction, Registry};
+use crate::process::Reservation;
 use crate::program::Linked;
 use crate::ship::AotLibrary;
 use crate::tiering::{Policy, TierEvent};
@@ -12,9 +13,6 @@ use crate::{BindingError, Diagnostics, Expose, Interface, JitMode, Program, Reso
 
 /// Addresses are reserved in proportion to the limits, and there are only so many.
 const LARGEST_LIMIT: usize = usize::MAX >> (usize::BITS / 2 - 8);
-
-/// A stack is whole pages on any system.
-const STACK_UNIT: usize = 64 << 10;
 
 /// Compiles scripts against the host's bindings.
 ///
@@ -36,6 +34,13 @@ pub struct Settings {
     pub timeout: Option<Duration>,
     pub times_calls: bool,
     pub always_collects: bool,
+}
+
+impl Settings {
+    /// When the timeout, if there is one, ends work that begins now.
+    pub fn deadline_from_now(&self) -> Option<Instant> {
+        self.timeout.and_then(|timeout| Instant::now().checked_add(timeout))
+    }
 }
 
 impl Default for Settings {
@@ -156,7 +161,8 @@ impl Engine {
     /// An instance has its own stacks, so this does not depend on the calling thread's, and only
     /// the part that is used takes memory.
     pub fn set_stack_limit(&mut self, bytes: usize) -> &mut Engine {
-        self.settings.stack_bytes = bytes.clamp(1, LARGEST_LIMIT).next_multiple_of(STACK_UNIT);
+        self.settings.stack_bytes =
+            bytes.clamp(1, LARGEST_LIMIT).next_multiple_of(Reservation::UNIT);
         self
     }
 
@@ -170,7 +176,7 @@ impl Engine {
     }
 
     /// Makes every call fail with [`ErrorKind::Timeout`](crate::ErrorKind::Timeout) once it has
-    /// run this long. There is none by default.
+    /// run this long. The initialisers of globals get as long. There is none by default.
     ///
     /// Each call then reads the clock and takes a lock. For many short calls,
     /// [`Instance::set_deadline`](crate::Instance::set_deadline) is cheaper.

@@ -38,6 +38,7 @@ mod interface;
 mod interpreter;
 #[allow(missing_docs, reason = "public only to derived code")]
 mod machine;
+mod process;
 mod program;
 mod services;
 mod ship;

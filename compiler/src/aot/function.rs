@@ -35,8 +35,6 @@ pub struct Writer<'a> {
     pub objects: BTreeSet<u32>,
     /// The declarations of the types through which it reaches globals.
     pub views: BTreeSet<String>,
-    /// The position among the collector's roots of each register that has one.
-    roots: HashMap<Reg, usize>,
     /// The most registers that a call of an import takes, if there is one.
     pub window: Option<usize>,
 }
@@ -73,7 +71,6 @@ impl<'a> Writer<'a> {
             has_checked_stack: false,
             objects: BTreeSet::new(),
             views: BTreeSet::new(),
-            roots: HashMap::default(),
             window: None,
         }
     }
@@ -115,7 +112,8 @@ impl<'a> Writer<'a> {
         self.translate_all()?;
         self.write_declarations(out)?;
         writeln!(out, "{}failed: DS_UNUSED;", self.statements)?;
-        writeln!(out, "    return ({}){{.failed = 1}};\n}}", result_type(signature))?;
+        let (unlink, ty) = (self.unlink_roots(), result_type(signature));
+        writeln!(out, "    {unlink}return ({ty}){{.failed = 1}};\n}}")?;
         self.write_entry(out)
     }
 
@@ -185,17 +183,11 @@ impl<'a> Writer<'a> {
         for &start in &self.objects {
             let size = (self.object_at(start).end - start).max(1);
             writeln!(out, "    _Alignas(8) char object{start}[{size}];")?;
-            if self.may_collect() {
-                writeln!(out, "    DS_SHOW_TO_COLLECTOR(object{start});")?;
-            }
         }
         if let Some(words) = self.window {
             writeln!(out, "    ds_word window[{}];", words.max(1))?;
         }
-        if !self.roots.is_empty() {
-            writeln!(out, "    DS_UNUSED ds_ptr volatile roots[{}];", self.roots.len())?;
-        }
-        Ok(())
+        self.declare_roots(out)
     }
 
     /// The way in from the runtime, which passes a row of registers.
@@ -225,19 +217,5 @@ impl<'a> Writer<'a> {
         let starts = &self.function.frame_objects;
         let next = starts.partition_point(|&start| start <= offset);
         starts[next - 1]..starts.get(next).copied().unwrap_or(self.function.frame_bytes)
-    }
-
-    fn may_collect(&self) -> bool {
-        self.file.may_collect[self.id.index()]
-    }
-
-    /// Stores the address in `reg` where the collector sees it. A C compiler may keep its own
-    /// variables in a form that points to nothing, such as the distance between two objects.
-    pub fn keep_alive(&mut self, reg: Reg) {
-        if self.may_collect() {
-            let next = self.roots.len();
-            let root = *self.roots.entry(reg).or_insert(next);
-            self.statement(format_args!("roots[{root}] = {};", self.registers.read(reg)));
-        }
     }
 }

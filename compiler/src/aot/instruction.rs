@@ -93,8 +93,10 @@ impl Writer<'_> {
                 let values = (0..count.into()).map(|at| format!("{}, ", self.read(src.plus(at))));
                 let (ty, values) =
                     (result_type(&self.function.signature), values.collect::<String>());
-                self.statement(format_args!("return ({ty}){{{values}0}};"));
+                let unlink = self.unlink_roots();
+                self.statement(format_args!("{unlink}return ({ty}){{{values}0}};"));
             }
+            Instr::Poll => self.statement(format!("DS_POLL({});", self.pc.0)),
             Instr::Fail { failure, message } => {
                 let (kind, site) = (failure.to_string().to_uppercase(), self.site());
                 let (text, length) = (self.read(message), self.read(message.plus(1)));
@@ -255,12 +257,6 @@ impl Writer<'_> {
         self.statement("}");
     }
 
-    fn keep_temporaries_alive(&mut self, window: Reg) {
-        for reg in self.registers.addresses_below(window) {
-            self.keep_alive(reg);
-        }
-    }
-
     /// Callers check, so that the base case of a recursion need not. A small function that calls no
     /// other cannot recurse, and looks for a stop in its loops.
     fn check_stack(&mut self, callee: FunctionId) {
@@ -278,7 +274,7 @@ impl Writer<'_> {
         let signature = &self.module.function(callee).signature;
         self.check_stack(callee);
         if self.file.may_collect[callee.index()] {
-            self.keep_temporaries_alive(window);
+            self.prepare_for_collection(window);
         }
         let argument = |at| format!(", {}", self.read(window.plus(at)));
         let arguments: String = (0..signature.params.len()).map(argument).collect();
@@ -294,7 +290,9 @@ impl Writer<'_> {
     fn call_import(&mut self, import: ImportId, window: Reg) {
         let signature = self.module.imports[import.index()].signature();
         self.window = self.window.max(Some(signature.window_len()));
-        self.keep_temporaries_alive(window);
+        if self.module.imports[import.index()].may_collect() {
+            self.prepare_for_collection(window.plus(signature.params.len()));
+        }
         let word = |at: usize, class: Class| format!("window[{at}].{}", word_member(class));
         for (at, &class) in signature.params.iter().enumerate() {
             self.statement(format_args!("{} = {};", word(at, class), self.read(window.plus(at))));

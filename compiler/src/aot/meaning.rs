@@ -10,9 +10,10 @@ use foldhash::HashMap;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::calls::CallGraph;
 use super::links::{self, Link, link_at};
-use crate::bytecode::{Function, FunctionId, Import, Instr, Instructions, Module, Pc, VERSION};
+use crate::bytecode::{
+    CallGraph, Function, FunctionId, Import, Instr, Instructions, Module, Pc, VERSION,
+};
 use crate::service::{ListOp, Service, Shape, ShapeId};
 use crate::stored::encode;
 
@@ -84,7 +85,15 @@ impl<'a> Parts<'a> {
     /// The meaning of function `id`, apart from whom it calls.
     fn function(&self, id: FunctionId) -> Meaning {
         let Function {
-            name, signature, variables, frame_bytes, frame_objects, handlers, code, ..
+            name,
+            signature,
+            variables,
+            frame_bytes,
+            frame_objects,
+            frame_roots,
+            handlers,
+            code,
+            ..
         } = self.module.function(id);
         let links = links::links(self.module, id);
         let positions: HashMap<Link, usize> = links.iter().copied().zip(0..).collect();
@@ -99,7 +108,7 @@ impl<'a> Parts<'a> {
             }
         }
         let links: Vec<_> = links.into_iter().map(|link| self.link(link)).collect();
-        let frame = (signature, variables, frame_bytes, frame_objects);
+        let frame = (signature, variables, frame_bytes, frame_objects, frame_roots);
         Meaning::of(&(name, frame, handlers, words, uses, links))
     }
 

@@ -4,13 +4,13 @@
 //! and its own name through a table of [`Link`]s, which the runtime fills for each program. So code
 //! fits any function with the same [`Meaning`], whatever else has changed.
 
-mod calls;
 mod function;
 mod instruction;
 mod links;
 mod meaning;
 mod polls;
 mod registers;
+mod roots;
 mod spelling;
 
 use std::collections::BTreeSet;
@@ -18,12 +18,11 @@ use std::fmt::{self, Write};
 
 use foldhash::HashSet;
 
-use self::calls::CallGraph;
 use self::function::Writer;
 pub use self::links::{Link, links};
 pub use self::meaning::{Meaning, meanings};
 use self::spelling::{comment, function_name, link_name};
-use crate::bytecode::{FunctionId, Import, Module, VERSION, Verified};
+use crate::bytecode::{CallGraph, FunctionId, Import, Module, VERSION, Verified};
 use crate::diagnostic::Diagnostic;
 use crate::source::SourceMap;
 
@@ -59,7 +58,7 @@ pub fn generate(module: &Verified, sources: &SourceMap) -> Generated {
         module,
         sources,
         calls: &calls,
-        may_collect: calls.reaches(|id| calls::calls_an_import(module.function(id))),
+        may_collect: calls.reaches_import(module, |id| module.imports[id.index()].may_collect()),
         functions: functions.into_iter().map(|id| (id, links(module, id))).collect(),
     };
     let mut text = String::new();

@@ -30,7 +30,6 @@
 #define DS_HELPER DS_UNUSED static inline
 #define DS_RARELY(condition) __builtin_expect(!!(condition), 0)
 #define DS_AT(type, address, index) ((type *)(address))[index]
-#define DS_SHOW_TO_COLLECTOR(object) __asm__ volatile("" : : "r"(object) : "memory")
 
 /* The agreement with the runtime. */
 
@@ -48,10 +47,14 @@ struct dsvm_aot_code {
     const ds_function *functions;
 };
 
+typedef struct ds_roots { struct ds_roots *previous; void *start; uint32_t function, extent; } ds_roots;
+
 struct ds_vm {
-    volatile uintptr_t stack_limit;
+    volatile uintptr_t stack_limit, stop;
     uint8_t status;
     uint64_t trap_values[3];
+    ds_roots *roots;
+    _Bool (*grow_stack)(ds_vm *vm, uintptr_t stack);
     void (*record_failure)(ds_vm *vm, uint32_t kind, uint32_t function, uint32_t position);
     const ds_link *links;
 };
@@ -59,7 +62,7 @@ struct ds_vm {
 enum { DS_GLOBALS_OFFSET = 2048 };
 enum { DS_RUNNING, DS_CATCHABLE };
 enum {
-    DS_PROPAGATED, DS_ENTRY_CHECK, DS_LOOP_CHECK, DS_DIVISION, DS_UNSIGNED_DIVISION,
+    DS_PROPAGATED, DS_POLLED, DS_DIVISION, DS_UNSIGNED_DIVISION,
     DS_NULL_POINTER, DS_INDEX, DS_SLICE, DS_ASSERTION, DS_THROW, DS_INVALID
 };
 
@@ -86,6 +89,17 @@ DS_HELPER int ds_call(ds_vm *vm, int link, ds_word *window) {
     ((ds_entry *)(uintptr_t)vm->links[link].value)(vm, vm->links[link].data, window);
     return vm->status != DS_RUNNING;
 }
+
+/* The collector's roots: the addresses in a function's registers, and each object that may hold one. */
+
+#define DS_REGISTER_ROOTS(count) \
+    ds_ptr registers[count]; \
+    ds_roots roots = {vm->roots, registers, (uintptr_t)vm->links[SELF].value, 0}; \
+    vm->roots = &roots
+#define DS_OBJECT_ROOTS(object, words) \
+    ds_roots object##_roots = {vm->roots, object, UINT32_MAX, words}; \
+    vm->roots = &object##_roots
+#define DS_UNLINK_ROOTS vm->roots = roots.previous
 
 /* Checks. Each takes its position in the bytecode, and the label to go to if it fails. */
 
@@ -116,9 +130,7 @@ ds_trap(ds_vm *vm, uint64_t site, uint64_t first, uint64_t second, uint64_t thir
         if (vm->status == DS_CATCHABLE) goto label; \
         goto failed; \
     }
-/* A request to stop sets the limit to all ones. */
-#define DS_POLL(at) \
-    if (DS_RARELY(vm->stack_limit == UINTPTR_MAX)) DS_TRAP(DS_LOOP_CHECK, 0, 0, 0, at, failed)
+#define DS_POLL(at) if (DS_RARELY(vm->stop)) DS_TRAP(DS_POLLED, 0, 0, 0, at, failed)
 
 /* It may leave out the caller's own frame, which the compiler is free to make after the reading. */
 DS_HELPER int ds_cannot_enter(ds_vm *vm, uintptr_t frame_bytes) {
@@ -128,11 +140,8 @@ DS_HELPER int ds_cannot_enter(ds_vm *vm, uintptr_t frame_bytes) {
 #else
     uintptr_t stack = (uintptr_t)__builtin_frame_address(0);
 #endif
-    if (DS_RARELY(stack - frame_bytes < vm->stack_limit || (frame_bytes > 4096 && stack < frame_bytes))) {
-        ds_trap(vm, DS_ENTRY_CHECK, 0, 0, 0);
-        return 1;
-    }
-    return 0;
+    uintptr_t needed = frame_bytes > 4096 && stack < frame_bytes ? 0 : stack - frame_bytes;
+    return DS_RARELY(needed < vm->stack_limit) && vm->grow_stack(vm, needed);
 }
 
 /* For a caller whose frame is too large to leave out. A call comes only once that is made. */

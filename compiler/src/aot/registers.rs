@@ -107,10 +107,10 @@ impl<'a> Registers<'a> {
         self.name(reg, class)
     }
 
-    /// The temporaries that may hold an address during a call at `window`.
-    pub fn addresses_below(&self, window: Reg) -> Vec<Reg> {
-        let below = (self.variable_names.len() as u32..window.0).map(Reg);
-        below.filter(|&reg| self.held(reg).is_some_and(|it| it.class == Class::Ptr)).collect()
+    /// The temporaries below `end` that have been written.
+    pub fn temporaries_below(&self, end: Reg) -> Vec<Reg> {
+        let below = (self.variable_names.len() as u32..end.0).map(Reg);
+        below.filter(|&reg| self.held(reg).is_some()).collect()
     }
 
     pub fn leave_for(&mut self, label: Pc) {

@@ -3,8 +3,9 @@
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 
-use crate::bytecode::{Function, FunctionId, Instr, Instructions, Module, Pc};
+use super::{Function, FunctionId, ImportId, Instr, Instructions, Module, Pc};
 
+/// The calls between a module's functions.
 pub struct CallGraph {
     /// For each function, the callee of each of its calls, in order.
     pub callees: Vec<Vec<FunctionId>>,
@@ -13,6 +14,7 @@ pub struct CallGraph {
 }
 
 impl CallGraph {
+    /// That of `module`.
     pub fn new(module: &Module) -> CallGraph {
         let callees: Vec<Vec<_>> =
             module.functions.iter().map(|it| callees(it).collect()).collect();
@@ -39,6 +41,19 @@ impl CallGraph {
         }
         reaches
     }
+
+    /// For each function, whether a call of it may lead to an import that `is_wanted`.
+    pub fn reaches_import(
+        &self,
+        module: &Module,
+        is_wanted: impl Fn(ImportId) -> bool,
+    ) -> Vec<bool> {
+        self.reaches(|id| {
+            Instructions::new(&module.function(id).code, Pc(0)).any(
+                |(_, instr)| matches!(instr, Instr::CallHost { import, .. } if is_wanted(import)),
+            )
+        })
+    }
 }
 
 fn callees(function: &Function) -> impl Iterator<Item = FunctionId> {
@@ -46,9 +61,4 @@ fn callees(function: &Function) -> impl Iterator<Item = FunctionId> {
         Instr::Call { function, .. } => Some(function),
         _ => None,
     })
-}
-
-pub fn calls_an_import(function: &Function) -> bool {
-    Instructions::new(&function.code, Pc(0))
-        .any(|(_, instr)| matches!(instr, Instr::CallHost { .. }))
 }

@@ -122,6 +122,7 @@ fn try_decode(code: &[u32], pc: Pc) -> Option<(Instr, Pc)> {
         Form::CallHost => Instr::CallHost { import: ImportId(ext[0]), window: a },
         Form::Return => Instr::Return { src: a, count: byte(c.0)? },
         Form::Fail => Instr::Fail { failure: Failure::from_repr(byte(c.0)?)?, message: a },
+        Form::Poll => Instr::Poll,
         Form::Prefix => return None,
     };
     // An instruction has one encoding, so an opcode must agree with its selector.

@@ -101,5 +101,6 @@ fn describe(instr: &Instr, module: &Module) -> String {
             values.join(", ")
         }
         Instr::Fail { failure, message } => format!("{failure} {message}"),
+        Instr::Poll => String::new(),
     }
 }

@@ -86,5 +86,6 @@ fn operands(instr: &Instr) -> ([u32; 3], [u32; 2]) {
         Instr::CallHost { import, window } => ([window.0, 0, 0], [import.0, 0]),
         Instr::Return { src, count } => ([src.0, 0, count.into()], [0, 0]),
         Instr::Fail { failure, message } => ([message.0, 0, failure as u32], [0, 0]),
+        Instr::Poll => ([0; 3], [0, 0]),
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use strum::{Display, FromRepr};
 
-use super::{FunctionId, ImportId};
+use super::{FunctionId, ImportId, Module};
 use crate::scalar::{BinaryOp, Class, Cond, MathFn, UnaryOp};
 
 /// A register of the current frame.
@@ -190,6 +190,8 @@ pub enum Instr {
     Return { src: Reg, count: u8 },
     /// Raises an error with the text of the span `message`.
     Fail { failure: Failure, message: Reg },
+    /// Fails if the instance has been asked to stop. Loops and calls of imports do this themselves.
+    Poll,
 }
 
 impl Instr {
@@ -218,9 +220,47 @@ impl Instr {
                 (Reg(0), 0)
             }
             Store { .. } | StoreAt { .. } | Copy { .. } | Zero { .. } => (Reg(0), 0),
-            Call { .. } | CallHost { .. } => (Reg(0), 0),
+            Call { .. } | CallHost { .. } | Poll => (Reg(0), 0),
         };
         (0..count).map(move |at| first.plus(at))
+    }
+
+    /// Calls `visit` with the first register and the length of each run of registers that it reads.
+    #[inline]
+    pub fn for_each_source(&self, module: &Module, mut visit: impl FnMut(Reg, usize)) {
+        use Instr::*;
+        let elements = |length| if length == Length::Span { 2 } else { 1 };
+        let mut runs = |runs: &[(Reg, usize)]| runs.iter().for_each(|run| visit(run.0, run.1));
+        match *self {
+            Const { .. } | Address { .. } | Jump { .. } | Poll => {}
+            Move { src, .. } | Unary { src, .. } => runs(&[(src, 1)]),
+            Binary { lhs, rhs, .. } | Branch { lhs, rhs, .. } => match rhs {
+                Operand::Reg(rhs) => runs(&[(lhs, 1), (rhs, 1)]),
+                Operand::Imm(_) => runs(&[(lhs, 1)]),
+            },
+            Math { first, second, .. } => runs(&[(first, 1), (second, 1)]),
+            Compare { lhs, rhs, .. } => runs(&[(lhs, 1), (rhs, 1)]),
+            Switch { index, .. } => runs(&[(index, 1)]),
+            Load { base, .. } | Field { base, .. } => runs(&[(base, 1)]),
+            Store { src, base, .. } => runs(&[(src, 1), (base, 1)]),
+            LoadAt { base, index, length, .. } | Element { base, index, length, .. } => {
+                runs(&[(base, elements(length)), (index, 1)])
+            }
+            StoreAt { src, base, index, length, .. } => {
+                runs(&[(src, 1), (base, elements(length)), (index, 1)])
+            }
+            Slice { span, range, .. } => runs(&[(span, 2), (range, 2)]),
+            Copy { to, from, .. } => runs(&[(to, 1), (from, 1)]),
+            Zero { to, .. } => runs(&[(to, 1)]),
+            Call { function, window } => {
+                runs(&[(window, module.function(function).signature.params.len())])
+            }
+            CallHost { import, window } => {
+                runs(&[(window, module.imports[import.index()].signature().params.len())])
+            }
+            Return { src, count } => runs(&[(src, count.into())]),
+            Fail { message, .. } => runs(&[(message, 2)]),
+        }
     }
 
     /// Whether it can fail in a way that a handler can catch.
@@ -248,7 +288,8 @@ impl Instr {
             | Switch { .. }
             | Copy { .. }
             | Zero { .. }
-            | Return { .. } => false,
+            | Return { .. }
+            | Poll => false,
         }
     }
 

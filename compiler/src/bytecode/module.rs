@@ -79,6 +79,14 @@ impl Import {
         }
     }
 
+    /// Whether the collector may run during a call of it. A host function may call the script.
+    pub fn may_collect(&self) -> bool {
+        match self {
+            Import::Host { .. } => true,
+            Import::Service(service) => service.allocates(),
+        }
+    }
+
     /// Whether it prints.
     pub fn is_output(&self) -> bool {
         matches!(self, Import::Service(Service::Print(_)))
@@ -110,6 +118,8 @@ pub struct Function {
     pub frame_bytes: u32,
     /// Where each object of that region starts, in order. No borrow reaches from one to another.
     pub frame_objects: Vec<u32>,
+    /// The objects of that region in which the collector must look for pointers.
+    pub frame_roots: Vec<Range<u32>>,
     /// The instructions.
     pub code: Vec<u32>,
     /// From each listed position up to the next, the source that the code stands for.

@@ -68,6 +68,8 @@ pub enum Form {
     Return,
     /// `message - failure`
     Fail,
+    /// `- - -`
+    Poll,
     /// The high bits of the next word's fields
     Prefix,
 }
@@ -77,7 +79,7 @@ impl Form {
     pub const fn extension_words(self) -> usize {
         use Form::*;
         match self {
-            Move | Unary | Arithmetic(..) | Return | Fail | Prefix => 0,
+            Move | Unary | Arithmetic(..) | Return | Fail | Poll | Prefix => 0,
             Int | Address | Binary | BinaryImm | Math | Compare | Jump | Branch | Switch => 1,
             Load | Store | Field | Slice | Copy | Zero | Call | CallHost => 1,
             Const | BranchImm | LoadAt | StoreAt | Element => 2,
@@ -214,6 +216,7 @@ opcodes! {
     CallHost  CallHost:  Instr::CallHost { .. },                  "call an import, with arguments and results from `a` on";
     Return    Return:    Instr::Return { .. },                    "return `c` values from `a` on";
     Fail      Fail:      Instr::Fail { .. },                      "raise an error with the text of span `a`";
+    Poll      Poll:      Instr::Poll,                             "fail if the instance has been asked to stop";
 }
 
 #[cfg(test)]

@@ -254,6 +254,11 @@ impl Types {
         self.layout(id).map_or(0, |layout| layout.size)
     }
 
+    /// Whether a value of the type may hold the address of an object on the heap.
+    pub fn has_pointers(&self, id: TypeId) -> bool {
+        self.layout(id).is_some_and(|layout| layout.has_pointers)
+    }
+
     /// A new struct that has no fields or layout yet.
     pub fn declare_struct(&mut self, name: &str) -> TypeId {
         let field_index = HashMap::default();

@@ -48,8 +48,22 @@ impl Emitter<'_> {
 
     /// Builds `value` in memory of its own, and puts the address into `dst`.
     pub fn temporary_copy_into(&mut self, value: &Expr, dst: Reg) {
-        let location = Location::Region(Region::Frame, self.frame.allocate(self.types, value.ty));
+        let offset = self.frame.allocate(self.types, value.ty);
+        let location = Location::Region(Region::Frame, offset);
         self.initialize(location, value, false);
         self.address_into(location, dst);
+        if self.types.is_aggregate(value.ty) && self.types.has_pointers(value.ty) {
+            self.spent.push((offset, value.ty));
+        }
+    }
+
+    /// Clears the copies that a statement has made, so that they keep nothing alive.
+    pub fn clear_spent_temporaries(&mut self) {
+        for (offset, ty) in std::mem::take(&mut self.spent) {
+            self.with_temporaries(|this| {
+                let to = this.address(Location::Region(Region::Frame, offset));
+                this.clear(to, ty);
+            });
+        }
     }
 }

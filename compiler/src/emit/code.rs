@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::polls::Cost;
 use crate::bytecode::{Fields, Instr, Pc, encode, set_target};
 use crate::source::Span;
 
@@ -15,6 +16,8 @@ enum LabelState {
         waiting: SmallVec<[Pc; 2]>,
         /// Whether some instruction can fail to it.
         catches: bool,
+        /// The most of any way to it.
+        unpolled: Cost,
     },
     Bound(Pc),
 }
@@ -29,6 +32,7 @@ pub struct Code {
     fields: Vec<(Pc, Fields)>,
     /// Instructions are dropped while nothing leads to them.
     is_reachable: bool,
+    unpolled: Cost,
 }
 
 pub struct Finished {
@@ -52,6 +56,7 @@ impl Code {
             handler: None,
             fields: Vec::new(),
             is_reachable: true,
+            unpolled: Cost::default(),
         }
     }
 
@@ -88,17 +93,24 @@ impl Code {
         if self.spans.last().is_none_or(|&(_, last)| last != self.span) {
             self.spans.push((self.position(), self.span));
         }
+        self.unpolled = self.unpolled.after(instr);
         if instr.can_fail() {
             self.note_handler();
         }
         let first = encode(instr, &mut self.words);
         for (word, label) in (first.0..).map(Pc).zip(labels) {
             match &mut self.labels[label.0 as usize] {
-                LabelState::Pending { waiting, .. } => waiting.push(word),
+                LabelState::Pending { waiting, unpolled, .. } => {
+                    waiting.push(word);
+                    *unpolled = self.unpolled.max(*unpolled);
+                }
                 LabelState::Bound(target) => set_target(&mut self.words, word, *target),
             }
         }
         self.is_reachable = instr.falls_through();
+        if self.unpolled.needs_poll_after(instr) {
+            self.push(&Instr::Poll);
+        }
     }
 
     fn note_handler(&mut self) {
@@ -117,7 +129,11 @@ impl Code {
     }
 
     pub fn new_label(&mut self) -> Label {
-        self.labels.push(LabelState::Pending { waiting: SmallVec::new(), catches: false });
+        self.labels.push(LabelState::Pending {
+            waiting: SmallVec::new(),
+            catches: false,
+            unpolled: Cost::default(),
+        });
         Label(self.labels.len() as u32 - 1)
     }
 
@@ -125,7 +141,8 @@ impl Code {
     pub fn bind(&mut self, label: Label) {
         let here = self.position();
         let state = std::mem::replace(&mut self.labels[label.0 as usize], LabelState::Bound(here));
-        if let LabelState::Pending { waiting, catches } = state {
+        if let LabelState::Pending { waiting, catches, unpolled } = state {
+            self.unpolled = if self.is_reachable { self.unpolled.max(unpolled) } else { unpolled };
             self.is_reachable |= catches || !waiting.is_empty();
             for word in waiting {
                 set_target(&mut self.words, word, here);

@@ -97,7 +97,9 @@ impl Emitter<'_> {
                 self.load(location, place.ty, dst);
             }
             ExprKind::AddressOf(place) | ExprKind::SpanOf(place) => {
+                let unborrowed = self.spent.len();
                 let location = self.locate(place);
+                self.spent.truncate(unborrowed);
                 self.address_into(location, dst);
                 if let (Type::Array(_, length), 2) = (self.types.get(place.ty), width) {
                     self.push(Instr::Const {

@@ -1,5 +1,7 @@
 //! Where a function's locals and temporaries live.
 
+use std::ops::Range;
+
 use crate::bytecode::Reg;
 use crate::check::tree::{Function, LocalId};
 use crate::check::types::{TypeId, Types};
@@ -19,6 +21,7 @@ pub struct Frame {
     register_count: u32,
     bytes: u64,
     objects: Vec<u32>,
+    roots: Vec<Range<u32>>,
 }
 
 impl Frame {
@@ -33,6 +36,7 @@ impl Frame {
             register_count: 0,
             bytes: 0,
             objects: Vec::new(),
+            roots: Vec::new(),
         };
         if types.is_aggregate(function.result) {
             frame.new_variable(&[Class::Ptr]);
@@ -90,11 +94,19 @@ impl Frame {
         self.bytes = offset + u64::from(types.size(ty));
         let offset = offset.min(crate::limits::OBJECT_BYTES.into()) as u32;
         self.objects.push(offset);
+        // A key that is only looked up is a `string_view`.
+        if types.has_pointers(ty) || types.is_borrow(ty) {
+            self.roots.push(offset..offset + types.size(ty));
+        }
         offset
     }
 
     pub fn objects(&self) -> &[u32] {
         &self.objects
+    }
+
+    pub fn roots(&self) -> &[Range<u32>] {
+        &self.roots
     }
 
     pub fn bytes(&self) -> u64 {

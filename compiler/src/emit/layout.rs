@@ -1,6 +1,7 @@
 //! Copying and clearing whole objects, with a note of their fields for the JIT.
 
 use super::Emitter;
+use super::place::Location;
 use crate::bytecode::{Fields, Instr, MemKind, Reg};
 use crate::check::types::{Type, TypeId, Types};
 use crate::service::LENGTH_OFFSET;
@@ -8,15 +9,59 @@ use crate::service::LENGTH_OFFSET;
 /// An object of more scalars than this is better moved as bytes.
 const MOST_FIELDS: usize = 16;
 
+/// Nothing can stop one instruction, so a larger object is moved in pieces of about this size.
+const LARGEST_PIECE: u32 = 8 << 20;
+
 impl Emitter<'_> {
     pub fn copy(&mut self, to: Reg, from: Reg, ty: TypeId) {
-        self.code.note_fields(fields(self.types, ty));
-        self.push(Instr::Copy { to, from, size: self.types.size(ty) });
+        self.in_pieces([to, from], ty, |[to, from], size| Instr::Copy { to, from, size });
     }
 
     pub fn clear(&mut self, to: Reg, ty: TypeId) {
+        self.in_pieces([to], ty, |[to], size| Instr::Zero { to, size });
+    }
+
+    /// Emits an `instr` for each piece of the `objects` at those addresses.
+    fn in_pieces<const N: usize>(
+        &mut self,
+        objects: [Reg; N],
+        ty: TypeId,
+        instr: fn([Reg; N], u32) -> Instr,
+    ) {
         self.code.note_fields(fields(self.types, ty));
-        self.push(Instr::Zero { to, size: self.types.size(ty) });
+        let (mut offset, size) = (0, self.types.size(ty));
+        while offset < size {
+            let end = match offset + LARGEST_PIECE {
+                end if end < size => start_of_scalar(self.types, ty, end),
+                _ => size,
+            };
+            self.with_temporaries(|this| {
+                let at = |base| this.address(Location::Offset { base, offset, may_be_null: false });
+                let pieces = objects.map(at);
+                this.push(instr(pieces, end - offset));
+            });
+            offset = end;
+        }
+    }
+}
+
+/// Where the number, handle or string that holds the byte at `offset` starts. A stop between two
+/// pieces must not leave a string with the address of one value and the length of another.
+fn start_of_scalar(types: &Types, ty: TypeId, offset: u32) -> u32 {
+    let part = match (types.get(ty), types.as_struct(ty)) {
+        (Type::Array(element, _), _) => Some((offset - offset % types.size(element), element)),
+        (_, Some(definition)) if types.layout(ty).is_some_and(|it| it.has_pointers) => {
+            let field = definition.fields.iter().rfind(|field| field.offset <= offset);
+            field.map(|field| (field.offset, field.ty.ty))
+        }
+        (_, Some(_)) => return offset,
+        _ => return 0,
+    };
+    match part {
+        Some((start, ty)) if offset - start < types.size(ty) => {
+            start + start_of_scalar(types, ty, offset - start)
+        }
+        _ => offset,
     }
 }
 

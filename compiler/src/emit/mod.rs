@@ -11,6 +11,7 @@ mod expression;
 mod frame;
 mod layout;
 mod place;
+mod polls;
 mod statement;
 mod switch;
 
@@ -18,7 +19,7 @@ use self::code::{Code, Finished, Label};
 use self::frame::Frame;
 use crate::bytecode::{self, Instr, Module, Reg, Signature};
 use crate::check::tree::{self, LocalId, Program};
-use crate::check::types::Types;
+use crate::check::types::{TypeId, Types};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::limits;
 use crate::scalar::Class;
@@ -85,6 +86,8 @@ struct Emitter<'a> {
     continue_labels: Vec<Label>,
     /// The register that holds [`tree::ExprKind::Current`].
     current: Reg,
+    /// The structs and arrays in the frame that hold pointers, and that only this statement needs.
+    spent: Vec<(u32, TypeId)>,
 }
 
 fn emit_function(
@@ -99,6 +102,7 @@ fn emit_function(
         break_labels: Vec::new(),
         continue_labels: Vec::new(),
         current: Reg(0),
+        spent: Vec::new(),
     };
     emitter.spill_parameters();
     emitter.statements(&function.body);
@@ -132,6 +136,7 @@ fn emit_function(
         register_count: frame.register_count(),
         locals: named_locals(function, &frame),
         frame_objects: frame.objects().to_vec(),
+        frame_roots: frame.roots().to_vec(),
         variables: frame.into_variables(),
         frame_bytes,
         code,

@@ -11,6 +11,7 @@ impl Emitter<'_> {
     pub fn statements(&mut self, statements: &[Stmt]) {
         for statement in statements {
             self.with_temporaries(|this| this.statement(statement));
+            self.clear_spent_temporaries();
         }
     }
 

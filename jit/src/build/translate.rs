@@ -87,6 +87,7 @@ impl Builder<'_> {
                     window,
                 );
             }
+            Instr::Poll => _ = self.add(Inst::Poll(self.site())),
             Instr::Return { src, .. } => self.return_from(src),
             Instr::Fail { failure, message } => {
                 self.fail(failure.into(), &[self.held(message), self.held(message.plus(1))])

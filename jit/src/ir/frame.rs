@@ -12,10 +12,22 @@ pub struct Frame {
     pub bytes: u32,
     /// Where each object starts, in order.
     starts: Vec<u32>,
+    /// The objects that may hold the address of one on the heap, in order.
+    pub roots: Vec<Range<u32>>,
+    /// The [`Roots`](crate::abi::Roots) that the function links in, if it needs to.
+    pub root_record: Option<RootRecord>,
     /// For a loop entry, the address and the size of the first part, which is the interpreter's.
     pub borrowed: Option<(Value, u32)>,
     /// The interpreter's variables that may point into that part.
     pub possible_borrows: Vec<Value>,
+}
+
+/// Two offsets in the frame.
+#[derive(Clone, Copy, Debug)]
+pub struct RootRecord {
+    pub record: u32,
+    /// The first word that it describes.
+    pub start: u32,
 }
 
 impl Frame {
@@ -23,6 +35,7 @@ impl Frame {
     pub fn add(&mut self, function: &bytecode::Function) -> u32 {
         let start = self.bytes;
         self.starts.extend(function.frame_objects.iter().map(|offset| start + offset));
+        self.roots.extend(function.frame_roots.iter().map(|it| start + it.start..start + it.end));
         self.bytes += function.frame_bytes;
         start
     }

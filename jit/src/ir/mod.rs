@@ -12,6 +12,7 @@ mod dominators;
 mod frame;
 mod inst;
 mod layout;
+mod liveness;
 mod loops;
 mod predecessors;
 mod replacements;
@@ -25,8 +26,9 @@ use smallvec::SmallVec;
 
 pub use check::check;
 pub use dominators::Dominators;
-pub use frame::Frame;
+pub use frame::{Frame, RootRecord};
 pub use inst::{Address, Call, Callee, InlinedCall, Inst, Part, Site, Terminator, Test, Trap};
+pub use liveness::{MOST_LIVE_BLOCKS, for_each_live_out};
 pub use loops::{Loop, Nest};
 pub use predecessors::Predecessors;
 pub use replacements::Replacements;

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::encode::{Alu, Opcode, Shift};
 use super::registers::{self, RAX, RCX, RDX};
 use crate::abi::TrapKind;
-use crate::ir::Site;
+use crate::ir::{RootRecord, Site};
 
 /// A function of machine instructions.
 #[derive(Debug, Default)]
@@ -22,6 +22,8 @@ pub struct Code {
     /// The most words that any call passes on the stack.
     pub outgoing_words: usize,
     pub frame_bytes: u32,
+    /// Its offsets count from [`Base::Frame`].
+    pub root_record: Option<RootRecord>,
     pub inlined_calls: Vec<Site>,
     /// The source of each instruction.
     pub sites: Vec<Option<Site>>,
@@ -167,6 +169,8 @@ pub enum CallTarget {
     Script(FunctionId, Option<Site>),
     /// Likewise, for a C function, which reports failure through the context.
     Host(usize, Option<Site>),
+    /// A host's C function that knows nothing of dsvm.
+    Plain(usize, Site),
 }
 
 /// Values in the registers that a calling convention gives them.

@@ -130,7 +130,7 @@ fn a_stop_reaches_a_function_with_no_loop_and_survives_a_host_that_rewords_it() 
         let mut handle = instance.stop_handle();
         for _ in 0..3 {
             assert_eq!(instance.call(&leaf, ()).unwrap(), 1);
-            handle.stop();
+            instance.stop_handle().stop();
             assert_eq!(instance.call(&leaf, ()).unwrap_err().kind(), ErrorKind::Stopped);
             instance.set_deadline(Instant::now());
             assert_eq!(instance.call(&leaf, ()).unwrap_err().kind(), ErrorKind::Timeout);

@@ -4,6 +4,7 @@
 //! moment, and in the child nobody waits for one of them.
 
 mod fork;
+mod isolation;
 mod lock;
 mod shared;
 mod thread;

@@ -4,6 +4,8 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle, ThreadId};
 
 use super::fork::{self, Generation};
+use super::isolation::spawn_isolated;
+use crate::process::float_mode::in_default_float_mode;
 
 thread_local! {
     /// Set on dsvm's own threads. Asking any thread would leave an allocation on a C host's.
@@ -24,10 +26,11 @@ impl<Job: Send + 'static> Thread<Job> {
     ) -> io::Result<Self> {
         fork::watch_for_forks();
         let (sender, jobs) = mpsc::channel();
-        let handle = thread::Builder::new().name(name.to_owned()).spawn(move || {
+        let run = move || {
             OWN_ID.set(Some(thread::current().id()));
-            work(jobs);
-        })?;
+            in_default_float_mode(|| work(jobs));
+        };
+        let handle = spawn_isolated(|| thread::Builder::new().name(name.to_owned()).spawn(run))?;
         Ok(Thread { running: Some((sender, handle)), generation: Generation::current() })
     }
 }

@@ -47,6 +47,7 @@ impl Handle {
             tidy(ty, &mut window[at..at + ty.width()])?;
             at += ty.width();
         }
+        machine.adopt_host_float_mode();
         // SAFETY: the callers pass on their own callers' promise about the window.
         unsafe { machine.call_export(&self.0, window) }?;
         if let Some(first) = window.first_mut() {

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::{Registered, for_c, tidy};
 use crate::host::{Callable, Window, script_error};
+use crate::process::float_mode::in_host_float_mode;
 use crate::{BindingError, Caller, Engine, ErrorKind, RuntimeError};
 
 /// A script's `int` is any number, and the host's enum only some.
@@ -122,9 +123,9 @@ impl Engine {
         let (code, returns_float) = (CodeAddress(function as usize), is_float(&signature.result));
         let mut callable = self.foreign_callable(&signature, move |_, registers| {
             // SAFETY: the registrant vouched for the prototype, which the registers follow.
-            let (integer, float) = unsafe {
+            let (integer, float) = in_host_float_mode(|| unsafe {
                 dsvm_jit::call_c(code, floats.iter().copied().zip(registers.iter().copied()))
-            };
+            });
             registers[0] = if returns_float { float.to_bits() } else { integer };
             Ok(())
         })?;

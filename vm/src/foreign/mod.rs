@@ -7,6 +7,7 @@ mod calls;
 mod functions;
 mod types;
 
+pub use crate::process::float_mode::{in_default_float_mode, in_host_float_mode};
 use std::sync::Arc;
 
 use dsvm_compiler::host::{self, HostType};

@@ -40,7 +40,7 @@ pub unsafe fn mark(
         for index in 0..range.len() / WORD {
             let address = std::ptr::with_exposed_provenance::<usize>(range.start + index * WORD);
             // SAFETY: it is in a root, which the caller vouches for, or in an object of `pages`.
-            // Both are aligned. The read is volatile because a stack has gaps that nobody wrote.
+            // Both are aligned. The read is volatile because a frame has gaps that nobody wrote.
             let word = unsafe { address.read_volatile() };
             let Some(cell) = pages.find(word) else {
                 let after = outside.partition_point(|range| range.start <= word);

@@ -1,8 +1,8 @@
 //! An instance's heap: a mark-and-sweep collector that never moves an object.
 //!
 //! It is conservative. Any word in a root or in a live object that points anywhere inside an object
-//! keeps that object alive. So an interior borrow needs no bookkeeping, compiled code needs no
-//! stack maps, and nothing that the collector reads is trusted to be a pointer.
+//! keeps that object alive. So an interior borrow needs no bookkeeping, and nothing that the
+//! collector reads is trusted to be a pointer.
 //!
 //! Small objects share pages by size. The marks of the last collection are also the map of free
 //! cells, so there is no sweep: allocation bumps through runs of unmarked cells.
@@ -15,7 +15,6 @@ use std::io;
 use std::ops::Range;
 
 use self::classes::SizeClass;
-pub use self::pages::release;
 use self::pages::{PAGE, PageId, Pages, Usage};
 
 /// What an object holds.

@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 use std::io;
 use std::ops::Range;
 
-use memmap2::{MmapOptions, MmapRaw};
-
 use super::classes::{GRANULE, SizeClass};
 use super::{Contents, Object};
+use crate::process::{Reservation, release};
 
 pub const PAGE: usize = 16 << 10;
 
@@ -51,8 +50,10 @@ pub struct Cell {
 }
 
 pub struct Pages {
-    mapping: MmapRaw,
+    reservation: Reservation,
     start: usize,
+    /// How many bytes from the start are committed.
+    committed: usize,
     /// These two cover the pages that have ever been used.
     usage: Vec<Usage>,
     marks: Vec<Marks>,
@@ -64,15 +65,12 @@ pub struct Pages {
 
 impl Pages {
     pub fn new(limit: usize) -> io::Result<Pages> {
-        let mapping: MmapRaw = MmapOptions::new()
-            .len(limit.saturating_mul(ADDRESS_SLACK).max(PAGE))
-            .no_reserve_swap()
-            .map_anon()?
-            .into();
-        let start = mapping.as_mut_ptr().expose_provenance();
+        let bytes = limit.saturating_mul(ADDRESS_SLACK).max(1).next_multiple_of(Reservation::UNIT);
+        let reservation = Reservation::new(bytes)?;
         Ok(Pages {
-            mapping,
-            start,
+            start: reservation.addresses().start,
+            reservation,
+            committed: 0,
             usage: Vec::new(),
             marks: Vec::new(),
             free: BTreeSet::new(),
@@ -92,12 +90,11 @@ impl Pages {
 
     fn fill(&self, addresses: Range<usize>, byte: u8) {
         debug_assert!(
-            self.start <= addresses.start && addresses.end <= self.start + self.mapping.len()
+            self.start <= addresses.start && addresses.end <= self.start + self.committed
         );
-        // SAFETY: every caller passes free memory of this mapping, to which nothing refers.
-        unsafe {
-            self.mapping.as_mut_ptr().with_addr(addresses.start).write_bytes(byte, addresses.len())
-        };
+        let start = std::ptr::with_exposed_provenance_mut::<u8>(addresses.start);
+        // SAFETY: every caller passes free memory of this heap, to which nothing refers.
+        unsafe { start.write_bytes(byte, addresses.len()) };
     }
 
     /// `count` pages in a row, zeroed unless they are for text, while all stays within `most` bytes.
@@ -138,11 +135,25 @@ impl Pages {
             return Some(first);
         }
         let first = self.usage.len();
-        (first + count <= self.mapping.len() / PAGE).then(|| {
-            self.usage.resize(first + count, Usage::Untouched);
-            self.marks.resize(first + count, Marks::default());
-            PageId(first)
-        })
+        self.commit_up_to((first + count) * PAGE)?;
+        self.usage.resize(first + count, Usage::Untouched);
+        self.marks.resize(first + count, Marks::default());
+        Some(PageId(first))
+    }
+
+    /// It commits half as much again, so that a growing heap makes few system calls.
+    fn commit_up_to(&mut self, bytes: usize) -> Option<()> {
+        let reserved = self.reservation.addresses().len();
+        if bytes > self.committed && bytes <= reserved {
+            let generous = bytes.max(self.committed + self.committed / 2);
+            let mut ends = [generous, bytes]
+                .map(|end| end.next_multiple_of(Reservation::UNIT).min(reserved))
+                .into_iter();
+            let from = self.start + self.committed;
+            self.committed =
+                ends.find(|end| self.reservation.commit(from..self.start + end).is_ok())?;
+        }
+        (bytes <= self.committed).then_some(())
     }
 
     fn release_stale(&mut self, among: Range<usize>) {
@@ -150,7 +161,7 @@ impl Pages {
         for run in self.usage[among].chunk_by_mut(|a, b| a == b) {
             let addresses = address..address + run.len() * PAGE;
             address = addresses.end;
-            // SAFETY: the pages are this mapping's, and free.
+            // SAFETY: the pages are this heap's, and free.
             if run[0] == Usage::Stale && unsafe { release(addresses) } {
                 run.fill(Usage::Untouched);
                 self.stale -= run.len();
@@ -290,24 +301,4 @@ impl Pages {
             }
         }
     }
-}
-
-/// Gives the memory at `addresses` back to the system. If that worked, it now reads as zeros.
-///
-/// # Safety
-/// It must be part of a private anonymous mapping, and hold nothing that is used again.
-pub unsafe fn release(addresses: Range<usize>) -> bool {
-    // Other systems do not promise zeros. The call fails where a system page is larger than ours.
-    #[cfg(target_os = "linux")]
-    // SAFETY: the caller vouches that losing the contents does no harm.
-    return unsafe {
-        libc::sysconf(libc::_SC_PAGESIZE) as usize <= PAGE
-            && libc::madvise(
-                std::ptr::with_exposed_provenance_mut(addresses.start),
-                addresses.len(),
-                libc::MADV_DONTNEED,
-            ) == 0
-    };
-    #[cfg(not(target_os = "linux"))]
-    return addresses.is_empty();
 }

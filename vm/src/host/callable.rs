@@ -3,8 +3,8 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use dsvm_compiler::bytecode::Signature;
-use dsvm_compiler::host::HostSignature;
+use dsvm_compiler::bytecode::{Import, Signature};
+use dsvm_compiler::host::{HostSignature, HostType};
 use dsvm_jit::abi::{CodeAddress, Context, Direct, HostEntry, WindowFn};
 
 use super::{Return, Types, Window};
@@ -16,6 +16,8 @@ use crate::machine::Machine;
 pub struct Callable {
     through_window: WindowFn,
     direct: Option<Direct>,
+    /// Whether it can call the script.
+    calls_back: bool,
     data: Arc<dyn Any + Send + Sync>,
 }
 
@@ -40,9 +42,15 @@ impl Callable {
     pub(super) fn new(
         through_window: WindowFn,
         direct: Option<CodeAddress>,
+        calls_back: bool,
         data: impl Any + Send + Sync,
     ) -> Callable {
-        Callable { through_window, direct: direct.map(Direct::WithContext), data: Arc::new(data) }
+        Callable {
+            through_window,
+            direct: direct.map(Direct::WithContext),
+            calls_back,
+            data: Arc::new(data),
+        }
     }
 
     /// A function that reads its own arguments, as their number varies.
@@ -62,21 +70,28 @@ impl Callable {
             // signature, which the verifier checked the window against, has this result.
             unsafe {
                 let (machine, function) = (Machine::from_context(context), &*data.cast::<F>());
-                let result = machine.guard_host(|| function(machine, &mut window)?.put(machine));
+                let result = machine.guard_host(|| function(machine, &mut window));
                 window.give(result.unwrap_or_default());
             }
         }
-        Callable::new(call::<F, R>, None, function)
+        Callable::new(call::<F, R>, None, true, function)
     }
 
     /// The same, except that machine code calls the C function at `code`.
     pub(crate) fn or_plain(self, code: CodeAddress) -> Callable {
-        Callable { direct: Some(Direct::Plain(code)), ..self }
+        Callable { direct: Some(Direct::Plain(code)), calls_back: false, ..self }
     }
 
-    /// How to call it, for as long as `self` lives.
-    pub(crate) fn entry(&self) -> HostEntry {
+    /// How to call it as `import`, for as long as `self` lives.
+    pub(crate) fn entry(&self, import: &Import) -> HostEntry {
         let data = Arc::as_ptr(&self.data).cast::<()>().expose_provenance();
-        HostEntry { through_window: self.through_window, direct: self.direct, data }
+        let may_collect = match import {
+            Import::Host { declared, .. } => {
+                use HostType::{List, String, StringView};
+                self.calls_back || matches!(declared.result, String | StringView | List(_))
+            }
+            Import::Service(service) => service.allocates(),
+        };
+        HostEntry { through_window: self.through_window, direct: self.direct, data, may_collect }
     }
 }

@@ -112,6 +112,7 @@ pub(crate) mod sealed {
 // SAFETY: it travels as the script's type does.
 unsafe impl<T: Return, E: Into<BoxedError>> Return for Result<T, E> {
     type Native = T::Native;
+    const MUST_BE_USED: bool = T::MUST_BE_USED;
 
     fn script_type(types: &mut Types) -> HostType {
         T::script_type(types)
@@ -201,10 +202,9 @@ macro_rules! host_function {
                             if const { contains(&[$($ty::HOLDS),*], Hold::Unique) } {
                                 check_disjoint(&[$(($ty::HOLDS, $ty::extent($name))),*])?;
                             }
-                            function($($ty::get(machine, $name)?),*).put(machine)
+                            Ok(function($($ty::get(machine, $name)?),*))
                         })
                     };
-                    $($name.keep_alive();)*
                     result.unwrap_or_default()
                 }
 
@@ -232,13 +232,14 @@ macro_rules! host_function {
                         "a host function may take one `State` or `Caller`, and no reference beside a `Caller`",
                     );
                 }
+                let calls_back = contains(&[$($ty::HOLDS),*], Hold::Instance);
                 Binding {
                     signature: |types| {
                         let params: &[Option<_>] = &[$($ty::script_type(types)),*];
                         HostSignature { params: params.iter().flatten().cloned().collect(), result: R::script_type(types) }
                     },
                     widths: (0 $(+ $ty::Native::WIDTH)*, R::Native::WIDTH),
-                    callable: Callable::new(through_window::<F, R, $($ty),*>, direct, self),
+                    callable: Callable::new(through_window::<F, R, $($ty),*>, direct, calls_back, self),
                 }
             }
         }

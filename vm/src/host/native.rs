@@ -13,10 +13,6 @@ pub trait Native: Copy + Default {
 
     fn from_registers(registers: [u64; 2]) -> Self;
     fn to_registers(self) -> [u64; 2];
-
-    /// Keeps an address where the collector sees it, up to this point.
-    #[inline]
-    fn keep_alive(self) {}
 }
 
 /// One address.
@@ -142,20 +138,8 @@ natives! {
     u64 {} |[bits, _]| bits, |bits| [bits, 0];
     f32 { const INTEGERS: usize = 0; } |[bits, _]| as_f32(bits), |value| [from_f32(value), 0];
     f64 { const INTEGERS: usize = 0; } |[bits, _]| f64::from_bits(bits), |value| [value.to_bits(), 0];
-    Address {
-        #[inline]
-        fn keep_alive(self) {
-            std::hint::black_box(self);
-        }
-    } |[bits, _]| Address(bits), |Address(bits)| [bits, 0];
-    Pair {
-        const WIDTH: usize = 2;
-
-        #[inline]
-        fn keep_alive(self) {
-            self.address.keep_alive();
-        }
-    } |[address, length]| Pair { address: Address(address), length }, |pair| [pair.address.0, pair.length];
+    Address {} |[bits, _]| Address(bits), |Address(bits)| [bits, 0];
+    Pair { const WIDTH: usize = 2; } |[address, length]| Pair { address: Address(address), length }, |pair| [pair.address.0, pair.length];
 }
 
 /// The registers of a call from the interpreter: its arguments, and then its results.

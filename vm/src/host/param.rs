@@ -75,6 +75,8 @@ pub unsafe trait Param {
 pub unsafe trait Return {
     /// How it travels.
     type Native: Native;
+    /// Whether the script gets it even if it has been asked to stop meanwhile.
+    const MUST_BE_USED: bool = false;
 
     /// The script's type.
     fn script_type(types: &mut Types) -> HostType;

@@ -26,6 +26,8 @@ pub struct Instance {
     /// For each export, its machine code if it can be called with no more ado.
     shortcuts: Vec<Shortcut>,
     deadline: Option<Instant>,
+    /// Whether time ran out in the last attempt to change over to a new version.
+    was_late_to_change_over: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -52,11 +54,18 @@ pub struct FunctionCounts {
 }
 
 impl Instance {
-    /// An instance whose globals have their initial values. Fails if those exceed the memory limit.
+    /// An instance whose globals have their initial values. Fails if those exceed the memory limit
+    /// or the timeout.
     pub fn new(program: &Program) -> Result<Instance, RuntimeError> {
         let versions = Arc::clone(&program.0);
         let machine = OwnedMachine::start(&versions)?;
-        Ok(Instance { machine, versions, shortcuts: Vec::new(), deadline: None })
+        Ok(Instance {
+            machine,
+            versions,
+            shortcuts: Vec::new(),
+            deadline: None,
+            was_late_to_change_over: false,
+        })
     }
 
     /// Calls `function`, which must belong to this instance's program.
@@ -92,7 +101,7 @@ impl Instance {
                         R::take(Native::from_registers([first, second]))
                     }
                     Some((_, float)) => R::take(Native::from_registers([float.to_bits(), 0])),
-                    None => Err(self.failure()),
+                    None => Err(self.machine.take_error()),
                 }
             };
         }
@@ -142,19 +151,6 @@ impl Instance {
     }
 
     #[cold]
-    fn failure(&self) -> RuntimeError {
-        self.conclude(self.machine.take_error())
-    }
-
-    /// A request to stop lasts until it has ended a whole call, whatever host functions make of it.
-    fn conclude(&self, error: RuntimeError) -> RuntimeError {
-        if error.kind() == ErrorKind::Stopped {
-            self.machine.signal.request(false);
-        }
-        error
-    }
-
-    #[cold]
     #[inline(never)]
     fn call_slowly<A: Arguments, R: Outcome, B: LendsAll<A>>(
         &mut self,
@@ -170,22 +166,19 @@ impl Instance {
         export: &Export,
         call: impl FnOnce(&Machine) -> Result<T, RuntimeError>,
     ) -> Result<T, RuntimeError> {
-        if self.machine.epoch.get() != self.versions.epoch() {
-            self.shortcuts.clear();
-            self.machine.catch_up().map_err(|error| self.conclude(error))?;
+        if self.machine.is_asked_to_stop() {
+            self.machine.signal.begin_call();
         }
-        let timeout = self
-            .machine
-            .program
-            .settings
-            .timeout
-            .and_then(|timeout| Instant::now().checked_add(timeout));
+        if self.machine.epoch.get() != self.versions.epoch() {
+            self.catch_up()?;
+        }
+        let timeout = self.machine.program.settings.deadline_from_now();
         if timeout.is_some() {
             self.machine.signal.set_deadline(timeout.into_iter().chain(self.deadline).min());
         }
         let program = &self.machine.program;
         let start = program.settings.times_calls.then(Instant::now);
-        let outcome = call(&self.machine).map_err(|error| self.conclude(error));
+        let outcome = call(&self.machine);
         start.inspect(|start| program.timings().record(Phase::Run, start.elapsed()));
         if timeout.is_some() {
             self.machine.signal.set_deadline(self.deadline);
@@ -194,6 +187,20 @@ impl Instance {
             self.shortcuts.resize(self.shortcuts.len().max(export.key.index + 1), none);
             self.shortcuts[export.key.index] = Shortcut { program: export.key.program, code };
         }
+        outcome
+    }
+
+    /// Changing over to a new version is under the time limits once. If they ended every attempt, a
+    /// short deadline would keep the instance from ever serving again.
+    fn catch_up(&mut self) -> Result<(), RuntimeError> {
+        self.shortcuts.clear();
+        let timeout = self.machine.program.settings.deadline_from_now();
+        let deadline = timeout.into_iter().chain(self.deadline).min();
+        self.machine.signal.set_deadline(deadline.filter(|_| !self.was_late_to_change_over));
+        let outcome = self.machine.catch_up();
+        self.was_late_to_change_over =
+            outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Timeout);
+        self.machine.signal.set_deadline(self.deadline);
         outcome
     }
 
@@ -217,7 +224,7 @@ impl Instance {
 
     /// A handle with which any thread can stop this instance's calls.
     pub fn stop_handle(&self) -> StopHandle {
-        StopHandle(Arc::clone(&self.machine.signal))
+        StopHandle::new(&self.machine.signal)
     }
 
     /// How each function has been run since the last reload.

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use crate::machine::StopSignal;
+use crate::machine::{HandleGeneration, StopSignal};
 
 /// Stops an [`Instance`](crate::Instance) from any thread.
 ///
@@ -16,17 +16,27 @@ use crate::machine::StopSignal;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct StopHandle(pub(super) Arc<StopSignal>);
+pub struct StopHandle {
+    signal: Arc<StopSignal>,
+    generation: HandleGeneration,
+}
 
 impl StopHandle {
-    /// Makes the running call fail with [`Stopped`](crate::ErrorKind::Stopped) at its next call or turn.
-    /// If it ends first, or none is running, the request waits for a later call.
-    pub fn stop(&self) {
-        self.0.request(true);
+    pub(super) fn new(signal: &Arc<StopSignal>) -> StopHandle {
+        StopHandle { signal: Arc::clone(signal), generation: signal.new_handle() }
     }
 
-    /// Withdraws a request that has not stopped a call yet.
+    /// Makes the running call fail with [`Stopped`](crate::ErrorKind::Stopped). A request that comes
+    /// too late for its call does not reach the next one.
+    ///
+    /// If no call has begun since the handle was made, the request cannot be late, and waits for the
+    /// first. So with a new handle for each call, no request is too early either.
+    pub fn stop(&self) {
+        self.signal.request(self.generation);
+    }
+
+    /// Withdraws a request that is waiting for a call to begin.
     pub fn withdraw(&self) {
-        self.0.request(false);
+        self.signal.withdraw();
     }
 }

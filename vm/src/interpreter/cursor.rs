@@ -1,11 +1,14 @@
 //! Where the interpreter is, and how that changes at calls and returns.
 
+use std::mem::MaybeUninit;
+
+use dsvm_compiler::bytecode::Pc;
 use dsvm_compiler::scalar::{Class, as_f32, from_f32};
 use dsvm_jit::abi::Context;
 
 use super::dispatch::Position;
 use super::stack::{Footprint, Free, Record};
-use crate::machine::{FunctionState, Machine};
+use crate::machine::{Failed, FunctionState, Machine};
 
 /// All of the interpreter's state, which stays in machine registers.
 ///
@@ -88,14 +91,15 @@ impl Cursor {
         unsafe { &*(*self.record).function }
     }
 
-    /// Lets whatever runs next use the stack above this call.
+    /// Lets whatever runs next use the stack above this call, and the collector find its roots.
     ///
     /// # Safety
     /// The cursor must be valid.
     #[inline(always)]
-    pub unsafe fn publish(&self) {
+    pub unsafe fn publish(&self, waits_at: Option<Pc>) {
         // SAFETY: the caller vouches for it, and `may_enter` found room for these registers.
         unsafe {
+            (*self.record).waits_at.write(waits_at);
             let registers = self.registers.add(self.function().register_count);
             self.machine().stack.set_free(Free { registers, records: self.record });
         }
@@ -115,14 +119,31 @@ impl Cursor {
             && !machine.is_asked_to_stop()
     }
 
+    /// Grows the stack for a call that [`Self::may_enter`] has refused, or begins a failure.
+    ///
+    /// # Safety
+    /// As for [`Self::machine`].
+    #[cold]
+    pub unsafe fn make_room(&self, window: *mut u64, footprint: Footprint) -> Result<(), Failed> {
+        // SAFETY: the caller's promise is the same.
+        let machine = unsafe { self.machine() };
+        let needed =
+            machine.stack.used_with(self.record.addr() - window.addr()) + footprint.whole();
+        machine.grow_stack(needed, || machine.stack.commit(needed))
+    }
+
     /// Moves to the start of a new call of `callee`, which will return to the current position.
     ///
     /// # Safety
-    /// `footprint` must be the callee's, and [`Self::may_enter`] have agreed.
+    /// `footprint` must be the callee's, and [`Self::may_enter`] or [`Self::make_room`] have agreed.
     #[inline(always)]
     pub unsafe fn enter(&mut self, callee: &FunctionState, window: *mut u64, footprint: Footprint) {
-        let record =
-            Record { function: callee, return_to: self.position, caller_registers: self.registers };
+        let record = Record {
+            function: callee,
+            return_to: self.position,
+            caller_registers: self.registers,
+            waits_at: MaybeUninit::uninit(),
+        };
         // SAFETY: that test leaves the record inside the stack, and frames keep it aligned.
         unsafe {
             self.record = self.record.byte_sub(footprint.below());

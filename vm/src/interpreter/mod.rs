@@ -9,19 +9,20 @@ mod cursor;
 mod dispatch;
 mod memory;
 mod operations;
+mod roots;
 mod stack;
 #[cfg(test)]
 mod tests;
 mod translate;
 
 use dsvm_compiler::bytecode::FunctionId;
-use dsvm_jit::abi::TrapKind;
 
 use self::cursor::Cursor;
 pub use self::dispatch::{Dispatcher, Position};
 pub use self::memory::load;
 use self::operations::calls::count_call;
 pub use self::operations::calls::{outside, untranslated};
+pub use self::roots::for_each_frame;
 use self::stack::Footprint;
 pub use self::stack::Stack;
 pub use self::translate::Translations;
@@ -30,7 +31,8 @@ use crate::machine::{Failed, Machine};
 /// Calls `function` from outside the interpreter, above whatever is on its stack.
 ///
 /// # Safety
-/// `window` must hold valid arguments for `function`, and have room for its results.
+/// `window` must hold valid arguments for `function`, and have room for its results. The thread must
+/// be on the machine's native stack.
 pub unsafe fn call(
     machine: &Machine,
     function: FunctionId,
@@ -50,7 +52,7 @@ pub unsafe fn call(
     // With valid arguments in it, the cursor is valid.
     unsafe {
         if !cursor.may_enter(free.registers, footprint) {
-            return Err(machine.trap(TrapKind::EntryCheck, [0; 3]));
+            cursor.make_room(free.registers, footprint)?;
         }
         cursor.enter(state, free.registers, footprint);
         free.registers.copy_from_nonoverlapping(window[..arguments].as_ptr(), arguments);

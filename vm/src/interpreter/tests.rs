@@ -1,21 +1,28 @@
-//! In this build every handler really calls the next, so a path with no look at the stack pointer
-//! would overflow the thread's stack.
+//! In this build every handler really calls the next, so on a path with no look at the stack pointer
+//! the stack would sink without bound.
 
 use crate::{Engine, Instance, JitMode};
 
 const COUNT: i32 = 20_000;
 
-/// Asserts that `int run(int n)`, given [`COUNT`], returns it.
+/// Asserts that `int run(int n)`, given [`COUNT`], returns it from about as deep as it began.
 fn assert_counts_on_a_small_stack(body: &str) {
     let mut engine = Engine::new();
-    engine.set_jit(JitMode::Off);
-    let source = format!("int run(int n) {{ int sum = 0; {body} return sum; }}");
+    let stack_pointer =
+        || std::hint::black_box(&std::hint::black_box(0_u8) as *const u8).addr() as i64;
+    engine.set_jit(JitMode::Off).register("stack_pointer", stack_pointer).unwrap();
+    let source = format!(
+        "long start;
+        int run(int n) {{
+            if (!start) start = stack_pointer();
+            int sum = 0; {body}
+            assert(start - stack_pointer() < 65536);
+            return sum;
+        }}"
+    );
     let program = engine.compile("test.ds", &source).unwrap();
     let run = program.function::<(i32,), i32>("run").unwrap();
-    let mut instance = Instance::new(&program).unwrap();
-    let thread = std::thread::Builder::new().stack_size(128 << 10);
-    let result = thread.spawn(move || instance.call(&run, (COUNT,)).unwrap()).unwrap().join();
-    assert_eq!(result.unwrap(), COUNT);
+    assert_eq!(Instance::new(&program).unwrap().call(&run, (COUNT,)).unwrap(), COUNT);
 }
 
 #[test]

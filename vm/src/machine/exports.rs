@@ -34,7 +34,8 @@ impl Machine {
         let resolved = self
             .resolve(export)
             .ok()
-            .filter(|it| it.kept_text == 0 && self.is_jit_enabled.get())?;
+            .filter(|it| it.kept_text == 0 && self.is_jit_enabled.get())
+            .filter(|_| !self.native_stack.must_announce_switches())?;
         self.program.code.direct_entry(resolved.function)
     }
 
@@ -48,9 +49,7 @@ impl Machine {
     ) -> Result<(), RuntimeError> {
         let Resolved { function, kept_text } = self.resolve(export)?;
         // Machine code with no loop and no call has no check of its own.
-        if self.is_asked_to_stop() {
-            return Err(self.stopped());
-        }
+        self.check_for_stop()?;
         // SAFETY: `Request::resolve` matched those types to the function's, and marked each text.
         unsafe { self.with_own_text(kept_text, window, &mut |window| self.call(function, window)) }
     }

@@ -10,7 +10,7 @@ use dsvm_compiler::source::Span;
 use dsvm_jit::abi::{Context, Status, TrapKind};
 
 use super::{Failed, Machine};
-use crate::host::{Native, Pair};
+use crate::host::{Native, Pair, Return};
 use crate::services::{Text, excerpt};
 use crate::{ErrorKind, RuntimeError, StackFrame};
 
@@ -52,6 +52,11 @@ impl Machine {
         Failed
     }
 
+    /// Begins a failure with `error`.
+    pub(super) fn fail(&self, error: RuntimeError) -> Failed {
+        self.begin_failure(Cause::Error(error))
+    }
+
     /// Begins a failure for a check that did not hold, in either tier.
     ///
     /// # Safety
@@ -64,17 +69,7 @@ impl Machine {
         self.begin_failure(Cause::Error(match kind {
             TrapKind::Propagated => return Failed,
             TrapKind::Throw => return self.begin_failure(Cause::Thrown(text)),
-            TrapKind::EntryCheck | TrapKind::LoopCheck if self.is_asked_to_stop() => self.stopped(),
-            // A frame that straddles the limit passes on entry, and fails in its first loop.
-            TrapKind::EntryCheck | TrapKind::LoopCheck => {
-                let limit = match self.stack.allowed() {
-                    left if left < self.program.settings.stack_bytes => {
-                        format!("the memory limit leaves {left}")
-                    }
-                    limit => format!("the limit is {limit}"),
-                };
-                error(ErrorKind::StackOverflow, format!("stack overflow: {limit} bytes"))
-            }
+            TrapKind::Polled => self.stopped(),
             TrapKind::DivisionByZero => {
                 error(ErrorKind::DivisionByZero, format!("division of {first} by zero"))
             }
@@ -107,21 +102,32 @@ impl Machine {
         }))
     }
 
-    /// Runs a host function. Its error or panic becomes a failure, which the calling code sees.
+    /// Runs a host function or a service. Its error or panic becomes a failure, which the calling
+    /// code sees. After a request to stop, it is not begun, and what it gives is not used.
     #[inline]
-    pub fn guard_host<T>(&self, host: impl FnOnce() -> Result<T, RuntimeError>) -> Option<T> {
-        // The script's state is sound at every call, and the panic goes on in the host.
-        let cause = match panic::catch_unwind(AssertUnwindSafe(host)) {
-            Ok(Ok(value)) => return Some(value),
-            // It may be the stop itself, which a call back into the script gave the host to reword.
-            Ok(Err(error)) if error.kind().is_catchable() && self.is_asked_to_stop() => {
-                Cause::Error(self.stopped())
-            }
-            Ok(Err(error)) => Cause::Error(error),
-            Err(payload) => Cause::Panic(payload),
+    pub fn guard_host<R: Return>(
+        &self,
+        host: impl FnOnce() -> Result<R, RuntimeError>,
+    ) -> Option<R::Native> {
+        let run = || {
+            self.check_for_stop()?;
+            let value = host()?.put(self)?;
+            if R::MUST_BE_USED { Ok(value) } else { self.check_for_stop().map(|()| value) }
         };
-        self.begin_failure(cause);
+        // The script's state is sound at every call, and the panic goes on in the host.
+        match panic::catch_unwind(AssertUnwindSafe(run)) {
+            Ok(Ok(value)) => return Some(value),
+            Ok(Err(error)) => self.fail_in_host(error),
+            Err(payload) => self.begin_failure(Cause::Panic(payload)),
+        };
         None
+    }
+
+    #[cold]
+    fn fail_in_host(&self, error: RuntimeError) -> Failed {
+        // It may be the stop itself, which a call back into the script gave the host to reword.
+        let is_stop = error.kind().is_catchable() && self.is_asked_to_stop();
+        self.fail(if is_stop { self.stopped() } else { error })
     }
 
     #[inline]
@@ -231,7 +237,5 @@ pub(super) unsafe extern "C" fn record_from_native(
         machine.trap(kind, (*context).trap_values);
         machine
     };
-    if kind != TrapKind::EntryCheck {
-        machine.leave_frame(function, pc);
-    }
+    machine.leave_frame(function, pc);
 }

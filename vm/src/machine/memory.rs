@@ -1,4 +1,4 @@
-//! Allocation, the collector's roots, and the one limit that heap, globals and stacks share.
+//! Allocation, collection, and the one limit that heap, globals and stacks share.
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::ops::Range;
@@ -8,7 +8,9 @@ use std::sync::Arc;
 use dsvm_compiler::bytecode::Module;
 
 use super::Machine;
-use crate::heap::{self, Contents, Heap, Object};
+use super::roots::FrameRoots;
+use crate::heap::{Contents, Heap, Object};
+use crate::process::{self, Reservation};
 use crate::{ErrorKind, RuntimeError};
 
 /// Near the limit, a collection may free so little that the script would spend its life in them.
@@ -22,6 +24,8 @@ pub struct Memory {
     /// Objects that only the runtime's own code knows of.
     pinned: RefCell<Vec<usize>>,
     futile_collections: Cell<u32>,
+    /// Whether the heap has been large since the stacks were last cleaned.
+    should_clean_stacks: Cell<bool>,
     /// The size of the heap when the stacks' unused memory was last given back.
     heap_at_last_trim: Cell<usize>,
     /// The text of earlier versions of the program, to which strings may still point.
@@ -96,7 +100,7 @@ impl Machine {
         };
         let mut heap = self.memory.heap.borrow_mut();
         let Some(heap) = heap.as_mut().filter(|heap| !fits(heap)) else { return Ok(()) };
-        self.collect(heap, &[], usize::MAX)?;
+        self.collect(heap, usize::MAX)?;
         self.fit_stacks(heap.used());
         if fits(heap) { Ok(()) } else { Err(self.out_of_memory(growth)) }
     }
@@ -120,7 +124,7 @@ impl Machine {
         drop(old_text);
         if is_due && let Ok(mut heap) = self.heap() {
             // If it is stopped, the next one will do.
-            let _ = self.collect(&mut heap, &[], usize::MAX);
+            let _ = self.collect(&mut heap, usize::MAX);
         }
     }
 
@@ -151,10 +155,9 @@ impl Machine {
     #[inline(never)]
     fn allocate_slowly(&self, size: usize, contents: Contents) -> Result<Object, RuntimeError> {
         let heap = &mut *self.heap()?;
-        // Compiled code may hold an object's only address in a register that calls preserve.
-        let registers = dsvm_jit::preserved_registers();
-        let stacks = self.stacks_in_use((&raw const registers).expose_provenance());
-        let most = self.beside_globals().saturating_sub(stacks.iter().map(Range::len).sum());
+        let stacks = self.stack.in_use().iter().map(Range::len).sum::<usize>()
+            + self.native_stack.depth().unwrap_or(0);
+        let most = self.beside_globals().saturating_sub(stacks);
         let used = heap.used();
 
         let without_collecting = (!self.always_collects)
@@ -162,49 +165,43 @@ impl Machine {
         let object = match without_collecting.flatten() {
             Some(object) => Some(object),
             None if size > most => None,
-            None => self
-                .collect(heap, &stacks, most)?
-                .then(|| heap.allocate(size, contents, most))
-                .flatten(),
+            None => {
+                self.collect(heap, most)?.then(|| heap.allocate(size, contents, most)).flatten()
+            }
         };
-        std::hint::black_box(&registers);
         if heap.used() != used {
             self.fit_stacks(heap.used());
-            self.trim_stacks(heap.used(), &stacks);
+            self.trim_stacks(heap.used());
         }
         if heap.used() > most / 4 {
             // The next call then starts by cleaning the stacks.
+            self.memory.should_clean_stacks.set(true);
             self.epoch.set(0);
         }
         object.ok_or_else(|| self.out_of_memory(size))
     }
 
     /// Collects, and says whether it is worth going on.
-    fn collect(
-        &self,
-        heap: &mut Heap,
-        stacks: &[Range<usize>],
-        most: usize,
-    ) -> Result<bool, RuntimeError> {
+    fn collect(&self, heap: &mut Heap, most: usize) -> Result<bool, RuntimeError> {
         let is_futile = !self.always_collects
             && heap.threshold() > most
             && heap.allocated_since_collection() < most / 64;
         let futile = if is_futile { self.memory.futile_collections.get() + 1 } else { 0 };
         self.memory.futile_collections.set(futile % MOST_FUTILE_COLLECTIONS);
 
-        let pinned = self.memory.pinned.borrow();
-        let pins = pinned.as_ptr().expose_provenance()..pinned.as_ptr_range().end.addr();
-        let others = [&self.global_roots()[..], &self.memory.more_roots.borrow(), &[pins]].concat();
+        let FrameRoots { mut words, ranges: mut roots, .. } = self.frame_roots();
+        words.extend(self.memory.pinned.borrow().iter());
+        roots.push(words.as_ptr().expose_provenance()..words.as_ptr_range().end.addr());
+        roots.extend(self.global_roots());
+        roots.extend_from_slice(&self.memory.more_roots.borrow());
         let mut old_text = self.memory.old_text.borrow_mut();
         let outside: Vec<_> = old_text
             .iter()
             .map(|text| text.as_ptr().addr()..text.as_ptr_range().end.addr())
             .collect();
         // SAFETY: those ranges are this instance's own memory. A script keeps addresses only in its
-        // globals, its objects and its two stacks, and the runtime pins those that it alone holds.
-        let reached = unsafe {
-            heap.collect([stacks, &others].concat(), &outside, || self.is_asked_to_stop())
-        };
+        // globals, its objects and its frames, and the runtime pins those that it alone holds.
+        let reached = unsafe { heap.collect(roots, &outside, || self.is_asked_to_stop()) };
         let mut reached = reached.ok_or_else(|| self.stopped())?.into_iter();
         old_text.retain(|_| reached.next() == Some(true));
         if self.always_collects {
@@ -213,49 +210,41 @@ impl Machine {
         Ok(futile < MOST_FUTILE_COLLECTIONS)
     }
 
-    /// The interpreter's registers, its frames, and the native stack above `deepest` if code runs there.
-    fn stacks_in_use(&self, deepest: usize) -> [Range<usize>; 3] {
-        let [registers, frames] = self.stack.in_use();
-        let (native, is_there) = (&self.native, self.native_position().is_some());
-        [registers, frames, if is_there { deepest..native.end } else { native.end..native.end }]
-    }
-
     /// Lets the stacks have no more than the globals and a heap of `heap_bytes` leave.
     pub(super) fn fit_stacks(&self, heap_bytes: usize) {
         let allowed =
             self.program.settings.stack_bytes.min(self.beside_globals().saturating_sub(heap_bytes));
         self.stack.allow(allowed);
-        self.set_native_limit(self.native.end - allowed);
+        self.update_stack_limit();
     }
 
-    /// Clears both stacks, between calls. A dead address in a slot that the next call has not yet
-    /// written would keep its objects alive, and might leave that call no room.
+    /// Clears both stacks between calls, if the heap is large. A dead address in an object that the
+    /// next call has not yet initialised might leave that call no room.
     pub(super) fn clean_stacks(&self) {
-        let [registers, frames] = self.stack.in_use();
-        for stack in [registers.end..frames.start, self.native.clone()] {
-            // SAFETY: it is all of one of this machine's stacks, and `catch_up`, the only caller,
-            // shows by its `&mut` that no call is in progress.
-            unsafe { heap::release(stack) };
+        if self.memory.should_clean_stacks.take() {
+            self.release_unused_stack(0);
         }
     }
 
     /// Gives back what deeper calls once used of the stacks, when the heap needs it.
-    fn trim_stacks(&self, heap_bytes: usize, [registers, frames, native]: &[Range<usize>; 3]) {
-        /// Left alone next to what is in use, for the calls that this itself makes.
-        const MARGIN: usize = 64 << 10;
+    fn trim_stacks(&self, heap_bytes: usize) {
         let is_tight = heap_bytes + 2 * self.program.settings.stack_bytes > self.beside_globals();
-        if !is_tight
-            || heap_bytes.abs_diff(self.memory.heap_at_last_trim.get()) < self.beside_globals() / 16
-        {
-            return;
+        let growth = heap_bytes.abs_diff(self.memory.heap_at_last_trim.get());
+        if is_tight && growth >= self.beside_globals() / 16 {
+            self.memory.heap_at_last_trim.set(heap_bytes);
+            self.release_unused_stack(Reservation::UNIT);
         }
-        self.memory.heap_at_last_trim.set(heap_bytes);
-        for unused in [registers.end..frames.start, self.native.start..native.start] {
-            let pages = (unused.start + MARGIN).next_multiple_of(MARGIN)
-                ..unused.end.saturating_sub(MARGIN) / MARGIN * MARGIN;
+    }
+
+    /// The `margin` is left alone next to what is in use, for the calls that this itself makes.
+    fn release_unused_stack(&self, margin: usize) {
+        const PAGE: usize = 4096;
+        for unused in self.stack.unused().into_iter().chain([self.native_stack.unused()]) {
+            let pages =
+                (unused.start + margin).next_multiple_of(PAGE)..(unused.end - margin) / PAGE * PAGE;
             if !pages.is_empty() {
                 // SAFETY: it is within one of this machine's stacks, beyond every call in progress.
-                unsafe { heap::release(pages) };
+                unsafe { process::release(pages) };
             }
         }
     }

@@ -9,29 +9,31 @@ mod exports;
 mod failure;
 mod memory;
 mod native;
+mod native_stack;
 mod owner;
 mod reload;
+mod roots;
 mod stop;
 
 use std::any::Any;
 use std::cell::{Cell, RefCell, UnsafeCell};
 use std::io::Write;
-use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use corosensei::stack::DefaultStack;
 use dsvm_compiler::bytecode::FunctionId;
 use dsvm_jit::abi::Context;
 
 pub use failure::raise_from_native;
 pub use owner::OwnedMachine;
-pub use stop::StopSignal;
+pub use stop::{HandleGeneration, StopSignal};
 
 use self::failure::Failure;
 use self::memory::Memory;
+use self::native_stack::NativeStack;
 use crate::RuntimeError;
 use crate::interpreter::{self, Dispatcher, Position, Stack};
+use crate::process::float_mode;
 use crate::program::{Linked, Resolved, Versions};
 use crate::tiering::Heat;
 
@@ -58,9 +60,7 @@ pub struct Machine {
     pub stack: Stack,
     pub dispatcher: Dispatcher,
     pub output: RefCell<Output>,
-    native_stack: RefCell<DefaultStack>,
-    /// The addresses of that stack, without its guard page.
-    native: Range<usize>,
+    native_stack: NativeStack,
     is_jit_enabled: Cell<bool>,
     /// The function for each export that has been called.
     exports: RefCell<Vec<Option<Resolved>>>,
@@ -108,6 +108,15 @@ impl Machine {
     /// `window` must hold valid arguments for `function`, and have room for its results.
     unsafe fn call(&self, function: FunctionId, window: &mut [u64]) -> Result<(), RuntimeError> {
         // SAFETY: the caller's promise is the same.
-        unsafe { interpreter::call(self, function, window) }.map_err(|Failed| self.take_error())
+        let outcome =
+            self.native_stack.run(|| unsafe { interpreter::call(self, function, window) });
+        outcome.map_err(|Failed| self.take_error())
+    }
+
+    /// Has machine code call the host's C functions in the floating-point mode of this thread's host.
+    pub fn adopt_host_float_mode(&self) {
+        let mode = float_mode::host_mode().unwrap_or(float_mode::DEFAULT);
+        // SAFETY: only this thread touches the field, and never through a reference.
+        unsafe { (*self.context.get()).host_float_mode = mode };
     }
 }

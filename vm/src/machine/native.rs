@@ -1,20 +1,17 @@
 //! Calls between the interpreter and machine code.
 
+use std::io;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::Ordering;
 
 use dsvm_compiler::bytecode::FunctionId;
 use dsvm_jit::RegisterArguments;
-use dsvm_jit::abi::{CodeAddress, Context, SavedArguments, Status, TrapKind};
+use dsvm_jit::abi::{CodeAddress, Context, SavedArguments, Status};
 use smallvec::SmallVec;
 
 use super::{Failed, Machine};
 use crate::tiering::Entry;
 use crate::{ErrorKind, RuntimeError, interpreter};
-
-/// Stack below a script's limit, for the host functions that it calls from there: as much as a
-/// main thread usually has.
-pub const HOST_HEADROOM: usize = 8 << 20;
 
 /// Each call from machine code into the interpreter takes far more stack than a call within one
 /// tier. Past this many in progress, the callee is compiled at once, so that how deep a script can
@@ -22,17 +19,11 @@ pub const HOST_HEADROOM: usize = 8 << 20;
 const MOST_INTERPRETER_NESTING: u32 = 32;
 
 impl Machine {
-    /// An address in the caller's frame, if that is on the instance's own native stack.
-    #[inline(always)]
-    pub(super) fn native_position(&self) -> Option<usize> {
-        let marker = 0_u8;
-        Some((&raw const marker).addr()).filter(|position| self.native.contains(position))
-    }
-
-    /// Runs machine code on the instance's own stack.
+    /// Runs machine code.
     ///
     /// # Safety
     /// `entry` must be code of this machine's program, and `window` and `frame` what it expects.
+    /// The thread must be on the machine's native stack.
     #[inline]
     pub unsafe fn enter_native(
         &self,
@@ -40,32 +31,26 @@ impl Machine {
         window: *mut u64,
         frame: *mut u8,
     ) -> Result<(), Failed> {
-        let top = if self.native_position().is_some() { 0 } else { self.native.end };
-        // SAFETY: the program keeps its code mapped, and the caller vouches for the rest. Either
-        // this is the stack that the limit guards, or `reenter` has seen to it that nothing is on it.
-        let has_failed = unsafe { dsvm_jit::enter(window, frame, self.context(), entry, top) };
+        // SAFETY: the program keeps its code mapped, and the caller vouches for the rest.
+        let has_failed = unsafe { dsvm_jit::enter(window, frame, self.context(), entry) };
         if has_failed { Err(Failed) } else { Ok(()) }
     }
 
-    /// Calls a whole function's machine code, on the instance's own stack.
+    /// Calls a whole function's machine code.
     ///
     /// # Safety
-    /// `entry` must be code of this machine's program, and `window` must hold its arguments.
+    /// As for [`Self::enter_native`]. `window` must hold the function's arguments.
     #[inline]
     pub unsafe fn call_native(&self, entry: Entry, window: *mut u64) -> Result<(), Failed> {
-        let code = match entry {
+        match entry {
             // SAFETY: the caller's promise is the same.
-            Entry::Jit(code) => return unsafe { self.enter_native(code, window, null_mut()) },
-            Entry::Aot(code) => code,
-        };
-        // SAFETY: the program keeps the library loaded, and has filled the links of this function.
-        let call = || unsafe { code(self.context(), null(), window) };
-        match self.native_position() {
-            Some(_) => call(),
-            // As in `enter_native`, nothing is on that stack.
-            None => corosensei::on_stack(&mut *self.native_stack.borrow_mut(), call),
+            Entry::Jit(code) => unsafe { self.enter_native(code, window, null_mut()) },
+            Entry::Aot(code) => {
+                // SAFETY: the program keeps the library loaded, and has filled this function's links.
+                unsafe { code(self.context(), null(), window) };
+                if self.status() == Status::Running { Ok(()) } else { Err(Failed) }
+            }
         }
-        if self.status() == Status::Running { Ok(()) } else { Err(Failed) }
     }
 
     /// Calls machine code with its arguments in registers. Gives its results, unless it failed.
@@ -80,32 +65,62 @@ impl Machine {
         arguments: &RegisterArguments,
     ) -> Option<([u64; 2], f64)> {
         // SAFETY: the caller vouches for the code, and that the stack is free.
-        unsafe { dsvm_jit::call(self.context(), code, self.native.end, arguments) }
+        unsafe { dsvm_jit::call(self.context(), code, self.native_stack.top(), arguments) }
     }
 
-    /// Runs `call`, a host function's call back into the script, on the instance's own stack. That
-    /// bounds recursion through the host, however small the stack of its thread.
+    /// Runs `call`, a host function's call back into the script. The instance's own stack bounds
+    /// recursion through the host, however small the stack of its thread.
     pub fn reenter<T>(
         &self,
         call: impl FnOnce() -> Result<T, RuntimeError>,
     ) -> Result<T, RuntimeError> {
-        let Some(position) = self.native_position() else {
-            let moved = |_| {
-                RuntimeError::new(
-                    ErrorKind::Misuse,
-                    "a script can only be called back from the stack that called its host",
-                )
-            };
-            let mut stack = self.native_stack.try_borrow_mut().map_err(moved)?;
-            return corosensei::on_stack(&mut *stack, call);
+        let Some(depth) = self.native_stack.depth() else {
+            let message = "a script can only be called back from the stack that called its host";
+            return Err(RuntimeError::new(ErrorKind::Misuse, message));
         };
-        if position < self.stack_limit().load(Ordering::Relaxed) {
-            // SAFETY: this kind has no values.
-            unsafe { self.trap(TrapKind::EntryCheck, [0; 3]) };
-            return Err(self.take_error());
+        if self.native_stack.top() - depth < self.stack_limit().load(Ordering::Relaxed) {
+            self.grow_native_stack(depth).map_err(|Failed| self.take_error())?;
         }
         call()
     }
+
+    fn grow_native_stack(&self, bytes: usize) -> Result<(), Failed> {
+        self.grow_stack(bytes, || self.native_stack.commit(bytes))?;
+        self.update_stack_limit();
+        Ok(())
+    }
+
+    /// Follows a failed stack check, in any tier: has `commit` make `bytes` of a stack usable, unless
+    /// that is too much or the check failed because of a request to stop.
+    #[cold]
+    pub fn grow_stack(
+        &self,
+        bytes: usize,
+        commit: impl FnOnce() -> io::Result<()>,
+    ) -> Result<(), Failed> {
+        let outcome = match self.stack.allowed() {
+            _ if self.is_asked_to_stop() => Err(self.stopped()),
+            allowed if bytes <= allowed => commit().map_err(RuntimeError::cannot_map),
+            allowed => {
+                let limit = match allowed < self.program.settings.stack_bytes {
+                    true => "the memory limit leaves",
+                    false => "the limit is",
+                };
+                let message = format!("stack overflow: {limit} {allowed} bytes");
+                Err(RuntimeError::new(ErrorKind::StackOverflow, message))
+            }
+        };
+        outcome.map_err(|error| self.fail(error))
+    }
+}
+
+/// See [`Context::grow_stack`].
+pub(super) unsafe extern "C" fn grow_stack(context: *mut Context, down_to: usize) -> bool {
+    // SAFETY: machine code passes its own context.
+    let machine = unsafe { Machine::from_context(context) };
+    // For a huge frame, the subtraction that gave the address may have wrapped.
+    let bytes = machine.native_stack.top().checked_sub(down_to).unwrap_or(usize::MAX);
+    machine.grow_native_stack(bytes).is_err()
 }
 
 /// See [`Context::interpret`].
@@ -127,7 +142,7 @@ pub(super) unsafe extern "C" fn interpret(
         machine.program.compile_now(function);
     }
     machine.interpreter_nesting.set(nesting + 1);
-    // SAFETY: verified code made the arguments, and the window has room for the results.
+    // SAFETY: verified code made the arguments, on the native stack, and there is room for the results.
     let outcome = unsafe { interpreter::call(machine, function, &mut window) };
     machine.interpreter_nesting.set(nesting);
 

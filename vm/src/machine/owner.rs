@@ -7,12 +7,12 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
-use corosensei::stack::{DefaultStack, Stack as _};
 use dsvm_jit::abi::{Context, Status};
 use memmap2::MmapMut;
 
-use super::{FunctionState, Machine, Memory, Output, StopSignal, failure, native};
+use super::{FunctionState, Machine, Memory, NativeStack, Output, StopSignal, failure, native};
 use crate::interpreter::{self, Dispatcher, Stack};
+use crate::process::float_mode;
 use crate::program::{Current, Versions};
 use crate::tiering::Heat;
 use crate::{ErrorKind, RuntimeError};
@@ -81,8 +81,7 @@ impl OwnedMachine {
         let start = NonNull::from(&mut mapping[..]).cast::<Machine>();
 
         let stack_bytes = program.settings.stack_bytes;
-        let native_stack = DefaultStack::new(stack_bytes + native::HOST_HEADROOM)?;
-        let native_top = native_stack.base().get();
+        let native_stack = NativeStack::new(stack_bytes)?;
         let functions =
             module.function_ids().zip(&module.functions).map(|(id, function)| FunctionState {
                 id,
@@ -92,9 +91,14 @@ impl OwnedMachine {
             });
         let machine = Machine {
             context: UnsafeCell::new(Context {
-                stack_limit: AtomicUsize::new(native_top),
+                stack_limit: AtomicUsize::new(native_stack.top()),
+                stop: AtomicUsize::new(0),
                 status: Status::Running,
                 trap_values: [0; 3],
+                roots: std::ptr::null(),
+                grow_stack: native::grow_stack,
+                host_float_mode: float_mode::DEFAULT,
+                script_float_mode: float_mode::DEFAULT,
                 record_failure: failure::record_from_native,
                 links: program.ahead_of_time.links.as_ptr(),
                 interpret: native::interpret,
@@ -104,8 +108,7 @@ impl OwnedMachine {
             stack: Stack::new(stack_bytes)?,
             dispatcher: Dispatcher::default(),
             output: RefCell::new(Output { sink: Box::new(io::stdout()), line: Vec::new() }),
-            native_stack: RefCell::new(native_stack),
-            native: native_top - stack_bytes - native::HOST_HEADROOM..native_top,
+            native_stack,
             is_jit_enabled: Cell::new(current.is_jit_enabled),
             exports: RefCell::default(),
             epoch: Cell::new(current.epoch),

@@ -12,7 +12,11 @@ impl OwnedMachine {
         let current = versions.current();
         let machine = OwnedMachine::new(versions, &current)?;
         machine.connect_signal();
+        let deadline =
+            current.linked.module.initializer.and(current.linked.settings.deadline_from_now());
+        machine.signal.set_deadline(deadline);
         machine.initialize()?;
+        machine.signal.set_deadline(None);
         machine.follow(&current);
         Ok(machine)
     }
@@ -48,7 +52,9 @@ impl OwnedMachine {
         self.make_room_for_globals(current.linked.module.globals_bytes)?;
         let next = OwnedMachine::sharing_signal(self, current)?;
         next.take_memory_from(self);
+        next.connect_signal();
         if let Err(error) = next.with_roots(self.global_roots(), || next.initialize()) {
+            self.connect_signal();
             self.take_memory_from(&next);
             return Err(error);
         }
@@ -66,7 +72,6 @@ impl OwnedMachine {
         next.adopt_text_of(old);
         next.output.swap(&self.output);
         next.state.set(self.state.get());
-        next.connect_signal();
         Ok(next)
     }
 }

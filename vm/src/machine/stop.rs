@@ -1,4 +1,4 @@
-//! Stopping a machine from any thread, by making its stack check fail.
+//! Stopping a machine from any thread, by making its polls and its stack check fail.
 
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -20,27 +20,45 @@ pub struct StopSignal(Mutex<Signal>);
 
 #[derive(Debug, Default)]
 struct Signal {
-    limit: Option<NonNull<AtomicUsize>>,
-    /// The limit while there is no reason to stop.
-    usual: usize,
+    context: Option<NonNull<Context>>,
+    /// The stack limit while there is no reason to stop.
+    stack_limit: usize,
+    /// A request for the call that is running. One that meets no call is dropped by the next.
     is_requested: bool,
+    /// A request for the next call, from a handle that was made for it.
+    is_waiting: bool,
+    /// Whether a handle has been made since the last call.
+    has_new_handle: bool,
+    generation: HandleGeneration,
     /// Cleared once it has passed.
     deadline: Option<Instant>,
     is_late: bool,
     watchdog: Option<Arc<Watchdog>>,
 }
 
-// SAFETY: the pointer is only used atomically, under the lock that `disconnect` takes.
+/// The same for all handles that are made between the same two calls.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct HandleGeneration(u64);
+
+// SAFETY: the pointer is only used for atomic fields, under the lock that `disconnect` takes.
 unsafe impl Send for Signal {}
 
 impl Signal {
     fn apply(&self) {
-        if let Some(limit) = self.limit {
-            let value = if self.is_requested || self.is_late { Context::STOP } else { self.usual };
-            // SAFETY: whoever called `connect` keeps the machine until `disconnect`, which waits
-            // for the lock that is held to get here.
-            unsafe { limit.as_ref() }.store(value, Ordering::Relaxed);
+        let Some(context) = self.context.map(NonNull::as_ptr) else { return };
+        // A new handle, too, sends the next call by way of `begin_call`.
+        let must_stop = self.is_requested || self.is_late || self.has_new_handle;
+        let stop = if must_stop { Context::STOP } else { 0 };
+        // SAFETY: whoever called `connect` keeps the machine until `disconnect`, which waits for the
+        // lock that is held to get here.
+        unsafe {
+            (*context).stop.store(stop, Ordering::Relaxed);
+            (*context).stack_limit.store(self.stack_limit.max(stop), Ordering::Release);
         }
+    }
+
+    fn is_connected_to(&self, machine: &Machine) -> bool {
+        self.context == NonNull::new(machine.context())
     }
 }
 
@@ -49,19 +67,26 @@ impl StopSignal {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn change<T>(&self, change: impl FnOnce(&mut Signal) -> T) -> T {
+        let mut signal = self.lock();
+        let result = change(&mut signal);
+        signal.apply();
+        result
+    }
+
     /// # Safety
     /// `machine` must live until [`Self::disconnect`].
     pub(super) unsafe fn connect(&self, machine: &Machine) {
-        let mut signal = self.lock();
-        signal.limit = Some(machine.stack_limit().into());
-        signal.usual = machine.stack_limit().load(Ordering::Relaxed);
-        signal.apply();
+        self.change(|signal| {
+            signal.context = NonNull::new(machine.context());
+            signal.stack_limit = machine.usual_stack_limit();
+        });
     }
 
     pub(super) fn disconnect(&self, machine: &Machine) {
         let mut signal = self.lock();
-        if signal.limit == Some(machine.stack_limit().into()) {
-            signal.limit = None;
+        if signal.is_connected_to(machine) {
+            signal.context = None;
             let watchdog = signal.watchdog.take();
             // The last user waits for its thread, which may be waiting for this lock.
             drop(signal);
@@ -69,10 +94,32 @@ impl StopSignal {
         }
     }
 
-    pub fn request(&self, stop: bool) {
-        let mut signal = self.lock();
-        signal.is_requested = stop;
-        signal.apply();
+    /// No call may be running.
+    pub fn new_handle(&self) -> HandleGeneration {
+        self.change(|signal| {
+            signal.has_new_handle = true;
+            signal.generation
+        })
+    }
+
+    pub fn request(&self, handle: HandleGeneration) {
+        self.change(|signal| match signal.has_new_handle && handle == signal.generation {
+            true => signal.is_waiting = true,
+            false => signal.is_requested = true,
+        });
+    }
+
+    pub fn withdraw(&self) {
+        self.lock().is_waiting = false;
+    }
+
+    /// Starts a call that has found itself asked to stop. From here to its end, no request or
+    /// deadline that has struck is taken back, so a service may give up and leave the error to others.
+    pub fn begin_call(&self) {
+        self.change(|signal| {
+            signal.is_requested = std::mem::take(&mut signal.is_waiting);
+            signal.generation.0 += u64::from(std::mem::take(&mut signal.has_new_handle));
+        });
     }
 
     pub fn set_deadline(self: &Arc<Self>, deadline: Option<Instant>) {
@@ -124,21 +171,31 @@ impl Machine {
 
     #[inline]
     pub fn is_asked_to_stop(&self) -> bool {
-        self.stack_limit().load(Ordering::Relaxed) == Context::STOP
+        // SAFETY: as in `stack_limit`.
+        unsafe { &(*self.context.get()).stop }.load(Ordering::Relaxed) != 0
     }
 
-    /// Changes the limit of the native stack, without losing a request to stop.
-    pub(super) fn set_native_limit(&self, limit: usize) {
-        let mut signal = self.signal.lock();
-        if signal.limit == Some(self.stack_limit().into()) {
-            signal.usual = limit;
-            signal.apply();
-        } else {
-            self.stack_limit().store(limit, Ordering::Relaxed);
-        }
+    /// Fails if it has been asked to stop.
+    #[inline]
+    pub fn check_for_stop(&self) -> Result<(), RuntimeError> {
+        if self.is_asked_to_stop() { Err(self.stopped()) } else { Ok(()) }
+    }
+
+    fn usual_stack_limit(&self) -> usize {
+        self.native_stack.limit(self.stack.allowed())
+    }
+
+    /// Follows a change in how much native stack is allowed or committed, and keeps any request to stop.
+    pub(super) fn update_stack_limit(&self) {
+        self.signal.change(|signal| {
+            if signal.is_connected_to(self) {
+                signal.stack_limit = self.usual_stack_limit();
+            }
+        });
     }
 
     /// The error for having been asked to stop.
+    #[cold]
     pub(super) fn stopped(&self) -> RuntimeError {
         match *self.signal.lock() {
             Signal { is_late: true, is_requested: false, .. } => {

@@ -1,10 +1,10 @@
 //! One version of a program: bytecode with everything that it needs to run.
 
 use std::any::TypeId;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use dsvm_compiler::bytecode::Verified;
+use dsvm_compiler::bytecode::{FunctionId, LiveAtCalls, Pc, Reg, Verified};
 use dsvm_compiler::source::SourceMap;
 use dsvm_compiler::timings::{Phase, Timings};
 use dsvm_jit::abi::HostEntry;
@@ -24,6 +24,8 @@ pub struct Linked {
     pub sources: Arc<SourceMap>,
     pub imports: Box<[HostEntry]>,
     pub translations: Translations,
+    /// For each function, worked out when the collector first finds it running.
+    liveness: Box<[OnceLock<Box<LiveAtCalls>>]>,
     pub code: CodeCache,
     pub ahead_of_time: AheadOfTime,
     timings: Lock<Timings>,
@@ -57,7 +59,11 @@ impl Linked {
         let layout = |name: &String| {
             registry.identities.get(name).map_or(HostLayout::Foreign, |&id| HostLayout::Rust(id))
         };
-        let imports: Box<[_]> = callables.iter().map(Callable::entry).collect();
+        let imports: Box<[_]> = callables
+            .iter()
+            .zip(&module.imports)
+            .map(|(code, import)| code.entry(import))
+            .collect();
         let ahead_of_time =
             AheadOfTime::link(&engine.aot_libraries, &module, &imports, &engine.settings.tiers);
         timings.record(Phase::Link, start.elapsed());
@@ -66,6 +72,7 @@ impl Linked {
             ahead_of_time,
             timings: Lock::new(timings),
             translations: Translations::new(&module),
+            liveness: module.function_ids().map(|_| OnceLock::new()).collect(),
             code: CodeCache::new(&module),
             settings: engine.settings.clone(),
             warnings,
@@ -81,6 +88,14 @@ impl Linked {
         linked.translate_long_functions();
         linked.compile_if_eager();
         linked
+    }
+
+    /// The registers of `function` that are roots while it waits for the call at `pc`.
+    pub fn live_addresses(&self, function: FunctionId, pc: Pc) -> Vec<Reg> {
+        let code = self.module.function(function);
+        let live = self.liveness[function.index()]
+            .get_or_init(|| Box::new(LiveAtCalls::of(&self.module, code)));
+        live.addresses(code, pc)
     }
 
     pub fn timings(&self) -> Locked<'_, Timings> {

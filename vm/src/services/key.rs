@@ -9,9 +9,11 @@ use dsvm_compiler::service::{KeyPart, MapLayout};
 use foldhash::SharedSeed;
 use foldhash::quality::SeedableRandomState;
 
+use super::bulk::{self, STEP, UntilStopped};
 use super::excerpt;
 use crate::host::{Address, Pair};
 use crate::interpreter::load;
+use crate::machine::Machine;
 
 /// Seeded by the operating system. A map shows only the order of insertion, so a script learns
 /// nothing of the seed, and cannot choose keys that collide.
@@ -28,7 +30,6 @@ pub struct Key<'a> {
     pub address: Address,
 }
 
-#[derive(PartialEq, Eq)]
 enum Part<'a> {
     Bits(u64),
     Text(&'a [u8]),
@@ -63,22 +64,30 @@ impl<'a> Key<'a> {
         }
     }
 
-    /// Its hash, which is never zero.
+    /// Its hash, which is never zero. It means nothing once `machine` is asked to stop.
     #[inline(always)]
-    pub fn tag(self) -> u32 {
+    pub fn tag(self, machine: &Machine) -> u32 {
         let mut hasher = HASHER.build_hasher();
         for &part in &self.layout.key_parts {
             match self.part(part) {
                 Part::Bits(bits) => hasher.write_u64(bits),
-                Part::Text(text) => text.hash(&mut hasher),
+                Part::Text(text) if text.len() <= STEP => text.hash(&mut hasher),
+                Part::Text(text) => {
+                    text.chunks(STEP).until_stopped(machine).for_each(|step| step.hash(&mut hasher))
+                }
             }
         }
         (hasher.finish() as u32).max(1)
     }
 
+    /// As with the hash, the answer means nothing once `machine` is asked to stop.
     #[inline(always)]
-    pub fn equals(self, other: Key<'_>) -> bool {
-        self.layout.key_parts.iter().all(|&part| self.part(part) == other.part(part))
+    pub fn equals(self, machine: &Machine, other: Key<'_>) -> bool {
+        self.layout.key_parts.iter().all(|&part| match (self.part(part), other.part(part)) {
+            (Part::Bits(ours), Part::Bits(theirs)) => ours == theirs,
+            (Part::Text(ours), Part::Text(theirs)) => bulk::equal(machine, ours, theirs),
+            _ => false,
+        })
     }
 
     pub fn show(self) -> String {

@@ -6,7 +6,7 @@
 use dsvm_compiler::host::HostType;
 use dsvm_compiler::service::{ListHeader, ListOp, ShapeId, Storage};
 
-use super::{Outcome, Text, allocate, bind, contents, not_null, prepare};
+use super::{Outcome, Text, allocate, bind, bulk, contents, not_null, prepare};
 use crate::host::{Address, Binding, Param, Return, Types};
 use crate::machine::Machine;
 use crate::{ErrorKind, RuntimeError};
@@ -48,6 +48,7 @@ impl List {
         let list = List(allocate(machine, storage(size_of::<ListHeader>()))?);
         machine.with_pinned(list.0.0 as usize, || {
             loop {
+                machine.check_for_stop()?;
                 // Room is made first, so that nothing is allocated while a new string is unreachable.
                 list.reserve(machine, storage(size_of::<Text>()), list.len() + 1)?;
                 let Some(text) = texts.next().transpose()? else { return Ok(list) };
@@ -98,13 +99,8 @@ impl List {
         let buffer =
             machine.allocate_generously(count * size, generous * size, contents(element))?;
         let new = Address(buffer.start as u64);
-        if old.length > 0 {
-            // SAFETY: the old buffer holds that many elements, and the new one has room for more.
-            unsafe {
-                new.pointer::<u8>()
-                    .copy_from_nonoverlapping(Address(old.data).pointer(), self.len() * size)
-            };
-        }
+        // SAFETY: the old buffer holds that many elements, and the new one has room for more.
+        unsafe { bulk::copy(machine, new, Address(old.data), self.len() * size) }?;
         self.set_header(ListHeader {
             data: new.0,
             capacity: (buffer.size / size).min(LONGEST) as u32,
@@ -123,18 +119,14 @@ impl List {
         self.reserve(machine, element, count)?;
         let (header, before, size) = (self.header(), self.len(), element.size as usize);
         let address = |index: usize| Address(header.data + (index * size) as u64);
-        if before != count {
-            // What goes must keep nothing alive, and an old borrow may have written where new
-            // elements come.
-            // SAFETY: both lengths are within the capacity.
-            unsafe {
-                address(before.min(count))
-                    .pointer::<u8>()
-                    .write_bytes(0, before.abs_diff(count) * size)
-            };
-        }
+        // What goes must keep nothing alive, and an old borrow may have written where new elements
+        // come. If this is stopped, the list must not hold elements that are partly cleared.
+        self.set_header(ListHeader { length: before.min(count) as u32, ..header });
+        // SAFETY: both lengths are within the capacity, and no borrow outlives a stopped call.
+        unsafe { bulk::clear(machine, address(before.min(count)), before.abs_diff(count) * size) }?;
         if let Some(shape) = shape {
             for index in before..count {
+                machine.check_for_stop()?;
                 // SAFETY: the list keeps its whole buffer alive, and the shape is its elements'.
                 unsafe { prepare(machine, shape, address(index)) }?;
             }

@@ -3,12 +3,13 @@
 //! A removed entry is cleared and stays in place until the entries are full. They are then copied
 //! to a new buffer, so a borrow of a value stays valid and never comes to see another key's.
 
+use dsvm_compiler::host::HostType;
 use dsvm_compiler::service::{ListHeader, MapHeader, MapLayout, MapOp};
 
 use super::key::Key;
-use super::{Outcome, bind, contents, not_null};
+use super::{Outcome, bind, bulk, contents, not_null};
 use crate::heap::Contents;
-use crate::host::{Address, Binding};
+use crate::host::{Address, Binding, Return, Types};
 use crate::machine::Machine;
 use crate::{ErrorKind, RuntimeError};
 
@@ -21,7 +22,7 @@ pub fn binding(op: MapOp, layout: &MapLayout) -> Binding {
     let layout = layout.clone();
     // Each closure's arguments are a live map of `layout` and the address of one of its keys.
     macro_rules! with_key {
-        (|$machine:pat_param, $map:ident, $key:ident| $body:expr) => {
+        (|$machine:ident, $map:ident, $key:ident| $body:expr) => {
             bind(move |$machine: &Machine, map: Address, key: Address| {
                 // SAFETY: the checker passes those two, and the call keeps them alive.
                 let ($map, $key) = unsafe { (Map::at(&layout, map)?, Key::at(&layout, key)) };
@@ -30,12 +31,32 @@ pub fn binding(op: MapOp, layout: &MapLayout) -> Binding {
         };
     }
     match op {
-        MapOp::Find => with_key!(|_, map, key| map.find(key).unwrap_or_default()),
-        MapOp::Get => with_key!(|_, map, key| map.find(key).ok_or_else(|| missing(key))?),
-        MapOp::Insert => with_key!(|machine, map, key| map.insert(machine, key)?),
-        MapOp::Remove => with_key!(|_, map, key| map.remove(key)),
+        MapOp::Find => with_key!(|machine, map, key| map.find(machine, key).unwrap_or_default()),
+        MapOp::Get => {
+            with_key!(|machine, map, key| map.find(machine, key).ok_or_else(|| missing(key))?)
+        }
+        MapOp::Insert => with_key!(|machine, map, key| Vacancy(map.insert(machine, key)?)),
+        MapOp::Remove => with_key!(|machine, map, key| map.remove(machine, key)?),
         // SAFETY: likewise.
         MapOp::Clear => bind(move |map: Address| unsafe { Map::at(&layout, map) }.map(Map::clear)),
+    }
+}
+
+/// The place for a key's value. A stop before that is stored would leave a null list in the map.
+struct Vacancy(Address);
+
+// SAFETY: it travels as an address does.
+unsafe impl Return for Vacancy {
+    type Native = Address;
+    const MUST_BE_USED: bool = true;
+
+    fn script_type(types: &mut Types) -> HostType {
+        Address::script_type(types)
+    }
+
+    #[inline]
+    fn put(self, _: &Machine) -> Outcome<Address> {
+        Ok(self.0)
     }
 }
 
@@ -141,17 +162,17 @@ impl<'a> Map<'a> {
     }
 
     #[inline(always)]
-    fn search(self, key: Key<'_>, tag: u32) -> Probe {
+    fn search(self, machine: &Machine, key: Key<'_>, tag: u32) -> Probe {
         self.probe(tag, |position| {
             let address = self.entry(position, self.layout.key_offset);
             // SAFETY: an entry with a tag holds a key.
-            key.equals(unsafe { Key::at(self.layout, address) })
+            key.equals(machine, unsafe { Key::at(self.layout, address) })
         })
     }
 
     #[inline]
-    fn find(self, key: Key<'_>) -> Option<Address> {
-        match self.search(key, key.tag()) {
+    fn find(self, machine: &Machine, key: Key<'_>) -> Option<Address> {
+        match self.search(machine, key, key.tag(machine)) {
             Probe::Found(position) => Some(self.entry(position, self.layout.value_offset)),
             Probe::Vacant(_) => None,
         }
@@ -159,10 +180,12 @@ impl<'a> Map<'a> {
 
     #[inline]
     fn insert(self, machine: &Machine, key: Key<'_>) -> Outcome<Address> {
-        let tag = key.tag();
+        let tag = key.tag(machine);
         let position = loop {
             let ListHeader { length, capacity, .. } = self.header().entries;
-            match self.search(key, tag) {
+            let probe = self.search(machine, key, tag);
+            machine.check_for_stop()?;
+            match probe {
                 Probe::Found(position) => break position,
                 Probe::Vacant(_) if length == capacity => self.rebuild(machine)?,
                 Probe::Vacant(slot) => {
@@ -203,39 +226,40 @@ impl<'a> Map<'a> {
         let table =
             machine.with_pinned(entries, || machine.allocate(table_bytes, Contents::Plain))?.start;
 
-        let kept = (old.first as usize..old.entries.length as usize)
-            .filter(|&position| self.tag(position) != 0);
-        for (new, position) in (entries..).step_by(size).zip(kept) {
-            // SAFETY: `count` entries have a tag, and the new buffer has room for more than that.
-            unsafe {
-                Address(new as u64)
-                    .pointer::<u8>()
-                    .copy_from_nonoverlapping(self.entry(position, 0).pointer(), size)
-            };
-        }
+        // The map changes only once all is done, as this may be stopped.
         let entries =
             ListHeader { data: entries as u64, length: old.count, capacity: capacity as u32 };
-        self.update(|header| *header = MapHeader { entries, table: table as u64, first: 0, ..old });
-        for position in 0..old.count as usize {
-            if let Probe::Vacant(slot) = self.probe(self.tag(position), |_| false) {
-                self.fill_slot(slot, position);
+        let mut header = MapHeader { entries, table: table as u64, first: 0, ..old };
+        let new = Map { layout: self.layout, header: &raw mut header };
+        let kept = (old.first as usize..old.entries.length as usize)
+            .filter(|&position| self.tag(position) != 0);
+        for (to, from) in kept.enumerate() {
+            // SAFETY: `count` entries have a tag, and the new buffer has room for more than that.
+            unsafe { bulk::copy(machine, new.entry(to, 0), self.entry(from, 0), size) }?;
+            if let Probe::Vacant(slot) = new.probe(new.tag(to), |_| false) {
+                new.fill_slot(slot, to);
             }
         }
+        self.update(|own| *own = header);
         Ok(())
     }
 
-    fn remove(self, key: Key<'_>) -> bool {
-        let Probe::Found(position) = self.search(key, key.tag()) else { return false };
+    fn remove(self, machine: &Machine, key: Key<'_>) -> Outcome<bool> {
+        let probe = self.search(machine, key, key.tag(machine));
+        machine.check_for_stop()?;
+        let Probe::Found(position) = probe else { return Ok(false) };
         // SAFETY: the entry exists. Zeros are a valid key and value for a borrow to see.
         unsafe {
             self.entry(position, 0).pointer::<u8>().write_bytes(0, self.layout.entry.size as usize)
         };
         let MapHeader { first, entries, .. } = self.header();
-        let first = (first..entries.length).find(|&position| self.tag(position as usize) != 0);
+        let is_end =
+            |&position: &u32| self.tag(position as usize) != 0 || machine.is_asked_to_stop();
+        let first = (first..entries.length).find(is_end);
         self.update(|header| {
             (header.count, header.first) = (header.count - 1, first.unwrap_or(entries.length))
         });
-        true
+        Ok(true)
     }
 
     fn clear(self) {

@@ -3,8 +3,10 @@
 //! Most are closures, bound as a host's are. Their parameter types, such as [`List`], come only
 //! from registers that the type checker has matched to the service, which is what makes their
 //! methods sound. Whatever allocates may collect: arguments are kept alive for the whole call,
-//! and a new object that is not yet reachable must be pinned.
+//! and a new object that is not yet reachable must be pinned. Whatever may take long goes by way of
+//! [`bulk`], so that it can be stopped.
 
+mod bulk;
 mod concatenate;
 mod key;
 mod list;
@@ -71,9 +73,9 @@ unsafe fn prepare(machine: &Machine, shape: ShapeId, value: Address) -> Outcome<
             Shape::Handle(_) if value.pointer::<u64>().read() != 0 => Ok(()),
             Shape::Handle(size) => allocate(machine, Storage { size, has_pointers: true })
                 .map(|new| value.pointer::<Address>().write(new)),
-            Shape::Array { element, count, stride } => {
-                (0..count).try_for_each(|at| inner(element, at * stride))
-            }
+            Shape::Array { element, count, stride } => (0..count).try_for_each(|at| {
+                machine.check_for_stop().and_then(|()| inner(element, at * stride))
+            }),
             Shape::Struct(ref fields) => {
                 fields.iter().try_for_each(|&(offset, shape)| inner(shape, offset))
             }

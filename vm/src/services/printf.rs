@@ -8,7 +8,9 @@ use dsvm_compiler::format::{Conversion, Count, Flags, Format, Piece, Spec};
 use dsvm_compiler::limits::FORMAT_WIDTH;
 use dsvm_compiler::scalar::as_f32;
 
+use super::bulk;
 use crate::host::{Native, Pair, Window};
+use crate::machine::Machine;
 use crate::{ErrorKind, RuntimeError};
 
 /// Formatted text. Long strings are left where they are, as a copy would escape the memory limit.
@@ -36,6 +38,7 @@ impl<'a> Rendered<'a> {
 /// # Safety
 /// `window` must hold the arguments that `format` takes, and they must live for `'a`.
 pub unsafe fn render<'a>(
+    machine: &Machine,
     format: &Format,
     window: &mut Window,
     out: &'a mut Vec<u8>,
@@ -45,6 +48,7 @@ pub unsafe fn render<'a>(
     let mut long = Vec::new();
     out.clear();
     for piece in &format.pieces {
+        machine.check_for_stop()?;
         let spec = match piece {
             Piece::Text(text) => {
                 out.extend(text);
@@ -58,7 +62,7 @@ pub unsafe fn render<'a>(
                 // SAFETY: the caller vouches that these two registers are a span of bytes.
                 let mut text = unsafe { Pair::from_registers([value, next()]).as_slice::<u8>() };
                 if spec.conversion == Conversion::TerminatedText {
-                    text = text.split(|&byte| byte == 0).next().unwrap_or_default();
+                    text = &text[..bulk::find(machine, text, &[0]).unwrap_or(text.len())];
                 }
                 match &text[..text.len().min(field.precision.unwrap_or(usize::MAX))] {
                     text if text.len() > FORMAT_WIDTH as usize => long.push((out.len(), text)),

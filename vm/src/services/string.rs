@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 use dsvm_compiler::host::HostType;
 
 use super::Outcome;
+use super::bulk::{STEP, UntilStopped};
 use crate::heap::{Contents, Object};
 use crate::host::{Address, Pair, Return, Types};
 use crate::machine::Machine;
@@ -24,15 +25,21 @@ const SHORTEST_GROWING: usize = 64;
 pub struct Text(Pair);
 
 /// The unwritten end of a new string.
-pub struct Writer<'a>(&'a mut [u8]);
+pub struct Writer<'a> {
+    machine: &'a Machine,
+    rest: &'a mut [u8],
+}
 
 impl Writer<'_> {
+    /// It may leave off once the machine is asked to stop.
     #[inline]
     pub fn put(&mut self, bytes: &[u8]) {
-        self.0
-            .split_off_mut(..bytes.len())
-            .expect("the length was counted first")
-            .copy_from_slice(bytes);
+        let room = self.rest.split_off_mut(..bytes.len()).expect("the length was counted first");
+        if bytes.len() <= STEP {
+            return room.copy_from_slice(bytes);
+        }
+        let steps = room.chunks_mut(STEP).zip(bytes.chunks(STEP)).until_stopped(self.machine);
+        steps.for_each(|(room, bytes)| room.copy_from_slice(bytes));
     }
 }
 
@@ -59,7 +66,7 @@ impl Text {
         Text::build(machine, bytes.len(), |text| text.put(bytes))
     }
 
-    /// A new string of `length` bytes, all of which `write` must give.
+    /// A new string of `length` bytes, all of which `write` must give unless it is stopped.
     #[inline]
     pub(super) fn build(
         machine: &Machine,
@@ -71,7 +78,7 @@ impl Text {
         }
         let buffer = machine.allocate(HEADER + length, Contents::Text)?;
         // SAFETY: the buffer is new, and large enough.
-        Ok(unsafe { Text::finish(buffer, buffer.start + HEADER, 0, length, write) })
+        unsafe { Text::finish(machine, buffer, buffer.start + HEADER, 0, length, write) }
     }
 
     /// `start` followed by the `more` bytes that `write` gives. Building a string by repeated
@@ -93,7 +100,9 @@ impl Text {
         let growing = match machine.text_buffer(address).filter(ends_its_buffer) {
             Some(buffer) if address + length <= buffer.start + buffer.size => {
                 // SAFETY: the bytes after `start` are inside the buffer, and in no string.
-                return Ok(unsafe { Text::finish(buffer, address, start.len(), length, write) });
+                return unsafe {
+                    Text::finish(machine, buffer, address, start.len(), length, write)
+                };
             }
             buffer => buffer.is_some() && length >= SHORTEST_GROWING,
         };
@@ -110,7 +119,7 @@ impl Text {
             Contents::Text,
         )?;
         // SAFETY: the buffer is new, and large enough.
-        Ok(unsafe { Text::finish(buffer, buffer.start + HEADER, 0, length, both) })
+        unsafe { Text::finish(machine, buffer, buffer.start + HEADER, 0, length, both) }
     }
 
     /// Writes the string at `address` from byte `kept` up to `length`, as the last in `buffer`.
@@ -119,23 +128,26 @@ impl Text {
     /// Those bytes must lie in `buffer`, and in no other string.
     #[inline]
     unsafe fn finish(
+        machine: &Machine,
         buffer: Object,
         address: usize,
         kept: usize,
         length: usize,
         write: impl FnOnce(&mut Writer<'_>),
-    ) -> Text {
+    ) -> Outcome<Text> {
         let pointer = |address: usize| Address(address as u64).pointer::<u8>();
         // SAFETY: the caller vouches for the bytes, and the header is the buffer's own.
-        let mut rest = unsafe {
+        let rest = unsafe {
             pointer(buffer.start)
                 .cast::<u32>()
                 .write((address + length - buffer.start - HEADER) as u32);
-            Writer(std::slice::from_raw_parts_mut(pointer(address + kept), length - kept))
+            std::slice::from_raw_parts_mut(pointer(address + kept), length - kept)
         };
-        write(&mut rest);
-        assert!(rest.0.is_empty(), "a string must not show what its memory held before");
-        Text(Pair { address: Address(address as u64), length: length as u64 })
+        let mut writer = Writer { machine, rest };
+        write(&mut writer);
+        machine.check_for_stop()?;
+        assert!(writer.rest.is_empty(), "a string must not show what its memory held before");
+        Ok(Text(Pair { address: Address(address as u64), length: length as u64 }))
     }
 }
 

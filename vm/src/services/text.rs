@@ -6,6 +6,7 @@ use std::str::FromStr;
 use bstr::ByteSlice;
 use dsvm_compiler::service::{ByteOp, TextOp};
 
+use super::bulk::{STEP, Search, UntilStopped, compare, equal, find, find_last};
 use super::string::excerpt;
 use super::{List, Outcome, Run, Text, bind};
 use crate::host::{Address, Binding, Pair};
@@ -26,44 +27,63 @@ pub fn binding(op: TextOp) -> Binding {
             }
             .map(Text::view)
         }),
-        TextOp::Equal => bind(|a: Bytes, b: Bytes| a.0 == b.0),
-        TextOp::Compare => bind(|a: Bytes, b: Bytes| a.0.cmp(b.0) as i32),
+        TextOp::Equal => bind(|machine: &Machine, a: Bytes, b: Bytes| equal(machine, a.0, b.0)),
+        TextOp::Compare => {
+            bind(|machine: &Machine, a: Bytes, b: Bytes| compare(machine, a.0, b.0) as i32)
+        }
         TextOp::Slice => {
             bind(|text: Bytes, start: i64, end: i64| slice(text.0, start, end).map(Text::part))
         }
         TextOp::SliceFrom => bind(|text: Bytes, start: i64| {
             slice(text.0, start, text.0.len() as i64).map(Text::part)
         }),
-        TextOp::Find => bind(move |text: Bytes, wanted: Bytes| position(text.0.find(wanted.0))),
-        TextOp::FindFrom => bind(move |text: Bytes, wanted: Bytes, from: i64| {
-            let rest = range(text.0, from, text.0.len() as i64)?;
-            Outcome::Ok(position(rest.find(wanted.0).map(|at| at + from as usize)))
+        TextOp::Find => bind(move |machine: &Machine, text: Bytes, wanted: Bytes| {
+            position(find(machine, text.0, wanted.0))
         }),
-        TextOp::FindLast => {
-            bind(move |text: Bytes, wanted: Bytes| position(text.0.rfind(wanted.0)))
+        TextOp::FindFrom => {
+            bind(move |machine: &Machine, text: Bytes, wanted: Bytes, from: i64| {
+                let rest = range(text.0, from, text.0.len() as i64)?;
+                Outcome::Ok(position(find(machine, rest, wanted.0).map(|at| at + from as usize)))
+            })
         }
-        TextOp::Contains => bind(|text: Bytes, wanted: Bytes| text.0.contains_str(wanted.0)),
-        TextOp::StartsWith => bind(|text: Bytes, start: Bytes| text.0.starts_with(start.0)),
-        TextOp::EndsWith => bind(|text: Bytes, end: Bytes| text.0.ends_with(end.0)),
-        TextOp::Trim => bind(|text: Bytes| Text::part(trim(text.0))),
-        TextOp::TrimStart => {
-            bind(|text: Bytes| Text::part(text.0.trim_start_with(char::is_whitespace)))
-        }
-        TextOp::TrimEnd => {
-            bind(|text: Bytes| Text::part(text.0.trim_end_with(char::is_whitespace)))
-        }
+        TextOp::FindLast => bind(move |machine: &Machine, text: Bytes, wanted: Bytes| {
+            position(find_last(machine, text.0, wanted.0))
+        }),
+        TextOp::Contains => bind(|machine: &Machine, text: Bytes, wanted: Bytes| {
+            find(machine, text.0, wanted.0).is_some()
+        }),
+        TextOp::StartsWith => bind(|machine: &Machine, text: Bytes, start: Bytes| {
+            text.0.get(..start.0.len()).is_some_and(|own| equal(machine, own, start.0))
+        }),
+        TextOp::EndsWith => bind(|machine: &Machine, text: Bytes, end: Bytes| {
+            text.0
+                .len()
+                .checked_sub(end.0.len())
+                .is_some_and(|at| equal(machine, &text.0[at..], end.0))
+        }),
+        TextOp::Trim => bind(|machine: &Machine, text: Bytes| Text::part(trim(machine, text.0))),
+        TextOp::TrimStart => bind(|machine: &Machine, text: Bytes| {
+            Text::part(text.0.trim_start_with(is_trimmed(machine)))
+        }),
+        TextOp::TrimEnd => bind(|machine: &Machine, text: Bytes| {
+            Text::part(text.0.trim_end_with(is_trimmed(machine)))
+        }),
         TextOp::Split => bind(|machine: &Machine, text: Bytes, separator: Bytes| {
-            parts(machine, text.0.split_str(not_empty(separator.0, "the separator of `split`")?))
+            let separator = not_empty(separator.0, "the separator of `split`")?;
+            parts(machine, Search::new(machine, separator).split(text.0))
         }),
-        TextOp::SplitWords => bind(|machine: &Machine, text: Bytes| {
-            parts(machine, text.0.fields_with(char::is_whitespace))
-        }),
-        TextOp::Lines => bind(|machine: &Machine, text: Bytes| parts(machine, text.0.lines())),
+        TextOp::SplitWords => {
+            bind(|machine: &Machine, text: Bytes| parts(machine, words(machine, text.0)))
+        }
+        TextOp::Lines => {
+            bind(|machine: &Machine, text: Bytes| parts(machine, lines(machine, text.0)))
+        }
         TextOp::Chars => bind(|machine: &Machine, text: Bytes| {
             parts(machine, text.0.char_indices().map(|(start, end, _)| &text.0[start..end]))
         }),
         TextOp::Replace => bind(|machine: &Machine, text: Bytes, old: Bytes, new: Bytes| {
-            join(machine, text.0.split_str(not_empty(old.0, "the text to replace")?), new.0)
+            let old = not_empty(old.0, "the text to replace")?;
+            join(machine, Search::new(machine, old).split(text.0), new.0)
         }),
         TextOp::Join => bind(|machine: &Machine, parts: Run<Text>, separator: Bytes| {
             join(machine, parts.0.iter().map(Text::bytes), separator.0)
@@ -77,24 +97,52 @@ pub fn binding(op: TextOp) -> Binding {
         TextOp::ToLower => {
             bind(|machine: &Machine, text: Bytes| change_case(machine, text.0, char::to_lowercase))
         }
-        TextOp::ToInt => {
-            bind(|text: Bytes| parse::<i32>(text.0).ok_or_else(|| not_a(text.0, "an `int`")))
-        }
-        TextOp::ToLong => {
-            bind(|text: Bytes| parse::<i64>(text.0).ok_or_else(|| not_a(text.0, "a `long`")))
-        }
-        TextOp::ToDouble => {
-            bind(|text: Bytes| parse::<f64>(text.0).ok_or_else(|| not_a(text.0, "a number")))
-        }
-        TextOp::ToIntOr => bind(|text: Bytes, fallback: i32| parse(text.0).unwrap_or(fallback)),
-        TextOp::ToLongOr => bind(|text: Bytes, fallback: i64| parse(text.0).unwrap_or(fallback)),
-        TextOp::ToDoubleOr => bind(|text: Bytes, fallback: f64| parse(text.0).unwrap_or(fallback)),
+        TextOp::ToInt => bind(|machine: &Machine, text: Bytes| {
+            parse::<i32>(machine, text.0).ok_or_else(|| not_a(text.0, "an `int`"))
+        }),
+        TextOp::ToLong => bind(|machine: &Machine, text: Bytes| {
+            parse::<i64>(machine, text.0).ok_or_else(|| not_a(text.0, "a `long`"))
+        }),
+        TextOp::ToDouble => bind(|machine: &Machine, text: Bytes| {
+            parse::<f64>(machine, text.0).ok_or_else(|| not_a(text.0, "a number"))
+        }),
+        TextOp::ToIntOr => bind(|machine: &Machine, text: Bytes, fallback: i32| {
+            parse(machine, text.0).unwrap_or(fallback)
+        }),
+        TextOp::ToLongOr => bind(|machine: &Machine, text: Bytes, fallback: i64| {
+            parse(machine, text.0).unwrap_or(fallback)
+        }),
+        TextOp::ToDoubleOr => bind(|machine: &Machine, text: Bytes, fallback: f64| {
+            parse(machine, text.0).unwrap_or(fallback)
+        }),
         TextOp::Byte(op) => bind(move |code: i32| classify(op, code)),
     }
 }
 
-fn trim(text: &[u8]) -> &[u8] {
-    text.trim_with(char::is_whitespace)
+fn is_trimmed(machine: &Machine) -> impl Fn(char) -> bool {
+    |c| c.is_whitespace() && !machine.is_asked_to_stop()
+}
+
+fn trim<'a>(machine: &Machine, text: &'a [u8]) -> &'a [u8] {
+    text.trim_with(is_trimmed(machine))
+}
+
+fn words<'a>(machine: &Machine, mut text: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
+    std::iter::from_fn(move || {
+        text = text.trim_start_with(is_trimmed(machine));
+        let space = text.char_indices().until_stopped(machine).find(|(.., c)| c.is_whitespace());
+        text.split_off(..space.map_or(text.len(), |(start, ..)| start))
+            .filter(|word| !word.is_empty())
+    })
+}
+
+fn lines<'a>(machine: &'a Machine, mut text: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
+    let line_feed = Search::new(machine, b"\n");
+    std::iter::from_fn(move || {
+        let line = text.split_off(..line_feed.first_in(text).map_or(text.len(), |at| at + 1))?;
+        let content = line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).unwrap_or(line);
+        (!line.is_empty()).then_some(content)
+    })
 }
 
 fn range(text: &[u8], start: i64, end: i64) -> Outcome<&[u8]> {
@@ -104,9 +152,9 @@ fn range(text: &[u8], start: i64, end: i64) -> Outcome<&[u8]> {
 
 fn slice(text: &[u8], start: i64, end: i64) -> Outcome<&[u8]> {
     let part = range(text, start, end)?;
-    let continues_a_character =
-        |&at: &i64| at > 0 && text.get(at as usize).is_some_and(|byte| byte & 0xc0 == 0x80);
-    match [start, end].into_iter().find(continues_a_character) {
+    let splits_a_character =
+        |&at: &i64| at > 0 && text.get(at as usize).copied().is_some_and(continues_a_character);
+    match [start, end].into_iter().find(splits_a_character) {
         Some(at) => Err(RuntimeError::new(
             ErrorKind::InvalidText,
             format!("a slice at byte {at} would split a character"),
@@ -132,6 +180,7 @@ fn join<'a>(
     parts: impl Iterator<Item = &'a [u8]> + Clone,
     separator: &[u8],
 ) -> Outcome<Text> {
+    let parts = parts.until_stopped(machine);
     let with_separators: usize = parts.clone().map(|part| part.len() + separator.len()).sum();
     Text::build(machine, with_separators.saturating_sub(separator.len()), |text| {
         for (at, part) in parts.enumerate() {
@@ -146,7 +195,7 @@ fn repeat(machine: &Machine, piece: &[u8], count: i64) -> Outcome<Text> {
         |_| RuntimeError::new(ErrorKind::OutOfRange, format!("cannot repeat text {count} times"));
     let count = usize::try_from(count).map_err(negative)?;
     Text::build(machine, piece.len().saturating_mul(count), |text| {
-        (0..count).for_each(|_| text.put(piece))
+        (0..count).until_stopped(machine).for_each(|_| text.put(piece))
     })
 }
 
@@ -156,7 +205,7 @@ fn change_case<Changed: Iterator<Item = char>>(
     change: fn(char) -> Changed,
 ) -> Outcome<Text> {
     let convert = |put: &mut dyn FnMut(&[u8])| {
-        for chunk in text.utf8_chunks() {
+        for chunk in pieces(text).until_stopped(machine).flat_map(<[u8]>::utf8_chunks) {
             chunk
                 .valid()
                 .chars()
@@ -166,15 +215,30 @@ fn change_case<Changed: Iterator<Item = char>>(
         }
     };
     let mut length = text.len();
-    if !text.is_ascii() {
+    if !pieces(text).until_stopped(machine).all(<[u8]>::is_ascii) {
         length = 0;
         convert(&mut |bytes| length += bytes.len());
     }
     Text::build(machine, length, |new| convert(&mut |bytes| new.put(bytes)))
 }
 
-fn parse<T: FromStr>(text: &[u8]) -> Option<T> {
-    trim(text).to_str().ok()?.parse().ok()
+/// `text` in steps that split no character.
+fn pieces(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let continuations =
+            text.iter().skip(STEP).take(3).take_while(|&&byte| continues_a_character(byte));
+        let end = text.len().min(STEP + continuations.count());
+        text.split_off(..end).filter(|piece| !piece.is_empty())
+    })
+}
+
+fn continues_a_character(byte: u8) -> bool {
+    byte & 0xc0 == 0x80
+}
+
+/// Parsing is one step, so longer text is not a number.
+fn parse<T: FromStr>(machine: &Machine, text: &[u8]) -> Option<T> {
+    Some(trim(machine, text)).filter(|digits| digits.len() <= STEP)?.to_str().ok()?.parse().ok()
 }
 
 fn not_a(text: &[u8], what: &str) -> RuntimeError {

@@ -1,6 +1,5 @@
 //! The table that generated C defines, and the ways in which it reaches an engine.
 
-use std::error::Error;
 use std::ffi::{CStr, c_char};
 use std::io;
 use std::path::Path;
@@ -10,6 +9,7 @@ use dsvm_compiler::bytecode::VERSION;
 use dsvm_jit::abi::WindowFn;
 use foldhash::HashMap;
 
+use super::library::{Library, explain};
 use crate::Engine;
 
 /// The functions of one C file from `dsvm aot`, each under the hash of its meaning.
@@ -56,7 +56,7 @@ pub struct AotLibrary {
     pub link_count: usize,
     /// By their meanings.
     pub functions: HashMap<String, AotFunction>,
-    _loaded: Option<libloading::Library>,
+    _loaded: Option<Library>,
 }
 
 // SAFETY: its pointers lead to constants.
@@ -67,7 +67,7 @@ unsafe impl Sync for AotLibrary {}
 impl AotLibrary {
     /// # Safety
     /// `code` must be static, or else a part of `loaded`.
-    unsafe fn new(code: *const AotCode, loaded: Option<libloading::Library>) -> AotLibrary {
+    unsafe fn new(code: *const AotCode, loaded: Option<Library>) -> AotLibrary {
         let mut library =
             AotLibrary { link_count: 0, functions: HashMap::default(), _loaded: loaded };
         // SAFETY: the caller vouches for the table, which this release's generator has written if
@@ -95,21 +95,17 @@ impl Engine {
         self
     }
 
-    /// The same, for a shared library. That is unloaded with the last engine or program to use it.
+    /// The same, for a shared library as its file is now. That is unloaded with the last engine or
+    /// program to use it.
     ///
     /// # Safety
     /// Loading a library runs its code. It must have been built from the C of `dsvm aot`.
     pub unsafe fn load_aot(&mut self, path: impl AsRef<Path>) -> io::Result<&mut Engine> {
-        let explain = |error: libloading::Error| {
-            io::Error::other(error.source().map_or(error.to_string(), ToString::to_string))
-        };
-        // A bare name would be looked for among the system's libraries.
-        let path = path.as_ref().canonicalize()?;
         // SAFETY: the caller vouches for the library, and so for the type of that symbol.
         let library = unsafe {
-            let loaded = libloading::Library::new(path).map_err(explain)?;
-            let code = *loaded.get::<*const AotCode>("dsvm_aot").map_err(explain)?;
-            AotLibrary::new(code, Some(loaded))
+            let library = Library::load(path.as_ref())?;
+            let code = *library.loaded.get::<*const AotCode>("dsvm_aot").map_err(explain)?;
+            AotLibrary::new(code, Some(library))
         };
         self.aot_libraries.push(Arc::new(library));
         Ok(self)

@@ -3,6 +3,7 @@
 mod aot_code;
 mod bytecode;
 mod c_source;
+mod library;
 mod loading;
 pub mod saving;
 

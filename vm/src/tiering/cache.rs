@@ -1,11 +1,11 @@
 //! A program's machine code, which all of its instances share and which goes with it.
 
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use dsvm_compiler::bytecode::{self, FunctionId, Instructions, Module, Pc};
+use dsvm_compiler::bytecode::{self, CallGraph, FunctionId, ImportId, Instructions, Module, Pc};
 use dsvm_compiler::timings::{Phase, Timings};
 use dsvm_jit::abi::{CallSlot, CodeAddress, Linkage};
 use dsvm_jit::{CodeBlock, Error, MachineCode, Origin, Unit};
@@ -22,6 +22,8 @@ pub struct CodeCache {
     /// The way into each function from the interpreter, or zero. Reading it takes no lock.
     entries: Box<[AtomicUsize]>,
     units: Lock<Units>,
+    /// See [`Linkage::may_collect`].
+    may_collect: OnceLock<Vec<bool>>,
 }
 
 #[derive(Default)]
@@ -52,6 +54,7 @@ impl CodeCache {
             slots: module.function_ids().map(CallSlot::new).collect(),
             entries: module.function_ids().map(|_| AtomicUsize::new(0)).collect(),
             units: Lock::default(),
+            may_collect: OnceLock::new(),
         }
     }
 
@@ -87,7 +90,15 @@ pub(super) fn whole(function: FunctionId) -> Unit {
 
 impl Linked {
     pub fn linkage(&self) -> Linkage<'_> {
+        // A fork must not copy the cell while another thread is filling it.
+        let delay = delay_forks();
+        let may_collect = self.code.may_collect.get_or_init(|| {
+            let may_collect = |import: ImportId| self.imports[import.index()].may_collect;
+            CallGraph::new(&self.module).reaches_import(&self.module, may_collect)
+        });
+        drop(delay);
         Linkage {
+            may_collect,
             module: &self.module,
             slots: &self.code.slots,
             imports: &self.imports,

@@ -51,14 +51,12 @@ pub fn verify(module: Module) -> Result<Verified, VerifyError> {
     let fits = |(offset, bytes): &(u32, Vec<u8>)| {
         *offset as usize + bytes.len() <= module.globals_bytes as usize
     };
-    let is_aligned_inside =
-        |root: &Range<u32>| root.start.is_multiple_of(8) && root.end <= module.globals_bytes;
     let takes_nothing = |id: FunctionId| {
         module.functions.get(id.index()).is_some_and(|it| it.signature == Signature::default())
     };
     let globals_are_sound = module.globals_bytes <= limits::OBJECT_BYTES
         && module.initial_globals.iter().all(fits)
-        && module.global_roots.iter().all(is_aligned_inside)
+        && are_aligned_within(&module.global_roots, module.globals_bytes)
         && module.initializer.is_none_or(takes_nothing);
     if !globals_are_sound {
         let problem = "the globals contradict their region".to_owned();
@@ -75,6 +73,10 @@ pub fn verify(module: Module) -> Result<Verified, VerifyError> {
     Ok(Verified(module))
 }
 
+fn are_aligned_within(roots: &[Range<u32>], bytes: u32) -> bool {
+    roots.iter().all(|root| root.start.is_multiple_of(8) && root.end <= bytes)
+}
+
 fn verify_function(
     module: &Module,
     imports: &[Signature],
@@ -86,7 +88,8 @@ fn verify_function(
         && function.signature.results.len() <= registers.min(2)
         && registers <= limits::REGISTERS
         && function.frame_bytes <= limits::OBJECT_BYTES
-        && function.frame_bytes.is_multiple_of(16);
+        && function.frame_bytes.is_multiple_of(16)
+        && are_aligned_within(&function.frame_roots, function.frame_bytes);
     if !header_is_sound {
         return Err((Pc(0), "the header contradicts itself".to_owned()));
     }

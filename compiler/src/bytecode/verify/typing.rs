@@ -208,6 +208,7 @@ impl Rules<'_> {
                 registers.read_all(src, results)
             }
             Instr::Fail { message, .. } => registers.read_all(message, &SPAN),
+            Instr::Poll => Ok(()),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Lets a loop that is sure to end soon look for a request to stop only once, on its way in.
 
 use super::Counter;
-use crate::ir::{Function, Inst, Nest, Value};
+use crate::ir::{Block, Function, Inst, Nest, Value};
 
 /// Turns times instructions. Even if each misses the cache, that is under two milliseconds.
 const MOST_UNWATCHED: u64 = 1 << 14;
@@ -22,12 +22,16 @@ pub fn run(function: &mut Function) {
         {
             continue;
         }
-        let is_poll = |&value: &Value| matches!(function[value], Inst::Poll(_));
-        if let Some(at) = function[of.header].insts.iter().position(is_poll) {
-            let poll = function[of.header].insts.remove(at);
-            function[of.preheader].insts.push(poll);
-        }
+        let poll = take_first(function, of.header);
+        function[of.preheader].insts.extend(poll);
     }
+}
+
+/// Removes a loop's own poll from its `header`. Any later one follows slow code, and stays.
+pub fn take_first(function: &mut Function, header: Block) -> Option<Value> {
+    let is_poll = |&value: &Value| matches!(function[value], Inst::Poll(_));
+    let position = function[header].insts.iter().position(is_poll)?;
+    Some(function[header].insts.remove(position))
 }
 
 #[cfg(test)]

@@ -4,8 +4,8 @@
 //! for value numbering to find.
 
 use super::copying::copy_blocks;
-use super::{Counter, exits};
-use crate::ir::{Block, Function, Inst, Loop, Nest};
+use super::{Counter, exits, polls};
+use crate::ir::{Block, Function, Loop, Nest};
 
 const MOST_TURNS: u64 = 8;
 const LARGEST_RESULT: usize = 200;
@@ -34,9 +34,7 @@ pub fn run(function: &mut Function) -> bool {
         for _ in 0..turns {
             let copies = copy_blocks(function, &blocks);
             let header = copies[&of.header];
-            let mut insts = std::mem::take(&mut function[header].insts);
-            insts.retain(|&value| !matches!(function[value], Inst::Poll(_)));
-            function[header].insts = insts;
+            polls::take_first(function, header);
             function[before].terminator.successors_mut()[0] = header;
             before = copies[&of.latches[0]];
         }

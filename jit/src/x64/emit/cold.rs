@@ -18,7 +18,7 @@ pub enum ColdPath<'a> {
     Trap(&'a Trap),
     /// Records this frame in the stack trace, and returns as failed.
     Leave(TrapKind, Site),
-    /// The stack check failed before the frame was made.
+    /// The stack check failed before the frame was made. It starts again if the stack can grow.
     NoStack,
     /// Goes back to the label afterwards.
     Fixup(Fixup, DynamicLabel),
@@ -43,7 +43,7 @@ impl<'a> Emitter<'a> {
         let paths = std::mem::take(&mut self.cold_paths);
         let mut unwinding =
             Unwinding { record: self.asm.new_dynamic_label(), callers: BTreeMap::new() };
-        if paths.iter().any(|(_, path)| !matches!(path, ColdPath::Fixup(..))) {
+        if paths.iter().any(|(_, path)| matches!(path, ColdPath::Trap(_) | ColdPath::Leave(..))) {
             self.record_failure(unwinding.record);
         }
         for (label, path) in paths {
@@ -55,13 +55,7 @@ impl<'a> Emitter<'a> {
                     self.leave(&mut unwinding, trap.kind, trap.site);
                 }
                 ColdPath::Leave(kind, site) => self.leave(&mut unwinding, kind, site),
-                ColdPath::NoStack => {
-                    self.note_site(None);
-                    self.note_frame(&[], 0);
-                    asm!(self; mov esi, TrapKind::EntryCheck as i32; xor edx, edx; xor ecx, ecx);
-                    asm!(self; call =>unwinding.record; stc; ret);
-                    self.note_whole_frame();
-                }
+                ColdPath::NoStack => self.grow_stack(),
                 ColdPath::Fixup(fixup, resume) => {
                     self.fixup(fixup);
                     self.jump(None, resume);

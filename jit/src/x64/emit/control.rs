@@ -152,8 +152,35 @@ impl Emitter<'_> {
     }
 
     pub fn poll(&mut self, site: Site) {
-        let stopped = self.cold(ColdPath::Leave(TrapKind::LoopCheck, site));
-        self.check_stack(RSP, stopped);
+        let stopped = self.cold(ColdPath::Leave(TrapKind::Polled, site));
+        // A comparison with a register fuses with its jump, and one with a constant would not.
+        self.op(
+            Alu::Cmp.opcode().wide(true),
+            RSP,
+            Target::at(CONTEXT, offset_of!(Context, stop) as i32),
+        );
+        self.jump(Some(Flags::BELOW), stopped);
+    }
+
+    /// Does around the call what the runtime does around any other host function.
+    fn call_plain(&mut self, address: usize, site: Site) {
+        let host_mode = offset_of!(Context, host_float_mode) as i32;
+        let script_mode = offset_of!(Context, script_float_mode) as i32;
+        self.poll(site);
+        self.constant(RAX, address as u64);
+        asm!(self;
+            mov r11d, [r15 + host_mode];
+            cmp r11d, [r15 + script_mode];
+            je BYTE >same_mode;
+            ldmxcsr [r15 + host_mode];
+            call rax;
+            ldmxcsr [r15 + script_mode];
+            jmp BYTE >done;
+            same_mode:;
+            call rax;
+            done:
+        );
+        self.poll(site);
     }
 
     /// Any target may lie beyond the reach of a relative call, except this code itself.
@@ -173,6 +200,7 @@ impl Emitter<'_> {
                 asm!(self; call QWORD [rax]);
                 (Flags::BELOW, site)
             }
+            CallTarget::Plain(address, site) => return self.call_plain(address, site),
             CallTarget::Host(address, site) => {
                 self.constant(RAX, address as u64);
                 asm!(self; call rax);

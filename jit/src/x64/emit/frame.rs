@@ -1,5 +1,7 @@
 //! Entering and leaving a function.
 
+use std::mem::offset_of;
+
 use dsvm_compiler::bytecode::MemKind;
 use dsvm_compiler::scalar::Class;
 use dynasmrt::{DynasmApi, DynasmLabelApi};
@@ -8,12 +10,13 @@ use regalloc2::PReg;
 use super::cold::ColdPath;
 use super::{Emitter, asm, number};
 use crate::Error;
-use crate::abi::{ArgumentHome, argument_homes};
+use crate::abi::{ArgumentHome, Context, Roots, argument_homes};
+use crate::ir::RootRecord;
 use crate::x64::allocate::Allocated;
 use crate::x64::encode::{self, Alu, Target};
 use crate::x64::inst::{CallTarget, Code, EarlyExit, Inst, Reg, RegOrImm};
 use crate::x64::lower::{load_opcode, register_class, store_opcode};
-use crate::x64::registers::{self, RAX, RBP, RBX, RSP, SCRATCH};
+use crate::x64::registers::{self, CONTEXT, RAX, RBP, RBX, RSP, SCRATCH};
 
 /// A frame up to this size need not be counted in the stack check. The runtime leaves far more
 /// than this below the limit.
@@ -90,6 +93,49 @@ impl Emitter<'_> {
             self.alu_imm(Alu::Sub, true, Target::Register(RSP), self.frame.bytes);
         }
         self.note_whole_frame();
+        if let Some(record) = self.code.root_record {
+            self.link_roots(record);
+        }
+    }
+
+    /// What follows a failed stack check in the prologue.
+    pub fn grow_stack(&mut self) {
+        self.note_site(None);
+        self.note_frame(&[], 0);
+        self.op(encode::LEA.wide(true), SCRATCH, Target::at(RSP, -self.frame.bytes));
+        self.constant(RAX, crate::native::stack_growth_stub() as u64);
+        asm!(self; call rax; jnc =>self.start; ret);
+        self.note_whole_frame();
+    }
+
+    /// A field of the function's [`Roots`].
+    fn root_field(&self, record: RootRecord, field: usize) -> Target {
+        Target::at(RSP, self.frame.objects() + record.record as i32 + field as i32)
+    }
+
+    /// Each call that needs the record gives it its extent.
+    fn link_roots(&mut self, record: RootRecord) {
+        let [load, store, address] =
+            [encode::LOAD, encode::STORE, encode::LEA].map(|it| it.wide(true));
+        let innermost = Target::at(CONTEXT, offset_of!(Context, roots) as i32);
+        self.op(load, SCRATCH, innermost);
+        self.op(store, SCRATCH, self.root_field(record, offset_of!(Roots, previous)));
+        self.op(address, SCRATCH, Target::at(RSP, self.frame.objects() + record.start as i32));
+        self.op(store, SCRATCH, self.root_field(record, offset_of!(Roots, start)));
+        let function = self.root_field(record, offset_of!(Roots, function));
+        self.store_imm(4, function, Roots::NO_FUNCTION.0 as i32);
+        self.op(address, SCRATCH, self.root_field(record, 0));
+        self.op(store, SCRATCH, innermost);
+    }
+
+    fn unlink_roots(&mut self, record: RootRecord) {
+        let innermost = Target::at(CONTEXT, offset_of!(Context, roots) as i32);
+        self.op(
+            encode::LOAD.wide(true),
+            SCRATCH,
+            self.root_field(record, offset_of!(Roots, previous)),
+        );
+        self.op(encode::STORE.wide(true), SCRATCH, innermost);
     }
 
     /// Notes that from here on, the stack holds `pushed` and then `bytes` below the return address.
@@ -121,6 +167,9 @@ impl Emitter<'_> {
     }
 
     pub fn epilogue(&mut self, has_failed: bool) {
+        if let Some(record) = self.code.root_record {
+            self.unlink_roots(record);
+        }
         // Adding to the stack pointer clears the carry flag, which says that all went well.
         if self.frame.bytes > 0 {
             self.alu_imm(Alu::Add, true, Target::Register(RSP), self.frame.bytes);

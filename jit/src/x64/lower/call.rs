@@ -5,7 +5,7 @@ use dsvm_compiler::scalar::{Class, MathFn};
 
 use super::{Lowering, load_opcode, register_class, store_opcode};
 use crate::abi::{ArgumentHome, Direct, HostEntry, argument_homes};
-use crate::ir::{self, Callee, Site, Value};
+use crate::ir::{self, Callee, Value};
 use crate::x64::encode;
 use crate::x64::inst::{Base, CallTarget, Fixed, Inst, Mem, Reg, Source};
 use crate::x64::registers::{self, CONTEXT};
@@ -122,31 +122,22 @@ impl Lowering<'_> {
             Callee::Script(function)
                 if let Some(&Some(code)) = self.linkage.ahead_of_time.get(function.index()) =>
             {
-                let entry = HostEntry { through_window: code, direct: None, data: 0 };
-                self.call_host(entry, &call.arguments, &results, site);
+                let entry =
+                    HostEntry { through_window: code, direct: None, data: 0, may_collect: true };
+                self.call_host(entry, call, &results);
             }
             Callee::Script(function) => {
                 let arguments = self.arguments(&call.arguments);
                 self.invoke(CallTarget::Script(function, site), &arguments, &results);
             }
             Callee::Import(import) => {
-                self.call_host(
-                    self.linkage.imports[import.index()],
-                    &call.arguments,
-                    &results,
-                    site,
-                );
+                self.call_host(self.linkage.imports[import.index()], call, &results);
             }
         }
     }
 
-    fn call_host(
-        &mut self,
-        entry: HostEntry,
-        values: &[Value],
-        results: &[Argument],
-        site: Option<Site>,
-    ) {
+    fn call_host(&mut self, entry: HostEntry, call: &ir::Call, results: &[Argument]) {
+        let (values, site) = (&call.arguments, (!call.is_caught).then_some(call.site));
         let context_and_data = |this: &mut Self| {
             let data = this.pointer(|dst| Inst::Constant { dst, bits: entry.data as u64 });
             vec![this.address_of(Base::Reg(Reg::Real(CONTEXT))), data]
@@ -156,7 +147,7 @@ impl Lowering<'_> {
                 Direct::WithContext(code) => {
                     (context_and_data(self), CallTarget::Host(code.0, site))
                 }
-                Direct::Plain(code) => (Vec::new(), CallTarget::Host(code.0, None)),
+                Direct::Plain(code) => (Vec::new(), CallTarget::Plain(code.0, call.site)),
             };
             let arguments = [first, self.arguments(values)].concat();
             let [(dst, Class::I32)] = *results else {

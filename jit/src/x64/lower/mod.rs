@@ -20,7 +20,7 @@ use super::encode::{self, Opcode};
 use super::inst::{BlockCode, Code, Inst, Mem, Reg, RegOrImm, Source, Trap};
 use crate::Cpu;
 use crate::abi::Linkage;
-use crate::ir::{self, Address, Terminator, Value};
+use crate::ir::{self, Address, RootRecord, Terminator, Value};
 
 struct Lowering<'a> {
     function: &'a ir::Function,
@@ -68,7 +68,11 @@ pub fn lower(function: &ir::Function, linkage: Linkage<'_>) -> Code {
             || (block != ir::Block::ENTRY && earlier.all(|from| from.is_cold));
         lowering.code.blocks.push(code);
     }
-    Code { early_exit: lowering.early_exit(), ..lowering.code }
+    let root_record = function.frame.root_record.map(|RootRecord { record, start }| {
+        let [record, start] = [record, start].map(|offset| lowering.in_frame(offset).1);
+        RootRecord { record, start }
+    });
+    Code { early_exit: lowering.early_exit(), root_record, ..lowering.code }
 }
 
 pub fn register_class(class: Class) -> RegClass {

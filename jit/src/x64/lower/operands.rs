@@ -105,7 +105,7 @@ impl Lowering<'_> {
         Source::Mem(Mem { base: Base::Literals, index: None, offset: start as i32 })
     }
 
-    fn in_frame(&mut self, offset: u32) -> (Base, u32) {
+    pub fn in_frame(&mut self, offset: u32) -> (Base, u32) {
         let frame = &self.function.frame;
         match frame.borrowed {
             Some((memory, bytes)) if offset < bytes => (Base::Reg(self.reg(memory)), offset),

@@ -4,7 +4,7 @@ use std::ops::ControlFlow::Continue;
 
 use dsvm_compiler::bytecode::{FunctionId, Pc, Reg};
 use dsvm_compiler::scalar::Class;
-use dsvm_jit::abi::{Status, TrapKind, WindowFn};
+use dsvm_jit::abi::{Status, WindowFn};
 
 use super::failure::Check;
 use super::inputs::{Input, Slot};
@@ -83,15 +83,17 @@ impl Detour for Call {
             let machine = cursor.machine();
             let (callee, window) = (self.callee(machine), self.window.address(&cursor));
             if let Some(entry) = count_call(machine, callee) {
-                cursor.publish();
+                cursor.publish(Some(self.pc));
                 if machine.call_native(entry, window).is_err() {
                     return cursor.unwind(self.pc);
                 }
                 cursor.set_every_last(window.read());
-            } else if cursor.may_enter(window, self.footprint) {
+            } else if cursor.may_enter(window, self.footprint)
+                || cursor.make_room(window, self.footprint).is_ok()
+            {
                 cursor.enter(callee, window, self.footprint);
             } else {
-                return Check { kind: TrapKind::EntryCheck, pc: self.pc }.take(cursor, [0, 0]);
+                return cursor.unwind(self.pc);
             }
         }
         Next::Resume(cursor)
@@ -113,7 +115,7 @@ impl Operation for CallHost {
         // to code of the same signature. Even an empty window starts inside the stack.
         unsafe {
             let window = self.window.address(cursor);
-            cursor.publish();
+            cursor.publish(Some(self.check.pc));
             (self.code)(cursor.context, std::ptr::with_exposed_provenance(self.data), window);
             if cursor.machine().status() != Status::Running {
                 return cursor.detour(&self.check, [0, 0]);

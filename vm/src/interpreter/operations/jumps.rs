@@ -99,16 +99,12 @@ impl Detour for BackEdge {
                 if heat.turns.is_at_mark() {
                     heat.turns.set_mark(0);
                 }
-                return Check { kind: TrapKind::LoopCheck, pc: self.pc }.take(cursor, [0, 0]);
-            }
-            if !heat.turns.is_at_mark() {
-                // The request to stop has been withdrawn.
-                return Next::Resume(cursor);
+                return Check { kind: TrapKind::Polled, pc: self.pc }.take(cursor, [0, 0]);
             }
             let Some(entry) = heat.at_turn_mark(&machine.program, function.id, self.header) else {
                 return Next::Resume(cursor);
             };
-            cursor.publish();
+            cursor.publish(None);
             if machine.enter_native(entry, cursor.registers, cursor.frame_memory()).is_err() {
                 // Machine code has put this call into the trace, so the failure is the caller's.
                 return match cursor.abandon() {
@@ -158,5 +154,22 @@ impl Operation for Checkpoint {
     unsafe fn execute(&self, cursor: &mut Cursor) -> Flow {
         // SAFETY: see `operations`.
         unsafe { cursor.go_on_checked() }
+    }
+}
+
+/// Fails if the instance has been asked to stop.
+#[derive(Clone, Copy)]
+pub struct Poll(pub Check);
+
+impl Operation for Poll {
+    #[inline(always)]
+    unsafe fn execute(&self, cursor: &mut Cursor) -> Flow {
+        // SAFETY: see `operations`.
+        unsafe {
+            if cursor.machine().is_asked_to_stop() {
+                return cursor.detour(&self.0, [0, 0]);
+            }
+        }
+        Continue(())
     }
 }

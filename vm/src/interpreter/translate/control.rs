@@ -85,7 +85,8 @@ impl Translator<'_> {
     /// Prepares for a call, which may change every register from `window` on.
     fn open_window(&mut self, window: Reg, signature: &Signature) {
         let kept = self.live - self.contents.range(window, Temporaries::CAPACITY);
-        self.pay_copies(kept, |src| src >= window);
+        // The collector reads every live register.
+        self.pay(kept);
         self.pay(self.contents.range(window, signature.params.len()));
         self.contents.keep_only(kept);
         self.contents.forget_last();

@@ -4,7 +4,7 @@
 
 use std::ops::{BitAnd, BitOr, Sub};
 
-use dsvm_compiler::bytecode::{Function, Instr, Length, Module, Operand, Pc, Reg};
+use dsvm_compiler::bytecode::{Function, Instr, Module, Pc, Reg};
 
 /// A set of a function's first [`Temporaries::CAPACITY`] temporaries. The others are never folded
 /// away, so nothing need be known of them.
@@ -105,37 +105,9 @@ fn written(base: Reg, instr: &Instr) -> Temporaries {
 }
 
 fn read(module: &Module, base: Reg, instr: &Instr) -> Temporaries {
-    let row = |first, count| Temporaries::range(base, first, count);
-    let one = |reg| row(reg, 1);
-    let elements = |base, length| row(base, if length == Length::Span { 2 } else { 1 });
-    match *instr {
-        Instr::Const { .. } | Instr::Address { .. } | Instr::Jump { .. } => Temporaries::NONE,
-        Instr::Move { src, .. } | Instr::Unary { src, .. } => one(src),
-        Instr::Binary { lhs, rhs, .. } | Instr::Branch { lhs, rhs, .. } => match rhs {
-            Operand::Reg(rhs) => one(lhs) | one(rhs),
-            Operand::Imm(_) => one(lhs),
-        },
-        Instr::Math { first, second, .. } => one(first) | one(second),
-        Instr::Compare { lhs, rhs, .. } => one(lhs) | one(rhs),
-        Instr::Switch { index, .. } => one(index),
-        Instr::Load { base, .. } | Instr::Field { base, .. } => one(base),
-        Instr::Store { src, base, .. } => one(src) | one(base),
-        Instr::LoadAt { base, index, length, .. } | Instr::Element { base, index, length, .. } => {
-            elements(base, length) | one(index)
-        }
-        Instr::StoreAt { src, base, index, length, .. } => {
-            one(src) | elements(base, length) | one(index)
-        }
-        Instr::Slice { span, range, .. } => row(span, 2) | row(range, 2),
-        Instr::Copy { to, from, .. } => one(to) | one(from),
-        Instr::Zero { to, .. } => one(to),
-        Instr::Call { function, window } => {
-            row(window, module.function(function).signature.params.len())
-        }
-        Instr::CallHost { import, window } => {
-            row(window, module.imports[import.index()].signature().params.len())
-        }
-        Instr::Return { src, count } => row(src, count.into()),
-        Instr::Fail { message, .. } => row(message, 2),
-    }
+    let mut read = Temporaries::NONE;
+    instr.for_each_source(module, |first, count| {
+        read = read | Temporaries::range(base, first, count)
+    });
+    read
 }

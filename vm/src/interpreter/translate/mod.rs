@@ -21,6 +21,7 @@ use self::operands::{Content, Contents};
 use self::writer::{ThreadedCode, Writer};
 use super::memory::bits;
 use super::operations::failure::Check;
+use super::operations::jumps::Poll;
 use crate::program::Linked;
 
 /// The threaded code of each function that has been called, which all instances share.
@@ -142,6 +143,7 @@ impl Translator<'_> {
             Instr::CallHost { import, window } => self.call_host(import, window),
             Instr::Return { src, count } => self.return_values(src, count),
             Instr::Fail { failure, message } => self.fail(failure, message),
+            Instr::Poll => self.code.push(Poll(self.check(TrapKind::Polled))),
         }
     }
 

@@ -1,0 +1,8 @@
+//! What it takes to be a good guest in the host's process: its addresses, its floating-point mode
+//! and its sanitizer.
+
+pub mod float_mode;
+mod reservation;
+pub mod sanitizer;
+
+pub use reservation::{Reservation, release};

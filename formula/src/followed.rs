@@ -1,6 +1,6 @@
 //! Experiments that follow a workbench.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -42,7 +42,9 @@ impl Followed {
     ) -> Result<Followed, FollowError> {
         let live = Shared::default();
         let (engine, schema, imports) = (engine.clone(), schema.clone(), Enclosed::default());
-        let loader = Loader { engine, schema, settings, imports, live: Arc::clone(&live) };
+        let (given, has_run) = Default::default();
+        let loader =
+            Loader { engine, schema, settings, imports, given, has_run, live: Arc::clone(&live) };
         Ok(Followed { follower: follow.start(loader)?, live })
     }
 
@@ -89,6 +91,10 @@ struct Loader {
     settings: Settings,
     /// What the current base and its overlays import. One that was evicted is compiled again.
     imports: Enclosed,
+    /// The checksum of each overlay that the current experiments have been given, by its label.
+    given: HashMap<String, String>,
+    /// The checksums of the overlays that have run on the current base.
+    has_run: HashSet<String>,
     live: Shared,
 }
 
@@ -104,43 +110,71 @@ impl Loader {
             formulas.set_jit_enabled(old.is_jit_enabled());
         }
         self.imports = imports;
+        self.given.clear();
+        self.has_run.clear();
         Ok(Experiments::new(formulas, self.settings.clone()))
+    }
+
+    /// A workbench that was restored from a backup gives out numbers a second time, and the
+    /// experiments may hold what such a number meant before.
+    fn reuses_a_number(&self, overlay: &Published) -> bool {
+        self.given.get(&overlay.label()).is_some_and(|before| *before != overlay.checksum())
+    }
+
+    fn compile(&mut self, live: &Live, published: &Published) -> Result<Overlay, Refusal> {
+        self.given.insert(published.label(), published.checksum());
+        let overlay = Overlay::new(&published.label(), &published.source);
+        live.experiments.preload(&overlay).map_err(|errors| published.refusal(errors))?;
+        Ok(overlay)
     }
 }
 
 impl Taker for Loader {
     fn take(
         &mut self,
-        base: &Published,
+        latest_base: &Published,
         overlays: &[Published],
         running: &mut Release,
     ) -> Vec<Refusal> {
-        let kept = current(&self.live).filter(|_| running.published.first() == Some(base));
-        let experiments =
-            match kept.map_or_else(|| self.load_base(base), |it| Ok(it.experiments.clone())) {
-                Ok(experiments) => experiments,
-                // The overlays were tried on that base, and on no other.
-                Err(refusal) => return vec![refusal],
-            };
+        let old = current(&self.live).map(|live| live.experiments.clone());
+        let is_same = running.published.first() == Some(latest_base)
+            && !overlays.iter().any(|overlay| self.reuses_a_number(overlay));
+        let loaded =
+            old.clone().filter(|_| is_same).map_or_else(|| self.load_base(latest_base), Ok);
+        // A base that is refused must not keep a withdrawal or a rollback from its overlays.
+        let (base, experiments, mut refused) = match (loaded, running.published.first().zip(old)) {
+            (Ok(experiments), _) => (latest_base, experiments, Vec::new()),
+            (Err(refusal), Some((old_base, old))) => (old_base, old, vec![refusal]),
+            (Err(refusal), None) => return vec![refusal],
+        };
         let old_overlays = running.published.get(1..).unwrap_or_default();
         self.imports.hold(base, old_overlays.iter().chain(overlays));
 
         let mut live = Live { experiments, overlays: HashMap::new() };
-        let (mut taken, mut refused) = (vec![base.clone()], Vec::new());
-        let mut load = |published: &Published| {
-            let overlay = Overlay::new(&published.label(), &published.source);
-            live.experiments.preload(&overlay).map_err(|errors| published.refusal(errors))?;
-            live.overlays.insert(published.name.clone(), overlay);
-            taken.push(published.clone());
-            Ok(())
-        };
-        for overlay in overlays {
-            if let Err(refusal) = load(overlay) {
-                refused.push(refusal);
-                let last_good = old_overlays.iter().find(|old| old.name == overlay.name);
-                refused.extend(
-                    last_good.filter(|&old| old != overlay).and_then(|old| load(old).err()),
-                );
+        let mut taken = vec![base.clone()];
+        for latest in overlays {
+            let last_good =
+                old_overlays.iter().find(|old| old.name == latest.name && *old != latest);
+            for published in [latest].into_iter().chain(last_good) {
+                match self.compile(&live, published) {
+                    Err(refusal) => {
+                        refused.push(refusal);
+                        continue;
+                    }
+                    Ok(_)
+                        if base != latest_base && !self.has_run.contains(&published.checksum()) =>
+                    {
+                        let (theirs, ours) = (latest_base.label(), base.label());
+                        let reason = format!("it is meant for {theirs}, and this host runs {ours}");
+                        refused.push(published.refusal(reason));
+                    }
+                    Ok(overlay) => {
+                        self.has_run.insert(published.checksum());
+                        live.overlays.insert(published.name.clone(), overlay);
+                        taken.push(published.clone());
+                    }
+                }
+                break;
             }
         }
         running.published = taken;

@@ -5,10 +5,14 @@ use std::time::Duration;
 use ureq::Agent;
 use ureq::http::{Response, StatusCode, header};
 
+use super::Follow;
 use super::wire::{Release, Report};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 const LARGEST_RELEASE: u64 = 256 << 20;
+
+/// Well below the time after which a workbench closes an idle connection.
+const LONGEST_IDLE: Duration = Duration::from_secs(5);
 
 pub struct Client {
     agent: Agent,
@@ -19,16 +23,21 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(url: &str, token: &str) -> Client {
+    pub fn new(follow: &Follow) -> Result<Client, String> {
         // The token goes to the workbench and to nobody else.
         let config = Agent::config_builder().proxy(None).max_redirects(0);
         let config = config.http_status_as_error(false).timeout_global(Some(TIMEOUT));
-        Client {
-            agent: config.build().new_agent(),
-            url: url.trim_end_matches('/').to_owned(),
-            authorization: format!("Bearer {token}"),
+        #[cfg(feature = "follow-tls")]
+        let config = match follow.url.to_ascii_lowercase().starts_with("https:") {
+            true => config.tls_config(super::tls::config(&follow.certificates)?),
+            false => config,
+        };
+        Ok(Client {
+            agent: config.max_idle_age(LONGEST_IDLE).build().new_agent(),
+            url: follow.url.trim_end_matches('/').to_owned(),
+            authorization: format!("Bearer {}", follow.token),
             tag: String::new(),
-        }
+        })
     }
 
     /// The release for `name`, unless it is the one that this gave last.
@@ -56,8 +65,10 @@ impl Client {
         &self,
         outcome: Result<Response<ureq::Body>, ureq::Error>,
     ) -> Result<Response<ureq::Body>, String> {
-        let mut response =
-            outcome.map_err(|error| format!("cannot reach {}: {error}", self.url))?;
+        let mut response = outcome.map_err(|error| match error {
+            ureq::Error::TlsRequired => format!("{} needs dsvm's feature `follow-tls`", self.url),
+            _ => format!("cannot reach {}: {error}", self.url),
+        })?;
         let status = response.status();
         if status.is_success() || status == StatusCode::NOT_MODIFIED {
             return Ok(response);

@@ -16,7 +16,10 @@
 //! ```
 
 mod client;
+mod kept;
 mod thread;
+#[cfg(feature = "follow-tls")]
+mod tls;
 #[doc(hidden)]
 #[allow(missing_docs, reason = "public only to dsvm's other crates")]
 pub mod wire;
@@ -43,9 +46,12 @@ pub struct Follow {
     interval: Duration,
     built_in: Option<String>,
     observer: Option<Observer>,
+    #[cfg(feature = "follow-tls")]
+    certificates: Vec<Vec<u8>>,
 }
 
-/// There is no version to start with: none on disk, none from the workbench, and none built in.
+/// A certificate cannot be read, or there is no version to start with: none on disk, none from the
+/// workbench, and none built in.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct FollowError(String);
@@ -64,6 +70,8 @@ impl Follow {
             interval: Duration::from_secs(1),
             built_in: None,
             observer: None,
+            #[cfg(feature = "follow-tls")]
+            certificates: Vec::new(),
         }
     }
 
@@ -83,6 +91,15 @@ impl Follow {
     #[must_use]
     pub fn or_start_with(self, source: &str) -> Follow {
         Follow { built_in: Some(source.to_owned()), ..self }
+    }
+
+    /// Trusts the certificate authorities in `pem` for an `https` address, beside the system's. It
+    /// needs the feature `follow-tls`.
+    #[cfg(feature = "follow-tls")]
+    #[must_use]
+    pub fn trust_certificates(mut self, pem: &[u8]) -> Follow {
+        self.certificates.push(pem.to_owned());
+        self
     }
 
     /// Tells `observer`, on any thread, whenever the [`Status`] changes.

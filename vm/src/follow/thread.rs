@@ -1,15 +1,13 @@
 //! The thread that takes new releases, and keeps the last good one on disk.
 
-use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 
 use super::client::Client;
 use super::wire::{Published, Refusal, Release, Report, Version};
-use super::{Follow, FollowError};
+use super::{Follow, FollowError, kept};
 use crate::background::{Lock, Thread};
-use crate::ship::saving;
 
 /// A reason is cut to this many bytes on its way to the workbench.
 const LONGEST_REASON: usize = 4096;
@@ -22,7 +20,7 @@ pub struct Status {
     pub running: Vec<Version>,
     /// The latest versions that do not load here.
     pub refused: Vec<Refusal>,
-    /// Why the workbench cannot be asked, or the file cannot be written.
+    /// Why the workbench cannot be asked, or the file cannot be read or written.
     pub trouble: Option<String>,
 }
 
@@ -71,13 +69,12 @@ impl Follow {
     /// Has `taker` take the saved release or, failing that, the workbench's or the host's own.
     #[doc(hidden)]
     pub fn start(self, taker: impl Taker) -> Result<Follower, FollowError> {
-        let saved = std::fs::read(&self.file).ok().and_then(|it| serde_json::from_slice(&it).ok());
         let mut following = Following {
-            client: Client::new(&self.url, &self.token),
+            client: Client::new(&self).map_err(FollowError)?,
             follow: self,
             taker,
             running: Release::default(),
-            saved: saved.unwrap_or_default(),
+            saved: Release::default(),
             refused: Vec::new(),
             status: Arc::default(),
         };
@@ -97,8 +94,17 @@ impl Follow {
 
 impl<T: Taker> Following<T> {
     fn find_first_version(&mut self) -> Result<(), FollowError> {
-        self.take(&self.saved.clone());
-        let trouble = if self.has_version() { None } else { self.ask().err() };
+        let mut troubles = Vec::new();
+        match kept::read(&self.follow.file) {
+            Ok(saved) => {
+                self.take(&saved);
+                self.saved = saved;
+            }
+            Err(trouble) => troubles.push(trouble),
+        }
+        if !self.has_version() {
+            troubles.extend(self.ask().err());
+        }
         if let Some(source) = self.follow.built_in.take().filter(|_| !self.has_version()) {
             let (name, refused) = (self.follow.name.clone(), std::mem::take(&mut self.refused));
             let own = Published { name, version: 0, source, imports: Vec::new() };
@@ -106,10 +112,10 @@ impl<T: Taker> Following<T> {
             self.refused.extend(refused);
         }
         if self.has_version() {
-            self.tell(trouble);
+            self.tell((!troubles.is_empty()).then(|| troubles.join("\n")));
             return Ok(());
         }
-        let reasons = trouble.into_iter().chain(self.refused.drain(..).map(|it| it.reason));
+        let reasons = troubles.into_iter().chain(self.refused.drain(..).map(|it| it.reason));
         let reasons = reasons.collect::<Vec<_>>().join("\n");
         Err(FollowError(format!("no version of `{}` can be run: {reasons}", self.follow.name)))
     }
@@ -149,9 +155,7 @@ impl<T: Taker> Following<T> {
     fn save(&mut self) -> Result<(), String> {
         let is_published = self.running.published.first().is_some_and(|main| main.version > 0);
         if is_published && self.running != self.saved {
-            let (path, text) = (&self.follow.file, serde_json::json!(self.running).to_string());
-            saving::replace(path, |file| file.write_all(text.as_bytes()))
-                .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+            kept::write(&self.follow.file, &self.running)?;
             self.saved.clone_from(&self.running);
         }
         Ok(())

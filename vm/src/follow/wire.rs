@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use crate::Resolver;
 use crate::background::Lock;
@@ -63,7 +64,31 @@ pub struct Refusal {
     pub reason: String,
 }
 
+/// The SHA-256 of `parts`, each after its length, in hexadecimal. It is stored, so it cannot change.
+pub fn checksum(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.as_ref().len() as u64).to_le_bytes());
+        hasher.update(part);
+    }
+    hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+impl Release {
+    /// It differs between any two releases that differ.
+    pub fn checksum(&self) -> String {
+        checksum(self.published.iter().flat_map(|it| [it.label(), it.checksum()]))
+    }
+}
+
 impl Published {
+    /// Of its text and its imports, whatever its number.
+    pub fn checksum(&self) -> String {
+        let imports = self.imports.iter();
+        let imports = imports.flat_map(|it| [&it.importer, &it.path, &it.name, &it.source]);
+        checksum([&self.source].into_iter().chain(imports))
+    }
+
     /// What messages and scores call it.
     pub fn label(&self) -> String {
         format!("{}@{}", self.name, self.version)

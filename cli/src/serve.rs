@@ -1,10 +1,11 @@
 //! `dsvm serve`
 
+use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
-use dsvm_workbench::Workbench;
+use dsvm_workbench::{AllowedHost, Workbench, WorkerCommand};
 
 use crate::exit::{Failure, print, warn};
 use crate::script;
@@ -18,14 +19,22 @@ pub struct ServeOptions {
     listen: SocketAddr,
     /// A name by which it is reached, beside localhost and its addresses; may be repeated
     #[arg(long = "allow-host", value_name = "NAME")]
-    allowed_hosts: Vec<String>,
+    allowed_hosts: Vec<AllowedHost>,
+    /// Do one job for the workbench that has started this process
+    #[arg(long, hide = true)]
+    worker: bool,
 }
 
 pub fn serve(
-    ServeOptions { directory, listen, allowed_hosts }: ServeOptions,
+    ServeOptions { directory, listen, allowed_hosts, worker }: ServeOptions,
 ) -> Result<(), Failure> {
-    let workbench =
-        Workbench::open(&directory).map_err(|error| script::cannot("serve", &directory, error))?;
+    let cannot_work = |error| script::cannot("work on", &directory, error);
+    if worker {
+        return dsvm_workbench::work(&directory).map_err(cannot_work);
+    }
+    let workbench = Workbench::open(&directory, worker_command(&directory).map_err(cannot_work)?)
+        .map_err(|error| script::cannot("serve", &directory, error))?;
+    workbench.warnings().iter().for_each(warn);
     let cannot_listen = |error| Failure::Refused(format!("cannot listen on {listen}: {error}"));
     let listener = TcpListener::bind(listen).map_err(cannot_listen)?;
     let mut address = listener.local_addr().map_err(cannot_listen)?;
@@ -41,4 +50,13 @@ pub fn serve(
         tokens.editor, tokens.host
     ))?;
     workbench.serve(listener, allowed_hosts).map_err(cannot_listen)
+}
+
+fn worker_command(directory: &Path) -> io::Result<WorkerCommand> {
+    // Unlike its path, this stays the running program when an upgrade replaces the file.
+    let running = PathBuf::from("/proc/self/exe");
+    Ok(WorkerCommand {
+        program: if running.exists() { running } else { std::env::current_exe()? },
+        arguments: vec!["serve".into(), "--worker".into(), directory.canonicalize()?.into()],
+    })
 }

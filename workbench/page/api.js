@@ -15,9 +15,15 @@ const token = localStorage.getItem('token') ?? '';
 export const folderKey = token.slice(0, 8);
 
 export class Failure extends Error {
-  constructor(status, message) {
+  constructor(status, message, body = {}) {
     super(message);
     this.status = status;
+    this.body = body;
+  }
+
+  /** Whether the workbench is busy or out of reach, so that the same request may succeed later. */
+  get mayPass() {
+    return [0, 429, 502, 503, 504].includes(this.status);
   }
 }
 
@@ -36,18 +42,19 @@ function askForToken() {
 
 async function request(path, options) {
   const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
-  const response = await fetch(`api/${path}`, { headers, ...options }).catch(() => {
+  const unanswered = () => {
     throw new Failure(0, 'The workbench does not answer. Your draft is kept in this browser.');
-  });
-  const body = await response.json().catch(() => ({ error: response.statusText }));
+  };
+  const response = await fetch(`api/${path}`, { headers, ...options }).catch(unanswered);
+  const body = await response.json().catch(response.ok ? unanswered : () => ({ error: `${response.status} ${response.statusText}` }));
   if (response.ok) return body;
   if (response.status === 401 || body.error === 'this token is read-only') askForToken();
-  throw new Failure(response.status, body.error);
+  throw new Failure(response.status, body.error, body);
 }
 
-export const get = (path, query = {}) => request(`${path}?${new URLSearchParams(query)}`);
+export const get = (path, query = {}, signal) => request(`${path}?${new URLSearchParams(query)}`, { signal });
 
-export const post = (path, body) => request(path, { method: 'POST', body: JSON.stringify(body) });
+export const post = (path, body, signal) => request(path, { method: 'POST', body: JSON.stringify(body), signal });
 
 /** Wraps `work` so that it never runs twice at once, and runs once more if it was asked meanwhile. */
 export function oneAtATime(work) {

@@ -1,6 +1,7 @@
 // Two versions side by side: their formulas, their scores and their code.
 
-import { badge, brief, count, diff, empty, failure, hint, html, pressable, row, svg, table } from './dom.js';
+import { badge, count, diff, empty, failure, hint, html, pressable, row, svg, table } from './dom.js';
+import { briefApart } from './numbers.js';
 
 function histogram({ low, high, counts }, names) {
   const [width, height] = [600, 110];
@@ -11,15 +12,17 @@ function histogram({ low, high, counts }, names) {
     const shape = { x: bin * step + 1 + side * (step / 2 - 1), y: height - size, width: step / 2 - 1.5, height: size, rx: 1.5 };
     return svg('rect', { ...shape, class: side ? 'newer' : 'older' }, svg('title', {}, `${names[side]}: ${count(amount)} items`));
   }));
+  const at = (share) => low + share * (high - low);
+  const write = briefApart([0, 0.5, 1].map(at), 3);
   const label = (share, anchor) =>
-    svg('text', { x: share * width, y: height + 16, 'text-anchor': anchor }, brief(low + share * (high - low), 3));
+    svg('text', { x: share * width, y: height + 16, 'text-anchor': anchor }, write(at(share)));
   return svg('svg', { class: 'histogram', viewBox: `0 0 ${width} ${height + 20}`, role: 'img', 'aria-label': 'Histogram of scores' },
     bars, label(0, 'start'), label(0.5, 'middle'), label(1, 'end'));
 }
 
-function moveRow({ item, label, ranks: [before, after], scores }, inspect) {
+function moveRow({ item, row: place, label, ranks: [before, after], scores }, inspect) {
   const change = badge(`${after < before ? '▲' : '▼'} ${count(Math.abs(after - before))}`, after < before ? 'good' : 'bad');
-  const cells = [label, change, `${count(before)} → ${count(after)}`, scores.map((it) => brief(it, 4)).join(' → ')];
+  const cells = [count(place), label, change, `${count(before)} → ${count(after)}`, scores.map(briefApart(scores, 4)).join(' → ')];
   return row(cells, pressable(() => inspect(item)));
 }
 
@@ -31,12 +34,17 @@ export function comparisonView(tried, name, inspect) {
   const figure = (value, caption) => html('div', {}, html('strong', {}, value), caption);
   const expression = (text, tone) => (text === null ? '' : html('code', { class: tone }, text));
   const formulaRow = (it) => row([html('code', {}, it.name), expression(it.old, 'removed'), expression(it.new, 'added')]);
+  const isLog = tried.requests > 1;
+  const tally = (what, [before, after]) => before + after > 0 && hint(`${what}: ${count(before)} before, ${count(after)} after.`);
   return [
     comparison.fault && failure(`This cannot be published: ${comparison.fault}.`),
     html('div', { class: 'figures' },
       figure(count(comparison.changed_scores), `of ${count(tried.count)} scores change`),
-      figure(count(comparison.changed_ranks), 'items change rank'),
-      figure(`${comparison.top_overlap} of ${comparison.top}`, 'stay at the top')),
+      figure(count(comparison.changed_ranks), isLog ? 'items change rank in their request' : 'items change rank'),
+      isLog && figure(`${count(comparison.changed_winners)} of ${count(tried.requests)}`, 'requests get another winner'),
+      figure(`${count(comparison.top_overlap)} of ${count(comparison.top)}`, isLog ? 'stay at the top of their request' : 'stay at the top')),
+    tally('Missing scores', comparison.missing),
+    tally('Scores that are not finite', comparison.non_finite),
     html('h3', {}, 'Formulas'),
     formulas.length > 0 ? table(['', ...names], formulas.map(formulaRow), { class: 'wrapping' }) : hint('They are the same.'),
     affected.length > 0 && hint(`Also affected: ${affected.join(', ')}`),
@@ -44,7 +52,7 @@ export function comparisonView(tried, name, inspect) {
     histogram(comparison.histogram, names),
     moves.length > 0 && [
       html('h3', {}, 'Biggest rank moves'),
-      table([tried.columns[0], 'Move', 'Rank', tried.outputs[0]], moves.map((it) => moveRow(it, inspect))),
+      table(['Row', tried.columns[0], 'Move', 'Rank', tried.outputs[0]], moves.map((it) => moveRow(it, inspect))),
     ],
     comparison.code && html('details', {}, html('summary', {}, 'Changes to the generated code'), diff(comparison.code)),
   ];

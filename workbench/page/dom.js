@@ -57,12 +57,6 @@ export function pressable(action) {
 
 export const count = (number) => number.toLocaleString('en');
 
-/** A score in a few digits. The server sends text for what is not a finite number. */
-export function brief(value, digits = 5) {
-  if (value === null) return 'missing';
-  return typeof value === 'number' ? String(Number(value.toPrecision(digits))) : value;
-}
-
 export function diff(text) {
   const tones = { '+': 'added', '-': 'removed', '@': 'hunk' };
   const lines = text.replace(/\n$/, '').split('\n');

@@ -1,6 +1,7 @@
 // The graph of formulas, with the chosen item's value in each box. The server has laid it out.
 
-import { brief, pressable, svg } from './dom.js';
+import { pressable, svg } from './dom.js';
+import { brief } from './numbers.js';
 
 const MARGIN = 12;
 const CHARACTER_WIDTH = 7.4;

@@ -12,19 +12,24 @@ export class ScriptViews {
     this.page = page;
   }
 
+  get isStale() {
+    return this.isRunning || this.ranAt !== this.page.state();
+  }
+
   async update() {}
 
   run = async () => {
     if (this.isRunning) return;
     this.isRunning = true;
     this.page.showTab();
-    const draft = this.page.draft();
+    const state = this.page.state();
     try {
-      this.ran = { ...(await post('run', { ...draft, ...this.limits })), source: draft.source };
+      this.ran = await post('run', { ...this.page.draft(), ...this.limits });
       this.error = null;
     } catch (error) {
       this.error = error.message;
     }
+    this.ranAt = state;
     this.isRunning = false;
     this.page.showTab();
   };
@@ -37,9 +42,9 @@ export class ScriptViews {
     const bar = html('div', { class: 'run' },
       button(this.isRunning ? 'Running…' : 'Run', this.run, { id: 'run', class: 'primary', disabled: this.isRunning, title: 'Ctrl+Enter' }),
       'within', limit('seconds', 'seconds', 30, 0.1), 'and', limit('MiB', 'mebibytes', 512, 1));
-    if (this.error) return [bar, failure(this.error)];
+    if (this.error) return [bar, html('div', { class: this.isStale && 'stale' }, failure(this.error))];
     if (!this.ran) return [bar, empty('Not run yet', 'Run it to see its output, its code and where the time goes.')];
-    return [bar, html('div', { class: this.ran.source !== this.page.source && 'stale' }, this.result(tab))];
+    return [bar, html('div', { class: this.isStale && 'stale' }, this.result(tab))];
   }
 
   result(tab) {

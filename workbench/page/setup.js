@@ -22,8 +22,29 @@ export function showSetup(page, files, onchange) {
     mayBeOverlay && choice('Overlay on', 'base', bases(files).filter((it) => it !== page.name), 'nothing', page.opened.version > 0),
     isFormulas && choice('Items', 'items', named('items'), 'none'),
     choice('Host', 'host', named('declarations'), 'none'),
+    html('div', { id: 'ranking-choices' }),
     html('div', { id: 'reading' }),
     html('div', { id: 'request' }));
+}
+
+/** Offers the columns that could cut the items into requests, and the outputs that could rank. */
+export function showRankingChoices(setup, { columns, request_id: requestId, outputs_to_choose_from: outputs }, onchange) {
+  const node = byId('ranking-choices');
+  const offered = JSON.stringify([columns, requestId, outputs]);
+  if (node.dataset.offered === offered) return;
+  node.dataset.offered = offered;
+  const choice = (label, key, names, none, chosen) => {
+    const choose = (event) => {
+      setup[key] = event.target.value;
+      onchange();
+    };
+    return html('label', {}, label, html('select', { id: `choose-${key}`, onchange: choose },
+      html('option', { value: '' }, none),
+      names.map((name) => html('option', { value: name, selected: name === chosen }, name))));
+  };
+  show(node,
+    choice('Request id', 'request_id', [...new Set([...columns, requestId].filter(Boolean))], 'none', requestId),
+    outputs.length > 0 && choice('Rank by', 'output', outputs, 'choose', setup.output));
 }
 
 /** Leaves the fields alone if they are the right ones, as one of them may have the focus. */

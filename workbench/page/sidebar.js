@@ -14,9 +14,10 @@ export const kindOfNew = (name) => (/\.dsf$/i.test(name) ? 'formulas' : 'script'
 
 /** Adds what exists only as a draft to the server's `files`. */
 export function withDrafts(files) {
-  const unknown = drafts.names().filter((name) => !files.some((file) => file.name === name));
-  const entry = (name) => ({ name, kind: kindOfNew(name), base: drafts.load(name).setup.base, version: 0 });
-  return [...files, ...unknown.map(entry)];
+  const byName = new Map(drafts.all().toReversed().map((draft) => [draft.name, draft]));
+  const unknown = [...byName.keys()].filter((name) => !files.some((file) => file.name === name)).sort();
+  const entry = (name) => ({ name, kind: kindOfNew(name), base: byName.get(name).setup.base, version: 0 });
+  return [...files, ...unknown.map(entry)].map((file) => ({ ...file, hasDraft: byName.has(file.name) }));
 }
 
 export function bases(files) {
@@ -50,7 +51,7 @@ export function showSidebar(files, current, { open, create }) {
     },
   },
   html('span', {}, file.name),
-  drafts.load(file.name)?.isEdited && html('i', { title: 'Has a draft' }),
+  file.hasDraft && html('i', { title: 'Has a draft' }),
   file.version > 0 && badge(file.is_withdrawn ? 'off' : `v${file.version}`));
 
   const isNested = (file) => files.some((other) => other.name === file.base);

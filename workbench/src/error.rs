@@ -1,10 +1,13 @@
 //! Why a request fails.
 
 use dsvm::Diagnostics;
+use serde::{Deserialize, Serialize};
+
+use crate::publishing::Consequences;
 
 pub type Outcome<T> = Result<T, Error>;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, thiserror::Error, Serialize, Deserialize)]
 pub enum Error {
     /// The request makes no sense.
     #[error("{0}")]
@@ -16,13 +19,24 @@ pub enum Error {
     Refused(String),
     /// The same, with its place.
     #[error(transparent)]
+    #[serde(skip)]
     Diagnosed(#[from] Diagnostics),
+    /// The change is possible, once its author has seen these.
+    #[error("{0}")]
+    Unconfirmed(Consequences),
     #[error("{name} is at version {latest} now: someone has published since you began")]
     Conflict { name: String, latest: u64 },
-    #[error("too many scripts are running; try again in a moment")]
-    Busy,
-    #[error("the database failed: {0}")]
-    Database(#[from] rusqlite::Error),
+    #[error("{0}; try again in a moment")]
+    Busy(String),
+    /// The fault is the workbench's own, or its database's.
+    #[error("{0}")]
+    Internal(String),
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Error {
+        Error::Internal(format!("the database failed: {error}"))
+    }
 }
 
 impl From<dsvm_items::Failure> for Error {
@@ -35,11 +49,7 @@ impl From<dsvm_items::Failure> for Error {
 }
 
 impl Error {
-    /// Says of a fault what it stands in the way of.
-    pub fn within(self, context: impl std::fmt::Display) -> Error {
-        match self {
-            Error::Database(_) => self,
-            _ => Error::Refused(format!("{context}:\n{self}")),
-        }
+    pub fn bug(cause: impl std::fmt::Display) -> Error {
+        Error::Internal(format!("the workbench has a bug; please report it: {cause}"))
     }
 }

@@ -80,6 +80,27 @@ fn the_page_needs_no_token_holds_none_and_answers_only_to_allowed_names() {
 }
 
 #[test]
+fn an_allowed_origin_needs_no_matching_host_header() {
+    let directory = folder(&[]);
+    let options = ["--listen", "127.0.0.1:0", "--allow-host", "https://Bench.example:8443/"];
+    let server = Server::start_with(serve(directory.path()).args(options));
+    for (host, origin, status) in [
+        (server.address(), "https://bench.example", 200),
+        ("bench.example", "https://bench.example:8443", 200),
+        (server.address(), "https://bench.example.other.example", 403),
+        (server.address(), "https://bench.example@other.example", 403),
+        ("bench.example", "http://localhost:1", 403),
+        ("other.example", "https://bench.example", 403),
+    ] {
+        let request =
+            server.as_editor("GET", "files").header("host", host).header("origin", origin);
+        assert_eq!(send(request.body(()).unwrap()).unwrap().0, status, "{host} {origin}");
+    }
+    let refusal = serve(directory.path()).args(["--allow-host", "*.example"]).output().unwrap();
+    assert!(String::from_utf8(refusal.stderr).unwrap().contains("write one host name"));
+}
+
+#[test]
 fn a_large_or_malformed_body_is_refused() {
     let directory = folder(&[]);
     let server = Server::start(&directory);

@@ -3,33 +3,38 @@
 use super::webdriver::{Browser, SELECT_ALL};
 use super::*;
 
-fn open(server: &Server) -> Browser {
+pub fn open(server: &Server) -> Browser {
     let browser = Browser::start();
     browser.go(&format!("{}/#token={}", server.url, server.token));
     browser
 }
 
 impl Browser {
-    fn open_file(&self, name: &str) {
+    pub fn open_file(&self, name: &str) {
         self.click(&format!("nav a[title={}]", json!(name)));
         self.sees("#heading h2", name);
     }
 
-    fn tab(&self, name: &str) {
+    pub fn tab(&self, name: &str) {
         self.click(&format!("[data-tab={name:?}]"));
     }
 
-    fn write(&self, source: &str) {
+    pub fn write(&self, source: &str) {
         self.type_in("textarea", &format!("{SELECT_ALL}{source}"));
     }
 
-    fn start_publishing(&self, message: &str) {
-        self.sees("#problems", "No problems");
+    pub fn discard(&self) {
+        self.click("#heading button:not(.primary)");
+        self.click("dialog .primary");
+    }
+
+    pub fn start_publishing(&self, message: &str) {
+        self.sees("#problems:not(.stale)", "No problems");
         self.click("#publish");
         self.type_in("#message", message);
     }
 
-    fn publish(&self, message: &str, version: u32) {
+    pub fn publish(&self, message: &str, version: u32) {
         self.start_publishing(message);
         self.click("#confirm");
         self.sees("#notices", &format!("Version {version} is published"));
@@ -52,8 +57,8 @@ fn examples() -> TempDir {
     directory
 }
 
-/// The example host, and the lines that it prints.
-fn start_host(server: &Server, disk: &TempDir) -> (Running, impl FnMut() -> String + use<>) {
+/// The example host, for `server` at `url`.
+pub fn example_host(url: &str, server: &Server, disk: &TempDir) -> Command {
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
     let mut cargo = Command::new(env!("CARGO"));
     cargo
@@ -62,10 +67,13 @@ fn start_host(server: &Server, disk: &TempDir) -> (Running, impl FnMut() -> Stri
     assert!(cargo.current_dir(REPOSITORY).status().unwrap().success());
 
     let mut command = Command::new(target.join("debug/examples/following"));
+    command.arg(url).arg(disk.path().join("feed.json")).env("DSVM_TOKEN", &server.host_token);
     command
-        .arg(&server.url)
-        .arg(disk.path().join("feed.json"))
-        .env("DSVM_TOKEN", &server.host_token);
+}
+
+/// The example host, and the lines that it prints.
+fn start_host(server: &Server, disk: &TempDir) -> (Running, impl FnMut() -> String + use<>) {
+    let mut command = example_host(&server.url, server, disk);
     let mut host = Running(command.stdout(Stdio::piped()).spawn().unwrap());
     let (output, (sender, lines)) =
         (BufReader::new(host.0.stdout.take().unwrap()), std::sync::mpsc::channel());
@@ -127,6 +135,7 @@ fn an_idea_reaches_a_running_host_and_is_taken_back() {
 
     browser.tab("Versions");
     browser.click("[data-roll-back='1']");
+    browser.click("#confirm");
     assert_eq!(next_line().strip_prefix("feed-experiment.dsf@3"), Some(first));
     browser.sees("textarea", "1.15");
     browser.sees("#view", "Roll back to version 1");
@@ -241,7 +250,7 @@ fn a_field_appears_for_what_the_samples_do_not_say() {
     browser.evaluate("sessionStorage.clear()");
     browser.reload();
     browser.sees("#ranking tbody", "3.702");
-    browser.evaluate("import('./drafts.js').then((drafts) => drafts.discard('feed.dsf'))");
+    browser.discard();
     browser.reload();
     browser.sees("textarea", "2 * ctr");
     assert_eq!(browser.errors(), Vec::<Value>::new());

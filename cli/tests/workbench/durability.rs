@@ -5,7 +5,7 @@ use serde_json::json;
 use super::*;
 
 fn source_of(version: u64) -> String {
-    format!("int f() {{ return {version}; }}\n{}", format!("// version {version}\n").repeat(2000))
+    format!("int f() {{ return {version}; }}\n{}", format!("// version {version} ").repeat(2000))
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn a_kill_loses_no_acknowledged_version_and_leaves_none_in_part() {
             }
         });
         acknowledged = published.recv().unwrap();
-        std::thread::sleep(Duration::from_micros(1300 * round));
+        std::thread::sleep(Duration::from_micros(3700 * round));
         server.process.0.kill().unwrap();
         publisher.join().unwrap();
         acknowledged = published.iter().last().unwrap_or(acknowledged);
@@ -50,9 +50,9 @@ fn a_kill_loses_no_acknowledged_version_and_leaves_none_in_part() {
 }
 
 /// The fixture is never rebuilt: every release must open it.
-fn with_fixture() -> (TempDir, std::path::PathBuf) {
+fn with_fixture() -> (TempDir, PathBuf) {
     let directory = folder(&[(".dsvm/workbench.sqlite", "")]);
-    let database = directory.path().join(".dsvm/workbench.sqlite");
+    let database = database(&directory);
     std::fs::copy(format!("{REPOSITORY}/tests/fixtures/workbench-schema-1.sqlite"), &database)
         .unwrap();
     (directory, database)
@@ -83,20 +83,46 @@ fn the_fixture_opens_whole() {
 
 #[test]
 fn a_newer_schema_or_a_second_server_is_refused_and_changes_nothing() {
-    let refusal = |directory: &TempDir| {
-        let output = serve(directory.path()).args(["--listen", "127.0.0.1:0"]).output().unwrap();
-        assert_eq!(output.status.code(), Some(65));
-        String::from_utf8(output.stderr).unwrap()
-    };
     let (directory, database) = with_fixture();
     let first = Server::start(&directory);
-    assert!(refusal(&directory).contains("another workbench"));
+    assert!(refusal_to_serve(&directory).contains("another workbench"));
     drop(first);
 
     const LAST_BYTE_OF_USER_VERSION: usize = 63;
     let mut bytes = std::fs::read(&database).unwrap();
     bytes[LAST_BYTE_OF_USER_VERSION] = 99;
     std::fs::write(&database, &bytes).unwrap();
-    assert!(refusal(&directory).contains("schema 99"));
+    assert!(refusal_to_serve(&directory).contains("schema 99"));
     assert_eq!(std::fs::read(&database).unwrap(), bytes);
+}
+
+#[test]
+fn a_slow_backup_holds_up_no_publishing() {
+    let directory = folder(&[]);
+    let server = Server::start(&directory);
+    server.publish("feed.dsf", BASE, None);
+    let backup = rusqlite::Connection::open(database(&directory)).unwrap();
+    let count = || backup.query_row("SELECT count(*) FROM versions", [], |row| row.get(0)).ok();
+    backup.execute_batch("BEGIN").unwrap();
+    assert_eq!(count(), Some(1));
+
+    server.publish("feed.dsf", "score = ctr", None);
+    assert_eq!(server.post("rollback", server.rollback("feed.dsf", 1)).0, 200);
+    assert_eq!(server.released("feed.dsf"), [format!("3 {BASE}")]);
+    assert_eq!(count(), Some(1));
+
+    drop(backup);
+    let log = database(&directory).with_extension("sqlite-wal");
+    eventually("an empty log", || (log.metadata().unwrap().len() == 0).then_some(()));
+}
+
+#[test]
+fn a_copy_of_the_one_file_is_a_whole_backup() {
+    let (directory, elsewhere) = (folder(&[]), folder(&[(".dsvm/lock", "")]));
+    let server = Server::start(&directory);
+    server.publish("feed.dsf", BASE, None);
+    std::fs::copy(database(&directory), database(&elsewhere)).unwrap();
+    let restored = Server::start(&elsewhere);
+    assert_eq!(restored.token, server.token);
+    assert_eq!(restored.released("feed.dsf"), [format!("1 {BASE}")]);
 }

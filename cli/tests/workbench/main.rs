@@ -2,14 +2,24 @@
 
 mod access;
 mod browser;
+mod connections;
+mod damage;
 mod durability;
+mod folder_changes;
 mod following;
+mod hiding;
+mod page;
+mod proxy;
 mod publishing;
+mod ranking;
+mod released;
+mod rollback;
 mod trying;
 mod webdriver;
+mod workers;
 
 use std::io::{BufRead, BufReader};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -47,6 +57,17 @@ fn folder(files: &[(&str, &str)]) -> TempDir {
         std::fs::write(path, text).unwrap();
     }
     directory
+}
+
+fn database(directory: &TempDir) -> PathBuf {
+    directory.path().join(".dsvm/workbench.sqlite")
+}
+
+/// What `dsvm serve` says as it refuses to start.
+fn refusal_to_serve(directory: &TempDir) -> String {
+    let output = serve(directory.path()).args(["--listen", "127.0.0.1:0"]).output().unwrap();
+    assert_eq!(output.status.code(), Some(65));
+    String::from_utf8(output.stderr).unwrap()
 }
 
 fn serve(directory: &Path) -> Command {
@@ -101,6 +122,21 @@ impl Server {
         Server::start_with(serve(directory.path()).args(["--listen", "127.0.0.1:0"]))
     }
 
+    fn stop(&mut self) {
+        self.process.0.kill().unwrap();
+        self.process.0.wait().unwrap();
+    }
+
+    /// Starts it again at the same address.
+    fn restart(&mut self, directory: &TempDir) {
+        let address = self.address().to_owned();
+        *self = Server::start_with(serve(directory.path()).args(["--listen", &address]));
+    }
+
+    fn address(&self) -> &str {
+        self.url.trim_start_matches("http://")
+    }
+
     fn start_with(command: &mut Command) -> Server {
         let mut process = Running(command.stdout(Stdio::piped()).spawn().unwrap());
         let mut lines = BufReader::new(process.0.stdout.take().unwrap()).lines();
@@ -128,13 +164,40 @@ impl Server {
         send(self.as_editor("POST", path).body(body.to_string()).unwrap()).unwrap()
     }
 
+    fn latest(&self, name: &str) -> u64 {
+        self.get(&format!("versions?name={name}")).1[0]["version"].as_u64().unwrap_or(0)
+    }
+
+    /// The number and the text of each version that a host of `name` is given.
+    fn released(&self, name: &str) -> Vec<String> {
+        let release = self.get(&format!("release?name={name}")).1;
+        let all = release["published"].as_array().unwrap().iter();
+        all.map(|it| format!("{} {}", it["version"], it["source"].as_str().unwrap())).collect()
+    }
+
+    /// The request that publishes `draft` on top of the latest version.
+    fn publication(&self, draft: Value) -> Value {
+        let parent = self.latest(draft["name"].as_str().unwrap());
+        with(draft, json!({ "message": "a change", "parent": parent }))
+    }
+
     fn try_to_publish(&self, name: &str, source: &str, base: Option<&str>) -> (u16, Value) {
-        let parent =
-            self.get(&format!("versions?name={name}")).1[0]["version"].as_u64().unwrap_or(0);
-        self.post(
-            "publish",
-            with(draft(name, source, base), json!({ "message": "a change", "parent": parent })),
-        )
+        self.post("publish", self.publication(draft(name, source, base)))
+    }
+
+    /// Makes a change that must be refused until it is accepted, and gives the consequences shown.
+    #[track_caller]
+    fn accept(&self, path: &str, body: Value) -> Vec<String> {
+        let (status, refusal) = self.post(path, body.clone());
+        assert!(status == 422 && refusal["accept"].is_string(), "{status} {refusal}");
+        let (status, answer) = self.post(path, with(body, json!({ "accept": refusal["accept"] })));
+        assert_eq!(status, 200, "{answer}");
+        let all = refusal["consequences"].as_array().unwrap().iter();
+        all.map(|it| it["message"].as_str().unwrap().to_owned()).collect()
+    }
+
+    fn rollback(&self, name: &str, to: u64) -> Value {
+        json!({ "name": name, "to": to, "parent": self.latest(name) })
     }
 
     #[track_caller]

@@ -4,12 +4,6 @@ use serde_json::json;
 
 use super::*;
 
-fn released(server: &Server, name: &str) -> Vec<String> {
-    let release = server.get(&format!("release?name={name}")).1;
-    let all = release["published"].as_array().unwrap().iter();
-    all.map(|it| format!("{} {}", it["version"], it["source"].as_str().unwrap())).collect()
-}
-
 #[test]
 fn only_what_loads_and_scores_is_published() {
     let helpers =
@@ -59,7 +53,7 @@ fn a_base_that_would_break_an_overlay_waits_until_that_is_withdrawn() {
     server.publish("feed.dsf", without_weight, None);
     server.publish("feed.dsf", BASE, None);
     server.publish("t.dsf", "weight = 0", Some("feed.dsf"));
-    assert_eq!(released(&server, "feed.dsf"), [format!("2 {BASE}"), "1 weight = 0".to_owned()]);
+    assert_eq!(server.released("feed.dsf"), [format!("2 {BASE}"), "1 weight = 0".to_owned()]);
 
     let broken = "would break the published overlay t.dsf";
     assert_refused(server.try_to_publish("feed.dsf", without_weight, None), 422, broken);
@@ -69,12 +63,12 @@ fn a_base_that_would_break_an_overlay_waits_until_that_is_withdrawn() {
         broken,
     );
     let back = json!({ "name": "feed.dsf", "to": 1, "parent": 2 });
-    assert_refused(server.post("rollback", back.clone()), 422, broken);
+    assert_refused(server.post("rollback", back.clone()), 422, "breaks the overlay t.dsf");
     assert_refused(server.try_to_publish("t.dsf", "score = 1", None), 422, "cannot change");
 
     assert_eq!(server.post("withdraw", json!({ "name": "t.dsf", "parent": 1 })).0, 200);
     assert_eq!(server.post("rollback", back).1["version"], 3);
-    assert_eq!(released(&server, "feed.dsf"), [format!("3 {without_weight}")]);
+    assert_eq!(server.released("feed.dsf"), [format!("3 {without_weight}")]);
     assert_refused(
         server.post("rollback", json!({ "name": "t.dsf", "to": 1, "parent": 2 })),
         422,
@@ -100,7 +94,7 @@ fn of_two_who_publish_at_once_one_gets_a_conflict() {
         let winner = answers.iter().position(|answer| answer.0 == 200).unwrap();
         assert_refused(answers[1 - winner].clone(), 409, "someone has published");
         assert_eq!(
-            released(&server, "a.ds"),
+            server.released("a.ds"),
             [format!("{} int f() {{ return {}; }}", parent + 1, winner + 1)]
         );
     }
@@ -137,20 +131,6 @@ fn a_rollback_brings_back_the_imports_too() {
 }
 
 #[test]
-fn a_file_is_offered_only_if_it_changed_after_the_latest_version() {
-    let directory = folder(&[]);
-    let server = Server::start(&directory);
-    server.publish("feed.dsf", "score = ctr\n", None);
-    let file =
-        std::fs::File::options().write(true).open(directory.path().join("feed.dsf")).unwrap();
-    let (now, hour) = (std::time::SystemTime::now(), std::time::Duration::from_secs(3600));
-    for (time, offered) in [(now - hour, json!(null)), (now + hour, json!(BASE))] {
-        file.set_modified(time).unwrap();
-        assert_eq!(server.get("file?name=feed.dsf").1["on_disk"], offered);
-    }
-}
-
-#[test]
 fn a_base_is_compared_with_its_last_version_even_if_it_drops_a_request_input() {
     let directory = folder(&[]);
     let server = Server::start(&directory);
@@ -166,10 +146,19 @@ fn a_base_is_compared_with_its_last_version_even_if_it_drops_a_request_input() {
 fn a_formula_that_has_lost_its_use_does_not_become_the_score() {
     let directory = folder(&[]);
     let server = Server::start(&directory);
-    server.publish("feed.dsf", BASE, None);
+    server.publish("feed.dsf", "weight = 2\ntotal = weight * ctr", None);
     let stray = server.try_to_publish("feed.dsf", "weight = 2\ntotal = ctr", None);
-    assert_refused(stray, 422, "would rank by `weight` in place of `score`");
-    server.publish("feed.dsf", "score = ctr\nweight = 2", None);
+    assert_refused(stray, 422, "would rank by `weight` in place of `total`");
+    server.publish("feed.dsf", "total = ctr\nweight = 2", None);
+
+    for (source, first, before) in [
+        ("weight = 2\ntotal = ctr", "weight", "total"),
+        ("weight = 2\ntotal = ctr\nscore = price", "score", "weight"),
+    ] {
+        let shown = server.accept("publish", server.publication(draft("feed.dsf", source, None)));
+        assert_eq!(shown, [format!("hosts would rank by `{first}` in place of `{before}`")]);
+    }
+    server.publish("feed.dsf", "debug = -ctr\nscore = price", None);
 }
 
 #[test]
@@ -200,4 +189,88 @@ fn an_overlay_does_not_become_a_base_by_omission() {
     body["setup"].as_object_mut().unwrap().remove("base");
     assert_refused(server.post("publish", body), 400, "looks like an overlay on feed.dsf");
     server.publish("feed-trial.dsf", "weight = 3", None);
+}
+
+#[test]
+fn a_refusal_names_every_overlay_that_would_break() {
+    let directory = folder(&[]);
+    let server = Server::start(&directory);
+    server.publish("feed.dsf", BASE, None);
+    let names = ["a.dsf", "b.dsf", "c.dsf"];
+    names.iter().for_each(|name| server.publish(name, "weight = 3", Some("feed.dsf")));
+    let refusal = server.try_to_publish("feed.dsf", "score = ctr", None);
+    for name in names {
+        assert_refused(refusal.clone(), 422, &format!("break the published overlay {name}"));
+    }
+}
+
+#[test]
+fn a_key_that_publishing_does_not_know_is_refused_by_name() {
+    let directory = folder(&[]);
+    let server = Server::start(&directory);
+    let body = server.publication(draft("feed.dsf", BASE, None));
+    for (key, value) in [("dry_run", json!(true)), ("base", json!("other.dsf"))] {
+        let refusal = server.post("publish", with(body.clone(), json!({ key: value })));
+        assert_refused(refusal, 400, &format!("unknown field `{key}`"));
+    }
+    let mut misspelt = body.clone();
+    misspelt["setup"]["bsae"] = "other.dsf".into();
+    assert_refused(server.post("publish", misspelt), 400, "unknown field `bsae`");
+    assert_refused(server.post("publish?dry_run=true", body), 400, "dry_run");
+    assert_eq!(server.latest("feed.dsf"), 0);
+}
+
+#[test]
+fn every_other_endpoint_of_the_page_refuses_unknown_keys_too() {
+    let directory = folder(&[]);
+    let server = Server::start(&directory);
+    server.publish("feed.dsf", BASE, None);
+    for path in
+        ["check", "run", "try", "diff", "rollback", "rollback/preview", "withdraw", "cancel"]
+    {
+        assert_refused(server.post(path, json!({ "dry_run": true })), 400, "`dry_run`");
+    }
+    for path in [
+        "files?form=1",
+        "hosts?form=1",
+        "file?name=feed.dsf&form=1",
+        "versions?name=feed.dsf&form=1",
+    ] {
+        assert_refused(server.get(path), 400, "`form`");
+    }
+    let of_newer_host =
+        json!({ "host": "h", "follows": "feed.dsf", "running": [], "refused": [], "more": 1 });
+    assert_eq!(server.post("report", of_newer_host).0, 200);
+}
+
+#[test]
+fn cancelling_tells_what_a_change_did_and_stops_one_that_comes_late() {
+    let directory = folder(&[]);
+    let mut server = Server::start(&directory);
+    let publish = |server: &Server, id| {
+        let body = server.publication(draft("feed.dsf", BASE, None));
+        server.post("publish", with(body, json!({ "id": id })))
+    };
+    assert_eq!(publish(&server, "first").0, 200);
+    server.stop();
+    let server = Server::start(&directory);
+    assert_eq!(server.post("cancel", json!({ "id": "first" })).1, json!({ "version": 1 }));
+    assert_eq!(server.post("cancel", json!({ "id": "second" })).1, json!({ "version": null }));
+    assert_refused(publish(&server, "second"), 400, "cancelled");
+    assert_eq!(server.latest("feed.dsf"), 1);
+}
+
+#[test]
+fn a_base_and_an_overlay_that_clash_are_not_both_published_at_once() {
+    for _ in 0..3 {
+        let directory = folder(&[]);
+        let server = Server::start(&directory);
+        server.publish("feed.dsf", BASE, None);
+        let mut statuses = std::thread::scope(|scope| {
+            let base = scope.spawn(|| server.try_to_publish("feed.dsf", "score = ctr", None).0);
+            [server.try_to_publish("t.dsf", "weight = 3", Some("feed.dsf")).0, base.join().unwrap()]
+        });
+        statuses.sort_unstable();
+        assert_eq!(statuses, [200, 422]);
+    }
 }

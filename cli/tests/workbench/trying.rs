@@ -138,6 +138,7 @@ fn a_file_opens_with_a_likely_setup_however_it_was_saved() {
     ]);
     let opened = Server::start(&directory).get("file?name=feed-trial.DSF").1;
     let setup = json!({
+        "file_checksum": opened["file_checksum"],
         "base": "feed.dsf", "items": "items.csv", "inputs": { "hour": "20", "city": "Oslo" },
         "host": null, "decimal": null, "missing": [],
     });

@@ -57,6 +57,41 @@ impl Browser {
         self.command("/url", json!({ "url": url })).unwrap();
     }
 
+    /// Opens `url` in a new tab, and goes there.
+    pub fn new_tab(&self, url: &str) -> Value {
+        let handle = self.command("/window/new", json!({})).unwrap()["handle"].take();
+        self.switch_to(&handle);
+        self.go(url);
+        handle
+    }
+
+    pub fn switch_to(&self, tab: &Value) {
+        self.command("/window", json!({ "handle": tab })).unwrap();
+    }
+
+    pub fn close_tab(&self) {
+        let request = Request::delete(format!("{}/window", self.session));
+        assert_eq!(send(request.body(()).unwrap()).unwrap().0, 200);
+    }
+
+    /// Clicks twice at one place, whatever is there by the second time.
+    pub fn click_twice(&self, selector: &str, pause: Duration) {
+        let wanted =
+            json!({ "using": "css selector", "value": format!("{selector}:not(:disabled)") });
+        let element = eventually(selector, || self.command("/element", wanted.clone()).ok());
+        let [down, up] = ["pointerDown", "pointerUp"].map(|it| json!({ "type": it, "button": 0 }));
+        let actions = json!([
+            { "type": "pointerMove", "origin": element, "x": 0, "y": 0 },
+            down, up, { "type": "pause", "duration": pause.as_millis() as u64 }, down, up,
+        ]);
+        let mouse = json!({ "type": "pointer", "id": "mouse", "actions": actions });
+        self.command("/actions", json!({ "actions": [mouse] })).unwrap();
+    }
+
+    pub fn has(&self, selector: &str) -> bool {
+        self.evaluate(&format!("document.querySelector({}) !== null", json!(selector))) == true
+    }
+
     pub fn reload(&self) {
         self.command("/refresh", json!({})).unwrap();
     }

@@ -1,12 +1,14 @@
-//! The routes. Each action is a plain function, which runs on a thread where it may take its time.
+//! The routes.
 
+mod bodies;
+mod connections;
 mod guard;
 mod page;
 
 use std::sync::Arc;
 
 use axum::extract::rejection::{JsonRejection, QueryRejection};
-use axum::extract::{DefaultBodyLimit, Query, State};
+use axum::extract::{DefaultBodyLimit, Query, RawQuery, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
@@ -15,87 +17,104 @@ use axum::{Json, Router};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use serde_json::value::RawValue;
+use tokio::sync::Semaphore;
 
+pub use self::connections::serve;
+pub use self::guard::AllowedHost;
 use crate::error::{Error, Outcome};
-use crate::project::{self, LARGEST_TEXT};
-use crate::{Workbench, publishing, trying};
+use crate::work::Job;
+use crate::{Workbench, project, publishing};
 
 type Shared = Arc<Workbench>;
-type Action<In, Out> = fn(&Workbench, In) -> Outcome<Out>;
+
+/// The page's reads can be large, and must leave threads for hosts and rollbacks.
+static READS: Semaphore = Semaphore::const_new(4);
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Named {
     pub name: String,
 }
 
-pub fn router(workbench: Workbench, host_names: Vec<String>) -> Router {
-    let workbench = Arc::new(workbench);
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NoParameters {}
+
+pub fn router(workbench: Shared, allowed: Vec<AllowedHost>) -> Router {
     let api = Router::new()
-        .route("/api/files", routing::get(|State(it)| perform(it, project::list, ())))
+        .route("/api/files", get(project::list))
         .route("/api/file", get(project::open))
-        .route("/api/check", post(trying::check))
-        .route("/api/run", post(trying::run))
-        .route("/api/try", post(trying::score))
-        .route("/api/diff", post(publishing::diff))
+        .route("/api/check", job(Job::Check))
+        .route("/api/run", job(Job::Run))
+        .route("/api/try", job(Job::Try))
+        .route("/api/diff", job(Job::Diff))
         .route("/api/publish", post(publishing::publish))
+        .route("/api/rollback/preview", post(publishing::preview_rollback))
         .route("/api/rollback", post(publishing::roll_back))
         .route("/api/withdraw", post(publishing::withdraw))
+        .route("/api/cancel", post(publishing::cancel))
         .route("/api/versions", get(publishing::versions))
-        .route("/api/hosts", routing::get(|State(it)| perform(it, publishing::hosts, ())))
+        .route("/api/hosts", get(publishing::hosts))
         .route("/api/release", routing::get(release))
         .route("/api/report", post(publishing::report))
         .fallback(async || refuse(StatusCode::NOT_FOUND, "there is no such endpoint"))
-        .layer(DefaultBodyLimit::max(LARGEST_TEXT))
+        .layer(DefaultBodyLimit::disable())
+        .layer(from_fn_with_state(Arc::new(Semaphore::new(bodies::BUDGET)), bodies::receive))
         .layer(from_fn_with_state(Arc::clone(&workbench), guard::token))
         .with_state(workbench);
-    page::router().merge(api).layer(from_fn_with_state(Arc::new(host_names), guard::same_site))
+    page::router().merge(api).layer(from_fn_with_state(Arc::new(allowed), guard::same_site))
 }
 
-fn get<In, Out>(action: Action<In, Out>) -> MethodRouter<Shared>
+fn parameters<T>(query: Result<Query<T>, QueryRejection>) -> Outcome<T> {
+    query.map(|Query(input)| input).map_err(|rejection| Error::Invalid(rejection.body_text()))
+}
+
+fn get<In, Out>(action: fn(&Workbench, In) -> Outcome<Out>) -> MethodRouter<Shared>
 where
     In: DeserializeOwned + Send + 'static,
     Out: Serialize + 'static,
 {
-    routing::get(move |State(workbench), query: Result<Query<In>, QueryRejection>| async move {
-        match query {
-            Ok(Query(input)) => perform(workbench, action, input).await,
-            Err(rejection) => refuse(rejection.status(), &rejection.body_text()),
-        }
+    routing::get(move |State(workbench): State<Shared>, query| async move {
+        let (input, turn) = (parameters(query)?, READS.acquire().await);
+        let read = move |workbench: &Workbench| {
+            let _turn = turn;
+            Ok(Json(action(workbench, input)?).into_response())
+        };
+        workbench.blocking(read).await
     })
 }
 
-fn post<In, Out>(action: Action<In, Out>) -> MethodRouter<Shared>
+fn post<In, Out, Action, Answer>(action: Action) -> MethodRouter<Shared>
 where
     In: DeserializeOwned + Send + 'static,
     Out: Serialize + 'static,
+    Action: Fn(Shared, In) -> Answer + Clone + Send + Sync + 'static,
+    Answer: Future<Output = Outcome<Out>> + Send,
 {
-    routing::post(move |State(workbench), body: Result<Json<In>, JsonRejection>| async move {
-        match body {
-            Ok(Json(input)) => perform(workbench, action, input).await,
-            // Its own status is the one that we keep for what does not pass.
-            Err(JsonRejection::JsonDataError(it)) => {
-                refuse(StatusCode::BAD_REQUEST, &it.body_text())
+    routing::post(
+        move |State(workbench), RawQuery(query), body: Result<Json<In>, JsonRejection>| async move {
+            if let Some(query) = query.filter(|query| !query.is_empty()) {
+                let reason = format!("this endpoint takes no parameters, and was given `{query}`");
+                return refuse(StatusCode::BAD_REQUEST, &reason);
             }
-            Err(rejection) => refuse(rejection.status(), &rejection.body_text()),
-        }
+            match body {
+                Ok(Json(input)) => action(workbench, input).await.map(Json).into_response(),
+                // Its own status is the one that we keep for what does not pass.
+                Err(JsonRejection::JsonDataError(it)) => {
+                    refuse(StatusCode::BAD_REQUEST, &it.body_text())
+                }
+                Err(rejection) => refuse(rejection.status(), &rejection.body_text()),
+            }
+        },
+    )
+}
+
+/// An endpoint that passes on a worker's answer.
+fn job<In: DeserializeOwned + Send + 'static>(job: fn(In) -> Job) -> MethodRouter<Shared> {
+    post(move |workbench: Shared, input| async move {
+        workbench.workers.perform::<Box<RawValue>>(job(input)).await
     })
-}
-
-async fn perform<In, Out>(workbench: Shared, action: Action<In, Out>, input: In) -> Response
-where
-    In: Send + 'static,
-    Out: Serialize + 'static,
-{
-    on_own_thread(move || Ok(Json(action(&workbench, input)?).into_response())).await
-}
-
-async fn on_own_thread(work: impl FnOnce() -> Outcome<Response> + Send + 'static) -> Response {
-    match tokio::task::spawn_blocking(|| work().into_response()).await {
-        Ok(response) => response,
-        Err(_) => {
-            refuse(StatusCode::INTERNAL_SERVER_ERROR, "the workbench has a bug; please report it")
-        }
-    }
 }
 
 /// Hosts ask again and again, and mostly hear that nothing has changed.
@@ -103,18 +122,22 @@ async fn release(
     State(workbench): State<Shared>,
     headers: HeaderMap,
     query: Result<Query<Named>, QueryRejection>,
-) -> Response {
-    on_own_thread(move || {
-        let Query(Named { name }) = query.map_err(|it| Error::Invalid(it.body_text()))?;
-        // The token tells one database from another.
-        let tag =
-            format!("\"{}-{}\"", &workbench.tokens.host[..4], workbench.project.store.count()?);
-        if headers.get(header::IF_NONE_MATCH).is_some_and(|known| *known == tag) {
-            return Ok(StatusCode::NOT_MODIFIED.into_response());
-        }
-        Ok(([(header::ETAG, tag)], Json(publishing::release(&workbench, &name)?)).into_response())
-    })
-    .await
+) -> Outcome<Response> {
+    let Named { name } = parameters(query)?;
+    let release = workbench.blocking(move |it| it.releases.get(&it.project.store, &name)).await?;
+    let tag = format!("\"{}\"", release.checksum);
+    if is_known(&headers, &tag) {
+        return Ok((StatusCode::NOT_MODIFIED, [(header::ETAG, tag)]).into_response());
+    }
+    let headers = [(header::ETAG, &*tag), (header::CONTENT_TYPE, "application/json")];
+    Ok((headers, release.json).into_response())
+}
+
+/// The weak comparison of RFC 9110, section 13.1.2. A proxy that compresses makes our tags weak.
+fn is_known(headers: &HeaderMap, tag: &str) -> bool {
+    let lists = headers.get_all(header::IF_NONE_MATCH).iter().filter_map(|it| it.to_str().ok());
+    let mut known = lists.flat_map(|list| list.split(',')).map(str::trim);
+    known.any(|known| known == "*" || known.strip_prefix("W/").unwrap_or(known) == tag)
 }
 
 fn refuse(status: StatusCode, reason: &str) -> Response {
@@ -123,13 +146,18 @@ fn refuse(status: StatusCode, reason: &str) -> Response {
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        let status = match self {
+        let status = match &self {
             Error::Invalid(_) => StatusCode::BAD_REQUEST,
             Error::NotFound(_) => StatusCode::NOT_FOUND,
             Error::Refused(_) | Error::Diagnosed(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            Error::Unconfirmed(found) => {
+                let mut body = json!(found);
+                body["error"] = self.to_string().into();
+                return (StatusCode::UNPROCESSABLE_ENTITY, Json(body)).into_response();
+            }
             Error::Conflict { .. } => StatusCode::CONFLICT,
-            Error::Busy => StatusCode::TOO_MANY_REQUESTS,
-            Error::Database(_) => StatusCode::INTERNAL_SERVER_ERROR,
+            Error::Busy(_) => StatusCode::TOO_MANY_REQUESTS,
+            Error::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
         };
         refuse(status, &self.to_string())
     }

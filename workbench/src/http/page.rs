@@ -13,7 +13,9 @@ const FILES: &[(&str, &str)] = &files![
     "icon.svg",
     "style.css",
     "api.js",
+    "changes.js",
     "comparison.js",
+    "confirming.js",
     "dom.js",
     "drafts.js",
     "editor.js",
@@ -22,10 +24,14 @@ const FILES: &[(&str, &str)] = &files![
     "highlight.js",
     "hosts.js",
     "main.js",
+    "notices.js",
+    "numbers.js",
+    "patch.js",
     "publishing.js",
     "scripts.js",
     "setup.js",
     "sidebar.js",
+    "storage.js",
 ];
 
 pub fn router() -> Router {

@@ -76,6 +76,18 @@ impl Folder {
 
     /// The name of every file that can be opened.
     pub fn names(&self) -> Vec<String> {
+        self.walk().0
+    }
+
+    pub fn warning(&self) -> Option<String> {
+        let (_, is_cut) = self.walk();
+        is_cut.then(|| {
+            format!("only {MOST_ENTRIES} entries of the folder are listed; serve a smaller one")
+        })
+    }
+
+    /// The names, and whether the search ended at its limit.
+    fn walk(&self) -> (Vec<String>, bool) {
         let (mut names, mut folders, mut budget) = (Vec::new(), vec![String::new()], MOST_ENTRIES);
         while let Some(prefix) = folders.pop() {
             for entry in
@@ -92,7 +104,7 @@ impl Folder {
             }
         }
         names.sort();
-        names
+        (names, budget == 0)
     }
 
     /// Where `name` really is. A symbolic link must lead to a file that could be opened by its own name.

@@ -8,10 +8,11 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::folder::REQUEST;
-use super::{Kind, Project, Setup};
+use super::{Kind, OnDisk, Project, Setup};
 use crate::Workbench;
 use crate::error::{Error, Outcome};
-use crate::http::Named;
+use crate::http::{Named, NoParameters};
+use crate::store::Version;
 
 /// How much of a file of items is shown.
 const PREVIEW_BYTES: u64 = 16 << 10;
@@ -24,6 +25,8 @@ pub struct Entry {
     /// Zero until it is published.
     version: u64,
     is_withdrawn: bool,
+    /// When the file was last written, in milliseconds since 1970, for the page to try drafts again.
+    modified: Option<u128>,
 }
 
 #[derive(Serialize)]
@@ -33,29 +36,27 @@ pub struct Opened {
     version: u64,
     is_withdrawn: bool,
     setup: Setup,
-    /// The text of the file, if that differs and is newer.
+    /// The text of the file, if it has changed since the version's author saw it.
     on_disk: Option<String>,
-    /// Why the request inputs could not be filled in.
+    /// That of the file as it is now.
+    file_checksum: String,
+    /// Why the request inputs could not be filled in, or that the version is damaged.
     warning: Option<String>,
 }
 
-pub fn list(Workbench { project, .. }: &Workbench, (): ()) -> Outcome<Vec<Entry>> {
+pub fn list(Workbench { project, .. }: &Workbench, _: NoParameters) -> Outcome<Vec<Entry>> {
     let (names, mut entries) = (project.folder.names(), BTreeMap::new());
     let mut add = |name: String, base, version, is_withdrawn| {
         let kind = Kind::of(&name)?;
-        entries.insert(name.clone(), Entry { name, kind, base, version, is_withdrawn });
+        let modified = modified(project, &name);
+        entries.insert(name.clone(), Entry { name, kind, base, version, is_withdrawn, modified });
         Outcome::Ok(())
     };
     for name in &names {
         add(name.clone(), likely_base(name, &names), 0, false)?;
     }
-    for latest in project.store.latest_of_all()? {
-        add(
-            latest.published.name,
-            latest.setup.base,
-            latest.published.version,
-            latest.is_withdrawn,
-        )?;
+    for Version { published, setup, is_withdrawn, .. } in &*project.store.latest_of_all()? {
+        add(published.name.clone(), setup.base.clone(), published.version, *is_withdrawn)?;
     }
     Ok(entries.into_values().collect())
 }
@@ -63,18 +64,7 @@ pub fn list(Workbench { project, .. }: &Workbench, (): ()) -> Outcome<Vec<Entry>
 pub fn open(Workbench { project, .. }: &Workbench, Named { name }: Named) -> Outcome<Opened> {
     let kind = Kind::of(&name)?;
     if let Some(latest) = project.store.latest(&name)? {
-        let (source, version) = (latest.published.source, latest.published.version);
-        let on_disk = project.folder.read(&name).ok().filter(|text| *text != source);
-        let on_disk = on_disk.filter(|_| changed(project, &name) > Some(latest.created));
-        return Ok(Opened {
-            kind,
-            source,
-            version,
-            is_withdrawn: latest.is_withdrawn,
-            setup: latest.setup,
-            on_disk,
-            warning: None,
-        });
+        return open_published(project, kind, latest);
     }
     let source =
         if kind == Kind::Items { preview(project, &name)? } else { project.folder.read(&name)? };
@@ -88,13 +78,35 @@ pub fn open(Workbench { project, .. }: &Workbench, Named { name }: Named) -> Out
             Err(error) => warning = Some(error.to_string()),
         }
     }
-    Ok(Opened { kind, source, version: 0, is_withdrawn: false, setup, on_disk: None, warning })
+    let file_checksum = OnDisk::of(Some(source.clone())).checksum;
+    setup.file_checksum = Some(file_checksum.clone());
+    let (version, is_withdrawn, on_disk) = (0, false, None);
+    Ok(Opened { kind, source, version, is_withdrawn, setup, on_disk, file_checksum, warning })
 }
 
-/// When the file was last written, in seconds since 1970.
-fn changed(project: &Project, name: &str) -> Option<i64> {
+fn open_published(project: &Project, kind: Kind, latest: Version) -> Outcome<Opened> {
+    let file = OnDisk::read(project, &latest.published.name);
+    let (has_news, warning) = (file.is_news_to(project, &latest)?, latest.damage());
+    let Version { published, mut setup, is_withdrawn, .. } = latest;
+    setup.file_checksum = Some(match has_news {
+        true => setup.file_checksum.unwrap_or_default(),
+        false => file.checksum.clone(),
+    });
+    Ok(Opened {
+        kind,
+        source: published.source,
+        version: published.version,
+        is_withdrawn,
+        setup,
+        on_disk: file.text.filter(|_| has_news),
+        file_checksum: file.checksum,
+        warning,
+    })
+}
+
+fn modified(project: &Project, name: &str) -> Option<u128> {
     let time = project.folder.open_file(name).ok()?.metadata().ok()?.modified().ok()?;
-    time.duration_since(UNIX_EPOCH).ok()?.as_secs().try_into().ok()
+    Some(time.duration_since(UNIX_EPOCH).ok()?.as_millis())
 }
 
 fn preview(project: &Project, name: &str) -> Outcome<String> {

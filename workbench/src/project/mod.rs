@@ -6,6 +6,7 @@
 mod folder;
 mod imports;
 mod listing;
+mod on_disk;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -18,8 +19,12 @@ use self::folder::Folder;
 pub use self::folder::{Kind, LARGEST_TEXT};
 pub use self::imports::Imports;
 pub use self::listing::{likely_base, list, open};
+pub use self::on_disk::OnDisk;
 use crate::error::{Error, Outcome};
 use crate::store::Store;
+
+/// The folder within the folder, which holds the database.
+const OWN_FOLDER: &str = ".dsvm";
 
 /// The limits on any one call that a check, a trial or a publication makes.
 const CALL_TIME: Duration = Duration::from_secs(2);
@@ -32,7 +37,7 @@ pub struct Project {
 
 /// What a draft is checked and tried with. It is stored with each version.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Setup {
     /// For an overlay, the formulas that it lies on.
     pub base: Option<String>,
@@ -44,6 +49,16 @@ pub struct Setup {
     /// As `dsvm score` takes them, for what the items themselves do not show.
     pub decimal: Option<DecimalMark>,
     pub missing: Vec<String>,
+    /// The column that cuts the items into requests, or empty for none. Unless it is given, a
+    /// column with one of the usual names does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request_id: Option<String>,
+    /// The output to rank by, among several of which none is `score`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+    /// The checksum of the folder's file as the author last saw it, or empty if there was none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file_checksum: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -59,9 +74,16 @@ impl Setup {
         let inputs = other.inputs.clone().into_iter().chain(self.inputs.clone()).collect();
         Setup { inputs, ..self.clone() }
     }
+
+    /// The same, with the items of `other` and its way of reading them.
+    pub fn with_samples_of(&self, other: &Setup) -> Setup {
+        let Setup { items, decimal, missing, request_id, .. } = other.clone();
+        Setup { items, decimal, missing, request_id, ..self.clone() }
+    }
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Draft {
     pub name: String,
     pub source: String,
@@ -73,13 +95,22 @@ impl Project {
     pub fn open(directory: &Path) -> Result<Project, Box<dyn std::error::Error>> {
         Ok(Project {
             folder: Folder::open(directory)?,
-            store: Store::open(&directory.join(".dsvm"))?,
+            store: Store::open(&directory.join(OWN_FOLDER))?,
+        })
+    }
+
+    /// For a worker, beside the server that has it open.
+    pub fn open_to_read(directory: &Path) -> Outcome<Project> {
+        let unreadable = |error| Error::Internal(format!("cannot read the folder: {error}"));
+        Ok(Project {
+            folder: Folder::open(directory).map_err(unreadable)?,
+            store: Store::open_to_read(&directory.join(OWN_FOLDER))?,
         })
     }
 
     pub fn current(&self, name: &str) -> Outcome<String> {
         match self.store.latest(name)? {
-            Some(version) => Ok(version.published.source),
+            Some(version) => Ok(version.intact()?.published.source.clone()),
             None => self.folder.read(name),
         }
     }

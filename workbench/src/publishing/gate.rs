@@ -1,81 +1,193 @@
 //! What a version must pass. It is loaded as a host will load it: from what is stored, and no file.
 
 use dsvm::follow::wire::{Enclosed, Published};
-use dsvm_formula::{Scorer, Source};
+use dsvm_formula::Source;
 
+use super::consequences::Consequence;
+use super::hiding::BaseChange;
 use super::overlays_of;
 use crate::error::{Error, Outcome};
 use crate::project::{Kind, Project, Setup};
 use crate::store::Version;
 use crate::trying::{Samples, first_worse};
 
-pub fn pass(project: &Project, new: &Version, latest: Option<&Version>) -> Outcome<()> {
-    let (name, base) = (&new.published.name, &new.setup.base);
-    if latest.is_some_and(|latest| latest.setup.base != *base) {
+/// What a new base does to those who depend on it.
+#[derive(Default)]
+pub struct Effects {
+    pub unknown_output: Option<String>,
+    pub broken_overlays: Vec<(String, Error)>,
+    pub consequences: Vec<Consequence>,
+}
+
+/// Fails if `new` may not be published, and otherwise gives what its author must see first.
+pub fn pass(
+    project: &Project,
+    new: &Version,
+    latest: Option<&Version>,
+) -> Outcome<Vec<Consequence>> {
+    let name = &new.published.name;
+    if latest.is_some_and(|latest| latest.setup.base != new.setup.base) {
         return Err(Error::Refused(format!(
             "hosts rely on what {name} lies on, so that cannot change; use a new name"
         )));
     }
-    match (Kind::of(name)?, base) {
-        (Kind::Formulas, None) => pass_base(project, new, latest),
-        (Kind::Formulas, Some(base)) => {
-            let unpublished = || Error::Refused(format!("publish its base, {base}, first"));
-            pass_overlay(project, &project.store.latest(base)?.ok_or_else(unpublished)?, new)
-        }
+    if Kind::of(name)? != Kind::Formulas {
+        return load(project, new).map(|()| Vec::new());
+    }
+    if let Some(fault) = fault_in_scores(project, new, latest)? {
+        return Err(Error::Refused(fault));
+    }
+    let effects = effects_of_base(project, new, latest)?.unwrap_or_default();
+    let broken = effects.broken_overlays.iter().map(|(name, error)| {
+        format!(
+            "this would break the published overlay {name}; change or withdraw that first:\n{error}"
+        )
+    });
+    let faults: Vec<_> = effects.unknown_output.into_iter().chain(broken).collect();
+    match faults.is_empty() {
+        true => Ok(effects.consequences),
+        false => Err(Error::Refused(faults.join("\n"))),
+    }
+}
+
+/// Compiles a script and starts its globals, or reads formulas.
+pub fn load(project: &Project, version: &Version) -> Outcome<()> {
+    match (Kind::of(&version.published.name)?, &version.setup.base) {
+        (Kind::Formulas, _) => read_formulas(project, version).map(drop),
         (_, Some(_)) => Err(Error::Invalid("only formulas have a base".to_owned())),
         (_, None) => {
-            let loaded = new.published.load_script(&project.script_engine(&new.setup)?);
+            let loaded = version.published.load_script(&project.script_engine(&version.setup)?);
             loaded.map(drop).map_err(|error| Error::Refused(error.to_string()))
         }
     }
 }
 
-fn pass_base(project: &Project, new: &Version, latest: Option<&Version>) -> Outcome<()> {
-    let source = parse(project, &new.setup, &new.published, None)?;
-    trial(project, &new.setup, &source, None)?
-        .map_or(Ok(()), |fault| Err(Error::Refused(fault)))?;
+/// The formulas of `version` and, for an overlay, those of its published base.
+fn read_formulas(project: &Project, version: &Version) -> Outcome<(Source, Option<Source>)> {
+    let Version { published, setup, .. } = version;
+    let Some(base) = &setup.base else {
+        return Ok((parse(project, setup, published, None)?, None));
+    };
+    let unpublished = || Error::Refused(format!("publish its base, {base}, first"));
+    let base = project.store.latest(base)?.ok_or_else(unpublished)?;
+    let (source, base) = overlay_on(project, setup, &base.intact()?.published, published)?;
+    Ok((source, Some(base)))
+}
+
+/// Scores the samples beside the base of `new`, or else its `latest` version.
+pub fn fault_in_scores(
+    project: &Project,
+    new: &Version,
+    latest: Option<&Version>,
+) -> Outcome<Option<String>> {
+    let (source, base) = read_formulas(project, new)?;
+    let fault = trial(project, &new.setup, &source, base.as_ref())?;
     // What is published may itself fail by now, and must not stand in the way of its mending.
-    let with_latest = |latest: &Version| {
+    let beside_latest = || {
+        let latest = latest.filter(|_| base.is_none())?;
         let setup = new.setup.with_inputs_of(&latest.setup);
         let older = parse(project, &setup, &latest.published, None).ok()?;
-        unknown_first_output(&source, &older)
-            .or_else(|| trial(project, &setup, &source, Some(&older)).ok()?)
+        trial(project, &setup, &source, Some(&older)).ok()?
     };
-    latest.and_then(with_latest).map_or(Ok(()), |fault| Err(Error::Refused(fault)))?;
+    Ok(fault.or_else(beside_latest))
+}
+
+/// There are none unless `new` replaces a base.
+pub fn effects_of_base(
+    project: &Project,
+    new: &Version,
+    latest: Option<&Version>,
+) -> Outcome<Option<Effects>> {
+    let is_base = Kind::of(&new.published.name)? == Kind::Formulas && new.setup.base.is_none();
+    let Some(latest) = latest.filter(|_| is_base) else { return Ok(None) };
+    let source = parse(project, &new.setup, &new.published, None)?;
+    let older = parse(project, &new.setup, &latest.published, None).ok();
+    let mut effects = Effects::default();
+    if let Some(older) = &older {
+        compare_first_outputs(&source, older, &mut effects);
+    }
+    let engine = project.engine(&new.setup)?;
+    let change = older.as_ref().map(|older| {
+        BaseChange::between(&engine, (older, &latest.published), (&source, &new.published))
+    });
 
     for overlay in overlays_of(&new.published.name, &project.store.latest_of_all()?) {
-        // The new base may need request inputs, or columns, that are newer than the overlay.
-        let mut setup = new.setup.with_inputs_of(&overlay.setup);
-        let Setup { items, decimal, missing, .. } = overlay.setup.clone();
-        let with_own_items = Setup { items, decimal, missing, ..setup.clone() };
-        if trial(project, &with_own_items, &source, None).is_ok() {
-            setup = with_own_items;
+        let Version { published, .. } = overlay;
+        effects.consequences.extend(overlay.damage().map(Consequence::from));
+        let setup = setup_for_overlay(project, &source, &new.setup, &overlay.setup);
+        match try_overlay(project, setup.as_ref(), new, published) {
+            Ok(overlaid) => {
+                let hidden =
+                    change.as_ref().and_then(|it| it.hidden_by(&published.name, &overlaid));
+                effects.consequences.extend(hidden.map(Consequence::from));
+            }
+            // A rollback has broken it already, and it must not hold up the base.
+            Err(_) if is_broken_on(project, latest, overlay) => {}
+            Err(error) => effects.broken_overlays.push((published.name.clone(), error)),
         }
-        let name = &overlay.published.name;
-        let context =
-            format!("this would break the published overlay {name}; change or withdraw that first");
-        pass_overlay(project, new, &Version { setup, ..overlay.clone() })
-            .map_err(|error| error.within(context))?;
     }
-    Ok(())
+    Ok(Some(effects))
 }
 
-/// A formula that has lost its last use becomes an output, and hosts would rank by it.
-fn unknown_first_output(newer: &Source, older: &Source) -> Option<String> {
-    let (first, before) = (newer.outputs().next()?, older.outputs().next()?);
-    older.outputs().all(|output| output != first).then(|| {
-        format!(
-            "hosts would rank by `{first}` in place of `{before}`, as it is the first formula \
-             that no other uses; use it, remove it, or move it below `{before}`"
-        )
-    })
+/// Hosts rank by the first output, and a formula that has lost its last use becomes an output.
+fn compare_first_outputs(newer: &Source, older: &Source, effects: &mut Effects) {
+    let firsts = newer.outputs().next().zip(older.outputs().next());
+    let Some((first, before)) = firsts.filter(|(first, before)| first != before) else { return };
+    let change = format!("hosts would rank by `{first}` in place of `{before}`");
+    let is_meant = older.outputs().any(|output| output == first)
+        || newer.ranked_by().is_some() && newer.outputs().any(|output| output == before);
+    match is_meant {
+        true => effects.consequences.push(change.into()),
+        false => {
+            effects.unknown_output = Some(format!(
+                "{change}, as it is the first output; use it in another formula, remove it, \
+                 or move it below `{before}`"
+            ));
+        }
+    }
 }
 
-fn pass_overlay(project: &Project, base: &Version, overlay: &Version) -> Outcome<()> {
-    let (setup, published) = (&overlay.setup, &overlay.published);
-    let base = parse(project, setup, &base.published, Some(published))?;
-    let source = base.with_overlay(&published.label(), &published.source)?;
-    trial(project, setup, &source, Some(&base))?.map_or(Ok(()), |fault| Err(Error::Refused(fault)))
+/// The overlay's own samples if they suit `base`, or else the base's, unless those fail too. The
+/// base may need request inputs, or columns, that are newer than the overlay.
+fn setup_for_overlay(
+    project: &Project,
+    base: &Source,
+    of_base: &Setup,
+    of_overlay: &Setup,
+) -> Option<Setup> {
+    let with_items_of_base = of_base.with_inputs_of(of_overlay);
+    let with_own_items = with_items_of_base.with_samples_of(of_overlay);
+    let mut setups = [with_own_items, with_items_of_base].into_iter();
+    setups.find(|setup| trial(project, setup, base, None).is_ok())
+}
+
+fn is_broken_on(project: &Project, base: &Version, overlay: &Version) -> bool {
+    let Ok(source) = parse(project, &base.setup, &base.published, None) else { return false };
+    let setup = setup_for_overlay(project, &source, &base.setup, &overlay.setup);
+    try_overlay(project, setup.as_ref(), base, &overlay.published).is_err()
+}
+
+/// With no `samples`, it is only read.
+fn try_overlay(
+    project: &Project,
+    samples: Option<&Setup>,
+    base: &Version,
+    overlay: &Published,
+) -> Outcome<Source> {
+    let (source, base) = overlay_on(project, &base.setup, &base.published, overlay)?;
+    let fault = samples.map(|setup| trial(project, setup, &source, Some(&base))).transpose()?;
+    fault.flatten().map_or(Ok(source), |fault| Err(Error::Refused(fault)))
+}
+
+/// The overlaid formulas, and the base's.
+fn overlay_on(
+    project: &Project,
+    setup: &Setup,
+    base: &Published,
+    overlay: &Published,
+) -> Outcome<(Source, Source)> {
+    let base = parse(project, setup, base, Some(overlay))?;
+    Ok((base.with_overlay(&overlay.label(), &overlay.source)?, base))
 }
 
 fn parse(
@@ -98,13 +210,14 @@ fn trial(
 ) -> Outcome<Option<String>> {
     let sources: Vec<_> = [newer].into_iter().chain(older).collect();
     let mut samples = Samples::open(project, setup, &sources)?;
-    let mut loaded = samples.load(&sources)?;
-    let (mut scorer, mut older_scorer) = (Scorer::new(), Scorer::new());
-    let scores = loaded[0].score(&mut scorer)?;
-    let older_scores = loaded.get_mut(1).map(|older| older.score(&mut older_scorer)).transpose()?;
-
-    let useless = scores.outputs().find(|output| !output.values().iter().any(|it| it.is_finite()));
-    let useless =
-        useless.map(|output| format!("`{}` is not finite for any sample item", output.name()));
-    Ok(older_scores.and_then(|older| first_worse(&older, &scores, &samples.rows)).or(useless))
+    samples.load(&sources)?;
+    let (mut worse, mut is_ever_finite) = (None, vec![false; newer.outputs().len()]);
+    samples.score_each_request(|request| {
+        for (is_finite, output) in is_ever_finite.iter_mut().zip(request.scores.outputs()) {
+            *is_finite |= output.values().iter().any(|value| value.is_finite());
+        }
+        worse = worse.take().or_else(|| first_worse(request));
+    })?;
+    let useless = newer.outputs().zip(is_ever_finite).find(|(_, is_finite)| !is_finite);
+    Ok(worse.or(useless.map(|(name, _)| format!("`{name}` is not finite for any sample item"))))
 }

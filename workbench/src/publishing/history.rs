@@ -1,14 +1,16 @@
 //! What was published, and what each version changed.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use dsvm::follow::wire::Published;
 use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 
+use super::publish::imports_of;
 use crate::Workbench;
 use crate::error::Outcome;
-use crate::project::{Draft, Kind};
+use crate::project::{Draft, Kind, OnDisk, Project};
 
 const PAGE: u32 = 30;
 
@@ -16,6 +18,7 @@ const PAGE: u32 = 30;
 const PATIENCE: Duration = Duration::from_millis(200);
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Page {
     name: String,
     /// The first version to list. The default is the latest.
@@ -28,6 +31,7 @@ pub struct Listed {
     created: i64,
     message: String,
     is_withdrawn: bool,
+    is_damaged: bool,
     source: String,
     /// From the version before.
     diff: String,
@@ -36,15 +40,17 @@ pub struct Listed {
 #[derive(Serialize)]
 pub struct Difference {
     diff: String,
+    /// From the folder's file, if there is one.
+    file_diff: Option<String>,
 }
 
-fn unified(old: &str, new: &str) -> String {
+pub fn unified(old: &str, new: &str) -> String {
     let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(old, new);
     diff.unified_diff().missing_newline_hint(false).to_string()
 }
 
 /// The changes to the text, then to each file that it imports.
-fn changes(old: Option<&Published>, new: &Published) -> String {
+pub fn changes(old: Option<&Published>, new: &Published) -> String {
     let mut diff = unified(old.map_or("", |old| &old.source), &new.source);
     let mut imports: Vec<_> = new.imports.iter().map(|it| (&it.name, &it.source)).collect();
     imports.sort();
@@ -66,17 +72,23 @@ pub fn versions(workbench: &Workbench, Page { name, from }: Page) -> Outcome<Vec
         created: version.created,
         message: version.message.clone(),
         is_withdrawn: version.is_withdrawn,
+        is_damaged: version.is_damaged,
         source: version.published.source.clone(),
-        diff: changes(history.get(at + 1).map(|before| &before.published), &version.published),
+        diff: match history[at + 1..].iter().find(|before| !before.is_damaged) {
+            _ if version.is_damaged => String::new(),
+            before => changes(before.map(|before| &before.published), &version.published),
+        },
     });
     Ok(listed.collect())
 }
 
 /// What publishing `draft` would change.
-pub fn diff(workbench: &Workbench, draft: Draft) -> Outcome<Difference> {
+pub fn diff(project: &Arc<Project>, draft: Draft) -> Outcome<Difference> {
     Kind::of(&draft.name)?;
-    let latest = workbench.project.store.latest(&draft.name)?.map(|it| it.published);
-    let imports = super::imports_of(workbench, &draft).unwrap_or_default();
+    let latest = project.store.latest(&draft.name)?.map(|it| it.published);
+    let imports = imports_of(project, &draft).unwrap_or_default();
+    let file_diff =
+        OnDisk::read(project, &draft.name).text.map(|text| unified(&text, &draft.source));
     let new = Published { name: draft.name, version: 0, source: draft.source, imports };
-    Ok(Difference { diff: changes(latest.as_ref(), &new) })
+    Ok(Difference { diff: changes(latest.as_ref(), &new), file_diff })
 }

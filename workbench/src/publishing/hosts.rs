@@ -1,7 +1,7 @@
 //! What hosts say that they run. They say it again every second, so none of it is stored.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use dsvm::follow::wire::Report;
@@ -9,8 +9,9 @@ use serde::Serialize;
 
 use crate::Workbench;
 use crate::error::{Error, Outcome};
+use crate::http::NoParameters;
 
-const MOST_HOSTS: usize = 2000;
+const MOST_HOSTS: usize = 5000;
 const LARGEST_REPORT: usize = 128 << 10;
 const FORGOTTEN_AFTER: Duration = Duration::from_secs(3600);
 
@@ -33,7 +34,7 @@ impl Hosts {
     }
 }
 
-pub fn report(workbench: &Workbench, report: Report) -> Outcome<()> {
+pub async fn report(workbench: Arc<Workbench>, report: Report) -> Outcome<()> {
     if serde_json::to_vec(&report).is_ok_and(|bytes| bytes.len() > LARGEST_REPORT) {
         return Err(Error::Invalid(format!("a report may have up to {LARGEST_REPORT} bytes")));
     }
@@ -46,7 +47,7 @@ pub fn report(workbench: &Workbench, report: Report) -> Outcome<()> {
     Ok(())
 }
 
-pub fn hosts(workbench: &Workbench, (): ()) -> Outcome<Vec<Seen>> {
+pub fn hosts(workbench: &Workbench, _: NoParameters) -> Outcome<Vec<Seen>> {
     let mut reports = workbench.hosts.reports();
     reports.retain(|_, (_, seen)| seen.elapsed() < FORGOTTEN_AFTER);
     let seen = |(report, at): &(Report, Instant)| Seen {

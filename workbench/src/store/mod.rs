@@ -1,24 +1,25 @@
 //! The database: every version that was ever published, and the tokens.
 
-use std::error::Error;
-use std::fs::{DirBuilder, File};
+mod file;
+mod rows;
+
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use dsvm::follow::wire::Published;
-use rusqlite::types::Type;
-use rusqlite::{Connection, Params, Row, params};
-use serde::de::DeserializeOwned;
-use serde_json::json;
+use rusqlite::{Connection, OptionalExtension, params};
+use serde::{Deserialize, Serialize};
 
+use self::file::Database;
+use crate::error::{Error, Outcome};
 use crate::project::Setup;
 
-const SCHEMA: u32 = 1;
+pub struct Store(Mutex<State>);
 
-pub struct Store {
-    connection: Mutex<Connection>,
-    /// A second workbench on the folder would not share the lock on publishing.
-    _only_user: File,
+struct State {
+    database: Database,
+    /// The latest versions, and the state of the database that they were read from.
+    latest: Option<(Arc<[Version]>, [u64; 3])>,
 }
 
 /// The secrets that requests bring. They last from one start to the next.
@@ -29,7 +30,7 @@ pub struct Tokens {
     pub host: String,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Version {
     pub published: Published,
     /// In seconds since 1970.
@@ -39,110 +40,139 @@ pub struct Version {
     pub setup: Setup,
     /// It takes an overlay away from the hosts.
     pub is_withdrawn: bool,
+    /// What is stored does not match its checksum, so its own text is not here.
+    pub is_damaged: bool,
+}
+
+impl Version {
+    pub fn damage(&self) -> Option<String> {
+        let Published { name, version, .. } = &self.published;
+        self.is_damaged.then(|| {
+            format!(
+                "version {version} of {name} is damaged in the database; while it is the latest, its \
+                 hosts keep what they run and get nothing new, so roll it back or restore a backup"
+            )
+        })
+    }
+
+    pub fn intact(&self) -> Outcome<&Version> {
+        self.damage().map_or(Ok(self), |damage| Err(Error::Internal(damage)))
+    }
 }
 
 impl Store {
-    pub fn open(folder: &Path) -> Result<Store, Box<dyn Error>> {
-        let mut private = DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut private, 0o700);
-        private.recursive(true).create(folder)?;
-        std::fs::write(folder.join(".gitignore"), "# The database holds the tokens.\n*\n")?;
-        let lock = File::create(folder.join("lock"))?;
-        lock.try_lock().map_err(|error| format!("another workbench may be serving it: {error}"))?;
-
-        let mut connection = Connection::open(folder.join("workbench.sqlite"))?;
-        // A commit is on the disk before anyone hears of it.
-        connection.pragma_update(None, "synchronous", "EXTRA")?;
-        let transaction = connection.transaction()?;
-        match transaction.pragma_query_value(None, "user_version", |row| row.get(0))? {
-            0 => transaction.execute_batch(include_str!("schema.sql"))?,
-            SCHEMA => {}
-            newer => {
-                return Err(format!(
-                    "its database has schema {newer}, and this release knows {SCHEMA}"
-                )
-                .into());
-            }
-        }
-        transaction.commit()?;
-        Ok(Store { connection: Mutex::new(connection), _only_user: lock })
+    pub fn open(folder: &Path) -> Result<Store, Box<dyn std::error::Error>> {
+        Ok(Store(Mutex::new(State { database: Database::own(folder)?, latest: None })))
     }
 
-    fn connection(&self) -> MutexGuard<'_, Connection> {
-        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn open_to_read(folder: &Path) -> Outcome<Store> {
+        Ok(Store(Mutex::new(State { database: Database::read(folder)?, latest: None })))
     }
 
-    pub fn tokens(&self) -> Result<Tokens, Box<dyn Error>> {
-        let token = |role: &str| -> Result<String, Box<dyn Error>> {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn with<T>(&self, action: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Outcome<T> {
+        Ok(action(self.state().database.connection().map_err(Error::Internal)?)?)
+    }
+
+    pub fn keep_up(&self) -> Outcome<()> {
+        Ok(self.state().database.keep_up()?)
+    }
+
+    pub fn tokens(&self) -> Outcome<Tokens> {
+        let token = |role: &str| {
             let mut random = [0; 16];
-            getrandom::fill(&mut random).map_err(|error| error.to_string())?;
-            let (connection, new) =
-                (self.connection(), format!("{:032x}", u128::from_le_bytes(random)));
-            connection.execute("INSERT OR IGNORE INTO tokens VALUES (?, ?)", [role, &new])?;
-            Ok(connection
-                .query_row("SELECT token FROM tokens WHERE role = ?", [role], |row| row.get(0))?)
+            getrandom::fill(&mut random).map_err(|error| Error::Internal(error.to_string()))?;
+            let new = format!("{:032x}", u128::from_le_bytes(random));
+            self.with(|connection| {
+                connection.execute("INSERT OR IGNORE INTO tokens VALUES (?, ?)", [role, &new])?;
+                let query = "SELECT token FROM tokens WHERE role = ?";
+                connection.query_row(query, [role], |row| row.get(0))
+            })
         };
-        Ok(Tokens { editor: token("editor")?, host: token("host")? })
+        let tokens = Tokens { editor: token("editor")?, host: token("host")? };
+        self.keep_up().map(|()| tokens)
     }
 
-    /// Adds a version, and stamps it with the time.
-    pub fn add(&self, version: &Version) -> rusqlite::Result<()> {
-        let Version { published, message, setup, is_withdrawn, .. } = version;
-        let Published { name, version: number, source, imports } = published;
-        let (imports, setup) = (json!(imports).to_string(), json!(setup).to_string());
-        let values = params![name, *number as i64, message, source, imports, setup, is_withdrawn];
-        let insert = "INSERT INTO versions VALUES (?, ?, unixepoch(), ?, ?, ?, ?, ?)";
-        self.connection().execute(insert, values).map(drop)
+    /// Reads every version, and describes those that are damaged.
+    pub fn damage(&self) -> Outcome<Vec<String>> {
+        self.with(|connection| {
+            let mut all = connection.prepare("SELECT * FROM versions")?;
+            let damage = all.query_map([], |row| Ok(rows::read(row)?.damage()))?;
+            damage.filter_map(Result::transpose).collect()
+        })
+    }
+
+    pub fn add(&self, version: &Version, change_id: Option<&str>) -> Outcome<()> {
+        self.with(|connection| rows::insert(connection, version, change_id))?;
+        // It is committed, whatever becomes of this.
+        _ = self.keep_up();
+        Ok(())
+    }
+
+    /// The number of the version that was added under `change_id`.
+    pub fn added_by(&self, change_id: &str) -> Outcome<Option<u64>> {
+        let query = "SELECT number FROM versions WHERE change_id = ?";
+        let number = |row: &rusqlite::Row<'_>| Ok(row.get::<_, i64>(0)? as u64);
+        self.with(|connection| connection.query_row(query, [change_id], number).optional())
     }
 
     /// Up to `count` versions of `name`, from number `newest` down.
-    pub fn history(&self, name: &str, newest: u64, count: u32) -> rusqlite::Result<Vec<Version>> {
+    pub fn history(&self, name: &str, newest: u64, count: u32) -> Outcome<Vec<Version>> {
         let newest = i64::try_from(newest).unwrap_or(i64::MAX);
         let query =
             "SELECT * FROM versions WHERE name = ? AND number <= ? ORDER BY number DESC LIMIT ?";
-        self.select(query, params![name, newest, count])
+        self.with(|connection| {
+            connection
+                .prepare(query)?
+                .query_map(params![name, newest, count], rows::read)?
+                .collect()
+        })
     }
 
-    pub fn latest(&self, name: &str) -> rusqlite::Result<Option<Version>> {
-        Ok(self.history(name, u64::MAX, 1)?.pop())
+    pub fn has_had_source(&self, name: &str, source: &str) -> Outcome<bool> {
+        let query = "SELECT 1 FROM versions WHERE name = ? AND source = ?";
+        self.with(|connection| connection.prepare(query)?.exists([name, source]))
     }
 
-    /// The latest version of each name, in their order.
-    pub fn latest_of_all(&self) -> rusqlite::Result<Vec<Version>> {
-        let query = "SELECT * FROM versions WHERE (name, number) IN \
-            (SELECT name, max(number) FROM versions GROUP BY name) ORDER BY name";
-        self.select(query, [])
+    /// If it is damaged, it has the text and the setup of the newest version that is not.
+    pub fn latest(&self, name: &str) -> Outcome<Option<Version>> {
+        self.with(|connection| latest(connection, name))
     }
 
-    /// How many versions there are. Nothing else about them ever changes.
-    pub fn count(&self) -> rusqlite::Result<i64> {
-        self.connection()
-            .query_row("SELECT ifnull(max(rowid), 0) FROM versions", [], |row| row.get(0))
-    }
-
-    fn select(&self, query: &str, values: impl Params) -> rusqlite::Result<Vec<Version>> {
-        self.connection().prepare(query)?.query_map(values, version)?.collect()
+    /// The [latest](Store::latest) version of each name, in their order. It is the same allocation
+    /// for as long as the database stays the same.
+    pub fn latest_of_all(&self) -> Outcome<Arc<[Version]>> {
+        let State { database, latest: known } = &mut *self.state();
+        database.connection().map_err(Error::Internal)?;
+        let openings = database.openings();
+        let connection = database.connection().map_err(Error::Internal)?;
+        let by_others: i64 =
+            connection.pragma_query_value(None, "data_version", |row| row.get(0))?;
+        let now = [openings, by_others as u64, connection.total_changes()];
+        if let Some((all, _)) = known.as_ref().filter(|(_, then)| *then == now) {
+            return Ok(Arc::clone(all));
+        }
+        let mut names = connection.prepare("SELECT DISTINCT name FROM versions ORDER BY name")?;
+        let all = names.query_map([], |row| latest(connection, &row.get::<_, String>(0)?))?;
+        let all: Arc<[_]> = all.filter_map(Result::transpose).collect::<Result<_, _>>()?;
+        *known = Some((Arc::clone(&all), now));
+        Ok(all)
     }
 }
 
-fn version(row: &Row<'_>) -> rusqlite::Result<Version> {
-    Ok(Version {
-        published: Published {
-            name: row.get("name")?,
-            version: row.get::<_, i64>("number")? as u64,
-            source: row.get("source")?,
-            imports: from_json(row, "imports")?,
-        },
-        created: row.get("created")?,
-        message: row.get("message")?,
-        setup: from_json(row, "setup")?,
-        is_withdrawn: row.get("is_withdrawn")?,
-    })
-}
-
-fn from_json<T: DeserializeOwned>(row: &Row<'_>, column: &str) -> rusqlite::Result<T> {
-    let index = row.as_ref().column_index(column)?;
-    serde_json::from_str(&row.get::<_, String>(index)?)
-        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(index, Type::Text, error.into()))
+fn latest(connection: &Connection, name: &str) -> rusqlite::Result<Option<Version>> {
+    let mut query =
+        connection.prepare("SELECT * FROM versions WHERE name = ? ORDER BY number DESC")?;
+    let mut versions = query.query_map([name], rows::read)?;
+    let Some(mut latest) = versions.next().transpose()? else { return Ok(None) };
+    if latest.is_damaged
+        && let Some(intact) = versions.flatten().find(|version| !version.is_damaged)
+    {
+        latest.published = Published { version: latest.published.version, ..intact.published };
+        latest.setup = intact.setup;
+    }
+    Ok(Some(latest))
 }

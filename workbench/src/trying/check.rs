@@ -1,20 +1,27 @@
 //! The compiler's word on a draft, as it is typed.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use dsvm::{Diagnostic, Diagnostics};
 use serde::Serialize;
 
 use super::{Samples, parse_formulas};
-use crate::Workbench;
 use crate::error::{Error, Outcome};
-use crate::project::{Draft, Imports, Kind};
+use crate::project::{Draft, Imports, Kind, Project};
 
 #[derive(Default, Serialize)]
 pub struct Checked {
     problems: Vec<Problem>,
     /// Unless the formulas could not be read.
     request_inputs: Option<Vec<String>>,
+    /// The columns of the items, and the one that cuts them into requests.
+    columns: Vec<String>,
+    request_id: Option<String>,
+    /// The outputs, if it is for the setup to say which ranks.
+    outputs_to_choose_from: Vec<String>,
+    /// How many items are tried, if the file has more.
+    cut_at: Option<usize>,
 }
 
 #[derive(Serialize)]
@@ -49,11 +56,11 @@ fn problems(diagnostics: &Diagnostics) -> Vec<Problem> {
     diagnostics.iter().map(problem).collect()
 }
 
-pub fn check(workbench: &Workbench, draft: Draft) -> Outcome<Checked> {
+pub fn check(project: &Arc<Project>, draft: &Draft) -> Outcome<Checked> {
     let mut checked = Checked::default();
     let outcome = match Kind::of(&draft.name)? {
-        Kind::Formulas => check_formulas(workbench, &draft, &mut checked),
-        _ => check_script(workbench, &draft, &mut checked),
+        Kind::Formulas => check_formulas(project, draft, &mut checked),
+        _ => check_script(project, draft, &mut checked),
     };
     match outcome {
         Err(Error::Diagnosed(diagnostics)) => checked.problems = problems(&diagnostics),
@@ -65,11 +72,7 @@ pub fn check(workbench: &Workbench, draft: Draft) -> Outcome<Checked> {
     Ok(checked)
 }
 
-fn check_script(
-    Workbench { project, .. }: &Workbench,
-    draft: &Draft,
-    checked: &mut Checked,
-) -> Outcome<()> {
+fn check_script(project: &Arc<Project>, draft: &Draft, checked: &mut Checked) -> Outcome<()> {
     Kind::Script.require(&draft.name)?;
     let mut engine = project.script_engine(&draft.setup)?;
     let program =
@@ -78,21 +81,19 @@ fn check_script(
     Ok(())
 }
 
-fn check_formulas(
-    Workbench { project, .. }: &Workbench,
-    draft: &Draft,
-    checked: &mut Checked,
-) -> Outcome<()> {
+fn check_formulas(project: &Arc<Project>, draft: &Draft, checked: &mut Checked) -> Outcome<()> {
     let parsed = parse_formulas(project, draft)?;
     let sources: Vec<_> = [&parsed.source].into_iter().chain(&parsed.base).collect();
     let mut samples = Samples::open(project, &draft.setup, &sources)?;
     checked.request_inputs = Some(samples.request_inputs.clone());
-    let mut warnings = BTreeSet::new();
-    for mut loaded in samples.load(&sources)? {
-        loaded.with_batch(|_, _| Ok(()))?;
-        warnings.extend(loaded.warnings());
+    checked.columns.clone_from(&samples.items.header.names);
+    checked.request_id.clone_from(&samples.request_id);
+    if parsed.source.ranked_by().is_none() {
+        checked.outputs_to_choose_from = parsed.source.outputs().map(str::to_owned).collect();
     }
-    warnings.extend(samples.items.warning());
+    samples.load(&sources)?;
+    checked.cut_at = samples.is_cut.then_some(samples.rows.len());
+    let warnings: BTreeSet<_> = samples.warnings().collect();
     let warning = |message| Problem { is_error: false, message, help: None, place: None };
     checked.problems = warnings.into_iter().map(warning).collect();
     Ok(())

@@ -1,11 +1,12 @@
 //! Two versions side by side, on the same samples.
 
-use dsvm_formula::{Change, Effect, Output, Scores};
+use dsvm_formula::{Change, Effect, Formulas};
 use dsvm_items::Row;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::number;
+use super::samples::Request;
 
 const TOP: usize = 10;
 const LISTED_MOVES: usize = 12;
@@ -24,6 +25,12 @@ pub struct Comparison {
     code: String,
     changed_scores: usize,
     changed_ranks: usize,
+    /// How many requests have another best item.
+    changed_winners: usize,
+    /// How many scores are missing, and how many are NaN or infinite: before and after.
+    missing: [usize; 2],
+    non_finite: [usize; 2],
+    /// Summed over the requests.
     top: usize,
     top_overlap: usize,
     moves: Vec<Move>,
@@ -42,7 +49,8 @@ struct ChangedFormula {
 #[derive(Serialize)]
 struct Move {
     item: usize,
-    /// Its first cell.
+    /// Its number in the file, and its first cell.
+    row: u64,
     label: String,
     ranks: [usize; 2],
     scores: [Value; 2],
@@ -55,9 +63,30 @@ struct Histogram {
     counts: [Vec<usize>; 2],
 }
 
-pub fn compare(older: &Scores<'_>, newer: &Scores<'_>, rows: &[Row]) -> Comparison {
+/// What is known of the two versions' scores, request by request.
+#[derive(Default)]
+pub struct Tally {
+    effects: Vec<Effect>,
+    values: [Vec<f64>; 2],
+    fault: Option<String>,
+}
+
+impl Tally {
+    pub fn add(&mut self, request: &Request<'_>) {
+        let Some(older) = &request.older else { return };
+        let new = request.scores.first();
+        let old = older.output(new.name()).unwrap_or(older.first());
+        self.effects.push(Effect::between(old, new, TOP));
+        for (values, output) in self.values.iter_mut().zip([old, new]) {
+            values.extend(output.values().iter().filter(|value| value.is_finite()));
+        }
+        self.fault = self.fault.take().or_else(|| first_worse(request));
+    }
+}
+
+pub fn compare(older: &Formulas, newer: &Formulas, tally: Tally, rows: &[Row]) -> Comparison {
     let (mut formulas, mut affected) = (Vec::new(), Vec::new());
-    for change in newer.formulas().source().changes_from(older.formulas().source()) {
+    for change in newer.source().changes_from(older.source()) {
         let (old, new) = match change {
             Change::Added(new) => (None, Some(new)),
             Change::Replaced { old, new } => (Some(old), Some(new)),
@@ -72,32 +101,36 @@ pub fn compare(older: &Scores<'_>, newer: &Scores<'_>, rows: &[Row]) -> Comparis
         let [old, new] = [old, new].map(|it| it.map(|it| it.text().to_owned()));
         formulas.push(ChangedFormula { name, old, new });
     }
-    let outputs = [older.output(newer.first().name()).unwrap_or(older.first()), newer.first()];
-    let effect = Effect::between(outputs[0], outputs[1], TOP);
+    let effect: Effect = tally.effects.into_iter().sum();
     let moves = effect.moves.iter().take(LISTED_MOVES).map(|it| Move {
         item: it.item,
+        row: rows[it.item].place.row,
         label: String::from_utf8_lossy(rows[it.item].cells.get(0).unwrap_or_default()).into_owned(),
         ranks: it.ranks,
         scores: it.scores.map(number),
     });
     Comparison {
-        with: older.formulas().name().to_owned(),
+        with: older.name().to_owned(),
         formulas,
         affected,
-        code: newer.formulas().code_changes_from(older.formulas()),
+        code: newer.code_changes_from(older),
         changed_scores: effect.changed,
         changed_ranks: effect.moves.len(),
+        changed_winners: effect.changed_winners,
+        missing: effect.missing,
+        non_finite: effect.non_finite,
         top: effect.top,
         top_overlap: effect.top_overlap,
         moves: moves.collect(),
-        histogram: histogram(outputs),
-        fault: first_worse(older, newer, rows),
+        histogram: histogram(tally.values),
+        fault: tally.fault,
     }
 }
 
-/// Describes the first score that is finite in `older` and not in `newer`.
-pub fn first_worse(older: &Scores<'_>, newer: &Scores<'_>, rows: &[Row]) -> Option<String> {
-    newer.outputs().find_map(|new| {
+/// Describes the first score that is finite in the older version and not in the newer.
+pub fn first_worse(Request { rows, scores, older, .. }: &Request<'_>) -> Option<String> {
+    let older = older.as_ref()?;
+    scores.outputs().find_map(|new| {
         let mut pairs = older.output(new.name())?.values().iter().zip(new.values());
         let item = pairs.position(|(old, new)| old.is_finite() && !new.is_finite())?;
         let value = new.get(item).map_or("missing".to_owned(), |value| value.to_string());
@@ -106,9 +139,8 @@ pub fn first_worse(older: &Scores<'_>, newer: &Scores<'_>, rows: &[Row]) -> Opti
     })
 }
 
-fn histogram(outputs: [Output<'_>; 2]) -> Histogram {
-    let finite = outputs.map(|it| it.values().iter().copied().filter(|value| value.is_finite()));
-    let mut all: Vec<f64> = finite.clone().into_iter().flatten().collect();
+fn histogram(finite: [Vec<f64>; 2]) -> Histogram {
+    let mut all = finite.concat();
     all.sort_by(f64::total_cmp);
     let outlying = (all.len() as f64 * OUTLYING) as usize;
     let low = all.get(outlying).copied().unwrap_or(0.0);
@@ -116,7 +148,7 @@ fn histogram(outputs: [Output<'_>; 2]) -> Histogram {
     let counts = finite.map(|values| {
         let mut counts = vec![0; BINS];
         let bin = |value: f64| ((value - low) / (high - low) * BINS as f64) as usize;
-        values.for_each(|value| counts[bin(value).min(BINS - 1)] += 1);
+        values.into_iter().for_each(|value| counts[bin(value).min(BINS - 1)] += 1);
         counts
     });
     Histogram { low, high, counts }

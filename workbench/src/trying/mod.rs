@@ -10,8 +10,8 @@ mod script;
 pub use self::check::check;
 pub use self::comparison::first_worse;
 pub use self::samples::{Samples, parse_formulas};
-pub use self::scoring::score;
-pub use self::script::run;
+pub use self::scoring::{Try, score};
+pub use self::script::{Run, run};
 
 /// A number as the page gets it: JSON has none for NaN and the infinities.
 fn number(value: Option<f64>) -> serde_json::Value {

@@ -1,10 +1,11 @@
 //! Formulas on the sample items.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use dsvm_formula::{Batch, Formulas, ScoreError, Scorer, Scores, Source};
+use dsvm_formula::{Batch, Explanation, Formulas, ScoreError, Scorer, Scores, Source};
 use dsvm_items::settings::Setting;
-use dsvm_items::{Decimal, Inputs, Items, Reading, Row};
+use dsvm_items::{Decimal, Inputs, Items, Reading, Requests, Row};
 
 use crate::error::{Error, Outcome};
 use crate::project::{DecimalMark, Draft, Imports, Kind, Project, Setup};
@@ -38,19 +39,30 @@ pub fn parse_formulas(project: &Arc<Project>, draft: &Draft) -> Outcome<Parsed> 
     Ok(Parsed { source: base.with_overlay(name, source)?, base: Some(base), imports })
 }
 
-/// The first rows of a file of items, as one batch.
+/// The first rows of a file of items, and the formulas that are loaded for them.
 pub struct Samples {
     pub items: Items,
+    /// Those of each request stand together.
     pub rows: Vec<Row>,
-    reading: Reading,
+    /// Which rows each request has. A file that is no log is one request.
+    pub requests: Vec<Range<usize>>,
+    /// The column of request ids, for a log.
+    pub request_id: Option<String>,
+    /// Whether the file has more rows than these.
+    pub is_cut: bool,
     /// The inputs that no column gives.
     pub request_inputs: Vec<String>,
+    reading: Reading,
+    loaded: Vec<Inputs>,
 }
 
-/// Formulas that are loaded for the samples.
-pub struct Loaded<'a> {
-    inputs: Inputs,
-    rows: &'a [Row],
+/// One request, as the first of the loaded formulas score it, and perhaps the second.
+pub struct Request<'a> {
+    /// The position of its first item among all.
+    pub start: usize,
+    pub rows: &'a [Row],
+    pub scores: Scores<'a>,
+    pub older: Option<Scores<'a>>,
 }
 
 impl Samples {
@@ -85,27 +97,60 @@ impl Samples {
                 .extend(value.map(|value| Setting { name: name.clone(), value: value.clone() }));
             request_inputs.push(name);
         }
-        Ok(Samples { items, rows: Vec::new(), reading, request_inputs })
+        let request_id = setup.request_id.as_deref().or_else(|| Requests::usual_column(&items));
+        Ok(Samples {
+            request_id: request_id.filter(|column| !column.is_empty()).map(str::to_owned),
+            items,
+            rows: Vec::new(),
+            requests: Vec::new(),
+            is_cut: false,
+            request_inputs,
+            reading,
+            loaded: Vec::new(),
+        })
     }
 
     /// Compiles each of `sources`, then reads the rows.
-    pub fn load<'a>(&'a mut self, sources: &[&Source]) -> Outcome<Vec<Loaded<'a>>> {
-        let mut all = Vec::new();
+    pub fn load(&mut self, sources: &[&Source]) -> Outcome<()> {
         for source in sources {
             self.check_request(source)?;
-            all.push(Inputs::new(source, &self.items, &self.reading)?);
+            self.loaded.push(Inputs::new(source, &self.items, &self.reading)?);
         }
+        self.read_rows()?;
+        // This reads every cell, so that all requests are scored with the same types.
+        for inputs in &mut self.loaded {
+            inputs.with_batch(&self.rows, |_, _| ())?;
+        }
+        Ok(())
+    }
+
+    fn read_rows(&mut self) -> Outcome<()> {
         let mut row = Row::default();
-        while self.rows.len() < MOST_ROWS && self.items.read(&mut row)? {
+        while self.rows.len() <= MOST_ROWS && self.items.read(&mut row)? {
             self.rows.push(std::mem::take(&mut row));
         }
-        if self.rows.is_empty() {
-            return Err(Error::Refused(format!(
-                "{} has no items to try formulas on",
-                self.items.name
-            )));
+        let Some(last) = self.rows.last().map(|row| row.place.row) else {
+            let name = &self.items.name;
+            return Err(Error::Refused(format!("{name} has no items to try formulas on")));
+        };
+        self.is_cut = self.rows.len() > MOST_ROWS;
+        let Some(column) = &self.request_id else {
+            self.rows.truncate(MOST_ROWS);
+            self.requests.push(0..self.rows.len());
+            return Ok(());
+        };
+        let log = Requests::new(&self.items, column, false)?;
+        self.requests = log.gather(&self.items, &mut self.rows)?;
+        if self.is_cut {
+            // The request that goes on past the cut would be ranked without some of its items.
+            let mut requests = self.requests.iter().cloned();
+            let split = requests.find(|request| self.rows[request.end - 1].place.row == last);
+            self.rows.drain(
+                split.filter(|it| it.len() <= MOST_ROWS).unwrap_or(MOST_ROWS..MOST_ROWS + 1),
+            );
+            self.requests = log.gather(&self.items, &mut self.rows)?;
         }
-        Ok(all.into_iter().map(|inputs| Loaded { inputs, rows: &self.rows }).collect())
+        Ok(())
     }
 
     fn check_request(&self, source: &Source) -> Outcome<()> {
@@ -121,27 +166,48 @@ impl Samples {
         }
         Ok(())
     }
+
+    /// In the order of the sources that were loaded.
+    pub fn formulas(&self) -> impl Iterator<Item = &Formulas> {
+        self.loaded.iter().map(Inputs::formulas)
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.loaded.iter().flat_map(Inputs::warnings).cloned().chain(self.items.warning())
+    }
+
+    pub fn score_each_request(&mut self, mut visit: impl FnMut(&Request<'_>)) -> Outcome<()> {
+        let mut scorers = [Scorer::new(), Scorer::new()];
+        for request in &self.requests {
+            let rows = &self.rows[request.clone()];
+            let mut all = self.loaded.iter_mut().zip(&mut scorers).map(|(inputs, scorer)| {
+                with_batch(inputs, rows, |formulas, batch| scorer.score(formulas, batch))
+            });
+            if let Some(scores) = all.next().transpose()? {
+                visit(&Request {
+                    start: request.start,
+                    rows,
+                    scores,
+                    older: all.next().transpose()?,
+                });
+            }
+        }
+        Ok(())
+    }
+
+    pub fn explain(&mut self, item: usize) -> Outcome<Explanation> {
+        let request = &self.requests[self.requests.partition_point(|request| request.end <= item)];
+        let (rows, item) = (&self.rows[request.clone()], item - request.start);
+        with_batch(&mut self.loaded[0], rows, |formulas, batch| formulas.explain(batch, item))
+    }
 }
 
-impl Loaded<'_> {
-    pub fn formulas(&self) -> &Formulas {
-        self.inputs.formulas()
-    }
-
-    pub fn warnings(&self) -> Vec<String> {
-        self.inputs.warnings().cloned().collect()
-    }
-
-    pub fn with_batch<T>(
-        &mut self,
-        work: impl FnOnce(&Formulas, &Batch<'_>) -> Result<T, ScoreError>,
-    ) -> Outcome<T> {
-        self.inputs
-            .with_batch(self.rows, work)?
-            .map_err(|error| Error::Refused(dsvm_items::describe(&error, self.rows)))
-    }
-
-    pub fn score<'s>(&mut self, scorer: &'s mut Scorer) -> Outcome<Scores<'s>> {
-        self.with_batch(|formulas, batch| scorer.score(formulas, batch))
-    }
+fn with_batch<T>(
+    inputs: &mut Inputs,
+    rows: &[Row],
+    work: impl FnOnce(&Formulas, &Batch<'_>) -> Result<T, ScoreError>,
+) -> Outcome<T> {
+    inputs
+        .with_batch(rows, work)?
+        .map_err(|error| Error::Refused(dsvm_items::describe(&error, rows)))
 }

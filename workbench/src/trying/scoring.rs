@@ -3,27 +3,29 @@
 use std::sync::Arc;
 
 use dsvm::follow::wire::Enclosed;
-use dsvm_formula::{Explained, Scorer, Scores, Source, Step};
-use dsvm_items::Row;
+use dsvm_formula::{Explained, Source, Step};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::comparison::{self, Comparison};
+use super::comparison::{self, Comparison, Tally};
 use super::graph::{self, Graph};
-use super::samples::Parsed;
+use super::samples::{Parsed, Request};
 use super::{Samples, number, parse_formulas};
-use crate::Workbench;
-use crate::error::Outcome;
+use crate::error::{Error, Outcome};
 use crate::project::{Draft, Kind, Project, Setup};
 use crate::store::Version;
 
-/// How many of the best items are listed.
+/// How many of the best items are listed in all, and at least of each request that is.
 const LISTED: usize = 200;
+const LISTED_OF_REQUEST: usize = 5;
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Try {
-    #[serde(flatten)]
-    draft: Draft,
+    name: String,
+    source: String,
+    #[serde(default)]
+    setup: Setup,
     /// The position of the item to explain. The default is the best.
     item: Option<usize>,
     /// The formula whose part of a large graph is drawn.
@@ -33,7 +35,14 @@ pub struct Try {
 #[derive(Serialize)]
 pub struct Tried {
     count: usize,
+    /// Whether the file has more items than that.
+    is_cut: bool,
+    /// How many requests they make up, and the column that says so.
+    requests: usize,
+    request_id: Option<String>,
+    /// How many of the scores that rank are NaN or infinite, and how many are missing.
     non_finite: usize,
+    missing: usize,
     outputs: Vec<String>,
     columns: Vec<String>,
     ranking: Vec<Ranked>,
@@ -47,7 +56,9 @@ pub struct Tried {
 #[derive(Serialize)]
 struct Ranked {
     item: usize,
+    /// Within its request, which has `of` items.
     rank: usize,
+    of: usize,
     scores: Vec<Value>,
     cells: Vec<String>,
 }
@@ -62,18 +73,37 @@ struct Explanation {
     is_overlaid: bool,
 }
 
-pub fn score(Workbench { project, .. }: &Workbench, request: Try) -> Outcome<Tried> {
-    let Try { draft, .. } = &request;
-    Kind::Formulas.require(&draft.name)?;
+pub fn score(project: &Arc<Project>, request: &Try) -> Outcome<Tried> {
+    let Try { name, source, setup, .. } = request;
+    let draft = &Draft { name: name.clone(), source: source.clone(), setup: setup.clone() };
+    Kind::Formulas.require(name)?;
     let Parsed { source, base, .. } = parse_formulas(project, draft)?;
+    let source = with_ranking_output(source, setup)?;
     // What is published may fail on today's samples, and the draft may be its mending.
     if base.is_none()
         && let Some((older, setup)) = published_form(project, draft)
-        && let Ok(tried) = score_beside(project, &request, &setup, &source, Some(&older))
+        && let Ok(tried) = score_beside(project, request, &setup, &source, Some(&older))
     {
         return Ok(tried);
     }
-    score_beside(project, &request, &draft.setup, &source, base.as_ref())
+    score_beside(project, request, setup, &source, base.as_ref())
+}
+
+/// The same formulas, with the output that ranks as their first.
+fn with_ranking_output(source: Source, setup: &Setup) -> Outcome<Source> {
+    if source.ranked_by().is_some() {
+        return Ok(source);
+    }
+    let mut outputs: Vec<_> = source.outputs().collect();
+    let Some(chosen) = outputs.iter().position(|&it| Some(it) == setup.output.as_deref()) else {
+        return Err(Error::Refused(format!(
+            "there are several outputs, such as `{}` and `{}`: choose the one to rank by as \
+             `output`, or call it `score`",
+            outputs[0], outputs[1]
+        )));
+    };
+    outputs[..=chosen].rotate_right(1);
+    Ok(source.with_outputs(&outputs)?)
 }
 
 fn score_beside(
@@ -85,29 +115,44 @@ fn score_beside(
 ) -> Outcome<Tried> {
     let sources: Vec<_> = [source].into_iter().chain(older).collect();
     let mut samples = Samples::open(project, setup, &sources)?;
-    let mut loaded = samples.load(&sources)?;
+    samples.load(&sources)?;
 
-    let (mut scorer, mut older_scorer) = (Scorer::new(), Scorer::new());
-    let scores = loaded[0].score(&mut scorer)?;
-    let older_scores = loaded.get_mut(1).map(|older| older.score(&mut older_scorer)).transpose()?;
-    let order = scores.first().ranking();
-    let chosen = order.iter().position(|&it| Some(it) == item).unwrap_or(0);
-    let steps =
-        loaded[0].with_batch(|formulas, batch| formulas.explain(batch, order[chosen]))?.steps;
-    let code = loaded[0].formulas().code().to_owned();
+    let listed_of_request = (LISTED / samples.requests.len()).max(LISTED_OF_REQUEST);
+    let (mut ranking, mut chosen, mut tally) = (Vec::new(), None, Tally::default());
+    let (mut non_finite, mut missing) = (0, 0);
+    samples.score_each_request(|request| {
+        let output = request.scores.first();
+        let order = output.ranking();
+        let listed = listed_of_request.min(order.len()).min(LISTED - ranking.len());
+        ranking.extend((0..listed).map(|place| ranked(request, &order, place)));
+        let asked_for = order.iter().position(|it| Some(request.start + it) == item);
+        if let Some(place) = asked_for.or(chosen.is_none().then_some(0)) {
+            chosen = Some(ranked(request, &order, place));
+        }
+        non_finite += output.non_finite().count();
+        missing += output.missing_items().count();
+        tally.add(request);
+    })?;
+    let chosen = chosen.expect("samples with no items are refused");
+    let steps = samples.explain(chosen.item)?.steps;
 
-    let ranked = |place: usize| ranked(&scores, &samples.rows, order[place], place + 1);
+    let formulas: Vec<_> = samples.formulas().collect();
+    let compare = |older| comparison::compare(older, formulas[0], tally, &samples.rows);
     Ok(Tried {
-        count: order.len(),
-        non_finite: scores.first().non_finite().count(),
+        count: samples.rows.len(),
+        is_cut: samples.is_cut,
+        requests: samples.requests.len(),
+        request_id: samples.request_id.clone(),
+        non_finite,
+        missing,
         outputs: source.outputs().map(str::to_owned).collect(),
         columns: samples.items.header.names.clone(),
-        ranking: (0..order.len().min(LISTED)).map(ranked).collect(),
-        chosen: ranked(chosen),
+        ranking,
+        chosen,
         steps: steps.into_iter().map(|step| explanation(step, source)).collect(),
         graph: graph::lay_out(source, focus.as_deref()),
-        code,
-        comparison: older_scores.map(|older| comparison::compare(&older, &scores, &samples.rows)),
+        code: formulas[0].code().to_owned(),
+        comparison: formulas.get(1).copied().map(compare),
     })
 }
 
@@ -121,10 +166,17 @@ fn published_form(project: &Arc<Project>, draft: &Draft) -> Option<(Source, Setu
     Some((source.ok()?, draft.setup.with_inputs_of(&setup)))
 }
 
-fn ranked(scores: &Scores<'_>, rows: &[Row], item: usize, rank: usize) -> Ranked {
+/// The item at `place` in the `order` of its request.
+fn ranked(
+    Request { start, rows, scores, .. }: &Request<'_>,
+    order: &[usize],
+    place: usize,
+) -> Ranked {
+    let item = order[place];
     Ranked {
-        item,
-        rank,
+        item: start + item,
+        rank: place + 1,
+        of: order.len(),
         scores: scores.outputs().map(|output| number(output.get(item))).collect(),
         cells: rows[item]
             .cells

@@ -7,9 +7,8 @@ use std::time::Duration;
 use dsvm::{Instance, Program, RuntimeError, Stage};
 use serde::{Deserialize, Serialize};
 
-use crate::Workbench;
 use crate::error::{Error, Outcome};
-use crate::project::{Draft, Imports, Kind};
+use crate::project::{Imports, Kind, Project, Setup};
 
 const MOST_SECONDS: f64 = 30.0;
 const MOST_MEBIBYTES: usize = 512;
@@ -17,10 +16,13 @@ const MOST_MEBIBYTES: usize = 512;
 /// The bytes of output, and of each listing, that are shown.
 const MOST_SHOWN: usize = 256 << 10;
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Run {
-    #[serde(flatten)]
-    draft: Draft,
+    name: String,
+    source: String,
+    #[serde(default)]
+    setup: Setup,
     seconds: Option<f64>,
     mebibytes: Option<usize>,
 }
@@ -71,19 +73,27 @@ fn shown(mut text: String) -> String {
     text
 }
 
-pub fn run(workbench: &Workbench, Run { draft, seconds, mebibytes }: Run) -> Outcome<Ran> {
-    Kind::Script.require(&draft.name)?;
-    let (seconds, mebibytes) = (seconds.unwrap_or(2.0), mebibytes.unwrap_or(64));
-    if !(0.001..=MOST_SECONDS).contains(&seconds) || !(1..=MOST_MEBIBYTES).contains(&mebibytes) {
-        let limits =
-            format!("a run may have up to {MOST_SECONDS} seconds and {MOST_MEBIBYTES} MiB");
-        return Err(Error::Invalid(limits));
+impl Run {
+    /// The time and the mebibytes that the script gets.
+    pub fn limits(&self) -> Outcome<(Duration, usize)> {
+        let (seconds, mebibytes) = (self.seconds.unwrap_or(2.0), self.mebibytes.unwrap_or(64));
+        if !(0.001..=MOST_SECONDS).contains(&seconds) || !(1..=MOST_MEBIBYTES).contains(&mebibytes)
+        {
+            let limits =
+                format!("a run may have up to {MOST_SECONDS} seconds and {MOST_MEBIBYTES} MiB");
+            return Err(Error::Invalid(limits));
+        }
+        Ok((Duration::from_secs_f64(seconds), mebibytes))
     }
-    let _permit = workbench.runs.try_acquire().map_err(|_| Error::Busy)?;
-    let mut engine = workbench.project.script_engine(&draft.setup)?;
-    engine.set_timeout(Duration::from_secs_f64(seconds)).set_memory_limit(mebibytes << 20);
-    engine.set_resolver(Imports::new(&workbench.project, &[])).time_calls();
-    let program = engine.compile(&draft.name, &draft.source)?;
+}
+
+pub fn run(project: &Arc<Project>, request: &Run) -> Outcome<Ran> {
+    Kind::Script.require(&request.name)?;
+    let (time, mebibytes) = request.limits()?;
+    let mut engine = project.script_engine(&request.setup)?;
+    engine.set_timeout(time).set_memory_limit(mebibytes << 20);
+    engine.set_resolver(Imports::new(project, &[])).time_calls();
+    let program = engine.compile(&request.name, &request.source)?;
 
     let mut instance =
         Instance::new(&program).map_err(|error| Error::Refused(error.report(false)))?;

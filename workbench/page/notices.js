@@ -1,0 +1,112 @@
+// What has happened around a draft, which its author should know.
+
+import { post } from './api.js';
+import { button, dialog, diff, failure, hint, html, show } from './dom.js';
+
+/**
+ * @typedef {object} Opened What the server has for a name.
+ * @property {string} source
+ * @property {number} version
+ * @property {string | null} [on_disk]
+ * @property {string} file_checksum
+ * @property {string | null} [warning]
+ *
+ * @typedef {object} Draft
+ * @property {string} source
+ * @property {number} edited In milliseconds since 1970.
+ *
+ * @typedef {object} Page
+ * @property {string} name
+ * @property {string} source
+ * @property {number} parent
+ * @property {{file_checksum?: string}} setup
+ * @property {Opened} latest
+ * @property {boolean} isEdited
+ * @property {() => object} draft
+ * @property {() => Draft[]} otherDrafts
+ * @property {(draft: Draft) => void} openDraft
+ * @property {(text: string) => void} openFileText
+ * @property {() => void} keepOverFile
+ * @property {() => void} reopen
+ * @property {(tab: string) => void} showTab
+ */
+
+/**
+ * @param {string} tone
+ * @param {string} text
+ * @param {HTMLElement[]} actions
+ * @returns {HTMLElement}
+ */
+export function notice(tone, text, ...actions) {
+  return html('div', { class: `notice ${tone}` }, html('span', {}, text), actions);
+}
+
+/**
+ * @param {Page} page
+ * @returns {HTMLElement[]}
+ */
+export function noticesOf(page) {
+  const { warning } = page.latest;
+  const others = page.otherDrafts().map((draft) => {
+    const when = new Date(draft.edited).toLocaleString([], { dateStyle: 'medium', timeStyle: 'medium' });
+    return notice('quiet other-draft', `This browser has another draft of this file, from ${when}.`,
+      button('Open it', () => page.openDraft(draft)));
+  });
+  return [...(warning ? [notice('', warning)] : []), ...newerVersion(page), ...changedFile(page), ...others];
+}
+
+/**
+ * @param {Page} page
+ * @returns {HTMLElement[]}
+ */
+function newerVersion(page) {
+  const { version } = page.latest;
+  if (page.parent === version) return [];
+  if (!page.isEdited) {
+    return [notice('', `This text is out of date: the latest version is ${version}.`, button('Open that', () => page.reopen()))];
+  }
+  return [notice('', `Version ${version} was published after your draft began.`, button('See what changed', () => page.showTab('Versions')))];
+}
+
+/**
+ * @param {Page} page
+ * @returns {HTMLElement[]}
+ */
+function changedFile(page) {
+  const { version, source, on_disk: onDisk, file_checksum: checksum } = page.latest;
+  const text = version > 0 ? onDisk : source;
+  if (typeof text !== 'string' || !checksum || checksum === page.setup.file_checksum || text === page.source) return [];
+  if (page.isEdited) {
+    return [notice('changed-file', 'The file in the folder has changed, and your draft does not start from it.',
+      button('See the difference', () => compareWithFile(page, text)))];
+  }
+  if (version === 0) {
+    return [notice('changed-file', 'The file in the folder has changed since you opened it.', button('Open it again', () => page.reopen()))];
+  }
+  return [notice('quiet changed-file', 'The file in the folder has changed since this version was published.',
+    button('Open it as a draft', () => page.openFileText(text)))];
+}
+
+/**
+ * @param {Page} page
+ * @param {string} text
+ */
+async function compareWithFile(page, text) {
+  const changes = html('div', {}, hint('Comparing…'));
+  /** @param {() => void} action */
+  const closingFirst = (action) => () => {
+    node.close();
+    action();
+  };
+  const node = dialog(`${page.name} has changed in the folder`, () => node.close(),
+    hint('The red lines are only in the file, and the green ones only in your draft.'), changes,
+    html('footer', {},
+      button('Open the file as a second draft', closingFirst(() => page.openFileText(text))),
+      button('Keep mine over it', closingFirst(() => page.keepOverFile()), { id: 'keep-mine' }),
+      html('button', { class: 'primary' }, 'Close')));
+  try {
+    show(changes, diff((await post('diff', page.draft())).file_diff ?? ''));
+  } catch (error) {
+    show(changes, failure(/** @type {Error} */ (error).message));
+  }
+}

@@ -1,0 +1,196 @@
+//! Going back. What would stop a new version is only shown here, as an outage may be under way.
+
+use std::sync::Arc;
+
+use dsvm::follow::wire::checksum;
+use serde::{Deserialize, Serialize};
+
+use super::consequences::{Consequence, Consequences};
+use super::ledger::{ATTEMPTS, Added, ChangeId, Context, commit, overtaken};
+use super::{gate, history};
+use crate::Workbench;
+use crate::error::{Error, Outcome};
+use crate::project::{Kind, Project, Setup};
+use crate::store::Version;
+use crate::work::Job;
+
+/// How many files of the folder are tried in place of a sample that has gone.
+const MOST_OTHER_SAMPLES: usize = 8;
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RollBack {
+    name: String,
+    to: u64,
+    parent: u64,
+    accept: Option<String>,
+    id: Option<ChangeId>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Withdraw {
+    name: String,
+    parent: u64,
+    id: Option<ChangeId>,
+}
+
+#[derive(Serialize)]
+pub struct Preview {
+    /// From the latest version.
+    diff: String,
+    #[serde(flatten)]
+    consequences: Consequences,
+}
+
+struct Plan {
+    version: Version,
+    context: Context,
+    accept: String,
+}
+
+async fn plan(workbench: &Arc<Workbench>, request: &RollBack) -> Outcome<Plan> {
+    let RollBack { name, to, parent, .. } = request.clone();
+    let make = move |Workbench { project, .. }: &Workbench| {
+        let context = Context::read(&project.store, &name, None, parent)?;
+        let found = project.store.history(&name, to, 1)?.pop();
+        let (old, latest) = found
+            .filter(|old| old.published.version == to)
+            .zip(context.latest.as_ref())
+            .ok_or_else(|| Error::NotFound(format!("{name} has no version {to}")))?;
+        if old.is_damaged {
+            return Err(Error::Refused(format!(
+                "version {to} of {name} is damaged; choose another"
+            )));
+        }
+        // The samples may have changed since, and the base may have gained request inputs.
+        let mut setup = latest.setup.with_inputs_of(&old.setup);
+        if let Some(base) = &context.base {
+            setup = setup.with_inputs_of(&base.setup);
+        }
+        Ok(Plan {
+            accept: checksum([&context.checksum, &old.published.label()]),
+            version: Version { message: format!("Roll back to version {to}"), setup, ..old },
+            context,
+        })
+    };
+    workbench.blocking(make).await
+}
+
+async fn consequences_of(workbench: &Workbench, plan: &Plan) -> Consequences {
+    let foreseen = workbench.workers.perform(Job::RollBack(plan.version.clone())).await;
+    Consequences {
+        consequences: foreseen.unwrap_or_else(|error| vec![untried(&plan.version, &error)]),
+        accept: plan.accept.clone(),
+    }
+}
+
+pub async fn preview_rollback(workbench: Arc<Workbench>, request: RollBack) -> Outcome<Preview> {
+    let plan = plan(&workbench, &request).await?;
+    let consequences = consequences_of(&workbench, &plan).await;
+    let compare = move |_: &Workbench| {
+        let latest = plan.context.latest.as_ref().map(|latest| &latest.published);
+        Ok(history::changes(latest, &plan.version.published))
+    };
+    Ok(Preview { diff: workbench.blocking(compare).await?, consequences })
+}
+
+pub async fn roll_back(workbench: Arc<Workbench>, request: RollBack) -> Outcome<Added> {
+    for _ in 0..ATTEMPTS {
+        let plan = plan(&workbench, &request).await?;
+        if request.accept.as_ref() != Some(&plan.accept) {
+            consequences_of(&workbench, &plan).await.require_accepted(None)?;
+        }
+        let Plan { version, context, .. } = plan;
+        if let Some(added) = commit(&workbench, version, context, request.id.clone()).await? {
+            return Ok(added);
+        }
+    }
+    Err(overtaken())
+}
+
+pub async fn withdraw(workbench: Arc<Workbench>, request: Withdraw) -> Outcome<Added> {
+    let Withdraw { name, parent, id } = request;
+    for _ in 0..ATTEMPTS {
+        let wanted = name.clone();
+        let read = move |it: &Workbench| Context::read(&it.project.store, &wanted, None, parent);
+        let context = workbench.blocking(read).await?;
+        let overlay =
+            context.latest.clone().filter(|it| it.setup.base.is_some() && !it.is_withdrawn);
+        let overlay =
+            overlay.ok_or_else(|| Error::Invalid(format!("{name} is not a published overlay")))?;
+        let message = "Withdraw from hosts".to_owned();
+        let version = Version { message, is_withdrawn: true, is_damaged: false, ..overlay };
+        if let Some(added) = commit(&workbench, version, context, id.clone()).await? {
+            return Ok(added);
+        }
+    }
+    Err(overtaken())
+}
+
+/// A worker's part of a rollback to `old`.
+pub fn foresee(project: &Project, mut old: Version) -> Outcome<Vec<Consequence>> {
+    if old.is_withdrawn {
+        return Ok(Vec::new());
+    }
+    let latest = project.store.latest(&old.published.name)?;
+    if let Err(error) = gate::load(project, &old) {
+        let (number, mut advice) = (old.published.version, "");
+        if old.setup.base.is_some() {
+            advice = "; to stop the overlay, withdraw it";
+        }
+        return Ok(vec![Consequence::from(format!(
+            "version {number} does not load here, and a host that refuses it keeps what it runs\
+             {advice}:\n{error}"
+        ))]);
+    }
+    let mut consequences = Vec::new();
+    if Kind::of(&old.published.name)? == Kind::Formulas {
+        match fault_on_some_samples(project, &mut old, latest.as_ref()) {
+            Ok(fault) => consequences.extend(fault.map(Consequence::from)),
+            Err(error) => consequences.push(untried(&old, &error)),
+        }
+    }
+    if let Some(effects) = gate::effects_of_base(project, &old, latest.as_ref())? {
+        let falling_back = effects.broken_overlays.into_iter().map(|(name, error)| {
+            format!("this breaks the overlay {name}, so the base will score in its place:\n{error}")
+        });
+        let messages = effects.unknown_output.into_iter().chain(falling_back);
+        consequences.extend(messages.map(Consequence::from).chain(effects.consequences));
+    }
+    Ok(consequences)
+}
+
+/// Leaves `old` with the first samples that it can be tried on, as its own may have been renamed.
+fn fault_on_some_samples(
+    project: &Project,
+    old: &mut Version,
+    latest: Option<&Version>,
+) -> Outcome<Option<String>> {
+    let first_outcome = gate::fault_in_scores(project, old, latest);
+    if first_outcome.is_ok() {
+        return first_outcome;
+    }
+    // Scores that fail on samples which are there are no reason to look for kinder ones.
+    let has_gone = matches!(first_outcome, Err(Error::NotFound(_)));
+    let own = project.store.history(&old.published.name, old.published.version, 1)?.pop();
+    let base = old.setup.base.as_ref().filter(|_| has_gone);
+    let base = base.map(|base| project.store.latest(base)).transpose()?.flatten();
+    let known = own.iter().chain(&base).map(|version| old.setup.with_samples_of(&version.setup));
+    let names = project.folder.names().into_iter();
+    let names = names.filter(|name| has_gone && Kind::Items.require(name).is_ok());
+    let others = names.map(|name| Setup { items: Some(name), ..old.setup.clone() });
+    let candidates: Vec<_> = known.chain(others.take(MOST_OTHER_SAMPLES)).collect();
+    for setup in candidates {
+        let candidate = Version { setup, ..old.clone() };
+        if let Ok(fault) = gate::fault_in_scores(project, &candidate, latest) {
+            *old = candidate;
+            return Ok(fault);
+        }
+    }
+    first_outcome
+}
+
+fn untried(version: &Version, error: &Error) -> Consequence {
+    format!("version {} could not be tried:\n{error}", version.published.version).into()
+}

@@ -317,8 +317,9 @@ fn binary(op: BinaryOp, class: Class, lhs: &str, rhs: &str) -> String {
     let symbol = match (op, class.is_float()) {
         (BinaryOp::Add, true) => "+",
         (BinaryOp::Sub, true) => "-",
-        (BinaryOp::Mul, true) => "*",
-        (BinaryOp::Div, true) => "/",
+        (BinaryOp::Mul, true) => return format!("DS_ROUNDED({lhs} * {rhs})"),
+        // A division by a power of two may become a product.
+        (BinaryOp::Div, true) => return format!("DS_ROUNDED({lhs} / {rhs})"),
         _ => return format!("ds_{op}_{class}({lhs}, {rhs})"),
     };
     format!("{lhs} {symbol} {rhs}")

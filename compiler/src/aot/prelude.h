@@ -6,11 +6,19 @@
 #endif
 
 /* Every tier gives the same bits, so each operation must round on its own, as written. */
-#if defined __FAST_MATH__ || __FINITE_MATH_ONLY__ || __FLT_EVAL_METHOD__ == 2 || \
-    defined __ASSOCIATIVE_MATH__ || defined __RECIPROCAL_MATH__ || defined __NO_SIGNED_ZEROS__
+#if defined __FAST_MATH__ || __FINITE_MATH_ONLY__ || defined __ASSOCIATIVE_MATH__ || \
+    defined __RECIPROCAL_MATH__ || defined __NO_SIGNED_ZEROS__
 #error "this file needs IEEE arithmetic: compile it without -ffast-math"
 #endif
+#if __FLT_EVAL_METHOD__ != 0 && __FLT_EVAL_METHOD__ != 16
+#error "this file needs each type's own precision: compile it with -mfpmath=sse"
+#endif
+_Static_assert(sizeof 0.1 == 8, "compile this file without -fsingle-precision-constant");
 #ifdef __clang__
+/* No macro tells of clang's other unsafe flags, so they are turned off. */
+#pragma clang diagnostic ignored "-Wignored-pragmas"
+#pragma float_control(precise, on)
+#pragma clang fp reassociate(off)
 #pragma STDC FP_CONTRACT OFF
 #else
 #pragma GCC optimize("fp-contract=off", "vect-cost-model=cheap")
@@ -23,6 +31,15 @@
 #pragma GCC diagnostic ignored "-Wstringop-overread"
 #endif
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+
+/* With -ffp-contract=fast, clang ignores the pragma. It cannot fuse a product that it cannot see. */
+#if defined __clang__ && (defined __FMA__ || defined __FMA4__)
+#define DS_ROUNDED(product) __extension__({ __auto_type r = (product); __asm__("" : "+x"(r)); r; })
+#elif defined __clang__ && defined __aarch64__
+#define DS_ROUNDED(product) __extension__({ __auto_type r = (product); __asm__("" : "+w"(r)); r; })
+#else
+#define DS_ROUNDED(product) (product)
+#endif
 
 #define DS_EXPORT __attribute__((visibility("default")))
 #define DS_UNUSED __attribute__((unused))

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use dsvm::{Engine, ErrorKind, Expose, Instance, JitMode, Phase, Program, TierEvent};
-use dsvm_tests::native::compiler;
+use dsvm_tests::native::{build_library, compiler};
 use dsvm_tests::tiers::{CompileFor, Tier};
 
 const BUILT: &str = r#"
@@ -218,4 +218,95 @@ fn every_phase_is_timed() {
     }
     let jit = "jit_build jit_optimize jit_lower jit_allocate jit_emit jit_map";
     assert_eq!(names(program.timings()), format!("read parse check emit verify link {jit} run"));
+}
+
+#[test]
+fn a_library_is_loaded_as_its_file_is_now_and_outlives_that() {
+    let directory = tempfile::tempdir().unwrap();
+    let deployed = directory.path().join("rank.so");
+    let mut programs = Vec::new();
+    for (factor, is_renamed) in [(3, true), (5, true), (7, false)] {
+        let source = format!("int f(int n) {{ return n * {factor}; }}");
+        let mut engine = Engine::new();
+        let c = engine.interface().compile("a.ds", &source, None).unwrap().to_c();
+        let built = build_library(&compiler(), c.text(), directory.path());
+        match is_renamed {
+            true => std::fs::rename(built, &deployed).unwrap(),
+            false => _ = std::fs::copy(built, &deployed).unwrap(),
+        }
+        // SAFETY: it has just been built from generated C.
+        unsafe { engine.load_aot(&deployed) }.unwrap();
+        programs.push((factor, engine.compile("a.ds", &source).unwrap()));
+    }
+    for (factor, program) in programs {
+        assert_eq!((not_linked(&program), call(&program, "f", 2)), (vec![], 2 * factor));
+    }
+}
+
+/// Asserts that with each of `flags`, generated C gives the interpreter's bits or does not build.
+/// Returns how many built.
+fn builds_with_the_same_bits(compiler: &str, flags: &[&str]) -> usize {
+    let source = "
+        double f(double x, double big, int which) {
+            double results[] = {x / 10.0, (x + big) - big, x / 10.0 * 10.0 - x, 0.1 * x, -x * 0.0 + 0.0,
+                                1.0f / sqrtf((float)x), x * 1e-300 * 1e-10, x / 0.0 > big, (big - big) / 0.0 != 0};
+            return results[which];
+        }";
+    let bits = |engine: &Engine| {
+        let program = engine.compile("a.ds", source).unwrap();
+        let (f, mut instance) = (
+            program.function::<(f64, f64, i32), f64>("f").unwrap(),
+            Instance::new(&program).unwrap(),
+        );
+        let bits: Vec<_> =
+            (0..9).map(|which| instance.call(&f, (3.0, 1e17, which)).unwrap().to_bits()).collect();
+        (bits, instance.counts()[0].tier)
+    };
+    let expected = bits(&Engine::new()).0;
+    let c = Engine::new().interface().compile("a.ds", source, None).unwrap().to_c();
+    let builds = |flags: &&&str| {
+        let directory = tempfile::tempdir().unwrap();
+        std::fs::write(directory.path().join("a.c"), c.text()).unwrap();
+        let mut command = std::process::Command::new(compiler);
+        command
+            .args(["-O2", "-fPIC", "-shared", "-march=native", "a.c", "-o", "a.so", "-lm"])
+            .args(flags.split(' '));
+        let output = command.current_dir(&directory).output().unwrap();
+        if !output.status.success() {
+            let complaint = String::from_utf8_lossy(&output.stderr);
+            assert!(complaint.contains("this file"), "{flags}: {complaint}");
+            return false;
+        }
+        let mut engine = Engine::new();
+        // SAFETY: it has just been built from generated C.
+        unsafe { engine.load_aot(directory.path().join("a.so")) }.unwrap();
+        assert_eq!(bits(&engine), (expected.clone(), dsvm::Tier::Aot), "{flags}");
+        true
+    };
+    flags.iter().filter(builds).count()
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+fn no_flag_of_gcc_changes_a_result() {
+    let flags = [
+        "-ffp-contract=fast",
+        "-fsingle-precision-constant",
+        "-mfpmath=both",
+        "-funsafe-math-optimizations",
+    ];
+    assert!(builds_with_the_same_bits(&compiler(), &flags) >= 1);
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn no_flag_of_clang_changes_a_result() {
+    let flags = [
+        "-funsafe-math-optimizations",
+        "-ffp-contract=fast",
+        "-ffast-math -fno-finite-math-only",
+        "-fno-honor-nans",
+        "-freciprocal-math -fno-signed-zeros -fassociative-math",
+    ];
+    assert!(builds_with_the_same_bits("clang", &flags) >= 2);
 }

@@ -21,6 +21,11 @@ class Program {
         return detail::take_string(detail::make<char>(dsvm_program_warnings, raw_.get()));
     }
 
+    // What the latest successful reload kept and reset, a line for each global.
+    std::string last_reload() const {
+        return detail::take_string(detail::make<char>(dsvm_program_last_reload, raw_.get()));
+    }
+
     // If this throws, the old version goes on serving.
     void reload(const Engine &engine, const std::string &name, const std::string &source) const {
         detail::check(dsvm_program_reload(raw_.get(), engine.raw(), detail::c_str(name),

@@ -111,6 +111,16 @@ pub extern "C" fn dsvm_engine_allow_output(engine: Option<&mut Engine>) -> Optio
     })
 }
 
+/// Lets a reload with this engine go ahead when a global cannot keep its value. That global then
+/// starts again from its initialiser.
+#[unsafe(no_mangle)]
+pub extern "C" fn dsvm_engine_allow_state_reset(engine: Option<&mut Engine>) -> Option<Box<Error>> {
+    change(engine, |engine| {
+        engine.allow_state_reset();
+        Ok(())
+    })
+}
+
 /// Lets scripts import the files inside `directory`. A script's name must then be its path.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dsvm_engine_allow_imports(

@@ -55,6 +55,8 @@ pub enum Kind {
     Host,
     /// A callback returned a `dsvm_error_halt`.
     Halted,
+    /// A reload would lose the value of a global.
+    State,
 }
 
 impl From<ErrorKind> for Kind {
@@ -185,6 +187,7 @@ impl From<ReloadError> for Box<Error> {
             ReloadError::Compile(errors) => errors.into(),
             ReloadError::Start(error) => error.into(),
             ReloadError::Function(error) => error.into(),
+            lost @ ReloadError::State(_) => Error::new(Kind::State, &lost.to_string()),
             other => Error::new(Kind::Internal, &other.to_string()),
         }
     }

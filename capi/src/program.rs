@@ -55,8 +55,9 @@ pub unsafe extern "C" fn dsvm_program_function(
     })
 }
 
-/// Replaces the program. Each instance changes over between two of its calls, and keeps the globals
-/// whose name and type stay. `engine` must describe structs as before. On failure nothing changes.
+/// Replaces the program. Each instance changes over between two of its calls, and its globals keep
+/// their values unless their initialisers were edited. If one cannot, this gives `DSVM_KIND_STATE`.
+/// `engine` must describe structs as before. On failure nothing changes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dsvm_program_reload(
     program: Option<&Program>,
@@ -69,6 +70,16 @@ pub unsafe extern "C" fn dsvm_program_reload(
         let (name, source) = unsafe { (utf8(name, "name")?, utf8(source, "source")?) };
         Ok(required(program, "program")?.0.reload(&required(engine, "engine")?.0, name, source)?)
     })
+}
+
+/// Gives what the latest successful reload kept and reset, a line for each global. Free it with
+/// `dsvm_string_free`.
+#[unsafe(no_mangle)]
+pub extern "C" fn dsvm_program_last_reload(
+    program: Option<&Program>,
+    out: Option<&mut MaybeUninit<*mut c_char>>,
+) -> Option<Box<Error>> {
+    create_string(out, || Ok(required(program, "program")?.0.last_reload().to_string()))
 }
 
 /// Switches machine code off, or back on, for the next call of every instance.

@@ -85,6 +85,69 @@ fn the_cpp_example_is_clean_under_valgrind() {
     assert_eq!(service.run_under_valgrind(&[]), SERVED);
 }
 
+mod in_the_hosts_process {
+    use std::sync::LazyLock;
+
+    use super::*;
+
+    static HOST: LazyLock<Executable> =
+        LazyLock::new(|| Executable::build("capi/tests/c/process.c", Linking::Static));
+
+    macro_rules! cases {
+        ($($test:ident: $case:literal,)*) => {$(
+            #[test]
+            fn $test() {
+                for mode in ["off", "eager"] {
+                    assert_eq!(HOST.run(&[mode, $case]), "passed\n");
+                }
+            }
+        )*};
+    }
+
+    cases! {
+        no_floating_point_mode_changes_a_result_or_is_changed: "float_modes",
+        the_host_keeps_its_own_maths: "maths",
+        a_callback_has_its_stack_on_a_small_thread: "small_thread",
+        no_c_function_starts_after_a_stop: "stopping",
+        our_threads_inherit_no_core_no_priority_and_no_signal: "threads",
+        a_thousand_instances_fit_a_limit_on_addresses: "limited_addresses",
+        locking_memory_fills_only_what_is_used: "locked_memory",
+        a_c_function_gets_arguments_on_the_stack: "arguments",
+    }
+
+    #[test]
+    #[ignore = "needs g++"]
+    fn exceptions_are_clean_under_address_sanitizer() {
+        let compiler = ["g++", "-O1", "-fsanitize=address"];
+        let host =
+            Executable::build_with(&compiler, "capi/tests/cpp/sanitized.cpp", Linking::Shared);
+        for mode in ["off", "eager"] {
+            assert_eq!(host.run(&[mode]), "passed\n");
+        }
+    }
+
+    #[test]
+    #[ignore = "needs clang and its sanitizers"]
+    fn generated_c_shows_its_roots_wherever_its_frames_lie() {
+        let directory = tempfile::tempdir().unwrap();
+        let (script, c) =
+            (format!("{REPOSITORY}/capi/tests/c/roots.ds"), directory.path().join("roots.c"));
+        run(Command::new(LIBRARIES.join("dsvm")).args(["aot", &script, "-o"]).arg(&c));
+        let flags: [&[&str]; 2] = [
+            &["-fsanitize=safe-stack"],
+            &["-fsanitize=address", "-fsanitize-address-use-after-return=always"],
+        ];
+        for flags in flags {
+            let compiler = [&["clang", "-O2", c.to_str().unwrap()], flags].concat();
+            assert_eq!(
+                Executable::build_with(&compiler, "capi/tests/c/linked.c", Linking::Shared)
+                    .run(&[&script]),
+                "an argument of 3 and then of 4 customer number 0 customer number 1 variable number 2\n"
+            );
+        }
+    }
+}
+
 mod formulas {
     use super::*;
 

@@ -17,6 +17,7 @@
 pub mod aot;
 pub mod bytecode;
 mod check;
+pub mod conversion;
 pub mod diagnostic;
 mod emit;
 pub mod format;
@@ -151,9 +152,16 @@ fn translate(
     });
     let start = Instant::now();
     let mut functions = emit::Functions::default();
-    let program = check::check(&items, &|| &library, host, diagnostics, &mut |types, function| {
-        timings.time(Phase::Emit, || functions.add(types, function))
-    });
+    let program = check::check(
+        sources,
+        &items,
+        &|| &library,
+        host,
+        diagnostics,
+        &mut |types, id, function, growth| {
+            timings.time(Phase::Emit, || functions.add(types, id, function, growth))
+        },
+    );
     timings.record(Phase::Check, start.elapsed().saturating_sub(timings[Phase::Emit]));
     // Later stages can reuse the memory of the syntax tree.
     drop((items, library));

@@ -29,3 +29,6 @@ pub const FORMAT_WIDTH: u32 = 4095;
 
 /// Errors reported in one run, and likewise warnings.
 pub const DIAGNOSTICS: usize = 30;
+
+/// The most borrows that may have to follow their elements at one place where a list or a map grows.
+pub const FOLLOWED_BORROWS: usize = 256;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::bytecode::{MemKind, Signature};
 use crate::format::Format;
 use crate::scalar::Class::{self, F64, I32, I64, Ptr};
+use crate::symbols::TypeIndex;
 
 /// The offset of the length in a string, a list or a map.
 pub const LENGTH_OFFSET: u32 = 8;
@@ -213,6 +214,11 @@ pub enum Service {
     Map(MapOp, MapLayout),
     /// Ends the failure that has reached a handler, and returns its message.
     Catch,
+    /// Replaces what the value at an address shares with a `const` global by a deep copy. Returns
+    /// the address.
+    Thaw(TypeIndex),
+    /// Returns where the byte at an address is now, if its list or map has moved it.
+    Follow,
 }
 
 const TEXT: &[Class] = &[Ptr, I32];
@@ -240,6 +246,7 @@ impl Service {
             Service::Map(MapOp::Find | MapOp::Get | MapOp::Insert, _) => (&[Ptr, Ptr], &[Ptr]),
             Service::Map(MapOp::Remove, _) => (&[Ptr, Ptr], &[I32]),
             Service::Catch => (&[], TEXT),
+            Service::Thaw(_) | Service::Follow => (&[Ptr], &[Ptr]),
         };
         with(params.into(), results)
     }
@@ -247,11 +254,13 @@ impl Service {
     /// Whether it may allocate, and so collect.
     pub fn allocates(&self) -> bool {
         match self {
-            Service::Print(_) => false,
+            Service::Print(_) | Service::Follow => false,
             Service::Text(op) => op.allocates(),
             Service::Map(op, _) => *op == MapOp::Insert,
             Service::Format(_) | Service::Concatenate(_) | Service::Catch => true,
-            Service::Allocate(_) | Service::Prepare(_) | Service::List(..) => true,
+            Service::Allocate(_) | Service::Prepare(_) | Service::List(..) | Service::Thaw(_) => {
+                true
+            }
         }
     }
 
@@ -267,6 +276,8 @@ impl Service {
             Service::List(op, _) => format!("list {op:?}"),
             Service::Map(op, _) => format!("map {op:?}"),
             Service::Catch => "catch".to_owned(),
+            Service::Thaw(_) => "thaw".to_owned(),
+            Service::Follow => "follow".to_owned(),
         }
     }
 }

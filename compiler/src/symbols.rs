@@ -1,9 +1,9 @@
 //! The variables of a compiled program and their types, for reloads, debuggers and listings.
 
-use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::bytecode::{Module, Reg};
+use crate::service::MapLayout;
 use crate::source::Span;
 
 /// The position of a type in [`Module::types`].
@@ -21,6 +21,8 @@ pub struct Global {
     pub ty: TypeIndex,
     /// Whether a script cannot change it.
     pub is_const: bool,
+    /// A fingerprint of its initialiser, which changes when that is edited.
+    pub initializer: u64,
 }
 
 /// A parameter or a local variable that has a name.
@@ -60,6 +62,12 @@ pub struct TypeOutline {
     pub kind: TypeKind,
     /// Its element, field or target types. These may lead back to it.
     pub parts: Vec<TypeIndex>,
+    /// Those of the enum that it is or, if it is an array, that it has an element for each of.
+    pub variants: Vec<(String, i32)>,
+    /// Whether it may hold the address of an object on the heap.
+    pub has_pointers: bool,
+    /// Whether it is a struct or an enum of the host's, whose values the host relies on.
+    pub is_hosts: bool,
 }
 
 /// What kind of type a [`TypeOutline`] describes.
@@ -78,7 +86,8 @@ pub enum TypeKind {
     /// One member for each part.
     Struct(Vec<Member>),
     List,
-    Map,
+    /// With the layout of its entries, unless its key cannot be one.
+    Map(Option<MapLayout>),
     /// No value has it.
     Void,
 }
@@ -90,10 +99,6 @@ pub struct Member {
     pub name: String,
     /// Where it lies in the struct.
     pub offset: u32,
-    /// Whether a script cannot change it.
-    pub is_const: bool,
-    /// For a host's enum, its constants.
-    pub valid_values: Vec<i32>,
     /// Whether a value of its type lies there. A host may keep a span's length elsewhere.
     pub is_in_place: bool,
 }
@@ -102,35 +107,5 @@ impl Module {
     /// The type at `index`.
     pub fn outline(&self, index: TypeIndex) -> &TypeOutline {
         &self.types[index.0 as usize]
-    }
-
-    /// Each of our changeable globals that `old` has under the same name and type, with that one.
-    /// A value of one type is then valid as the other, as is every object that it reaches.
-    pub fn globals_kept_from<'a>(&'a self, old: &'a Module) -> Vec<(&'a Global, &'a Global)> {
-        let changeable = |module: &'a Module| module.globals.iter().filter(|it| !it.is_const);
-        let by_name: HashMap<&str, &Global> =
-            changeable(old).map(|global| (&*global.name, global)).collect();
-        let mut verdicts = HashMap::default();
-        let pairs = changeable(self).filter_map(|new| Some((new, *by_name.get(&*new.name)?)));
-        let is_same = |(new, kept): &(&Global, &Global)| {
-            *verdicts
-                .entry((new.ty, kept.ty))
-                .or_insert_with(|| self.same_type(new.ty, old, kept.ty))
-        };
-        pairs.filter(is_same).collect()
-    }
-
-    fn same_type(&self, ours: TypeIndex, old: &Module, theirs: TypeIndex) -> bool {
-        let (mut pending, mut seen) = (vec![(ours, theirs)], HashSet::default());
-        while let Some(pair) = pending.pop() {
-            let (ours, theirs) = (self.outline(pair.0), old.outline(pair.1));
-            if (&ours.name, ours.size, &ours.kind) != (&theirs.name, theirs.size, &theirs.kind) {
-                return false;
-            }
-            if seen.insert(pair) {
-                pending.extend(ours.parts.iter().copied().zip(theirs.parts.iter().copied()));
-            }
-        }
-        true
     }
 }

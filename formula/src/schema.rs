@@ -50,11 +50,6 @@ impl Type {
         if self == Type::Bool { HostType::U8 } else { HOST_TYPES[self as usize].1.clone() }
     }
 
-    /// The type to which a script casts an argument. Text needs none.
-    pub(crate) fn in_script(self) -> Option<&'static HostType> {
-        (self != Type::Text).then(|| &HOST_TYPES[self as usize].1)
-    }
-
     /// The bytes of one value in a column.
     pub(crate) fn size(self) -> usize {
         HOST_TYPES[self as usize].1.scalar_size().map_or(size_of::<&str>(), |size| size as usize)

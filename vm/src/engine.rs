@@ -33,6 +33,7 @@ pub struct Settings {
     pub memory_bytes: usize,
     pub timeout: Option<Duration>,
     pub times_calls: bool,
+    pub allows_state_reset: bool,
     pub always_collects: bool,
 }
 
@@ -51,6 +52,7 @@ impl Default for Settings {
             memory_bytes: 512 << 20,
             timeout: None,
             times_calls: false,
+            allows_state_reset: false,
             always_collects: false,
         }
     }
@@ -182,6 +184,21 @@ impl Engine {
     /// [`Instance::set_deadline`](crate::Instance::set_deadline) is cheaper.
     pub fn set_timeout(&mut self, timeout: impl Into<Option<Duration>>) -> &mut Engine {
         self.settings.timeout = timeout.into();
+        self
+    }
+
+    /// Lets a [reload](Program::reload) to a program of this engine's go ahead when a global cannot
+    /// keep its value. That global then starts again from its initialiser.
+    ///
+    /// ```
+    /// let mut engine = dsvm::Engine::new();
+    /// let program = engine.compile("a.ds", "long total;")?;
+    /// assert!(program.reload(&engine, "a.ds", "string total;").is_err());
+    /// assert!(program.reload(engine.allow_state_reset(), "a.ds", "string total;").is_ok());
+    /// # Ok::<(), dsvm::Diagnostics>(())
+    /// ```
+    pub fn allow_state_reset(&mut self) -> &mut Engine {
+        self.settings.allows_state_reset = true;
         self
     }
 

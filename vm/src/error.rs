@@ -66,6 +66,9 @@ pub enum ReloadError {
     /// It lacks a function for which the host has a handle.
     #[error(transparent)]
     Function(#[from] BindingError),
+    /// A global cannot keep its value. See [`Engine::allow_state_reset`](crate::Engine::allow_state_reset).
+    #[error("{0}. To start again from the initialiser, edit that, or let the host allow a reset")]
+    State(String),
 }
 
 /// What kind of thing went wrong in a call.

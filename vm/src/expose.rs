@@ -31,7 +31,7 @@ use crate::host::{Types, expose};
 /// | A field of type | Is to a script |
 /// |---|---|
 /// | A number, `bool`, an exposed struct, an array of those | The same, in place |
-/// | An exposed enum | An integer, which fails to take any other value |
+/// | An exposed enum | That enum. A cast that gives no variant fails when it is stored |
 /// | `&T`, `Box<T>`, either in an `Option` | A `const T *` |
 /// | `&[T]`, `Vec<T>` | A `span<const T>` |
 /// | `&str`, `String` | A `string_view` |
@@ -43,8 +43,8 @@ use crate::host::{Types, expose};
 /// | `#[dsvm(skip)]` | A field | Hides it, whatever its type |
 /// | `#[dsvm(opaque)]` | Any type | Makes it a handle: scripts only pass pointers to it around |
 ///
-/// A script can make and copy a struct only if every field is visible, writable, in place and not an
-/// enum.
+/// A script can make and copy a struct only if every field is visible, writable and in place, and
+/// each enum has a variant that is zero.
 ///
 /// A struct needs `#[repr(C)]`:
 ///

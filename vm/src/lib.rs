@@ -57,7 +57,7 @@ pub use host::{
 };
 pub use instance::{FunctionCounts, Instance, StopHandle};
 pub use interface::Interface;
-pub use program::{Function, Program, Stage, Watcher};
+pub use program::{Function, GlobalChange, Program, ReloadReport, Stage, Watcher};
 pub use ship::{AotCode, Bytecode, CSource, LoadError};
 pub use tiering::{JitMode, Tier, TierEvent, Tuning};
 

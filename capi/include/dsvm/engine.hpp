@@ -46,6 +46,7 @@ class Engine {
         detail::check(dsvm_engine_set_timeout(raw(), detail::at_least_one(time)));
     }
     void allow_output() { detail::check(dsvm_engine_allow_output(raw())); }
+    void allow_state_reset() { detail::check(dsvm_engine_allow_state_reset(raw())); }
     void allow_imports(const std::string &directory) {
         detail::check(dsvm_engine_allow_imports(raw(), detail::c_str(directory)));
     }

@@ -280,6 +280,9 @@ static void reloading(void) {
     FAILS(dsvm_program_reload(s.program, s.engine, "test.ds", "int next("), COMPILE, "test.ds");
     FAILS(dsvm_program_reload(s.program, s.engine, "test.ds", "int total;"), BINDING, "next");
 
+    const char *narrower = "short total; int next() { return total += 1; }";
+    FAILS(dsvm_program_reload(s.program, s.engine, "test.ds", narrower), STATE, "`total` cannot keep");
+
     const char *source = "import \"step.ds\"; int total; int next() { return total += STEP; }";
     save("test.ds", source);
     save("step.ds", "const int STEP = 10;");
@@ -287,6 +290,10 @@ static void reloading(void) {
     OK(dsvm_program_set_jit_enabled(s.program, false));
     OK(call(&s, "int next()", NULL, 0));
     assert(s.result.i32 == 11);
+    char *report;
+    OK(dsvm_program_last_reload(s.program, &report));
+    assert(!strcmp(report, "kept `total`\n"));
+    dsvm_string_free(report);
 
     atomic_bool is_reloaded = false;
     dsvm_watcher *watcher;

@@ -159,6 +159,11 @@ static void a_watched_script_prints() {
     assert(reloaded.get_future().wait_for(30s) == std::future_status::ready);
     instance.call(f);
     assert(printed == "1\n2\n");
+
+    auto counting = engine.compile("b.ds", "long total;");
+    engine.allow_state_reset();
+    counting.reload(engine, "b.ds", "int total;");
+    assert(counting.last_reload() == "reset `total`: not every `long` fits `int`\n");
 }
 
 int main(int argc, char **argv) {

@@ -40,17 +40,22 @@ pub struct Executable(TempDir);
 impl Executable {
     /// `source` is a `.c` or a `.cpp` file of the repository.
     pub fn build(source: &str, linking: Linking) -> Executable {
+        let compiler = if source.ends_with(".c") { "cc" } else { "g++" };
+        Executable::build_with(&[compiler, "-Wextra", "-Wpedantic"], source, linking)
+    }
+
+    /// The same, with another compiler and further arguments for it.
+    pub fn build_with(compiler: &[&str], source: &str, linking: Linking) -> Executable {
         let executable = Executable(TempDir::new().unwrap());
-        let (compiler, standard) =
-            if source.ends_with(".c") { ("cc", "-std=c11") } else { ("g++", "-std=c++17") };
-        let mut command = Command::new(compiler);
+        let standard = if source.ends_with(".c") { "-std=c11" } else { "-std=c++17" };
+        let mut command = Command::new(compiler[0]);
         command.current_dir(REPOSITORY).args([standard, "-g", "-Icapi/include", source]);
-        command.args(["-Wall", "-Wextra", "-Wpedantic", "-Werror", "-pthread"]);
+        command.args(&compiler[1..]).args(["-Wall", "-Werror", "-pthread"]);
         match linking {
             Linking::Static => {
                 command.arg("-lm").arg(LIBRARIES.join("libdsvm.a")).args(["-ldl", "-lm"])
             }
-            Linking::Shared => command.arg(LIBRARIES.join("libdsvm.so")),
+            Linking::Shared => command.arg(LIBRARIES.join("libdsvm.so")).arg("-lm"),
         };
         run(command.arg("-o").arg(executable.path()));
         executable

@@ -238,3 +238,18 @@ fn check_takes_the_bindings_of_a_host() {
     std::fs::write(&host, "double boost(double);\nnonsense\n").unwrap();
     assert_fails(&with_script(&arguments, ""), 65, "line 2");
 }
+
+#[test]
+fn a_timeout_covers_initialisers_built_ins_and_a_wait_for_input() {
+    let slow = r#""é".repeat(10000000)"#.to_owned() + &".to_upper()".repeat(100);
+    for source in [
+        format!("string s = {slow}; int main() {{}}"),
+        format!("int main() {{ string s = {slow}; }}"),
+    ] {
+        assert_fails(&with_script(&["run", "--timeout=50ms"], source), 70, "out of time");
+    }
+    let (_directory, path) = script("int main() { read_line(); }");
+    let mut waiting = dsvm(&["run", "--timeout=50ms"]);
+    let (silent, _never_written) = std::io::pipe().unwrap();
+    assert_fails(&run(waiting.arg(path).stdin(silent)), 70, "out of time");
+}

@@ -78,7 +78,7 @@ impl<'a> Parts<'a> {
         for shape in &module.shapes {
             shapes.push(shape_meaning(shape, &shapes));
         }
-        let imports = module.imports.iter().map(|import| import_meaning(import, &shapes));
+        let imports = module.imports.iter().map(|import| import_meaning(module, import, &shapes));
         Parts { module, globals: global_meanings(module), imports: imports.collect() }
     }
 
@@ -158,7 +158,7 @@ fn shape_meaning(shape: &Shape, earlier: &[Meaning]) -> Meaning {
     }
 }
 
-fn import_meaning(import: &Import, shapes: &[Meaning]) -> Meaning {
+fn import_meaning(module: &Module, import: &Import, shapes: &[Meaning]) -> Meaning {
     match import {
         Import::Host { name, declared, .. } => Meaning::of(&("host", name, declared)),
         Import::Service(Service::Prepare(shape)) => {
@@ -167,6 +167,8 @@ fn import_meaning(import: &Import, shapes: &[Meaning]) -> Meaning {
         Import::Service(Service::List(ListOp::Resize(Some(shape)), storage)) => {
             Meaning::of(&("resize", shapes[shape.0 as usize], storage))
         }
+        // The runtime links this to the type that the running program has.
+        Import::Service(Service::Thaw(ty)) => Meaning::of(&("thaw", &module.outline(*ty).name)),
         Import::Service(service) => Meaning::of(&("service", service)),
     }
 }

@@ -177,6 +177,8 @@ pub struct Module {
     pub initializer: Option<FunctionId>,
     /// The globals in which the collector must look for pointers.
     pub global_roots: Vec<Range<u32>>,
+    /// The global in which to count the moves of elements, if any borrow has to follow them.
+    pub move_counter: Option<u32>,
     /// Where types have lists and maps. A shape refers only to earlier ones.
     pub shapes: Vec<Shape>,
     /// The bytes of [`Region::Data`](super::Region::Data).

@@ -6,6 +6,7 @@ use super::Checker;
 use super::call::{Call, wrong_count};
 use super::convert::{convert, number_class};
 use super::operators::arithmetic;
+use super::suggest::Usage;
 use super::tree::{Expr, ExprKind, Step};
 use super::types::{Qualified, Type, TypeId};
 use super::variables::not_constant;
@@ -118,7 +119,7 @@ impl<'s> Checker<'_, 's> {
     pub fn builtin(&mut self, builtin: Builtin, call: Call<'_, 's>) -> Expr {
         let result = match builtin {
             _ if is_output(call.name.text) && !self.host.allows_output => {
-                Some(self.refuse(self.unknown_name(call.name)))
+                Some(self.refuse(self.unknown_name(call.name, Usage::Function)))
             }
             _ if is_output(call.name.text) && self.is_in_global => {
                 Some(self.refuse(not_constant(call.span)))

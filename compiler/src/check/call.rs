@@ -1,10 +1,12 @@
 //! Calls of script functions, host functions and methods.
 
 use super::scope::Symbol;
+use super::suggest::Usage;
 use super::tree::{CallTarget, Expr, ExprKind};
-use super::types::Qualified;
+use super::types::{Qualified, TypeId};
 use super::variables::not_constant;
 use super::{Checker, builtins};
+use crate::bytecode::FunctionId;
 use crate::diagnostic::Diagnostic;
 use crate::host::HostItem;
 use crate::source::Span;
@@ -46,8 +48,7 @@ impl<'s> Checker<'_, 's> {
                         else {
                             return Expr::error(span);
                         };
-                        let kind = ExprKind::Call(CallTarget::Script(id), arguments);
-                        return Expr::new(kind, signature.result, span);
+                        return self.script_call(id, arguments, signature.result, span);
                     }
                     None => not_constant(span),
                 }
@@ -68,11 +69,23 @@ impl<'s> Checker<'_, 's> {
                 }
                 match builtins::lookup(name.text) {
                     Some(builtin) => return self.builtin(builtin, call),
-                    None => self.unknown_name(name),
+                    None => self.unknown_name(name, Usage::Function),
                 }
             }
         };
         self.refuse(error)
+    }
+
+    /// A call of a function of the script or the library, with its checked arguments.
+    pub fn script_call(
+        &mut self,
+        id: FunctionId,
+        arguments: Vec<Expr>,
+        result: TypeId,
+        span: Span,
+    ) -> Expr {
+        self.body.effects.callees.push(id);
+        Expr::new(ExprKind::Call(CallTarget::Script(id), arguments), result, span)
     }
 
     /// The arguments of `call` converted to `params`, if there are as many.

@@ -75,6 +75,9 @@ impl<'s> Checker<'_, 's> {
     ) -> Option<Place> {
         let Type::Map(key_type, value_type) = self.types.get(map.ty) else { return None };
         let layout = self.map_layout(key_type, value_type, span)?;
+        if insert {
+            self.note_growth(&map, value_type);
+        }
         let key = self.key_address(key, if insert { key_type } else { viewed(key_type) });
         let lookup =
             self.service_id(Service::Map(if insert { MapOp::Insert } else { MapOp::Get }, layout));
@@ -96,6 +99,7 @@ impl<'s> Checker<'_, 's> {
         span: Span,
     ) -> Option<Expr> {
         let storage = self.storage(element, span)?;
+        self.note_growth(&list, element);
         let root = Root::Append {
             grow: self.service_id(Service::List(ListOp::Grow, storage)),
             list: Box::new(list),
@@ -181,6 +185,9 @@ impl<'s> Checker<'_, 's> {
                 return self.call_library(Instance::of(name, element), list, call);
             }
         };
+        if call.name.text != "clear" {
+            self.note_growth(&list, element);
+        }
         Some(self.service(Service::List(op, storage), vec![list, size], TypeId::VOID, call.span))
     }
 
@@ -247,6 +254,7 @@ impl<'s> Checker<'_, 's> {
             "copy" => return self.call_library(library("copy_map"), map, call),
             "clear" => {
                 self.written::<0>(call)?;
+                self.note_growth(&map, value);
                 return Some(self.service(
                     Service::Map(MapOp::Clear, layout),
                     vec![map],

@@ -13,6 +13,7 @@ pub fn convert(value: Expr, to: TypeId) -> Expr {
     let unary = |value: Expr, op| value.then(Step::Unary(op), to);
     match (value.ty.int(), to.int()) {
         _ if value.ty == to || value.is_error() => value,
+        _ if to.as_enum().is_some() => convert(value, to.underlying()).retyped(to),
         _ if to == TypeId::BOOL => {
             let class = number_class(value.ty);
             compare_with_zero(value, class)
@@ -32,7 +33,7 @@ pub fn convert(value: Expr, to: TypeId) -> Expr {
 
 /// The class of a number's register.
 pub fn number_class(ty: TypeId) -> Class {
-    match ty {
+    match ty.underlying() {
         TypeId::FLOAT => Class::F32,
         TypeId::DOUBLE => Class::F64,
         TypeId::LONG | TypeId::SIZE => Class::I64,
@@ -109,6 +110,7 @@ pub fn integer_range(value: &Expr) -> RangeInclusive<i128> {
 /// Whether converting a number to `to` may happen without a cast.
 pub fn is_implicit(value: &Expr, to: TypeId) -> bool {
     match (value.ty.int(), to.int()) {
+        _ if to.as_enum().is_some() => value.ty.as_enum() == to.as_enum(),
         (_, None) => true,
         (Some(_), Some(_)) if to == TypeId::BOOL => true,
         (Some(from), Some(int)) => {
@@ -180,6 +182,9 @@ impl Checker<'_, '_> {
 
     fn loses_information(&self, value: &Expr, to: TypeId) -> Diagnostic {
         let message = match value.integer() {
+            _ if to.as_enum().is_some() => {
+                format!("expected {}, found {}", self.quote(to), self.quote(value.ty))
+            }
             Some(constant) => format!("{constant} does not fit {}", self.quote(to)),
             None => format!(
                 "converting {} to {} may lose information",

@@ -1,7 +1,7 @@
-//! The definitions of structs and enums.
+//! The definitions of structs.
 
 use super::Checker;
-use super::scope::{Symbol, Tag, defined_twice};
+use super::scope::{Tag, defined_twice};
 use super::types::{Access, Field, Layout, Qualified, TypeId};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
@@ -16,7 +16,7 @@ impl<'s> Checker<'_, 's> {
         {
             return ty;
         }
-        let ty = self.types.declare_struct(tag.text);
+        let ty = self.types.declare_struct(tag.text, false);
         if let Some(duplicate) = self.tags.bind(tag, Tag::Struct(ty)) {
             self.report(duplicate);
         }
@@ -31,14 +31,20 @@ impl<'s> Checker<'_, 's> {
     ) -> Qualified {
         let ty = match tag {
             Some(tag) => self.declare_struct(tag),
-            None => self.types.declare_struct(UNNAMED_STRUCT),
+            None => self.types.declare_struct(UNNAMED_STRUCT, false),
         };
         if let Some(own) = self.types.as_struct_mut(ty) {
             own.has_definition = true;
         }
         let span = tag.map_or(span, |tag| tag.span);
-        let mut layout =
-            Layout { size: 0, align: 1, depth: 1, has_pointers: false, is_hosts_own: false };
+        let mut layout = Layout {
+            size: 0,
+            align: 1,
+            depth: 1,
+            has_pointers: false,
+            has_handles: false,
+            is_hosts_own: false,
+        };
         for declaration in declarations {
             if declaration.storage != Storage::Plain || declaration.variables.is_empty() {
                 let message = "a struct holds only fields, each with a name";
@@ -84,6 +90,7 @@ impl<'s> Checker<'_, 's> {
                             align: layout.align.max(field.align),
                             depth,
                             has_pointers: layout.has_pointers || field.has_pointers,
+                            has_handles: layout.has_handles || field.has_handles,
                             is_hosts_own: false,
                         }
                     }
@@ -93,11 +100,13 @@ impl<'s> Checker<'_, 's> {
             None => ty = Qualified::ERROR,
         }
 
+        let (declared, ty) = (ty.ty, self.erase(ty));
         let Some(owner) = self.types.as_struct_mut(owner) else { return };
         let earlier = owner.field_index.insert(name.text.to_owned(), owner.fields.len());
         owner.fields.push(Field {
             name: name.text.to_owned(),
             ty,
+            declared,
             offset,
             span: name.span,
             access: Access::Direct,
@@ -105,31 +114,6 @@ impl<'s> Checker<'_, 's> {
         if let Some(earlier) = earlier {
             self.diagnostics.report(defined_twice(name, owner.fields[earlier].span));
         }
-    }
-
-    /// An enum is `int` with named constants.
-    pub fn define_enum(
-        &mut self,
-        tag: Option<Name<'s>>,
-        constants: &[ast::Enumerator<'s>],
-    ) -> Qualified {
-        if let Some(duplicate) = tag.and_then(|tag| self.tags.bind(tag, Tag::Enum)) {
-            self.report(duplicate);
-        }
-        let mut next = 0;
-        for ast::Enumerator { name, value } in constants {
-            let given =
-                value.as_ref().and_then(|value| self.integer_constant(value, "an enum's value"));
-            let value = given.unwrap_or(next);
-            let value = i32::try_from(value).unwrap_or_else(|_| {
-                let message = format!("`{}` would be {value}, which does not fit `int`", name.text);
-                self.report(Diagnostic::error(name.span, message));
-                0
-            });
-            self.bind(*name, Symbol::Constant(value));
-            next = i128::from(value) + 1;
-        }
-        Qualified::mutable(TypeId::INT)
     }
 }
 

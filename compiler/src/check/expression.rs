@@ -3,6 +3,7 @@
 use super::convert::convert;
 use super::resolve::Declared;
 use super::scope::Symbol;
+use super::suggest::Usage;
 use super::tree::{Expr, ExprKind, Place, Root};
 use super::types::{Qualified, Type, TypeId};
 use super::variables::not_constant;
@@ -21,7 +22,11 @@ impl<'s> Checker<'_, 's> {
     /// Checks `expr` for its value. A constant variable gives its constant.
     pub fn value(&mut self, expr: &ast::Expr<'s>) -> Expr {
         match expr.kind {
-            ast::ExprKind::Name(text) => self.name(Name { text, span: expr.span }, true),
+            ast::ExprKind::Name(text) => {
+                let value = self.name(Name { text, span: expr.span }, true);
+                self.note_type(value.ty);
+                value
+            }
             _ => self.operand(expr),
         }
     }
@@ -39,10 +44,14 @@ impl<'s> Checker<'_, 's> {
         let is_in_global = std::mem::replace(&mut self.is_in_global, false);
         let value = self.value(expr);
         self.is_in_global = is_in_global;
+        self.require_integer_constant(&value, what)
+    }
+
+    pub fn require_integer_constant(&mut self, value: &Expr, what: &str) -> Option<i128> {
         if value.integer().is_none() && !value.is_error() {
             let help = "use a literal, an enum, or a `const` integer whose initialiser is constant";
             let message = format!("{what} must be an integer constant");
-            self.report(Diagnostic::error(expr.span, message).help(help));
+            self.report(Diagnostic::error(value.span, message).help(help));
         }
         value.integer()
     }
@@ -56,6 +65,7 @@ impl<'s> Checker<'_, 's> {
         self.depth += 1;
         let checked = self.unnested(&expr.kind, expr.span);
         self.depth -= 1;
+        self.note_type(checked.ty);
         checked.at(expr.span)
     }
 
@@ -63,6 +73,7 @@ impl<'s> Checker<'_, 's> {
         match kind {
             ast::ExprKind::Literal(literal) => self.literal(literal, span),
             ast::ExprKind::Name(text) => self.name(Name { text, span }, false),
+            ast::ExprKind::Scoped([owner, name]) => self.scoped_variant(*owner, *name, span),
             ast::ExprKind::Prefix(op, operand) => self.prefix(*op, operand, span),
             ast::ExprKind::Step { op, operand, is_postfix } => {
                 let target = self.operand(operand);
@@ -75,7 +86,9 @@ impl<'s> Checker<'_, 's> {
                 let (target, value) = (self.operand(target), self.value(value));
                 self.update(target, *op, value, false, span)
             }
-            ast::ExprKind::Conditional { arms, otherwise } => self.conditional(arms, otherwise),
+            ast::ExprKind::Conditional { arms, otherwise } => {
+                self.conditional(arms, otherwise, TypeId::VOID)
+            }
             ast::ExprKind::Comma(parts) => {
                 let parts: Vec<_> = parts.iter().map(|part| self.value(part)).collect();
                 let parts: Vec<_> = parts.into_iter().map(|part| self.decay(part)).collect();
@@ -109,10 +122,18 @@ impl<'s> Checker<'_, 's> {
         first: &ast::Expr<'s>,
         operations: &[(InfixOp, ast::Expr<'s>)],
     ) -> Expr {
-        let mut result = self.value(first);
         let mut operations = operations.iter().peekable();
+        // In `Unknown == risk`, the second operand says which enum is meant.
+        let mut result = match operations.next_if(|_| self.is_shared_variant(first)) {
+            Some((op, operand)) => {
+                let rhs = self.value(operand);
+                let lhs = self.value_for(first, rhs.ty);
+                self.infix(*op, lhs, rhs)
+            }
+            None => self.value(first),
+        };
         while let Some((op, operand)) = operations.next() {
-            let rhs = self.value(operand);
+            let rhs = self.value_for(operand, result.ty);
             if *op != InfixOp::Add || !Self::is_concatenation(&result, &rhs) {
                 result = self.infix(*op, result, rhs);
                 continue;
@@ -174,12 +195,21 @@ impl<'s> Checker<'_, 's> {
             Some(Symbol::Variable(variable)) => {
                 return match variable.known {
                     _ if variable.ty.ty == TypeId::ERROR => Expr::error(span),
-                    Some(bits) if fold => Expr::constant(bits, variable.ty.ty, span),
+                    Some(bits) if fold => {
+                        self.note_constant(bits);
+                        Expr::constant(bits, variable.ty.ty, span)
+                    }
                     _ if self.is_in_global && !self.unevaluated => self.refuse(not_constant(span)),
-                    _ => Expr::read(self.variable_place(variable, span)),
+                    _ => {
+                        self.body.copies.note_use(variable.home);
+                        Expr::read(self.variable_place(variable, span))
+                    }
                 };
             }
-            Some(Symbol::Constant(value)) => {
+            Some(Symbol::Constant(id, value)) => {
+                if self.types[id].name.is_none() {
+                    self.note_constant(value);
+                }
                 return Expr::constant(value as u64, TypeId::INT, span);
             }
             Some(Symbol::Uninitialized(ty)) if self.unevaluated && ty != TypeId::ERROR => {
@@ -193,7 +223,7 @@ impl<'s> Checker<'_, 's> {
             {
                 return match constants::lookup(text) {
                     Some((bits, ty)) => Expr::constant(bits, ty, span),
-                    None => self.refuse(self.unknown_name(name)),
+                    None => self.refuse(self.unknown_name(name, Usage::Value)),
                 };
             }
             Some(Symbol::Function(_)) | None => {
@@ -209,9 +239,10 @@ impl<'s> Checker<'_, 's> {
             _ => self.operand(target),
         };
         let place = self.writable(target);
-        let value = self.value_as(value, place.as_ref().map_or(TypeId::ERROR, |place| place.ty));
+        let wanted = place.as_ref().map_or(TypeId::ERROR, |place| self.as_variable_type(place.ty));
+        let value = self.value_as(value, wanted);
         let Some(place) = place else { return Expr::error(span) };
-        let value = self.validated(value, place.valid.as_deref());
+        let value = self.validated(value, place.ty, place.valid.as_deref());
         if let Some(local) = place.as_local() {
             self.note_assignment(local, &value);
         }
@@ -235,19 +266,23 @@ impl<'s> Checker<'_, 's> {
             true => convert(result, ty),
             false => self.coerce(result, ty),
         };
-        let value = self.validated(value, place.valid.as_deref());
+        let value = self.validated(value, ty, place.valid.as_deref());
         let (place, value) = (Box::new(place), Box::new(value));
         Expr::new(ExprKind::Update { place, value, yields_old }, ty, span)
     }
 
-    fn conditional(
+    /// `wanted` is as for [`Self::value_for`].
+    pub fn conditional(
         &mut self,
         arms: &[(ast::Expr<'s>, ast::Expr<'s>)],
         otherwise: &ast::Expr<'s>,
+        wanted: TypeId,
     ) -> Expr {
-        let checked: Vec<_> =
-            arms.iter().map(|(test, value)| (self.condition(test), self.value(value))).collect();
-        let mut result = self.value(otherwise);
+        let checked: Vec<_> = arms
+            .iter()
+            .map(|(test, value)| (self.condition(test), self.value_for(value, wanted)))
+            .collect();
+        let mut result = self.value_for(otherwise, wanted);
         // C types a chain from its end, and each change of type is a conversion.
         for (test, value) in checked.into_iter().rev() {
             let span = test.span.to(result.span);
@@ -280,6 +315,9 @@ impl<'s> Checker<'_, 's> {
         let (a, b) = (self.decay(a), self.decay(b));
         let ty = match (self.types.get(a.ty), self.types.get(b.ty)) {
             _ if a.ty == b.ty => return (a, b),
+            _ if a.ty.as_enum().is_some() && a.ty.as_enum() == b.ty.as_enum() => {
+                self.as_variable_type(a.ty)
+            }
             _ if a.ty.is_number() && b.ty.is_number() => a.ty.common(b.ty),
             (Type::Error, _) | (_, Type::Error) => TypeId::ERROR,
             _ if a.ty.is_text() && b.ty.is_text() => TypeId::STRING_VIEW,
@@ -306,7 +344,8 @@ impl<'s> Checker<'_, 's> {
                 format!("`({})` reads as a cast, but `{0}` is not a type here", name.text);
             return self.refuse(Diagnostic::error(name.span, message).help("remove the brackets"));
         }
-        let (to, value) = (self.whole_type(ty).ty, self.value(operand));
+        let to = self.whole_type(ty).ty;
+        let value = self.value_for(operand, to);
         self.cast(value.at(span), to)
     }
 
@@ -314,9 +353,9 @@ impl<'s> Checker<'_, 's> {
     fn compound_literal(&mut self, ty: &ast::Type<'s>, list: &ast::Expr<'s>, span: Span) -> Expr {
         let base = self.base_type(&ty.base);
         let value = match self.shaped_type(base, &ty.shape) {
-            Declared::OpenArray(element) => self.open_array(element.ty, list),
+            Declared::OpenArray(element) => self.open_array(self.types.erased(element.ty), list),
             Declared::Known(known) => match self.value_layout(known.ty, ty.span) {
-                Some(_) => self.value_as(list, known.ty),
+                Some(_) => self.value_as(list, self.types.erased(known.ty)),
                 None => Expr::error(span),
             },
         };

@@ -5,6 +5,7 @@ use std::mem::offset_of;
 use super::Checker;
 use super::builtins::fail_unless;
 use super::collections::header_field;
+use super::copies::CopyKind;
 use super::operators::not;
 use super::scope::{Home, Symbol, Variable};
 use super::tree::{self, Expr, ExprKind, LocalId, Place, Projection, Root, Stmt};
@@ -48,7 +49,7 @@ impl<'s> Checker<'_, 's> {
             Walk { all: self.new_local(items.ty), position: self.new_local(TypeId::INT), span };
         self.declare_local(walk.all, Some(items), span, out);
 
-        let mut body = Vec::new();
+        let (mut body, start_of_loop) = (Vec::new(), self.body.copies.start_loop());
         let length = if let Type::Map(key, value) = kind {
             self.visit_entry(each, walk, (key, value), out, &mut body);
             header_field(self.read_local(walk.all, span), LENGTH_OFFSET as usize, TypeId::INT)
@@ -74,6 +75,7 @@ impl<'s> Checker<'_, 's> {
 
         let before = self.body.flow.dead_end;
         body.extend(self.loop_body(&each.body).0);
+        self.body.copies.end_loop(start_of_loop);
         self.body.flow.dead_end = before;
         out.push(Stmt::Loop(Box::new(tree::Loop {
             condition,
@@ -164,7 +166,10 @@ impl<'s> Checker<'_, 's> {
         let is_auto = matches!(each.base.kind, BaseKind::Auto);
         let element = if is_auto && !each.by_reference { self.decay(element) } else { element };
         let mut ty = match &element.kind {
-            _ if !is_auto => self.base_type(&each.base),
+            _ if !is_auto => {
+                let declared = self.base_type(&each.base);
+                self.erase(declared)
+            }
             ExprKind::Read(place) if each.by_reference => {
                 Qualified { ty: place.ty, is_const: place.is_const || each.base.is_const }
             }
@@ -180,7 +185,10 @@ impl<'s> Checker<'_, 's> {
             ty = Qualified::ERROR;
         }
         let local = self.new_local(value.ty);
-        self.name_local(local, name);
+        self.name_local(local, name, ty.is_const);
+        if !each.by_reference {
+            self.body.copies.add(local, name, CopyKind::Element);
+        }
         self.declare_local(local, Some(value), span, out);
         let home = if each.by_reference { Home::Through(local) } else { Home::Local(local) };
         self.bind(name, Symbol::Variable(Variable { home, ty, known: None }));

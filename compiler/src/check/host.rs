@@ -9,14 +9,14 @@ use super::Checker;
 use super::builtins::fail_unless;
 use super::convert::convert;
 use super::tree::{Expr, ExprKind, Place, Step, ValidValues};
-use super::types::{Access, Field, Layout, Qualified, Type, TypeId};
+use super::types::{Access, Field, IntType, Layout, Qualified, Type, TypeId};
 use crate::bytecode::Failure;
 use crate::diagnostic::Diagnostic;
 use crate::host::{FieldKind, HostEnum, HostField, HostItem, HostStruct, HostType};
 use crate::scalar::{Class, Cond};
 use crate::service::{Service, TextOp};
 use crate::source::Span;
-use crate::syntax::ast::InfixOp;
+use crate::syntax::ast::{InfixOp, Name};
 
 /// The types that a host and a script both have, whatever the host registers.
 static SHARED_TYPES: [(HostType, TypeId); 14] = {
@@ -53,7 +53,8 @@ impl<'a> Checker<'a, '_> {
         match self.host_item(name)? {
             HostItem::Enum(_) => {
                 self.note_host_value(name);
-                Some(TypeId::INT)
+                let id = self.host_enum(name);
+                Some(self.enum_type(id))
             }
             HostItem::Struct(definition) => Some(self.host_struct(name, definition)),
             _ => None,
@@ -63,16 +64,24 @@ impl<'a> Checker<'a, '_> {
     /// The host's constant called `name`.
     pub fn host_constant(&mut self, name: &str, span: Span) -> Option<Expr> {
         let value = match self.host_item(name)? {
-            HostItem::Number(ty, bits) => Expr::constant(*bits, self.script_type(ty), span),
-            HostItem::Variant(value) => Expr::constant(*value as u64, TypeId::INT, span),
-            HostItem::Text(text) => self.text(text.as_bytes(), span),
+            HostItem::Number(ty, bits) => {
+                self.note_constant(bits);
+                Expr::constant(*bits, self.script_type(ty), span)
+            }
+            HostItem::Variant(owners) => {
+                self.host_variant(Name { text: name, span }, owners, TypeId::VOID)
+            }
+            HostItem::Text(text) => {
+                self.note_constant(text);
+                self.text(text.as_bytes(), span)
+            }
             HostItem::Functions(_) | HostItem::Enum(_) | HostItem::Struct(_) => return None,
         };
         self.note_host_value(name);
         Some(value)
     }
 
-    fn note_host_value(&mut self, name: &str) {
+    pub fn note_host_value(&mut self, name: &str) {
         if !self.program.host_values.contains(name) {
             self.program.host_values.insert(name.to_owned());
         }
@@ -81,11 +90,12 @@ impl<'a> Checker<'a, '_> {
     pub fn script_type(&mut self, ty: &HostType) -> TypeId {
         let mut qualified =
             |ty, is_const: &bool| Qualified { ty: self.script_type(ty), is_const: *is_const };
-        let ty = match ty.seen() {
+        let ty = match ty {
             HostType::List(element) => Type::List(qualified(element, &false).ty),
             HostType::Array(element, count) => Type::Array(qualified(element, &false).ty, *count),
             HostType::Pointer { target, is_const } => Type::Pointer(qualified(target, is_const)),
             HostType::Span { element, is_const } => Type::Span(qualified(element, is_const)),
+            HostType::Enum(name) => Type::Enum(self.host_enum(name), IntType::I32),
             // One that the host points to and never describes is as good as opaque.
             HostType::Struct(name) => return self.host_struct_called(name),
             shared => {
@@ -100,8 +110,10 @@ impl<'a> Checker<'a, '_> {
 
     /// The host's name for `ty`, if it has one.
     pub fn type_for_host(&self, ty: TypeId) -> Option<HostType> {
-        let inner = |ty| self.type_for_host(ty).map(Box::new);
+        // In memory, the host sees only the numbers of an enum.
+        let inner = |ty: TypeId| self.type_for_host(ty.underlying()).map(Box::new);
         Some(match self.types.get(ty) {
+            _ if ty.as_enum().is_some() => HostType::Enum(self.types.name(ty)),
             Type::Array(element, count) => HostType::Array(inner(element)?, count),
             Type::Pointer(Qualified { ty, is_const }) => {
                 HostType::Pointer { target: inner(ty)?, is_const }
@@ -122,7 +134,7 @@ impl<'a> Checker<'a, '_> {
         match self.host.get(name) {
             Some(HostItem::Struct(definition)) => self.host_struct(name, definition),
             _ => self.program.host_structs.get(name).copied().unwrap_or_else(|| {
-                let ty = self.types.declare_struct(name);
+                let ty = self.types.declare_struct(name, true);
                 self.program.host_structs.insert(name.to_owned(), ty);
                 ty
             }),
@@ -133,11 +145,18 @@ impl<'a> Checker<'a, '_> {
         if let Some(&ty) = self.program.host_structs.get(name) {
             return ty;
         }
-        let ty = self.types.declare_struct(name);
+        let ty = self.types.declare_struct(name, true);
         self.program.host_structs.insert(name.to_owned(), ty);
         let HostStruct { size, align, is_complete, ref fields } = *definition;
         // Until its fields say otherwise, as one of them may lead back here.
-        let layout = Layout { size, align, depth: 1, has_pointers: false, is_hosts_own: true };
+        let layout = Layout {
+            size,
+            align,
+            depth: 1,
+            has_pointers: false,
+            has_handles: false,
+            is_hosts_own: true,
+        };
         self.types.define_struct(ty, layout);
 
         let fields: Vec<_> = fields.iter().map(|field| self.host_field(field)).collect();
@@ -165,7 +184,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn host_field(&mut self, field: &HostField) -> Field {
-        let mut ty = &field.ty;
+        let mut ty = self.script_type(&field.ty);
         let access = match (&field.kind, &field.ty) {
             (FieldKind::Terminated, _) => Access::Terminated,
             (FieldKind::Length { offset, ty }, _) => {
@@ -176,7 +195,8 @@ impl<'a> Checker<'a, '_> {
                 if let Some(HostItem::Enum(HostEnum { storage, variants })) =
                     self.host.get(name) =>
             {
-                ty = storage;
+                let (id, storage) = (self.host_enum(name), self.script_type(storage).int());
+                ty = self.types.intern(Type::Enum(id, storage.unwrap_or(IntType::I32)));
                 self.note_host_value(name);
                 Access::OneOf(
                     name.as_str().into(),
@@ -185,9 +205,15 @@ impl<'a> Checker<'a, '_> {
             }
             _ => Access::Direct,
         };
-        let ty =
-            Qualified { ty: self.script_type(ty), is_const: field.kind != FieldKind::Writable };
-        Field { name: field.name.clone(), ty, offset: field.offset, span: Span::default(), access }
+        let (declared, ty) = (ty, Qualified { ty, is_const: field.kind != FieldKind::Writable });
+        Field {
+            name: field.name.clone(),
+            ty,
+            declared,
+            offset: field.offset,
+            span: Span::default(),
+            access,
+        }
     }
 
     /// Reports `ty` if a script may not make or copy one.
@@ -235,8 +261,9 @@ impl<'a> Checker<'a, '_> {
         }
     }
 
-    /// `value`, which fails unless it is a constant of the enum that `valid` describes.
-    pub fn validated(&mut self, value: Expr, valid: Option<&ValidValues>) -> Expr {
+    /// `value` for a place of type `field`. It fails unless it is a variant of the enum that `valid`
+    /// describes.
+    pub fn validated(&mut self, value: Expr, field: TypeId, valid: Option<&ValidValues>) -> Expr {
         let Some(ValidValues { name, values }) = valid.filter(|_| !value.is_error()) else {
             return value;
         };
@@ -252,13 +279,7 @@ impl<'a> Checker<'a, '_> {
             is_valid = self.infix(InfixOp::Or, is_valid, current.then(same, TypeId::BOOL));
         }
         let message = self.text(format!("the value is not a `{name}`").as_bytes(), span);
-        Expr::new(
-            ExprKind::With(
-                Box::new(value),
-                vec![fail_unless(is_valid, Failure::Invalid, message, span)],
-            ),
-            ty,
-            span,
-        )
+        let check = fail_unless(is_valid, Failure::Invalid, message, span);
+        convert(Expr::new(ExprKind::With(Box::new(value), vec![check]), ty, span), field)
     }
 }

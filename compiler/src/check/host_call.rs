@@ -40,6 +40,7 @@ impl<'s> Checker<'_, 's> {
         };
         let (name, declared) = (call.name.text.to_owned(), declared.clone());
         let import = self.import(Import::Host { id: *id, name, declared, signature });
+        self.body.effects.calls_host = true;
         let answer =
             Expr::new(ExprKind::Call(CallTarget::Import(import), arguments), *result, call.span);
         // A C function leaves the rest of a narrow result's register undefined.
@@ -59,7 +60,12 @@ impl<'s> Checker<'_, 's> {
         overloads: &'o [Overload],
         functions: &[(HostFunctionId, HostSignature)],
     ) -> Option<(&'o Overload, Vec<Expr>)> {
-        let values: Vec<_> = call.arguments.iter().map(|argument| self.value(argument)).collect();
+        let mut values = Vec::with_capacity(call.arguments.len());
+        for (position, argument) in call.arguments.iter().enumerate() {
+            let mut types = overloads.iter().map(|overload| overload.params[position].ty);
+            let wanted = types.find(|ty| ty.as_enum().is_some());
+            values.push(self.value_for(argument, wanted.unwrap_or(TypeId::VOID)));
+        }
         if values.iter().any(Expr::is_error) {
             return None;
         }
@@ -100,6 +106,7 @@ impl<'s> Checker<'_, 's> {
     fn conversion_cost(&self, value: &Expr, to: TypeId) -> Option<u32> {
         let viewed = match (self.types.get(value.ty), self.types.get(to)) {
             _ if value.ty == to => return Some(0),
+            _ if to.as_enum().is_some() => return is_implicit(value, to).then_some(0),
             _ if value.ty.is_number() && to.is_number() => {
                 let changes_kind = value.ty.is_float() != to.is_float() || to == TypeId::BOOL;
                 return is_implicit(value, to).then_some(if changes_kind { 100 } else { 1 });

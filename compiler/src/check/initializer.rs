@@ -46,7 +46,7 @@ impl<'s> Checker<'_, 's> {
                 self.char_array(text, ty, expr.span)
             }
             _ => {
-                let value = self.value(expr);
+                let value = self.value_for(expr, ty);
                 self.coerce(value, ty)
             }
         }
@@ -169,11 +169,18 @@ impl<'s> Checker<'_, 's> {
         Some((field.ty.ty, cursor.offset + field.offset))
     }
 
+    /// The type of the first thing in a `ty` that is neither a struct nor an array.
+    fn first_scalar(&self, ty: TypeId) -> TypeId {
+        let first = self.member(Cursor { ty, offset: 0, member: 0 });
+        first.map_or(ty, |(first, _)| self.first_scalar(first))
+    }
+
     /// Checks `value` against the next member, entering aggregates whose braces are left out.
     fn next_part(&mut self, path: &mut Vec<Cursor>, value: &ast::Expr<'s>) -> Option<(u32, Expr)> {
         let is_text = matches!(value.kind, ast::ExprKind::Literal(Literal::Text(_)));
         let is_list = matches!(value.kind, ast::ExprKind::List(_));
-        let checked = (!is_list && !is_text).then(|| self.value(value));
+        let wanted = self.first_scalar(self.member(*path.last()?)?.0);
+        let checked = (!is_list && !is_text).then(|| self.value_for(value, wanted));
         loop {
             let (ty, offset) = self.member(*path.last()?)?;
             let takes_whole = is_list
@@ -181,9 +188,10 @@ impl<'s> Checker<'_, 's> {
                 || (is_text && self.is_char_array(ty))
                 || checked.as_ref().is_some_and(|checked| checked.ty == ty || checked.is_error());
             if takes_whole {
+                let wanted = self.as_variable_type(ty);
                 let part = match checked {
-                    Some(checked) => self.coerce(checked, ty),
-                    None => self.value_as(value, ty),
+                    Some(checked) => self.coerce(checked, wanted),
+                    None => self.value_as(value, wanted),
                 };
                 let cursor = path.last()?;
                 let field = self
@@ -194,7 +202,7 @@ impl<'s> Checker<'_, 's> {
                     Some(Access::OneOf(name, values)) => Some(ValidValues { name, values }),
                     _ => None,
                 };
-                return Some((offset, self.validated(part, valid.as_ref())));
+                return Some((offset, self.validated(part, ty, valid.as_ref())));
             }
             path.push(Cursor { ty, offset, member: 0 });
         }

@@ -1,5 +1,6 @@
 //! The top level of a program: declarations first, then signatures, then function bodies.
 
+use super::copies::CopyKind;
 use super::library::Instance;
 use super::resolve::Declared;
 use super::scope::{Home, Symbol, Variable, defined_twice};
@@ -76,17 +77,12 @@ impl<'a, 's> Checker<'a, 's> {
                 None => self.function(definition, body, signature),
             };
             self.callees[next].returns_truth_as_int = self.body.returns_truth_as_int();
-            self.hand_over(&function);
+            self.finish_function(FunctionId(next as u32), function);
             next += 1;
         }
         self.check_orders();
+        self.finish_program();
         self.add_initializer();
-    }
-
-    fn hand_over(&mut self, function: &tree::Function) {
-        if !self.diagnostics.has_errors() {
-            (self.consume)(&self.types, function);
-        }
     }
 
     /// Adds the function that gives globals the values that need the heap, if any do.
@@ -104,7 +100,7 @@ impl<'a, 's> Checker<'a, 's> {
             is_library: false,
             for_host: None,
         };
-        self.hand_over(&initializer);
+        self.hand_over(FunctionId(self.callees.len() as u32), &initializer, None);
     }
 
     /// Makes a function or a struct known to the whole file.
@@ -175,11 +171,11 @@ impl<'a, 's> Checker<'a, 's> {
                 _ => {
                     return self
                         .variable_layout(declared.ty, param.span)
-                        .map_or(Qualified::ERROR, |_| declared);
+                        .map_or(Qualified::ERROR, |_| self.erase(declared));
                 }
             },
         };
-        Qualified::mutable(self.span_of(element, param.span))
+        Qualified::mutable(self.span_of(self.erase(element), param.span))
     }
 
     /// A prototype adds nothing, as order does not matter, but it must not contradict.
@@ -218,7 +214,10 @@ impl<'a, 's> Checker<'a, 's> {
             for (param, &ty) in definition.params.iter().zip(signature.params.iter()) {
                 let local = this.new_local(ty.ty);
                 if let Some(name) = param.name {
-                    this.name_local(local, name);
+                    this.name_local(local, name, ty.is_const);
+                    if this.types.as_struct(ty.ty).is_some() {
+                        this.body.copies.add(local, name, CopyKind::Parameter);
+                    }
                     let home = Home::Local(local);
                     this.bind(name, Symbol::Variable(Variable { home, ty, known: None }));
                 }

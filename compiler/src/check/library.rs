@@ -7,7 +7,8 @@ use super::Checker;
 use super::call::Call;
 use super::items::Callee;
 use super::scope::Symbol;
-use super::tree::{CallTarget, Expr, ExprKind};
+use super::suggest::Usage;
+use super::tree::Expr;
 use super::types::{Qualified, Type, TypeId};
 use super::variables::not_constant;
 use crate::bytecode::FunctionId;
@@ -35,6 +36,16 @@ pub struct Instance {
 impl Instance {
     pub fn of(name: &'static str, element: TypeId) -> Instance {
         Instance { name, element, value: TypeId::VOID, order: None }
+    }
+
+    /// Whether it changes the list or the span that it is called on.
+    pub fn changes_its_object(self) -> bool {
+        ["sort", "reverse", "extend", "pop", "insert", "remove"].contains(&self.name)
+    }
+
+    /// Whether it may grow that list. The others grow only lists of their own, which nothing borrows.
+    pub fn grows_its_object(self) -> bool {
+        ["extend", "insert"].contains(&self.name)
     }
 }
 
@@ -93,11 +104,7 @@ impl<'s> Checker<'_, 's> {
         let signature = self.callees[id.index()].signature.clone()?;
         let mut arguments = vec![self.coerce(first, signature.params[0].ty)];
         arguments.extend(self.arguments(call, &signature.params[1..], None)?);
-        Some(Expr::new(
-            ExprKind::Call(CallTarget::Script(id), arguments),
-            signature.result,
-            call.span,
-        ))
+        Some(self.script_call(id, arguments, signature.result, call.span))
     }
 
     /// `sort(values)` or `sort(values, order)`, where `call` has what follows the values.
@@ -154,7 +161,7 @@ impl<'s> Checker<'_, 's> {
             return Some(id);
         }
         if let (None, ast::ExprKind::Name(text)) = (symbol, &order.kind) {
-            self.report(self.unknown_name(Name { text, span: order.span }));
+            self.report(self.unknown_name(Name { text, span: order.span }, Usage::Function));
         }
         let name = self.types.name(element);
         let help = format!(
@@ -213,11 +220,8 @@ impl<'s> Checker<'_, 's> {
                 if is_by_address { self.address_of(element, call.span) } else { element };
             self.coerce(argument, param.ty)
         });
-        let answer = Expr::new(
-            ExprKind::Call(CallTarget::Script(id), arguments.collect()),
-            signature.result,
-            call.span,
-        );
+        let arguments = arguments.collect();
+        let answer = self.script_call(id, arguments, signature.result, call.span);
         Some(match signature.result {
             TypeId::BOOL => answer,
             _ => self.infix(InfixOp::Lt, answer, Expr::constant(0, TypeId::INT, call.span)),

@@ -9,16 +9,23 @@ mod call;
 mod collections;
 mod constants;
 mod convert;
+mod copies;
 mod definitions;
+mod enums;
 mod escape;
 mod expression;
+mod fingerprint;
 mod for_each;
+mod frozen;
+pub mod growth;
 mod host;
 mod host_call;
 mod initializer;
 mod items;
 pub mod library;
+mod map_layout;
 mod operators;
+mod outlines;
 mod output;
 mod owned;
 mod place;
@@ -32,6 +39,7 @@ mod text;
 pub mod tree;
 pub mod types;
 mod variables;
+mod whole_program;
 
 pub use self::suggest::did_you_mean;
 use std::ops::RangeInclusive;
@@ -40,33 +48,42 @@ use foldhash::HashMap;
 
 pub use resolve::built_in_type_names;
 
+use self::copies::Copies;
 use self::escape::Escapes;
+use self::fingerprint::Fingerprint;
+use self::growth::{Effects, FunctionGrowth};
 use self::items::Callee;
 use self::library::Instance;
 use self::scope::{Scopes, Symbol, Tag};
 use self::statement::Flow;
 use self::tree::{Expr, Local, Program};
-use self::types::{TypeId, Types};
+use self::types::{EnumId, TypeId, Types};
 use crate::bytecode::{FunctionId, Import, ImportId};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::host::Interface;
-use crate::service::{KeyPart, ShapeId};
-use crate::source::Span;
+use crate::service::{MapLayout, ShapeId};
+use crate::source::{SourceMap, Span};
 use crate::syntax::ast::Item;
+
+/// Takes a checked function, and what it must do about lists and maps that grow under its borrows.
+pub type Consumer<'a> =
+    dyn FnMut(&Types, FunctionId, &tree::Function, Option<FunctionGrowth<'_>>) + 'a;
 
 /// Checks a whole program. The result means nothing if `diagnostics` has errors afterwards.
 ///
 /// `library` gives the items of [`library::SOURCE`], and is called only if they are needed.
-/// `consume` gets each function, in the order of their ids, until there is an error. So only one
-/// checked tree is in memory at a time.
+/// `consume` gets each function as early as it can, until there is an error, so that few checked
+/// trees are in memory at a time.
 pub fn check<'a, 's>(
+    sources: &'a SourceMap,
     items: &'a [Item<'s>],
     library: &'a dyn Fn() -> &'a [Item<'s>],
     host: &'a Interface,
     diagnostics: &'a mut Diagnostics,
-    consume: &'a mut dyn FnMut(&Types, &tree::Function),
+    consume: &'a mut Consumer<'a>,
 ) -> Program {
     let mut checker = Checker {
+        sources,
         host,
         diagnostics,
         items,
@@ -82,7 +99,11 @@ pub fn check<'a, 's>(
         instance: None,
         instance_ids: HashMap::default(),
         shape_ids: HashMap::default(),
-        keys: HashMap::default(),
+        map_layouts: HashMap::default(),
+        host_enums: HashMap::default(),
+        waiting: Vec::new(),
+        effects: Vec::new(),
+        constants_used: Fingerprint::default(),
         text_offsets: HashMap::default(),
         orders: Vec::new(),
         global_values: Vec::new(),
@@ -96,10 +117,11 @@ pub fn check<'a, 's>(
 }
 
 struct Checker<'a, 's> {
+    sources: &'a SourceMap,
     host: &'a Interface,
     diagnostics: &'a mut Diagnostics,
     items: &'a [Item<'s>],
-    consume: &'a mut dyn FnMut(&Types, &tree::Function),
+    consume: &'a mut Consumer<'a>,
     types: Types,
     program: Program,
     /// Variables, functions, constants and `typedef` names.
@@ -111,8 +133,15 @@ struct Checker<'a, 's> {
     import_ids: HashMap<Import, ImportId>,
     body: Body,
     shape_ids: HashMap<TypeId, Option<ShapeId>>,
-    /// The parts of each type that has been used as a key, or why it cannot be one.
-    keys: HashMap<TypeId, Result<Vec<(u32, KeyPart)>, String>>,
+    /// For each pair of a key's and a value's type, the layout or why there can be none.
+    map_layouts: HashMap<(TypeId, TypeId), Result<MapLayout, String>>,
+    host_enums: HashMap<String, EnumId>,
+    /// The functions that handle references, which wait for the analyses of the whole program.
+    waiting: Vec<(FunctionId, tree::Function)>,
+    /// Those of each function so far, by id.
+    effects: Vec<Effects>,
+    /// The constants that the current initialiser of a global has named.
+    constants_used: Fingerprint,
     /// Where each text lies in [`Program::data`].
     text_offsets: HashMap<Box<[u8]>, u32>,
     library: &'a dyn Fn() -> &'a [Item<'s>],
@@ -144,6 +173,10 @@ struct Body {
     last_statement: Span,
     flow: Flow,
     escapes: Escapes,
+    copies: Copies,
+    effects: Effects,
+    /// Whether it has a borrow, a list, a map or a `Ref` anywhere.
+    has_references: bool,
     /// If the result is an `int`, the values that each `return` so far can give.
     returned: Vec<RangeInclusive<i128>>,
 }
@@ -159,6 +192,9 @@ impl Body {
             last_statement: Span::default(),
             flow,
             escapes,
+            copies: Copies::default(),
+            effects: Effects::default(),
+            has_references: false,
             returned: Vec::new(),
         }
     }

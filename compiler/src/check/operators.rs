@@ -122,6 +122,9 @@ impl<'s> Checker<'_, 's> {
     }
 
     fn compare(&mut self, written: InfixOp, cond: Cond, lhs: Expr, rhs: Expr) -> Expr {
+        if self.refuse_mixed_enums(lhs.ty, rhs.ty, lhs.span.to(rhs.span)) {
+            return Expr::error(lhs.span);
+        }
         if lhs.ty.is_number() && rhs.ty.is_number() {
             let ty = self.comparison_type(&lhs, &rhs);
             let cond = if ty.is_unsigned() { cond.toggle_suffix() } else { cond };

@@ -3,11 +3,10 @@
 use super::Checker;
 use super::suggest::instead_of_template;
 use super::tree::{CallTarget, Expr, ExprKind};
-use super::types::{Layout, Qualified, Type, TypeId};
+use super::types::{Qualified, Type, TypeId};
 use crate::bytecode::{Import, ImportId};
 use crate::diagnostic::Diagnostic;
-use crate::limits;
-use crate::service::{KeyPart, ListHeader, MapHeader, MapLayout, Service, Shape, ShapeId, Storage};
+use crate::service::{ListHeader, MapHeader, MapLayout, Service, Shape, ShapeId, Storage};
 use crate::source::Span;
 use crate::syntax::ast::{self, Name};
 
@@ -15,7 +14,7 @@ impl<'s> Checker<'_, 's> {
     pub fn generic_type(&mut self, name: Name<'s>, arguments: &[ast::Type<'s>]) -> TypeId {
         let problem = match (name.text, arguments) {
             ("span", [element]) => {
-                let element_type = self.whole_type(element);
+                let element_type = self.declared_type(element);
                 return self.span_of(element_type, element.span);
             }
             ("List", [element]) => {
@@ -60,7 +59,7 @@ impl<'s> Checker<'_, 's> {
 
     /// A type that `container` holds. It may be a struct that is still being defined.
     fn held_type(&mut self, written: &ast::Type<'s>, container: &str) -> Option<Qualified> {
-        let held = self.whole_type(written);
+        let held = self.declared_type(written);
         if self.types.as_struct(held.ty).is_some() {
             return self.require_plain(held.ty, written.span).then_some(held);
         }
@@ -162,6 +161,7 @@ impl<'s> Checker<'_, 's> {
         span: Span,
     ) -> Expr {
         let Some(target) = self.held_type(ty, "a `Ref`") else { return Expr::error(span) };
+        let target = self.erase(target);
         let Some(storage) = self.storage(target.ty, span) else { return Expr::error(span) };
         let value = match value {
             Some(value) => Some(self.value_as(value, target.ty)),
@@ -178,78 +178,20 @@ impl<'s> Checker<'_, 's> {
         }
     }
 
-    /// The layout of an entry: a tag, then the key and the value. Reports a type that cannot be a key.
+    /// The layout of a map's entries. Reports a type that cannot be a key.
     pub fn map_layout(&mut self, key: TypeId, value: TypeId, span: Span) -> Option<MapLayout> {
-        let (key_layout, value_layout) =
-            (self.value_layout(key, span)?, self.value_layout(value, span)?);
-        if !self.keys.contains_key(&key) {
-            let mut parts = Vec::new();
-            let verdict = self.key_parts(key, 0, &mut parts);
-            self.keys.insert(key, verdict.map(|()| parts));
-        }
-        let key_parts = match self.keys[&key].clone() {
-            Ok(parts) => parts,
+        self.value_layout(key, span)?;
+        self.value_layout(value, span)?;
+        let layout = self
+            .map_layouts
+            .entry((key, value))
+            .or_insert_with(|| self.types.map_layout(key, value));
+        match layout.clone() {
+            Ok(layout) => self.fits_limits(layout.entry.size.into(), 0, span).then_some(layout),
             Err(reason) => {
                 let message = format!("{} cannot be a key: {reason}", self.quote(key));
                 self.report(Diagnostic::error(span, message));
-                return None;
-            }
-        };
-        let tag_size = size_of::<u32>() as u32;
-        let mut end = tag_size;
-        let mut place = |layout: Layout| {
-            end = end.next_multiple_of(layout.align) + layout.size;
-            end - layout.size
-        };
-        // The less aligned of the two may fit the gap after the tag.
-        let (key_offset, value_offset) = if value_layout.align < key_layout.align {
-            let value_offset = place(value_layout);
-            (place(key_layout), value_offset)
-        } else {
-            (place(key_layout), place(value_layout))
-        };
-        let size = end.next_multiple_of(tag_size.max(key_layout.align).max(value_layout.align));
-        let entry =
-            Storage { size, has_pointers: key_layout.has_pointers || value_layout.has_pointers };
-        let layout = MapLayout {
-            key_parts,
-            key_is_unsigned: key.is_unsigned(),
-            key_offset,
-            key_size: key_layout.size,
-            value_offset,
-            entry,
-        };
-        self.fits_limits(size.into(), 0, span).then_some(layout)
-    }
-
-    fn key_parts(
-        &self,
-        ty: TypeId,
-        offset: u32,
-        parts: &mut Vec<(u32, KeyPart)>,
-    ) -> Result<(), String> {
-        match (self.types.get(ty), self.types.as_struct(ty)) {
-            (Type::List(_) | Type::Map(..), _) => Err("a list or a map can change".to_owned()),
-            (Type::Array(element, count), _) => (0..count).try_for_each(|at| {
-                self.key_parts(element, offset + at * self.types.size(element), parts)
-            }),
-            (_, Some(definition)) => definition
-                .fields
-                .iter()
-                .try_for_each(|field| self.key_parts(field.ty.ty, offset + field.offset, parts)),
-            _ if parts.len() == limits::KEY_PARTS => {
-                Err(format!("it has more than {} parts", limits::KEY_PARTS))
-            }
-            _ => {
-                parts.push((
-                    offset,
-                    if ty == TypeId::STRING {
-                        KeyPart::Text
-                    } else {
-                        KeyPart::Scalar(self.types.mem_kind(ty))
-                    },
-                ));
-                Ok(())
+                None
             }
         }
     }

@@ -106,6 +106,7 @@ impl Checker<'_, '_> {
                 if let Some(local) = place.as_local().filter(|_| !self.unevaluated) {
                     self.body.locals[local.index()].address_taken = true;
                 }
+                self.body.copies.note_borrow(&place);
                 Expr::new(ExprKind::AddressOf(self.lasting(place)), ty, span)
             }
         }
@@ -116,6 +117,7 @@ impl Checker<'_, '_> {
         let Type::Array(element, _) = self.types.get(value.ty) else { return value };
         let (span, place) = (value.span, self.lasting(place_of_aggregate(value)));
         let ty = self.span_of(Qualified { ty: element, is_const: place.is_const }, span);
+        self.body.copies.note_borrow(&place);
         Expr::new(ExprKind::SpanOf(place), ty, span)
     }
 

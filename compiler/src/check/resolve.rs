@@ -1,4 +1,5 @@
-//! Types as written to types as meant.
+//! Types as written to types as meant. Those that this gives still name the script's own enums, and
+//! must be [erased](Checker::erase) before an expression has one.
 
 use super::Checker;
 use super::scope::{Binding, Symbol, Tag};
@@ -78,13 +79,12 @@ impl<'s> Checker<'_, 's> {
         match (self.names.get(name), self.tags.get(name).map(|binding| binding.meaning)) {
             (Some(Binding { meaning: Symbol::Type(ty), .. }), _) => Some(ty.ty),
             (Some(_), _) => None,
-            (None, Some(Tag::Struct(ty))) => Some(ty),
-            (None, Some(Tag::Enum)) => Some(TypeId::INT),
+            (None, Some(Tag::Struct(ty) | Tag::Enum(ty))) => Some(ty),
             (None, None) => built_in_type(name),
         }
     }
 
-    fn named_type(&mut self, name: Name<'s>) -> Qualified {
+    pub fn named_type(&mut self, name: Name<'s>) -> Qualified {
         match self.names.get(name.text).map(|binding| binding.meaning) {
             Some(Symbol::Type(ty)) => ty,
             _ => {
@@ -95,16 +95,26 @@ impl<'s> Checker<'_, 's> {
 
     fn tagged_type(&mut self, tag: Name<'s>) -> Qualified {
         match self.tags.get(tag.text).map(|binding| binding.meaning) {
-            Some(Tag::Struct(ty)) => Qualified::mutable(ty),
-            Some(Tag::Enum) => Qualified::mutable(TypeId::INT),
+            Some(Tag::Struct(ty) | Tag::Enum(ty)) => Qualified::mutable(ty),
             None => self
                 .host_named_type(tag.text)
                 .map_or_else(|| self.refuse_type(self.unknown_type(tag)), Qualified::mutable),
         }
     }
 
-    /// Resolves a type that stands alone, as in a cast.
+    /// The type that expressions have for one that was declared as `ty`.
+    pub fn erase(&self, ty: Qualified) -> Qualified {
+        Qualified { ty: self.types.erased(ty.ty), ..ty }
+    }
+
+    /// Resolves a type that stands alone, as in a cast, and erases it.
     pub fn whole_type(&mut self, ty: &ast::Type<'s>) -> Qualified {
+        let declared = self.declared_type(ty);
+        self.erase(declared)
+    }
+
+    /// The same, not erased.
+    pub fn declared_type(&mut self, ty: &ast::Type<'s>) -> Qualified {
         if let Some(name) = ty.name {
             self.report(Diagnostic::error(name.span, "a type takes no name here"));
         }
@@ -136,7 +146,8 @@ impl<'s> Checker<'_, 's> {
             ty = match &dimension.length {
                 Some(length) => match self.integer_constant(length, "the length of an array") {
                     Some(count) => {
-                        Qualified { ty: self.array_of(ty.ty, count, dimension.span), ..ty }
+                        let array = self.array_of(ty.ty, count, dimension.span);
+                        Qualified { ty: self.as_table(array, length), ..ty }
                     }
                     None => Qualified::ERROR,
                 },
@@ -148,6 +159,7 @@ impl<'s> Checker<'_, 's> {
     }
 
     pub fn pointer_to(&mut self, target: Qualified, span: Span) -> TypeId {
+        self.note_borrow_of(target.ty);
         let (message, help) = match target.ty {
             TypeId::ERROR => return TypeId::ERROR,
             TypeId::VOID => ("`void*` is not supported", "name the type that it points to"),
@@ -161,6 +173,7 @@ impl<'s> Checker<'_, 's> {
     }
 
     pub fn span_of(&mut self, element: Qualified, span: Span) -> TypeId {
+        self.note_borrow_of(element.ty);
         let is_hosts_own = self.types.layout(element.ty).is_some_and(|layout| layout.is_hosts_own);
         match is_hosts_own || self.stored_layout(element.ty, "a span", span).is_some() {
             true => self.types.intern(Type::Span(element)),

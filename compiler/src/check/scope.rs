@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::Checker;
 use super::tree::{Local, LocalId};
-use super::types::{Qualified, TypeId};
+use super::types::{EnumId, Qualified, TypeId};
 use crate::bytecode::FunctionId;
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
@@ -17,7 +17,7 @@ pub enum Symbol {
     /// A variable whose initialiser is being checked. Its type is known unless it is `auto`.
     Uninitialized(TypeId),
     /// A member of an enum.
-    Constant(i32),
+    Constant(EnumId, i32),
     Function(FunctionId),
     Type(Qualified),
 }
@@ -42,7 +42,7 @@ pub enum Home {
 #[derive(Clone, Copy, Debug)]
 pub enum Tag {
     Struct(TypeId),
-    Enum,
+    Enum(TypeId),
 }
 
 pub struct Binding<'s, T> {
@@ -132,6 +132,9 @@ impl<'s> Checker<'_, 's> {
         let result = inside(self);
         let scope_end = LocalId(self.body.locals.len() as u32);
         for local in self.body.open_locals.drain(outer_locals..) {
+            if let Some(warning) = self.body.copies.close(local) {
+                self.diagnostics.report(warning);
+            }
             let local = &mut self.body.locals[local.index()];
             (local.scope_end, local.last_statement) = (scope_end, self.body.last_statement);
         }
@@ -148,11 +151,13 @@ impl<'s> Checker<'_, 's> {
 
     /// A local that lasts to the end of the innermost scope, and has no name yet.
     pub fn new_local(&mut self, ty: TypeId) -> LocalId {
+        self.note_type(ty);
         let id = LocalId(self.body.locals.len() as u32);
         self.body.locals.push(Local {
             ty,
             name: None,
             constant: None,
+            is_const: false,
             address_taken: false,
             scope_end: LocalId(u32::MAX),
             last_statement: Span::default(),
@@ -161,7 +166,8 @@ impl<'s> Checker<'_, 's> {
         id
     }
 
-    pub fn name_local(&mut self, local: LocalId, name: Name<'s>) {
-        self.body.locals[local.index()].name = Some(name.span);
+    pub fn name_local(&mut self, local: LocalId, name: Name<'s>, is_const: bool) {
+        let local = &mut self.body.locals[local.index()];
+        (local.name, local.is_const) = (Some(name.span), is_const);
     }
 }

@@ -1,6 +1,7 @@
-//! Warnings for code that is valid, but one keystroke away from what was probably meant.
+//! Warnings for code that is valid, but probably not what was meant.
 
-use super::Checker;
+use super::types::TypeId;
+use super::{Checker, builtins};
 use crate::diagnostic::Diagnostic;
 use crate::syntax::ast::{Expr, ExprKind, InfixOp, Stmt, StmtKind};
 
@@ -29,11 +30,71 @@ impl Checker<'_, '_> {
         }
     }
 
+    /// `text.trim();` or `map.get(key, {}).push(x);`, whose result has type `result`.
+    pub fn warn_if_without_effect(&mut self, statement: &Expr<'_>, result: TypeId) {
+        let ExprKind::Call(callee, _) = statement.kind else { return };
+        let warning = match callee.kind {
+            ExprKind::Member { object, name, .. } if CHANGING_METHODS.contains(&name.text) => {
+                change_of_temporary(object)
+            }
+            // These are called to see whether they fail.
+            ExprKind::Member { name, .. }
+                if ["to_int", "to_long", "to_double"].contains(&name.text) =>
+            {
+                None
+            }
+            ExprKind::Member { name, .. } => Some(unused_result(name.text)),
+            ExprKind::Name(name)
+                if self.names.get(name).is_none() && self.host.get(name).is_none() =>
+            {
+                (result != TypeId::VOID && !builtins::is_output(name)).then(|| unused_result(name))
+            }
+            _ => None,
+        };
+        if let Some((message, help)) = warning {
+            self.report(Diagnostic::warning(statement.span, message).help(help));
+        }
+    }
+
     /// `if (x);`
     pub fn warn_if_empty(&mut self, body: &Stmt<'_>) {
         if let StmtKind::Empty = body.kind {
             let warning = Diagnostic::warning(body.span, "this `;` is the whole body of the `if`");
             self.report(warning.help("remove it, or write `{}` if nothing is meant to happen"));
         }
+    }
+}
+
+const CHANGING_METHODS: [&str; 10] =
+    ["push", "pop", "insert", "remove", "extend", "clear", "resize", "reserve", "sort", "reverse"];
+
+fn unused_result(name: &str) -> (String, &'static str) {
+    let message = format!("`{name}` changes nothing, and its result is not used");
+    (message, "assign the result, as in `text = text.trim();`")
+}
+
+/// The warning for changing `object`, if that is or may be a new collection which nothing holds.
+fn change_of_temporary(mut object: &Expr<'_>) -> Option<(String, &'static str)> {
+    let mut is_whole = true;
+    while let ExprKind::Member { object: outer, .. } | ExprKind::Index(outer, _) = object.kind {
+        (object, is_whole) = (outer, false);
+    }
+    let ExprKind::Call(Expr { kind: ExprKind::Member { name, .. }, .. }, arguments) = object.kind
+    else {
+        return None;
+    };
+    match (name.text, arguments) {
+        (
+            "get",
+            [_, Expr { kind: ExprKind::List(_) | ExprKind::Cast(..) | ExprKind::New(..), .. }],
+        ) => Some((
+            "if the key is missing, this changes only the fallback".to_owned(),
+            "add the key first: `if (!map.contains(key)) map[key] = {};`, and then change `map[key]`",
+        )),
+        ("copy" | "keys" | "values" | "split" | "lines" | "chars", _) if is_whole => Some((
+            format!("this changes only the new collection that `{}` gives", name.text),
+            "keep that in a variable first",
+        )),
+        _ => None,
     }
 }

@@ -63,6 +63,8 @@ impl<'s> Checker<'_, 's> {
                 let value = self.value(expr);
                 if !value.is_error() {
                     self.warn_if_comparison(expr);
+                    self.warn_if_without_effect(expr, value.ty);
+                    self.note_if_write_to_copy(&value);
                 }
                 if let ExprKind::Fail(..) = value.kind {
                     self.body.flow.stop(span);
@@ -172,6 +174,7 @@ impl<'s> Checker<'_, 's> {
         if let Some(start) = &plain.start {
             self.statement(start, out);
         }
+        let start_of_loop = self.body.copies.start_loop();
         let condition = match &plain.condition {
             Some(condition) => self.condition(condition),
             None => Expr::constant(1, TypeId::BOOL, span),
@@ -179,6 +182,7 @@ impl<'s> Checker<'_, 's> {
         let step = plain.step.as_ref().map(|step| self.value(step));
         let before = self.body.flow.dead_end;
         let (body, has_break) = self.loop_body(&plain.body);
+        self.body.copies.end_loop(start_of_loop);
 
         let is_tested = plain.tests_first || self.body.flow.is_reachable();
         self.body.flow.dead_end = before;
@@ -208,7 +212,7 @@ impl<'s> Checker<'_, 's> {
                 }
                 let variable = Variable { home: Home::Local(local), ty, known: None };
                 if let Some(name) = caught.name {
-                    this.name_local(local, name);
+                    this.name_local(local, name, ty.is_const);
                     this.bind(name, Symbol::Variable(variable));
                 }
             }

@@ -3,6 +3,7 @@
 use super::scope::Symbol;
 use super::{Checker, builtins, constants, resolve};
 use crate::diagnostic::Diagnostic;
+use crate::host::HostItem;
 use crate::syntax::ast::{Item, Name};
 use crate::syntax::keywords;
 
@@ -12,13 +13,39 @@ pub fn did_you_mean<'a>(
     candidates: impl IntoIterator<Item = &'a str>,
 ) -> Option<String> {
     const LONGEST: usize = 100;
-    let allowed = name.chars().count().div_ceil(3).min(name.chars().count().saturating_sub(1));
     let lowercase = name.to_lowercase();
+    let length = lowercase.chars().count();
+    let is_close = |other: &str, distance: usize| match length {
+        _ if distance == 0 => true,
+        ..=1 => false,
+        // Most short words are one letter from another word, and people get the first one right.
+        2..=4 => {
+            distance == 1
+                && (lowercase.chars().next() == other.chars().next()
+                    || is_anagram(&lowercase, other))
+        }
+        _ => distance <= (length + 1) / 3,
+    };
     let comparable = |other: &&str| *other != name && other.len().max(name.len()) <= LONGEST;
-    let distance = |other: &str| strsim::osa_distance(&lowercase, &other.to_lowercase());
-    let scored = candidates.into_iter().filter(comparable).map(|other| (distance(other), other));
-    let (distance, best) = scored.min_by_key(|&(distance, _)| distance)?;
-    (distance <= allowed).then(|| format!("did you mean `{best}`?"))
+    let scored = |other: &'a str| {
+        let folded = other.to_lowercase();
+        let distance = strsim::osa_distance(&lowercase, &folded);
+        is_close(&folded, distance).then_some((distance, other))
+    };
+    let (_, best) =
+        candidates.into_iter().filter(comparable).filter_map(scored).min_by_key(|it| it.0)?;
+    Some(format!("did you mean `{best}`?"))
+}
+
+fn is_anagram(first: &str, second: &str) -> bool {
+    first.len() == second.len() && first.chars().all(|c| second.contains(c))
+}
+
+/// What a name that cannot be found is used as.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Usage {
+    Value,
+    Function,
 }
 
 fn instead_of_library(name: &str) -> Option<&'static str> {
@@ -38,7 +65,10 @@ fn instead_of_library(name: &str) -> Option<&'static str> {
         "getchar" | "scanf" | "cin" => {
             "in the `dsvm` command, read input with `read_line()`, `read_int()` or `read_all()`"
         }
-        "rand" | "srand" => "write a generator, such as `seed = seed * 48271 % 2147483647`",
+        "rand" | "srand" | "random" => {
+            "write a generator: a global `long seed = 1;`, and `seed = seed * 48271 % 2147483647;` for each number"
+        }
+        "time" | "now" => "scripts have no clock of their own: let the host pass the time in",
         _ => return None,
     })
 }
@@ -57,7 +87,7 @@ pub fn instead_of_template(name: &str) -> Option<&'static str> {
 
 impl Checker<'_, '_> {
     /// The error for a value or a function that does not exist.
-    pub fn unknown_name(&self, name: Name<'_>) -> Diagnostic {
+    pub fn unknown_name(&self, name: Name<'_>, usage: Usage) -> Diagnostic {
         let error = Diagnostic::error(name.span, format!("cannot find `{}`", name.text));
         if self.diagnostics.is_full() {
             return error;
@@ -71,15 +101,45 @@ impl Checker<'_, '_> {
         if let Some(later) = self.later_declaration(name) {
             return error.related(later.span, "it is declared here: move that up");
         }
-        let declared =
-            self.names.all().filter(|binding| !matches!(binding.meaning, Symbol::Type(_)));
-        let declared = declared.map(|binding| binding.name.text);
-        let built_in = builtins::names().into_iter().chain(constants::names());
-        let candidates = declared.chain(self.host.names()).chain(built_in.map(|name| name as &str));
+        let candidates = match usage {
+            Usage::Value => self.value_names(),
+            Usage::Function => self.function_names(),
+        };
         let library = instead_of_library(name.text).map(str::to_owned);
-        let keywords = keywords().iter().copied();
-        let help = library.or_else(|| did_you_mean(name.text, candidates.chain(keywords)));
+        let similar = || did_you_mean(name.text, candidates);
+        // A variable may well be called `now` or `free`.
+        let help =
+            if usage == Usage::Value { similar().or(library) } else { library.or_else(similar) };
         error.label("not declared in this scope").maybe_help(help)
+    }
+
+    fn value_names(&self) -> Vec<&str> {
+        let is_value = |symbol| !matches!(symbol, Symbol::Type(_) | Symbol::Function(_));
+        let declared = self.names.all().filter(|it| is_value(it.meaning)).map(|it| it.name.text);
+        let hosts = self
+            .host
+            .names()
+            .into_iter()
+            .filter(|name| !self.is_host_function(name) && !self.host.is_type(name));
+        let built_in = constants::names().chain(keywords().iter().copied());
+        declared.chain(hosts).chain(built_in.map(|name| name as &str)).collect()
+    }
+
+    fn function_names(&self) -> Vec<&str> {
+        let declared = self.names.all().filter(|it| matches!(it.meaning, Symbol::Function(_)));
+        let hosts = self.host.names().into_iter().filter(|name| self.is_host_function(name));
+        let is_offered = |name: &&str| self.host.allows_output || !builtins::is_output(name);
+        let keywords = ["if", "for", "while", "switch", "return", "sizeof"];
+        let built_in = builtins::names().into_iter().filter(is_offered).chain(keywords);
+        declared
+            .map(|it| it.name.text)
+            .chain(hosts)
+            .chain(built_in.map(|name| name as &str))
+            .collect()
+    }
+
+    fn is_host_function(&self, name: &str) -> bool {
+        matches!(self.host.get(name), Some(HostItem::Functions(_)))
     }
 
     /// The error for a type that does not exist.

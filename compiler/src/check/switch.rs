@@ -14,7 +14,7 @@ use crate::syntax::ast::{self, StmtKind};
 impl<'s> Checker<'_, 's> {
     pub fn switch(&mut self, value: &ast::Expr<'s>, body: &ast::Block<'s>, span: Span) -> Stmt {
         let value = self.value(value);
-        let ty = value.ty.promoted();
+        let (written, ty) = (value.ty, value.ty.promoted());
         let value = if ty.is_integer() || value.is_error() {
             convert(value, ty)
         } else {
@@ -38,7 +38,7 @@ impl<'s> Checker<'_, 's> {
                 };
                 sections.push(Vec::new());
                 this.body.flow.join(before);
-                let label = label.as_ref().map(|label| this.case_value(label, value.ty));
+                let label = label.as_ref().map(|label| this.case_value(label, written, value.ty));
                 if label != Some(None)
                     && let Some((_, first)) =
                         labels.insert(label.flatten(), (section + 1, statement.span))
@@ -71,9 +71,13 @@ impl<'s> Checker<'_, 's> {
         Stmt::Switch(Box::new(Switch { value, cases, default, sections, defaults }))
     }
 
-    /// The bits of a `case` label, converted to `ty`.
-    fn case_value(&mut self, label: &ast::Expr<'s>, ty: TypeId) -> Option<i64> {
-        let constant = self.integer_constant(label, "a `case` label")?;
+    /// The bits of a `case` label, converted to `ty`, which is the `tested` type once promoted.
+    fn case_value(&mut self, label: &ast::Expr<'s>, tested: TypeId, ty: TypeId) -> Option<i64> {
+        let value = self.value_for(label, tested);
+        if self.refuse_mixed_enums(tested, value.ty, label.span) {
+            return None;
+        }
+        let constant = self.require_integer_constant(&value, "a `case` label")?;
         let written = if constant < 0 { TypeId::LONG } else { TypeId::SIZE };
         let mut value = Expr::constant(constant as u64, written, label.span);
         if ty.is_unsigned() && i32::try_from(constant).is_ok() {

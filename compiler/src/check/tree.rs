@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::rc::Rc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::types::{TypeId, Types};
 use crate::bytecode::{Failure, FunctionId, Import, ImportId};
@@ -24,6 +24,8 @@ pub struct Program {
     pub global_roots: Vec<Range<u32>>,
     pub shapes: Vec<Shape>,
     pub globals: Vec<Global>,
+    /// The offsets of the `const` globals that hold a list, a map or a `Ref`.
+    pub frozen_globals: HashSet<u32>,
     /// The host's structs that the program uses, by name.
     pub host_structs: HashMap<String, TypeId>,
     /// The names of the host's constants and enums that it uses.
@@ -63,6 +65,7 @@ pub struct Local {
     /// Its bits, if it is a `const` number with a constant initialiser.
     pub constant: Option<u64>,
     pub name: Option<Span>,
+    pub is_const: bool,
     pub address_taken: bool,
     /// The first local declared after this one's scope closed. That one may reuse its register.
     pub scope_end: LocalId,

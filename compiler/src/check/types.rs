@@ -1,5 +1,6 @@
 //! Types, interned so that equal types have equal ids, and their layout in memory.
 
+use std::ops::{Index, IndexMut};
 use std::rc::Rc;
 
 use foldhash::HashMap;
@@ -7,14 +8,16 @@ use foldhash::HashMap;
 use crate::bytecode::MemKind;
 use crate::scalar::Class;
 use crate::source::Span;
-use crate::symbols::{Member, TypeIndex, TypeKind, TypeOutline};
+use crate::symbols::TypeIndex;
 pub use crate::syntax::ast::IntType;
 
-/// About how long the name of a type may be before its parts are left out.
-const NAME_BYTES: usize = 160;
-
+/// A position in [`Types`]. An enum's id instead has the top bit set, then the enum's number, and in
+/// its low bits the integer type that holds it, so that arithmetic needs no table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TypeId(u32);
+
+const IS_ENUM: u32 = 1 << 31;
+const INT_BITS: u32 = IntType::ALL.len().ilog2();
 
 impl TypeId {
     pub const CHAR: TypeId = TypeId::of_int(IntType::I8);
@@ -30,19 +33,25 @@ impl TypeId {
     pub const STRING_VIEW: TypeId = TypeId(14);
     pub const STRING: TypeId = TypeId(15);
 
-    pub fn index(self) -> TypeIndex {
-        TypeIndex(self.0)
-    }
-
     pub const fn of_int(int: IntType) -> TypeId {
         TypeId(int as u32)
+    }
+
+    /// The enum that this is, if it is one.
+    pub fn as_enum(self) -> Option<EnumId> {
+        (self.0 & IS_ENUM != 0).then_some(EnumId((self.0 & !IS_ENUM) >> INT_BITS))
+    }
+
+    /// For an enum, the integer type that holds it. Any other type stays as it is.
+    pub fn underlying(self) -> TypeId {
+        if self.as_enum().is_some() { TypeId(self.0 % (1 << INT_BITS)) } else { self }
     }
 
     /// The integer type that this is. A `bool` is stored and promoted as an unsigned byte.
     pub fn int(self) -> Option<IntType> {
         match self {
             TypeId::BOOL => Some(IntType::U8),
-            _ => IntType::ALL.get(self.0 as usize).copied(),
+            _ => IntType::ALL.get(self.underlying().0 as usize).copied(),
         }
     }
 
@@ -68,7 +77,7 @@ impl TypeId {
 
     /// C's integer promotion.
     pub fn promoted(self) -> TypeId {
-        if self.int().is_some_and(|int| int.bits() < 32) { TypeId::INT } else { self }
+        if self.int().is_some_and(|int| int.bits() < 32) { TypeId::INT } else { self.underlying() }
     }
 
     /// C's usual arithmetic conversions, for two numbers.
@@ -97,6 +106,18 @@ impl Qualified {
 pub struct StructId(u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct EnumId(u32);
+
+#[derive(Debug)]
+pub struct Enum {
+    /// Missing in `enum { A, B };`, which only names some numbers.
+    pub name: Option<String>,
+    pub variants: Vec<(String, i32)>,
+    /// A host's enum is a type of its own. A script's is another name for `int`, as in C.
+    pub is_hosts: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Int(IntType),
     Bool,
@@ -116,6 +137,10 @@ pub enum Type {
     List(TypeId),
     Map(TypeId, TypeId),
     Ref(Qualified),
+    /// [`Types::get`] gives the integer type in its place.
+    Enum(EnumId, IntType),
+    /// An array with an element for each variant of an enum. [`Types::get`] gives a plain array.
+    Table(TypeId, u32, EnumId),
 }
 
 #[derive(Debug)]
@@ -123,6 +148,7 @@ pub struct Struct {
     pub name: String,
     /// From the start of its definition, so that none inside that can give it another layout.
     pub has_definition: bool,
+    pub is_hosts: bool,
     pub fields: Vec<Field>,
     pub field_index: HashMap<String, usize>,
 }
@@ -131,24 +157,11 @@ pub struct Struct {
 pub struct Field {
     pub name: String,
     pub ty: Qualified,
+    /// The same before it was [erased](Types::erased).
+    pub declared: TypeId,
     pub offset: u32,
     pub span: Span,
     pub access: Access,
-}
-
-impl Field {
-    fn member(&self) -> Member {
-        Member {
-            name: self.name.clone(),
-            offset: self.offset,
-            is_const: self.ty.is_const,
-            valid_values: match &self.access {
-                Access::OneOf(_, values) => values.to_vec(),
-                _ => Vec::new(),
-            },
-            is_in_place: !matches!(self.access, Access::Counted { .. } | Access::Terminated),
-        }
-    }
 }
 
 /// How a field is reached. All but the first kind are a host's.
@@ -176,6 +189,8 @@ pub struct Layout {
     pub depth: u16,
     /// Whether it may hold the address of an object on the heap.
     pub has_pointers: bool,
+    /// Whether it is or holds a list, a map or a `Ref`.
+    pub has_handles: bool,
     /// Whether only the host may make or copy one.
     pub is_hosts_own: bool,
 }
@@ -183,10 +198,18 @@ pub struct Layout {
 /// Every type of a program.
 #[derive(Debug, Default)]
 pub struct Types {
-    /// The layout is missing for `void`, and for a struct until it is defined.
-    list: Vec<(Type, Option<Layout>)>,
-    ids: HashMap<Type, TypeId>,
+    list: Vec<Entry>,
+    positions: HashMap<Type, u32>,
     structs: Vec<Struct>,
+    enums: Vec<Enum>,
+}
+
+#[derive(Debug)]
+struct Entry {
+    ty: Type,
+    /// Missing for `void`, and for a struct until it is defined.
+    layout: Option<Layout>,
+    erased: TypeId,
 }
 
 impl Types {
@@ -204,24 +227,35 @@ impl Types {
 
     /// The id of `ty`. The caller has checked that an array's size is within the limit.
     pub fn intern(&mut self, ty: Type) -> TypeId {
-        if let Some(&id) = self.ids.get(&ty) {
-            return id;
-        }
+        let position = self.positions.get(&ty).copied().unwrap_or_else(|| self.add(ty));
+        id_of(ty, position)
+    }
+
+    fn add(&mut self, ty: Type) -> u32 {
+        let erased = self.erase_parts(ty).map(|erased| self.intern(erased));
         let scalar = |size: u32| {
             Some(Layout {
                 size,
                 align: size.min(8),
                 depth: 0,
                 has_pointers: false,
+                has_handles: false,
                 is_hosts_own: false,
             })
         };
         let depth = |id| self.layout(id).map_or(0, |layout| layout.depth);
         let owner = |size, depth| {
-            Some(Layout { size, align: 8, depth, has_pointers: true, is_hosts_own: false })
+            Some(Layout {
+                size,
+                align: 8,
+                depth,
+                has_pointers: true,
+                has_handles: ty != Type::String,
+                is_hosts_own: false,
+            })
         };
         let layout = match ty {
-            Type::Int(int) => scalar(int.bits() / 8),
+            Type::Int(int) | Type::Enum(_, int) => scalar(int.bits() / 8),
             Type::Bool | Type::Error => scalar(1),
             Type::Float => scalar(4),
             Type::Double | Type::Null | Type::Pointer(_) => scalar(8),
@@ -230,24 +264,83 @@ impl Types {
             Type::List(held) | Type::Ref(Qualified { ty: held, .. }) => owner(8, depth(held) + 1),
             Type::Map(key, value) => owner(8, depth(key).max(depth(value)) + 1),
             Type::Void | Type::Struct(_) => None,
-            Type::Array(element, length) => self.layout(element).map(|element| Layout {
-                size: element.size * length,
-                depth: element.depth + 1,
-                ..element
-            }),
+            Type::Array(element, length) | Type::Table(element, length, _) => {
+                self.layout(element).map(|element| Layout {
+                    size: element.size * length,
+                    depth: element.depth + 1,
+                    ..element
+                })
+            }
         };
-        let id = TypeId(self.list.len() as u32);
-        self.list.push((ty, layout));
-        self.ids.insert(ty, id);
-        id
+        let position = self.list.len() as u32;
+        self.list.push(Entry { ty, layout, erased: erased.unwrap_or(id_of(ty, position)) });
+        self.positions.insert(ty, position);
+        position
+    }
+
+    /// `id` with `int` for each of the script's own enums. Expressions have only such types. The
+    /// declared ones are kept for globals and fields, so that a reload knows what their numbers mean.
+    pub fn erased(&self, id: TypeId) -> TypeId {
+        self.entry(id).erased
+    }
+
+    /// The erased form of `ty`, if that differs.
+    fn erase_parts(&self, ty: Type) -> Option<Type> {
+        let target = |target: Qualified| Qualified { ty: self.erased(target.ty), ..target };
+        let erased = match ty {
+            Type::Enum(id, int) if !self[id].is_hosts => Type::Int(int),
+            Type::Pointer(to) => Type::Pointer(target(to)),
+            Type::Span(of) => Type::Span(target(of)),
+            Type::Ref(to) => Type::Ref(target(to)),
+            Type::Array(of, length) | Type::Table(of, length, _) => {
+                Type::Array(self.erased(of), length)
+            }
+            Type::List(of) => Type::List(self.erased(of)),
+            Type::Map(key, value) => Type::Map(self.erased(key), self.erased(value)),
+            _ => ty,
+        };
+        (erased != ty).then_some(erased)
+    }
+
+    /// Its position among the [outlines](Self::outlines).
+    pub fn position(&self, id: TypeId) -> TypeIndex {
+        TypeIndex(match id.as_enum().zip(id.int()) {
+            Some((id, int)) => self.positions[&Type::Enum(id, int)],
+            None => id.0,
+        })
+    }
+
+    fn entry(&self, id: TypeId) -> &Entry {
+        &self.list[self.position(id).0 as usize]
+    }
+
+    /// Every type, in order.
+    pub fn all(&self) -> impl Iterator<Item = TypeId> {
+        (0..).zip(&self.list).map(|(position, entry)| id_of(entry.ty, position))
     }
 
     pub fn get(&self, id: TypeId) -> Type {
-        self.list[id.0 as usize].0
+        match self.list[id.underlying().0 as usize].ty {
+            Type::Table(element, length, _) => Type::Array(element, length),
+            ty => ty,
+        }
+    }
+
+    /// The enum that `id` is, or for whose variants it has an element each.
+    pub fn enum_of(&self, id: TypeId) -> Option<&Enum> {
+        match self.entry(id).ty {
+            Type::Enum(id, _) | Type::Table(_, _, id) => Some(&self[id]),
+            _ => None,
+        }
+    }
+
+    pub fn declare_enum(&mut self, definition: Enum) -> EnumId {
+        self.enums.push(definition);
+        EnumId(self.enums.len() as u32 - 1)
     }
 
     pub fn layout(&self, id: TypeId) -> Option<Layout> {
-        self.list[id.0 as usize].1
+        self.list[id.underlying().0 as usize].layout
     }
 
     pub fn size(&self, id: TypeId) -> u32 {
@@ -259,12 +352,26 @@ impl Types {
         self.layout(id).is_some_and(|layout| layout.has_pointers)
     }
 
+    /// Whether a value of the type is or holds a list, a map or a `Ref`, which its copies share.
+    pub fn has_handles(&self, id: TypeId) -> bool {
+        self.layout(id).is_some_and(|layout| layout.has_handles)
+    }
+
+    /// What a pointer or a span refers to.
+    pub fn borrowed(&self, id: TypeId) -> Option<Qualified> {
+        match self.get(id) {
+            Type::Pointer(target) | Type::Span(target) => Some(target),
+            _ => None,
+        }
+    }
+
     /// A new struct that has no fields or layout yet.
-    pub fn declare_struct(&mut self, name: &str) -> TypeId {
+    pub fn declare_struct(&mut self, name: &str, is_hosts: bool) -> TypeId {
         let field_index = HashMap::default();
         self.structs.push(Struct {
             name: name.to_owned(),
             has_definition: false,
+            is_hosts,
             fields: Vec::new(),
             field_index,
         });
@@ -272,7 +379,7 @@ impl Types {
     }
 
     pub fn define_struct(&mut self, id: TypeId, layout: Layout) {
-        self.list[id.0 as usize].1 = Some(layout);
+        self.list[id.0 as usize].layout = Some(layout);
     }
 
     pub fn as_struct(&self, id: TypeId) -> Option<&Struct> {
@@ -314,11 +421,11 @@ impl Types {
         match self.get(id) {
             Type::Void => &[],
             Type::Int(IntType::I64 | IntType::U64) => &[Class::I64],
-            Type::Int(_) | Type::Bool | Type::Error => &[Class::I32],
+            Type::Int(_) | Type::Enum(..) | Type::Bool | Type::Error => &[Class::I32],
             Type::Float => &[Class::F32],
             Type::Double => &[Class::F64],
             Type::Null | Type::Pointer(_) | Type::Array(..) | Type::Struct(_) => &[Class::Ptr],
-            Type::List(_) | Type::Map(..) | Type::Ref(_) => &[Class::Ptr],
+            Type::Table(..) | Type::List(_) | Type::Map(..) | Type::Ref(_) => &[Class::Ptr],
             Type::String | Type::StringView | Type::Span(_) => &[Class::Ptr, Class::I32],
         }
     }
@@ -338,82 +445,25 @@ impl Types {
             _ => MemKind::of(self.class(id)),
         }
     }
+}
 
-    /// Every type, by the position that [`TypeId::index`] gives.
-    pub fn outlines(&self) -> Vec<TypeOutline> {
-        (0..self.list.len() as u32).map(|id| self.outline(TypeId(id))).collect()
+fn id_of(ty: Type, position: u32) -> TypeId {
+    match ty {
+        Type::Enum(id, int) => TypeId(IS_ENUM | id.0 << INT_BITS | int as u32),
+        _ => TypeId(position),
     }
+}
 
-    fn outline(&self, id: TypeId) -> TypeOutline {
-        let (kind, parts) = match self.get(id) {
-            Type::Int(int) if int.is_signed() => (TypeKind::Signed, Vec::new()),
-            Type::Int(_) => (TypeKind::Unsigned, Vec::new()),
-            Type::Bool => (TypeKind::Bool, Vec::new()),
-            Type::Float | Type::Double => (TypeKind::Float, Vec::new()),
-            Type::Void | Type::Error | Type::Null => (TypeKind::Void, Vec::new()),
-            Type::String | Type::StringView => (TypeKind::Span, vec![TypeId::CHAR]),
-            Type::Span(element) => (TypeKind::Span, vec![element.ty]),
-            Type::Pointer(target) | Type::Ref(target) => (TypeKind::Pointer, vec![target.ty]),
-            Type::Array(element, count) => (TypeKind::Array(count), vec![element]),
-            Type::List(element) => (TypeKind::List, vec![element]),
-            Type::Map(key, value) => (TypeKind::Map, vec![key, value]),
-            Type::Struct(index) => {
-                let fields = self.structs[index.0 as usize].fields.iter();
-                let (members, parts) = fields.map(|field| (field.member(), field.ty.ty)).unzip();
-                (TypeKind::Struct(members), parts)
-            }
-        };
-        let parts = parts.into_iter().map(TypeId::index).collect();
-        TypeOutline { name: self.name(id), size: self.size(id), kind, parts }
+impl Index<EnumId> for Types {
+    type Output = Enum;
+
+    fn index(&self, id: EnumId) -> &Enum {
+        &self.enums[id.0 as usize]
     }
+}
 
-    /// The type as a script would write it.
-    pub fn name(&self, id: TypeId) -> String {
-        self.abridged_name(id, NAME_BYTES)
-    }
-
-    /// With `typedef`, the name of a map can double in length at each level. So parts are left out
-    /// once `room` is used up.
-    fn abridged_name(&self, id: TypeId, room: usize) -> String {
-        let inner = |ty, used: usize| match room.checked_sub(used) {
-            Some(left) => self.abridged_name(ty, left),
-            None => "...".to_owned(),
-        };
-        let qualified = |Qualified { ty, is_const }| {
-            format!("{}{}", if is_const { "const " } else { "" }, inner(ty, "span<>".len()))
-        };
-        match self.get(id) {
-            Type::Int(int) => {
-                let width = ["char", "short", "int", "long"][int as usize / 2];
-                format!("{}{width}", if int.is_signed() { "" } else { "unsigned " })
-            }
-            Type::Bool => "bool".to_owned(),
-            Type::Float => "float".to_owned(),
-            Type::Double => "double".to_owned(),
-            Type::Void => "void".to_owned(),
-            Type::Error => "_".to_owned(),
-            Type::Null => "NULL".to_owned(),
-            Type::StringView => "string_view".to_owned(),
-            Type::String => "string".to_owned(),
-            Type::List(element) => format!("List<{}>", inner(element, "List<>".len())),
-            Type::Map(key, value) => {
-                let start = format!("Map<{}, ", inner(key, "Map<, >".len()));
-                format!("{start}{}>", inner(value, start.len()))
-            }
-            Type::Ref(target) => format!("Ref<{}>", qualified(target)),
-            Type::Pointer(target) => format!("{}*", qualified(target)),
-            Type::Span(element) => format!("span<{}>", qualified(element)),
-            Type::Struct(index) => self.structs[index.0 as usize].name.clone(),
-            Type::Array(..) => {
-                let (mut element, mut dimensions) = (id, String::new());
-                while let Type::Array(next, length) = self.get(element)
-                    && dimensions.len() <= room
-                {
-                    dimensions += &format!("[{length}]");
-                    element = next;
-                }
-                inner(element, dimensions.len()) + &dimensions
-            }
-        }
+impl IndexMut<EnumId> for Types {
+    fn index_mut(&mut self, id: EnumId) -> &mut Enum {
+        &mut self.enums[id.0 as usize]
     }
 }

@@ -1,7 +1,9 @@
 //! Declarations of locals, globals and `typedef` names.
 
 use super::Checker;
+use super::convert::convert;
 use super::definitions::UNNAMED_STRUCT;
+use super::fingerprint::Fingerprint;
 use super::resolve::Declared;
 use super::scope::{Home, Symbol, Variable};
 use super::tree::{Expr, ExprKind, LocalId, Place, Root, Stmt};
@@ -24,7 +26,8 @@ impl<'s> Checker<'_, 's> {
         let is_global = storage == Storage::Static || self.names.is_top_level();
         self.is_in_global = is_global;
         for variable in variables {
-            let (ty, value) = match shared {
+            self.constants_used = Fingerprint::default();
+            let (declared, value) = match shared {
                 Some(shared) if storage == Storage::Typedef => {
                     self.type_alias(shared, variable);
                     continue;
@@ -32,15 +35,16 @@ impl<'s> Checker<'_, 's> {
                 Some(shared) => self.typed_variable(shared, variable),
                 None => self.auto_variable(base.is_const, variable),
             };
-            let span = variable.name.span;
+            let (span, ty) = (variable.name.span, self.erase(declared));
             let value = value.or_else(|| self.fresh_value(ty.ty, span));
             let is_known = ty.is_const && ty.ty.is_number();
             let known = value.as_ref().and_then(Expr::bits).filter(|_| is_known);
             let (home, ty) = if is_global {
-                self.global(variable.name, ty, value)
+                self.global(variable, declared, value)
             } else {
                 let local = self.new_local(ty.ty);
-                self.name_local(local, variable.name);
+                self.name_local(local, variable.name, ty.is_const);
+                self.note_if_copy(local, variable.name, value.as_ref());
                 self.body.locals[local.index()].constant = known;
                 self.declare_local(local, value, span, out);
                 (Home::Local(local), ty)
@@ -73,12 +77,16 @@ impl<'s> Checker<'_, 's> {
         {
             unnamed.name = variable.name.text.to_owned();
         }
+        if let Some(id) = ty.ty.as_enum() {
+            self.types[id].name.get_or_insert_with(|| variable.name.text.to_owned());
+        }
         let earlier = self.names.get_innermost(variable.name.text).map(|binding| binding.meaning);
-        if !matches!(earlier, Some(Symbol::Type(same)) if same == ty) {
+        if !matches!(earlier, Some(Symbol::Type(same)) if self.erase(same) == self.erase(ty)) {
             self.bind(variable.name, Symbol::Type(ty));
         }
     }
 
+    /// Gives the type as it is declared, and the value.
     fn typed_variable(
         &mut self,
         base: Qualified,
@@ -88,13 +96,18 @@ impl<'s> Checker<'_, 's> {
         match (self.shaped_type(base, &variable.shape), &variable.value) {
             (Declared::Known(ty), value) => {
                 let ty = self.variable_layout(ty.ty, name.span).map_or(Qualified::ERROR, |_| ty);
-                self.bind(name, Symbol::Uninitialized(ty.ty));
-                (ty, value.as_ref().map(|value| self.value_as(value, ty.ty)))
+                let erased = self.types.erased(ty.ty);
+                self.bind(name, Symbol::Uninitialized(erased));
+                (ty, value.as_ref().map(|value| self.value_as(value, erased)))
             }
             (Declared::OpenArray(element), Some(value)) => {
                 self.bind(name, Symbol::Uninitialized(TypeId::ERROR));
-                let value = self.open_array(element.ty, value);
-                (Qualified { ty: value.ty, ..element }, Some(value))
+                let value = self.open_array(self.types.erased(element.ty), value);
+                let ty = match self.types.get(value.ty) {
+                    Type::Array(_, length) => self.types.intern(Type::Array(element.ty, length)),
+                    _ => value.ty,
+                };
+                (Qualified { ty, ..element }, Some(value))
             }
             (Declared::OpenArray(_), None) => {
                 self.bind(name, Symbol::Uninitialized(TypeId::ERROR));
@@ -130,6 +143,10 @@ impl<'s> Checker<'_, 's> {
                 self.report(Diagnostic::error(value.span, message).help("write the type"));
                 Qualified::ERROR
             }
+            (_, None) if value.ty.as_enum().is_some() => {
+                let ty = self.as_variable_type(value.ty);
+                return (Qualified { ty, is_const }, Some(convert(value, ty)));
+            }
             (_, None) => Qualified { ty: value.ty, is_const },
         };
         (ty, Some(value))
@@ -137,10 +154,11 @@ impl<'s> Checker<'_, 's> {
 
     fn global(
         &mut self,
-        name: ast::Name<'s>,
-        ty: Qualified,
+        variable: &ast::Variable<'s>,
+        declared: Qualified,
         value: Option<Expr>,
     ) -> (Home, Qualified) {
+        let (name, ty) = (variable.name, self.erase(declared));
         let span = name.span;
         let Some(layout) = self.stored_layout(ty.ty, "a global", span) else {
             return (Home::Global(0), Qualified::ERROR);
@@ -158,7 +176,14 @@ impl<'s> Checker<'_, 's> {
         name.extend((*uses > 0).then(|| format!("#{uses}")));
         *uses += 1;
         let is_const = ty.is_const;
-        self.program.globals.push(Global { name, offset, ty: ty.ty.index(), is_const });
+        let written = variable.value.as_ref().zip(value.as_ref()).filter(|_| !is_const);
+        let initializer =
+            written.map_or(0, |(written, value)| self.fingerprint(written, value, declared.ty));
+        let declared = self.types.position(declared.ty);
+        self.program.globals.push(Global { name, offset, ty: declared, is_const, initializer });
+        if is_const && layout.has_handles {
+            self.program.frozen_globals.insert(offset);
+        }
         if layout.has_pointers {
             self.program.global_roots.push(offset..offset + layout.size);
         }

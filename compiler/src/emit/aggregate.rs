@@ -38,6 +38,8 @@ impl Emitter<'_> {
                 let window = this.frame.temporaries(1);
                 this.address_into(location, window);
                 this.call(*target, window, arguments, value.span);
+                this.frame.release_from(window);
+                this.follow_after_call(*target, arguments);
             }
             _ => {
                 let src = this.evaluate(value);

@@ -17,6 +17,7 @@ impl Emitter<'_> {
         self.call(target, window, arguments, call.span);
         self.frame.release_from(window);
         self.frame.temporaries(width);
+        self.follow_after_call(target, arguments);
         self.copy_registers(dst, window, width);
     }
 
@@ -39,6 +40,7 @@ impl Emitter<'_> {
                 true => self.temporary_copy_into(argument, dst),
                 false => self.evaluate_into(argument, dst),
             }
+            self.follow_operand(dst, argument);
         }
         self.code.set_span(span);
         self.push(match target {

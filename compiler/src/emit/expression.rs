@@ -48,7 +48,9 @@ impl Emitter<'_> {
     /// Evaluates an operand that must keep its value even if what follows `assigns`.
     pub fn evaluate_before(&mut self, expr: &Expr, assigns: bool) -> Reg {
         let reg = self.evaluate(expr);
-        self.keep(reg, self.width(expr), assigns)
+        let kept = self.keep(reg, self.width(expr), assigns);
+        self.follow_operand(kept, expr);
+        kept
     }
 
     pub fn keep(&mut self, reg: Reg, width: usize, assigns: bool) -> Reg {
@@ -305,9 +307,12 @@ impl Emitter<'_> {
         self.current = old;
         let new = self.evaluate(value);
         // The value's code may have grown the collection, and so moved the element.
-        let may_have_moved =
-            matches!(place.root, Root::List(_) | Root::Entry { .. }) && !value.is_simple();
-        let location = if may_have_moved { self.resolve(place, &operands) } else { location };
+        let can_move = match &place.root {
+            Root::Pointer(borrow) | Root::Span(borrow) => self.movable_holders(borrow.ty).is_some(),
+            root => matches!(root, Root::List(_) | Root::Entry { .. }),
+        };
+        let location =
+            if can_move && !value.is_simple() { self.resolve(place, &operands) } else { location };
         self.store(location, place.ty, new);
         if yields_old { old } else { new }
     }

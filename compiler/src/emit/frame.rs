@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::bytecode::Reg;
+use crate::check::growth::Elements;
 use crate::check::tree::{Function, LocalId};
 use crate::check::types::{TypeId, Types};
 use crate::scalar::Class;
@@ -22,12 +23,15 @@ pub struct Frame {
     bytes: u64,
     objects: Vec<u32>,
     roots: Vec<Range<u32>>,
+    moves_seen: Option<Reg>,
+    /// The temporaries that hold a borrow for later, in order, with what it may be of.
+    held_borrows: Vec<(Reg, Elements)>,
 }
 
 impl Frame {
     /// Gives each local its home. A register is reused, for the same classes, once its scope has
     /// closed. Memory never is, because a borrow may outlive the scope of its target.
-    pub fn new(types: &Types, function: &Function) -> Frame {
+    pub fn new(types: &Types, function: &Function, counts_moves: bool) -> Frame {
         let mut frame = Frame {
             homes: Vec::with_capacity(function.locals.len()),
             incoming: Vec::with_capacity(function.param_count),
@@ -37,6 +41,8 @@ impl Frame {
             bytes: 0,
             objects: Vec::new(),
             roots: Vec::new(),
+            moves_seen: None,
+            held_borrows: Vec::new(),
         };
         if types.is_aggregate(function.result) {
             frame.new_variable(&[Class::Ptr]);
@@ -69,6 +75,7 @@ impl Frame {
             };
             frame.homes.push(home);
         }
+        frame.moves_seen = counts_moves.then(|| frame.new_variable(&[Class::I64]));
         frame.temporaries(frame.variables.len());
         frame
     }
@@ -131,6 +138,21 @@ impl Frame {
 
     pub fn release_from(&mut self, first: Reg) {
         self.top = first;
+        while self.held_borrows.pop_if(|(reg, _)| *reg >= first).is_some() {}
+    }
+
+    /// The variable for [`Following`](super::following::Following), if one was asked for.
+    pub fn moves_seen(&self) -> Option<Reg> {
+        self.moves_seen
+    }
+
+    /// Notes that the temporary `reg` holds a borrow until it is released.
+    pub fn hold_borrow(&mut self, reg: Reg, holders: Elements) {
+        self.held_borrows.push((reg, holders));
+    }
+
+    pub fn held_borrows(&self) -> &[(Reg, Elements)] {
+        &self.held_borrows
     }
 
     pub fn register_count(&self) -> u32 {

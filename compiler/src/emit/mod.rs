@@ -8,6 +8,7 @@ mod call;
 mod code;
 mod condition;
 mod expression;
+mod following;
 mod frame;
 mod layout;
 mod place;
@@ -16,8 +17,10 @@ mod statement;
 mod switch;
 
 use self::code::{Code, Finished, Label};
+use self::following::Following;
 use self::frame::Frame;
-use crate::bytecode::{self, Instr, Module, Reg, Signature};
+use crate::bytecode::{self, FunctionId, Instr, Module, Reg, Signature};
+use crate::check::growth::FunctionGrowth;
 use crate::check::tree::{self, LocalId, Program};
 use crate::check::types::{TypeId, Types};
 use crate::diagnostic::{Diagnostic, Diagnostics};
@@ -30,13 +33,21 @@ use crate::symbols::{Home, Local};
 pub struct Functions {
     emitted: Vec<bytecode::Function>,
     too_large: Vec<Diagnostic>,
+    move_counter: Option<u32>,
 }
 
 impl Functions {
-    /// Translates the next function, which has no errors.
-    pub fn add(&mut self, types: &Types, function: &tree::Function) {
-        match emit_function(types, function) {
-            Ok(function) => self.emitted.push(function),
+    /// Translates a function that has no errors. They may come in any order.
+    pub fn add(
+        &mut self,
+        types: &Types,
+        id: FunctionId,
+        function: &tree::Function,
+        growth: Option<FunctionGrowth<'_>>,
+    ) {
+        self.emitted.resize_with(self.emitted.len().max(id.index() + 1), Default::default);
+        match emit_function(types, function, growth, &mut self.move_counter) {
+            Ok(function) => self.emitted[id.index()] = function,
             Err(error) => self.too_large.push(*error),
         }
     }
@@ -56,6 +67,7 @@ pub fn module(program: Program, functions: Functions, diagnostics: &mut Diagnost
         globals,
         host_structs,
         host_values,
+        frozen_globals: _,
     } = program;
     let mut host_structs: Vec<_> = host_structs.into_keys().collect();
     host_structs.sort_unstable();
@@ -68,6 +80,7 @@ pub fn module(program: Program, functions: Functions, diagnostics: &mut Diagnost
         data: data.into(),
         initializer,
         global_roots,
+        move_counter: functions.move_counter,
         shapes,
         globals,
         types: types.outlines(),
@@ -88,31 +101,47 @@ struct Emitter<'a> {
     current: Reg,
     /// The structs and arrays in the frame that hold pointers, and that only this statement needs.
     spent: Vec<(u32, TypeId)>,
+    following: Option<Following<'a>>,
 }
 
+/// Sets `move_counter` if the function reads that.
 fn emit_function(
     types: &Types,
     function: &tree::Function,
+    growth: Option<FunctionGrowth<'_>>,
+    move_counter: &mut Option<u32>,
 ) -> Result<bytecode::Function, Box<Diagnostic>> {
+    let frame = Frame::new(types, function, growth.is_some());
     let mut emitter = Emitter {
         types,
         function,
         code: Code::new(function.span),
-        frame: Frame::new(types, function),
+        following: growth
+            .zip(frame.moves_seen())
+            .map(|(growth, seen)| Following::new(growth, seen)),
+        frame,
         break_labels: Vec::new(),
         continue_labels: Vec::new(),
         current: Reg(0),
         spent: Vec::new(),
     };
     emitter.spill_parameters();
+    emitter.start_following();
     emitter.statements(&function.body);
     emitter.fall_off_the_end();
 
-    let Emitter { code, frame, .. } = emitter;
+    let Emitter { code, frame, following, .. } = emitter;
     let too_large = |what: String, help| {
         let message = format!("`{}` needs more than {what}", function.name);
         Box::new(Diagnostic::error(function.span, message).help(help))
     };
+    let most_followed = following.map_or(0, |it| it.most_followed);
+    if most_followed > limits::FOLLOWED_BORROWS {
+        let what =
+            format!("{} borrows in scope where a list or a map may grow", limits::FOLLOWED_BORROWS);
+        return Err(too_large(what, "end their scopes sooner, or keep indices"));
+    }
+    *move_counter = move_counter.or(growth.filter(|_| most_followed > 0).map(|it| it.counter));
     if frame.register_count() as usize > limits::REGISTERS {
         let help = "keep some of its variables in an array, or split it";
         return Err(too_large(format!("{} registers", limits::REGISTERS), help));
@@ -134,7 +163,7 @@ fn emit_function(
         span: function.span,
         signature: signature(types, function),
         register_count: frame.register_count(),
-        locals: named_locals(function, &frame),
+        locals: named_locals(types, function, &frame),
         frame_objects: frame.objects().to_vec(),
         frame_roots: frame.roots().to_vec(),
         variables: frame.into_variables(),
@@ -147,13 +176,13 @@ fn emit_function(
     })
 }
 
-fn named_locals(function: &tree::Function, frame: &Frame) -> Vec<Local> {
+fn named_locals(types: &Types, function: &tree::Function, frame: &Frame) -> Vec<Local> {
     let named = (0..).map(LocalId).zip(&function.locals).filter_map(|(id, local)| {
         let name = local.name?;
         Some(Local {
             name,
             scope: name.to(local.last_statement),
-            ty: local.ty.index(),
+            ty: types.position(local.ty),
             home: frame.home(id),
             is_parameter: id.index() < function.param_count,
         })

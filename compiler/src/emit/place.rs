@@ -132,9 +132,11 @@ impl Emitter<'_> {
                 self.load(operands.root, TypeId::STRING_VIEW, elements);
                 Location::at(elements)
             }
-            (Root::Append { grow, .. }, _) => self.append(handle, *grow, self.types.size(place.ty)),
+            (Root::Append { grow, .. }, _) => self.append(handle, *grow, place.ty),
             (Root::Entry { lookup, .. }, Some(key)) => {
-                Location::at(self.call_import(*lookup, &[handle, key], 1))
+                let value = self.call_import(*lookup, &[handle, key], 1);
+                self.follow_after_import(*lookup, place.ty);
+                Location::at(value)
             }
             _ => operands.root,
         }
@@ -168,7 +170,7 @@ impl Emitter<'_> {
     }
 
     /// Makes `list` one longer, and gives its last element.
-    fn append(&mut self, list: Reg, grow: ImportId, stride: u32) -> Location {
+    fn append(&mut self, list: Reg, grow: ImportId, element: TypeId) -> Location {
         let [index, data, length] = [(); 3].map(|()| self.frame.temporaries(1));
         let load = |kind, dst, offset| Instr::Load { kind, dst, base: list, offset };
         let has_room = self.code.new_label();
@@ -176,6 +178,7 @@ impl Emitter<'_> {
         self.push(load(MemKind::I32, length, offset_of!(ListHeader, capacity) as u32));
         self.compare_and_jump(Cond::Lt, Class::I32, index, Operand::Reg(length), has_room);
         self.call_import(grow, &[list], 0);
+        self.follow_after_import(grow, element);
         self.code.bind(has_room);
         self.push(load(MemKind::Ptr, data, 0));
         self.binary(BinaryOp::Add, Class::I32, length, index, Operand::Imm(1));
@@ -185,7 +188,12 @@ impl Emitter<'_> {
             base: list,
             offset: LENGTH_OFFSET,
         });
-        Location::Indexed { base: data, index, length: Length::Span, stride }
+        Location::Indexed {
+            base: data,
+            index,
+            length: Length::Span,
+            stride: self.types.size(element),
+        }
     }
 
     /// The address and the length of a value of two registers that lies in memory.

@@ -9,9 +9,17 @@ use crate::source::Span;
 
 impl Emitter<'_> {
     pub fn statements(&mut self, statements: &[Stmt]) {
+        self.in_scope(|this, outer| this.statements_in_scope(statements, outer));
+    }
+
+    /// `outer` is what [`Self::in_scope`] gave.
+    pub fn statements_in_scope(&mut self, statements: &[Stmt], outer: usize) {
         for statement in statements {
             self.with_temporaries(|this| this.statement(statement));
             self.clear_spent_temporaries();
+            if let Stmt::Declare(local, ..) = statement {
+                self.follow_local(*local, outer);
+            }
         }
     }
 
@@ -84,6 +92,10 @@ impl Emitter<'_> {
         self.code.set_handler(outer);
         self.code.go_to(end);
         self.code.bind(caught);
+        // Nothing may come before the handler takes the failure.
+        let (catch, handler) = handler.split_at(1);
+        self.statements(catch);
+        self.follow_after_failure();
         self.statements(handler);
         self.code.bind(end);
     }

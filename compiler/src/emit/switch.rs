@@ -21,12 +21,16 @@ struct Scrutinee {
 
 impl Emitter<'_> {
     pub fn switch(&mut self, switch: &Switch) {
+        self.in_scope(|this, outer| this.switch_in_scope(switch, outer));
+    }
+
+    fn switch_in_scope(&mut self, switch: &Switch, outer: usize) {
         let end = self.code.new_label();
         let sections: Vec<_> = switch.sections.iter().map(|_| self.code.new_label()).collect();
         let cases: Vec<_> = switch.cases.iter().map(|&(value, at)| (value, sections[at])).collect();
         self.with_temporaries(|this| {
             let reg = this.evaluate_before(&switch.value, !switch.defaults.is_empty());
-            this.statements(&switch.defaults);
+            this.statements_in_scope(&switch.defaults, outer);
             let default = switch.default.map_or(end, |at| sections[at]);
             this.dispatch(
                 Scrutinee { reg, class: this.types.class(switch.value.ty), default },

@@ -28,8 +28,8 @@ pub enum HostItem {
     Number(HostType, u64),
     /// A `string` constant.
     Text(String),
-    /// A constant of an enum.
-    Variant(i32),
+    /// A variant of each of these enums, with its value there.
+    Variant(Vec<(String, i32)>),
     /// An enum.
     Enum(HostEnum),
     /// A struct, or an opaque type.
@@ -136,7 +136,7 @@ impl Interface {
         self.add(name, HostItem::Text(text.to_owned()))
     }
 
-    /// Adds an enum and its constants.
+    /// Adds an enum and its variants, whose names other enums may have too.
     pub fn add_enum(&mut self, name: &str, definition: HostEnum) -> Result<(), Refusal> {
         let fits = |value: i32| definition.storage.normalize(value as u64) == Some(value as u64);
         if !definition.storage.is_integer()
@@ -147,19 +147,22 @@ impl Interface {
                 "`{name}` needs constants that fit an integer type"
             )));
         }
-        let mut names = foldhash::HashSet::default();
-        for name in definition.variants.iter().map(|variant| &*variant.0).chain([name]) {
-            self.check_free(name)?;
-            if !names.insert(name) {
-                return Err(Refusal::Conflict(name.to_owned()));
+        self.check_free(name)?;
+        let mut names = foldhash::HashSet::from_iter([name]);
+        for (variant, _) in &definition.variants {
+            if !matches!(self.get(variant), Some(HostItem::Variant(_))) {
+                self.check_free(variant)?;
+            }
+            if !names.insert(variant) {
+                return Err(Refusal::Conflict(variant.clone()));
             }
         }
-        self.items.extend(
-            definition
-                .variants
-                .iter()
-                .map(|(name, value)| (name.clone(), HostItem::Variant(*value))),
-        );
+        for (variant, value) in &definition.variants {
+            let item = self.items.entry(variant.clone()).or_insert(HostItem::Variant(Vec::new()));
+            if let HostItem::Variant(owners) = item {
+                owners.push((name.to_owned(), *value));
+            }
+        }
         self.add(name, HostItem::Enum(definition))
     }
 
@@ -173,8 +176,13 @@ impl Interface {
 
     /// Takes back a struct or an enum that nothing has used yet.
     pub fn remove_type(&mut self, name: &str) {
-        if let Some(HostItem::Enum(definition)) = self.items.remove(name) {
-            definition.variants.iter().for_each(|variant| _ = self.items.remove(&variant.0));
+        let Some(HostItem::Enum(definition)) = self.items.remove(name) else { return };
+        for (variant, _) in definition.variants {
+            if let Some(HostItem::Variant(mut owners)) = self.items.remove(&variant) {
+                owners.retain(|(owner, _)| owner != name);
+                self.items
+                    .extend((!owners.is_empty()).then_some((variant, HostItem::Variant(owners))));
+            }
         }
     }
 }

@@ -23,7 +23,7 @@ pub enum HostType {
     String,
     StringView,
     List(Box<HostType>),
-    /// To a script it is an `int`, which is checked wherever the host would see it.
+    /// It travels as an `int`, which is checked wherever the host would see it.
     Enum(String),
     Struct(String),
     Array(Box<HostType>, u32),
@@ -116,7 +116,7 @@ impl HostType {
         }
     }
 
-    /// The type as a script sees it.
+    /// The type as which it travels.
     pub fn seen(&self) -> &HostType {
         if let HostType::Enum(_) = self { &HostType::I32 } else { self }
     }

@@ -45,7 +45,12 @@ impl Interface {
             }
             HostItem::Number(ty, bits) => format!("const {ty} {name} = {};", number(ty, *bits)),
             HostItem::Text(text) => format!("const string {name} = \"{}\";", escape(text)),
-            HostItem::Variant(value) => format!("const int {name} = {value};"),
+            HostItem::Variant(owners) => {
+                return owners
+                    .iter()
+                    .map(|(_, value)| format!("const int {name} = {value};"))
+                    .collect();
+            }
             HostItem::Enum(HostEnum { storage, variants }) => {
                 let variants: Vec<_> =
                     variants.iter().map(|(name, value)| format!("{name} = {value}")).collect();

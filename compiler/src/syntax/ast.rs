@@ -235,6 +235,8 @@ pub struct Expr<'s> {
 pub enum ExprKind<'s> {
     Literal(Literal<'s>),
     Name(&'s str),
+    /// `Enum::Variant`
+    Scoped(&'s [Name<'s>; 2]),
     Prefix(PrefixOp, &'s Expr<'s>),
     /// `++` or `--`, which is `Add` or `Sub`.
     Step {

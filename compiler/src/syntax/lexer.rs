@@ -46,6 +46,17 @@ pub fn tokenize(file: &SourceFile, diagnostics: &mut Diagnostics) -> Vec<Token> 
     tokens
 }
 
+/// The text of each token in `text`, which has compiled.
+pub fn spellings(mut text: &str) -> impl Iterator<Item = &str> {
+    let lexemes = std::iter::from_fn(move || {
+        let (rest, lexeme) = lexeme(text).ok()?;
+        let spelling = &text[..text.len() - rest.len()];
+        text = rest;
+        Some((lexeme, spelling))
+    });
+    lexemes.filter_map(|(lexeme, spelling)| matches!(lexeme, Lexeme::Token(_)).then_some(spelling))
+}
+
 /// Whether a script could write `text` as a name.
 pub fn is_identifier(text: &str) -> bool {
     matches!(lexeme(text), Ok(("", Lexeme::Token(Kind::Identifier))))

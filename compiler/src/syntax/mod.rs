@@ -6,7 +6,7 @@ mod literal;
 mod parser;
 mod token;
 
-pub use lexer::{is_identifier, tokenize};
+pub use lexer::{is_identifier, spellings, tokenize};
 pub use literal::unescape;
 pub use parser::{TypeNames, imports, parse};
 pub use token::{Token, keywords};

@@ -6,6 +6,7 @@ use std::fmt::Write;
 
 use dsvm_compiler::scalar::{BinaryOp, Cond, MathFn, UnaryOp};
 
+use crate::Type;
 use crate::graph::{Graph, Kind, NodeId, Op};
 
 pub fn type_name(kind: Kind) -> &'static str {
@@ -88,11 +89,11 @@ pub fn operation(graph: &Graph, id: NodeId, operands: &[String]) -> String {
         (Op::Select, [condition, then, otherwise]) => format!("{condition} ? {then} : {otherwise}"),
         (Op::Call(callee), _) => {
             let (name, signature) = &**callee;
-            let arguments =
-                signature.params.iter().zip(operands).map(|(ty, value)| match ty.in_script() {
-                    None => value.clone(),
-                    Some(ty) => format!("({ty}){value}"),
-                });
+            let params = signature.params.iter().zip(&signature.declared);
+            let arguments = params.zip(operands).map(|((&ty, declared), value)| match ty {
+                Type::Text => value.clone(),
+                _ => format!("({declared}){value}"),
+            });
             format!(
                 "({}){name}({})",
                 type_name(node.kind),

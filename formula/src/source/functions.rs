@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use dsvm::{Engine, JitMode, Resolver};
 use dsvm_compiler::diagnostic::{Diagnostic, Diagnostics};
-use dsvm_compiler::host::{HostItem, HostSignature};
+use dsvm_compiler::host::{HostItem, HostSignature, HostType};
 use foldhash::HashMap;
 
 use super::Parsed;
@@ -28,6 +28,8 @@ pub struct Functions {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Signature {
     pub params: Vec<Type>,
+    /// The same as declared, where an enum is not yet an integer.
+    pub declared: Vec<HostType>,
     pub result: Type,
 }
 
@@ -36,7 +38,7 @@ impl Signature {
         let params =
             signature.params.iter().map(|ty| Type::of_host(ty.seen())).collect::<Option<_>>()?;
         let result = Type::of_host(signature.result.seen()).filter(|&ty| ty != Type::Text)?;
-        Some(Signature { params, result })
+        Some(Signature { params, declared: signature.params.clone(), result })
     }
 }
 

@@ -4,7 +4,7 @@ use dsvm::{Engine, Expose};
 use dsvm_formula::{Batch, Schema, ScoreError, Scorer, Type, Value};
 use memmap2::MmapMut;
 
-use crate::support::{Tier, assert_scores, load, score};
+use crate::support::{Library, Tier, assert_scores, load, score};
 
 #[derive(Expose, Clone, Copy)]
 #[repr(C)]
@@ -151,5 +151,29 @@ fn structs_may_end_at_a_guard_page() {
             }
             tier.assert_ran(&formulas);
         }
+    }
+}
+
+#[test]
+fn a_number_reaches_a_function_that_takes_a_hosts_enum() {
+    #[derive(Expose, Clone, Copy)]
+    #[repr(u8)]
+    enum Grade {
+        Poor = 1,
+        Good = 4,
+    }
+    let script = "Grade better(Grade grade) { return grade == Poor ? Good : grade; }";
+    for tier in Tier::ALL {
+        let mut engine = tier.engine();
+        engine.register("weight", |grade: Grade| f64::from(grade as u8) / 2.0).unwrap();
+        engine.set_resolver(Library(script));
+        let text = "import \"lib.ds\"\ny = weight(x) + 10 * weight(better(x))";
+        let formulas = load(&engine, &Schema::new().item("x", Type::I32), text);
+        let grades = [Grade::Poor as i32, Grade::Good as i32];
+        let inputs = [("x", (&grades).into())];
+        assert_eq!(score(&formulas, &Batch::new(2, &inputs)), [Some(20.5), Some(22.0)]);
+        let inputs = [("x", (&[2]).into())];
+        assert!(Scorer::new().score(&formulas, &Batch::new(1, &inputs)).is_err());
+        tier.assert_ran(&formulas);
     }
 }

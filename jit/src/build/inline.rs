@@ -4,12 +4,12 @@
 
 use std::rc::Rc;
 
-use dsvm_compiler::bytecode::{FunctionId, Instr, Reg};
+use dsvm_compiler::bytecode::{FunctionId, Instr, Reg, Region};
 use foldhash::HashMap;
 
 use super::{Body, Builder};
 use crate::Options;
-use crate::ir::{Block, InlinedCall, Terminator, Values};
+use crate::ir::{Block, InlinedCall, Inst, Terminator, Values};
 
 // Sizes are counts of bytecode instructions.
 const SMALL: usize = 40;
@@ -131,14 +131,27 @@ impl Builder<'_> {
             inner.registers.set(reg, argument);
         }
         inner.translate_stretch(0..inner.body.instrs.len());
+        let frame_start = inner.frame_start;
         let Inlined { returns, failures, .. } = inner.inlined.expect("it was set above");
         self.inliner.callers.pop();
 
         for block in failures {
             self.block = Some(block);
+            self.clear_roots(callee, frame_start);
             self.go_to_handler();
         }
         self.join_returns(returns, window);
+        if self.block.is_some() {
+            self.clear_roots(callee, frame_start);
+        }
+    }
+
+    /// The callee's objects are part of this frame, where they would keep what they refer to alive.
+    fn clear_roots(&mut self, callee: FunctionId, frame_start: u32) {
+        for root in &self.module.function(callee).frame_roots {
+            let to = self.function.region(Region::Frame, frame_start + root.start);
+            self.add(Inst::Zero { to, size: root.end - root.start });
+        }
     }
 
     fn join_returns(&mut self, mut returns: Vec<(Block, Values)>, window: Reg) {

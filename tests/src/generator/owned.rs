@@ -109,7 +109,26 @@ impl Generator {
         }) else {
             return;
         };
-        let statement = match (self.random.usize(..8), &ty) {
+        let statement = match (self.random.usize(..10), &ty) {
+            (8, _) => {
+                let (declared, value) =
+                    (self.declaration(&ty, "frozen"), self.initializer(&ty, true));
+                format!("{{ static const {declared} = {value}; {place} = frozen; }}")
+            }
+            (9, Type::List(element)) => format!(
+                "{{ auto grown = {place}; auto *held = &grown[1]; \
+                 for (int more = 0; more < 6 && len(grown) < 20; more++) grown.push(*held); \
+                 *held = {}; }}",
+                self.value(element, 2)
+            ),
+            (9, Type::Map { has_text_keys, value }) => format!(
+                "{{ auto grown = {place}; auto *held = grown.find({}); \
+                 for (int more = 2; more < 9; more++) grown[{}] = *held; \
+                 *held = {}; }}",
+                Self::key(*has_text_keys, 1),
+                Self::key(*has_text_keys, "more"),
+                self.value(value, 2)
+            ),
             (0..=3, Type::String) => {
                 format!("if (len({place}) < 300) {place} += {};", self.text(1))
             }

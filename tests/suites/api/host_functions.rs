@@ -188,3 +188,23 @@ fn a_handle_is_for_one_type_and_one_program() {
         ErrorKind::Misuse
     );
 }
+
+#[test]
+fn a_host_function_has_the_same_stack_in_every_tier_and_at_any_depth() {
+    let source = "int down(int n) { return n > 0 ? down(n - 1) + 1 : work(); }";
+    crate::on_small_thread(|| {
+        for tier in Tier::ALL {
+            let mut engine = tier.engine();
+            engine
+                .register("work", || i32::from(std::hint::black_box(&mut [1_u8; 7 << 20])[0]))
+                .unwrap();
+            let program = engine.compile_for(tier, "test.ds", source).unwrap();
+            let down = program.function::<(i32,), i32>("down").unwrap();
+            let mut instance = Instance::new(&program).unwrap();
+            for depth in [0, 0, 0, 3000, 200_000] {
+                assert_eq!(instance.call(&down, (depth,)).unwrap(), depth + 1);
+            }
+            tier.assert_ran(&instance);
+        }
+    });
+}

@@ -107,7 +107,7 @@ fn every_kind_of_field_is_read_in_place() {
 #[test]
 fn a_script_writes_only_valid_values() {
     let source = "void change(Item items[], int kind) {
-        for (auto &i : items) { i.is_new = 256; i.small = (short)70000; i.place = {7, 8}; i.kind = (unsigned char)kind; }
+        for (auto &i : items) { i.is_new = 256; i.small = (short)70000; i.place = {7, 8}; i.kind = (Kind)kind; }
     }";
     in_every_tier(source, |program, instance| {
         let change = program.function::<(&mut [Item], i32), ()>("change").unwrap();
@@ -180,7 +180,7 @@ fn overlapping_mutable_arguments_trap() {
 fn the_host_is_given_no_null_reference_and_no_invalid_enum() {
     let source = "double sum(const Index *index, int kind) {
         double total;
-        for (int i = 0; i < 3; i++) total += is_game(kind) + lookup(index, 1);
+        for (int i = 0; i < 3; i++) total += is_game((Kind)kind) + lookup(index, 1);
         return total;
     }";
     in_every_tier(source, |program, instance| {

@@ -4,6 +4,7 @@ mod ahead_of_time;
 mod bytecode_files;
 mod diagnostics;
 mod generated;
+mod host_enums;
 mod host_functions;
 mod large_programs;
 mod lending;
@@ -11,6 +12,8 @@ mod limits;
 mod memory;
 mod outside;
 mod reloading;
+mod state;
+mod stopping;
 mod tiering;
 
 /// Runs `work` on a thread with a stack as small as a host may bring.

@@ -118,3 +118,86 @@ fn globals_and_the_stack_count() {
         );
     }
 }
+
+/// Each program lets go of 5 MB, and has no room for 5 more unless the first are collected.
+#[test]
+fn what_a_script_has_let_go_of_is_collected() {
+    let common = "
+        struct N { long a, b, c, d; };
+        struct Batch { int number; List<char> bytes; };
+        List<char> filled() { List<char> all; all.resize(5000000); for (int i = 0; i < 99; i++) all[i] = 1; return all; }
+        Batch load() { return {1, filled()}; }
+        int size(Batch batch) { return len(batch.bytes); }";
+    let programs = [
+        "List<char> big; big.resize(5000000); for (int i = 0; i < len(big); i++) big[i] = 1; big = {};",
+        "List<Ref<N>> all, few; all.reserve(120000);
+         for (int i = 0; i < 120000; i++) all.push(new N);
+         for (int i = 0; i < len(all); i += 4000000) few.push(all[i]);
+         all = {};",
+        "{ List<char> inner = filled(); for (char c : inner) total += c; }",
+        "total += len(filled());",
+        "for (int round = 0; round < 4; round++) { List<char> each = filled(); total += each[round]; }",
+        "Batch batch; for (int round = 0; round < 3; round++) { batch = load(); total += size(batch); batch = {}; }",
+        "string text = \"x\".repeat(5000000); total += text.find('y'); text = \"\";",
+        "try { List<char> failing = filled(); total += failing[-1]; } catch (...) {}",
+    ];
+    for program in programs {
+        let source = format!(
+            "{common} int main() {{ long total; {program} print(\"finished\", len(filled())); }}"
+        );
+        assert_prints_within(8 * MIB, &source, "finished 5000000");
+    }
+}
+
+#[test]
+fn reading_a_const_global_copies_nothing() {
+    let source = r#"
+        struct Table { List<string> words; };
+        const Table BIG = {"a ".repeat(250000).split()};
+        int count(List<string> words) { return len(words); }
+        int first(const Table *table) { Table copy = *table; return len(copy.words[0]); }
+        int last(string words[]) { return len(words[len(words) - 1]); }
+        List<string> all() { return BIG.words; }
+        int main() {
+            int total = count(BIG.words) + first(&BIG) + last(BIG.words) + len(all());
+            auto alias = BIG.words;
+            for (auto word : alias) total += len(word);
+            print(total, BIG.words.contains("b"));
+        }"#;
+    // The list takes 4 MB, and its last growth 2 more.
+    assert_prints_within(7 * MIB + MIB / 2, source, "750002 false");
+}
+
+#[test]
+fn a_borrow_follows_through_collections_and_a_call_back_from_the_host() {
+    let source = "
+        List<long> all = {1};
+        void grow() { for (int i = 0; i < 100000; i++) all.push(i); }
+        int main() { long *first = &all[0]; call_back(); *first = 7; print(all[0]); }";
+    for tier in Tier::ALL {
+        let mut engine = tier.engine();
+        let call_back =
+            |mut caller: dsvm::Caller| caller.call(&caller.function::<(), ()>("grow").unwrap(), ());
+        engine.set_memory_limit(4 * MIB).register("call_back", call_back).unwrap();
+        assert_eq!(
+            tiers::run_with(engine, "test.ds", source, tier).unwrap().transcript(),
+            "7\n=> Ok(0)"
+        );
+    }
+}
+
+#[test]
+fn code_that_cannot_grow_what_it_borrows_from_does_not_follow() {
+    let follows = |body: &str| {
+        let source = format!(
+            "struct E {{ int hp; }}; List<E> es; List<long> log;
+            void note(long n) {{ log.push(n); }}
+            void spawn() {{ es.push({{1}}); }}
+            void f(E *e) {{ {body} e->hp = 0; }}"
+        );
+        let program = dsvm::Engine::new().compile("test.ds", &source).unwrap();
+        program.dump(dsvm::Stage::Bytecode).contains("follow")
+    };
+    assert!(follows("spawn();"));
+    assert!(!follows("note(e->hp); log.push(2); es[0].hp++;"));
+}

@@ -59,7 +59,7 @@ fn each_call_sees_one_whole_good_version() {
 }
 
 #[test]
-fn compatible_globals_are_kept_and_the_rest_start_afresh() {
+fn globals_and_the_old_text_that_they_hold_outlive_several_reloads() {
     let common = r#"struct Node { string name; Ref<Node> next; };
         Ref<Node> head; Map<string, List<string>> groups; string literal;"#;
     let old = format!(
@@ -86,7 +86,7 @@ fn compatible_globals_are_kept_and_the_rest_start_afresh() {
         instance.call(&f, ()).unwrap();
         for _ in 0..3 {
             program.reload(&engine, "test.ds", &new).unwrap_or_else(|error| panic!("{error}"));
-            assert_eq!(instance.call(&f, ()).unwrap(), "3 first x+12 old text 0 0.5");
+            assert_eq!(instance.call(&f, ()).unwrap(), "3 first x+12 old text 1 0.5");
         }
         tier.assert_ran(&instance);
     }
@@ -173,4 +173,38 @@ fn an_instance_with_no_room_for_new_globals_says_so_once_and_keeps_the_old_versi
         assert_eq!(instance.call(&f, (9,)).unwrap(), 400_001);
         tier.assert_ran(&instance);
     }
+}
+
+#[test]
+#[cfg(unix)]
+fn the_watcher_follows_a_link_that_is_switched_to_another_release() {
+    let directory = tempfile::tempdir().unwrap();
+    let (current, main) =
+        (directory.path().join("current"), "import \"lib.ds\"; int f() { return lib(); }");
+    let deploy = |number: i32, main: &str| {
+        let (release, link) =
+            (directory.path().join(number.to_string()), directory.path().join("next"));
+        fs::create_dir(&release).unwrap();
+        fs::write(release.join("lib.ds"), format!("int lib() {{ return {number}; }}")).unwrap();
+        fs::write(release.join("a.ds"), main).unwrap();
+        std::os::unix::fs::symlink(release, &link).unwrap();
+        fs::rename(link, &current).unwrap();
+    };
+    deploy(1, main);
+    let mut engine = Engine::new();
+    engine.set_resolver(Files::under(&current).unwrap());
+    let program = engine.compile(current.join("a.ds").to_str().unwrap(), main).unwrap();
+    let (f, mut instance) =
+        (program.function::<(), i32>("f").unwrap(), Instance::new(&program).unwrap());
+    let (sender, reports) = mpsc::channel();
+    let _watcher = program.watch(&engine, move |outcome| _ = sender.send(outcome)).unwrap();
+
+    // First only the import changes, and then both files.
+    for (number, main, expected) in [(2, main, 2), (3, &main.replace("lib()", "10 * lib()"), 30)] {
+        deploy(number, main);
+        reports.recv_timeout(Duration::from_secs(60)).unwrap().unwrap();
+        assert_eq!(instance.call(&f, ()).unwrap(), expected);
+    }
+    let outside = engine.compile(current.join("a.ds").to_str().unwrap(), "import \"../2/lib.ds\";");
+    assert!(outside.unwrap_err().to_string().contains("outside the directory"));
 }

@@ -5,6 +5,7 @@
 
 mod dropping;
 mod forking;
+mod profiling;
 mod refusals;
 
 use dsvm::{Instance, Program, Tier};

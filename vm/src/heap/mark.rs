@@ -13,8 +13,8 @@ const STEP: usize = 2048;
 /// How many steps pass between looks for a request to stop.
 const STEPS_BETWEEN_LOOKS: usize = 256;
 
-/// Marks all that `work` reaches, unless `is_stopped` first. Returns how many bytes that is, and
-/// which of the sorted ranges `outside` it points into.
+/// Marks all that `work` reaches, unless `is_stopped` first. Returns how many bytes that adds, and
+/// notes in `reached` which of the sorted ranges `outside` it points into.
 ///
 /// # Safety
 /// Each range must be readable memory.
@@ -22,10 +22,9 @@ pub unsafe fn mark(
     pages: &mut Pages,
     mut work: Vec<Range<usize>>,
     outside: &[Range<usize>],
+    reached: &mut [bool],
     is_stopped: impl Fn() -> bool,
-) -> Option<(usize, Vec<bool>)> {
-    let mut reached = vec![false; outside.len()];
-    pages.clear_marks();
+) -> Option<usize> {
     let mut live = 0;
     let mut steps = 0_usize;
     while let Some(mut range) = work.pop() {
@@ -57,5 +56,5 @@ pub unsafe fn mark(
             }
         }
     }
-    Some((live, reached))
+    Some(live)
 }

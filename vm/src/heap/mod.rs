@@ -9,12 +9,15 @@
 
 mod classes;
 mod mark;
+mod moves;
 mod pages;
 
 use std::io;
 use std::ops::Range;
 
 use self::classes::SizeClass;
+pub use self::moves::Move;
+use self::moves::Moves;
 use self::pages::{PAGE, PageId, Pages, Usage};
 
 /// What an object holds.
@@ -57,13 +60,20 @@ pub struct Heap {
     threshold: usize,
     /// The bytes handed out since the last collection.
     allocated: usize,
+    moves: Moves,
 }
 
 impl Heap {
     /// Reserves addresses for a heap of `limit` bytes. They take no memory until they are used.
     pub fn new(limit: usize) -> io::Result<Heap> {
         let pools = Box::new(CONTENTS.map(|_| std::array::from_fn(|_| Pool::default())));
-        Ok(Heap { pages: Pages::new(limit)?, pools, threshold: LEAST_GROWTH, allocated: 0 })
+        Ok(Heap {
+            pages: Pages::new(limit)?,
+            pools,
+            threshold: LEAST_GROWTH,
+            allocated: 0,
+            moves: Moves::default(),
+        })
     }
 
     /// The bytes of the pages that are in use.
@@ -126,6 +136,22 @@ impl Heap {
             .map(|cell| cell.object)
     }
 
+    /// Notes where the elements of the buffer that starts at `old` have gone.
+    pub fn note_move(&mut self, old: usize, to: Move) {
+        self.moves.0.insert(old, to);
+    }
+
+    /// The buffer that holds `address`, and where its elements have gone, if that has been noted.
+    pub fn move_of(&self, address: usize) -> Option<(Object, Move)> {
+        let buffer = self.pages.find(address)?.object;
+        Some((buffer, self.moves.0.get(&buffer.start)?.clone()))
+    }
+
+    /// The memory that the notes of moves take.
+    pub fn bytes_of_moves(&self) -> usize {
+        self.moves.bytes()
+    }
+
     /// Frees all that `roots` do not reach, and says which of the sorted ranges `outside` the heap
     /// they do reach. Gives up, freeing nothing, once `is_stopped`.
     ///
@@ -139,8 +165,22 @@ impl Heap {
     ) -> Option<Vec<bool>> {
         let root_bytes: usize = roots.iter().map(Range::len).sum();
         self.pools.iter_mut().flatten().for_each(|pool| *pool = Pool::default());
-        // SAFETY: the caller vouches for the roots.
-        let (live, reached) = unsafe { mark::mark(&mut self.pages, roots, outside, is_stopped) }?;
+        self.pages.clear_marks();
+        let mut reached = vec![false; outside.len()];
+        // SAFETY: the caller vouches for the roots, and the targets are in a vector.
+        let live = unsafe {
+            let live = mark::mark(&mut self.pages, roots, outside, &mut reached, &is_stopped)?;
+            // Only a frame can hold a borrow, so what these reach leads to no further old buffers.
+            let targets = self.moves.targets_of_marked(&self.pages);
+            live + mark::mark(
+                &mut self.pages,
+                vec![as_root(&targets)],
+                outside,
+                &mut reached,
+                &is_stopped,
+            )?
+        };
+        self.moves.forget_unmarked(&self.pages);
         self.pages.free_unmarked(|page, class, contents| {
             self.pools[contents as usize][class.index()].waiting.push(page)
         });
@@ -154,6 +194,11 @@ impl Heap {
     pub fn poison_free_memory(&mut self) {
         self.pages.poison();
     }
+}
+
+/// The addresses of `words`, as a root for [`Heap::collect`].
+pub fn as_root(words: &[usize]) -> Range<usize> {
+    words.as_ptr().expose_provenance()..words.as_ptr_range().end.addr()
 }
 
 #[cfg(test)]

@@ -203,6 +203,13 @@ impl Pages {
         self.marks.fill(Marks::default());
     }
 
+    /// Whether `address` is in an object that is marked.
+    pub fn is_marked(&self, address: usize) -> bool {
+        let is_set =
+            |cell: Cell| self.marks[cell.page.0][cell.number / 64] >> (cell.number % 64) & 1 != 0;
+        self.find(address).is_some_and(is_set)
+    }
+
     /// Marks `cell`, and says whether that is news.
     #[inline]
     pub fn mark(&mut self, cell: &Cell) -> bool {

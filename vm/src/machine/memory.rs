@@ -9,7 +9,7 @@ use dsvm_compiler::bytecode::Module;
 
 use super::Machine;
 use super::roots::FrameRoots;
-use crate::heap::{Contents, Heap, Object};
+use crate::heap::{Contents, Heap, Move, Object, as_root};
 use crate::process::{self, Reservation};
 use crate::{ErrorKind, RuntimeError};
 
@@ -75,6 +75,23 @@ impl Machine {
     #[inline]
     pub fn text_buffer(&self, address: usize) -> Option<Object> {
         self.memory.heap.borrow().as_ref()?.text_buffer(address)
+    }
+
+    /// Notes that the elements of the buffer at `old` have moved, if any borrow may have to follow.
+    #[inline]
+    pub fn note_move(&self, old: u64, to: impl FnOnce() -> Move) {
+        if let Some(counter) = self.program.module.move_counter.filter(|_| old != 0)
+            && let Some(heap) = self.memory.heap.borrow_mut().as_mut()
+        {
+            heap.note_move(old as usize, to());
+            // SAFETY: the verifier checked that it is an aligned place among the globals.
+            unsafe { *self.globals.add(counter as usize).cast::<u64>() += 1 };
+        }
+    }
+
+    /// See [`Heap::move_of`].
+    pub fn move_of(&self, address: usize) -> Option<(Object, Move)> {
+        self.memory.heap.borrow().as_ref()?.move_of(address)
     }
 
     /// The addresses of the globals that may hold pointers.
@@ -157,7 +174,7 @@ impl Machine {
         let heap = &mut *self.heap()?;
         let stacks = self.stack.in_use().iter().map(Range::len).sum::<usize>()
             + self.native_stack.depth().unwrap_or(0);
-        let most = self.beside_globals().saturating_sub(stacks);
+        let most = self.beside_globals().saturating_sub(stacks + heap.bytes_of_moves());
         let used = heap.used();
 
         let without_collecting = (!self.always_collects)
@@ -191,7 +208,7 @@ impl Machine {
 
         let FrameRoots { mut words, ranges: mut roots, .. } = self.frame_roots();
         words.extend(self.memory.pinned.borrow().iter());
-        roots.push(words.as_ptr().expose_provenance()..words.as_ptr_range().end.addr());
+        roots.push(as_root(&words));
         roots.extend(self.global_roots());
         roots.extend_from_slice(&self.memory.more_roots.borrow());
         let mut old_text = self.memory.old_text.borrow_mut();

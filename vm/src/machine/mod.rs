@@ -16,7 +16,7 @@ mod roots;
 mod stop;
 
 use std::any::Any;
-use std::cell::{Cell, RefCell, UnsafeCell};
+use std::cell::{Cell, OnceCell, RefCell, UnsafeCell};
 use std::io::Write;
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -35,6 +35,7 @@ use crate::RuntimeError;
 use crate::interpreter::{self, Dispatcher, Position, Stack};
 use crate::process::float_mode;
 use crate::program::{Linked, Resolved, Versions};
+use crate::services::Frozen;
 use crate::tiering::Heat;
 
 /// A call has failed, and the machine holds the reason.
@@ -56,6 +57,10 @@ pub struct Machine {
     pub signal: Arc<StopSignal>,
     /// [`Context::GLOBALS_OFFSET`] bytes after the start of this struct.
     pub globals: *mut u8,
+    /// See [`Current::lineage`](crate::program::Current::lineage).
+    lineage: Arc<[u64]>,
+    /// Found once the globals are initialised.
+    pub frozen: OnceCell<Frozen>,
     pub functions: Box<[FunctionState]>,
     pub stack: Stack,
     pub dispatcher: Dispatcher,

@@ -1,6 +1,6 @@
 //! Making a machine, in one mapping with its globals.
 
-use std::cell::{Cell, RefCell, UnsafeCell};
+use std::cell::{Cell, OnceCell, RefCell, UnsafeCell};
 use std::io;
 use std::ops::Deref;
 use std::ptr::NonNull;
@@ -104,6 +104,8 @@ impl OwnedMachine {
                 interpret: native::interpret,
             }),
             globals: start.as_ptr().cast::<u8>().wrapping_add(Context::GLOBALS_OFFSET),
+            lineage: Arc::clone(&current.lineage),
+            frozen: OnceCell::new(),
             functions: functions.collect(),
             stack: Stack::new(stack_bytes)?,
             dispatcher: Dispatcher::default(),

@@ -2,8 +2,13 @@
 
 use std::sync::Arc;
 
+use dsvm_compiler::conversion::{Plans, Purpose};
+use dsvm_compiler::symbols::Global;
+
 use super::{Machine, OwnedMachine};
-use crate::program::{Current, Versions};
+use crate::host::Address;
+use crate::program::{Current, Versions, namesakes};
+use crate::services::{Converter, Frozen};
 use crate::{ErrorKind, RuntimeError};
 
 impl OwnedMachine {
@@ -26,7 +31,7 @@ impl OwnedMachine {
         self.clean_stacks();
         let current = self.versions.current();
         let mut outcome = Ok(());
-        if !Arc::ptr_eq(&current.linked, &self.program) {
+        if !Arc::ptr_eq(&current.lineage, &self.lineage) {
             outcome = self.successor(&current).map(|next| *self = next);
         }
         // Being stopped is no verdict on the new version, so the next call tries again.
@@ -53,23 +58,13 @@ impl OwnedMachine {
         let next = OwnedMachine::sharing_signal(self, current)?;
         next.take_memory_from(self);
         next.connect_signal();
-        if let Err(error) = next.with_roots(self.global_roots(), || next.initialize()) {
+        let take_over = || next.initialize().and_then(|()| next.keep_globals_of(self));
+        if let Err(error) = next.with_roots(self.global_roots(), take_over) {
             self.connect_signal();
             self.take_memory_from(&next);
             return Err(error);
         }
-
-        let (new, old) = (&next.program.module, &self.program.module);
-        for (new_global, old_global) in new.globals_kept_from(old) {
-            let size = new.outline(new_global.ty).size as usize;
-            // SAFETY: each lies within its own machine's globals, and they have the same type.
-            unsafe {
-                next.globals
-                    .add(new_global.offset as usize)
-                    .copy_from(self.globals.add(old_global.offset as usize), size)
-            };
-        }
-        next.adopt_text_of(old);
+        next.adopt_text_of(&self.program.module);
         next.output.swap(&self.output);
         next.state.set(self.state.get());
         Ok(next)
@@ -78,11 +73,44 @@ impl OwnedMachine {
 
 impl Machine {
     fn initialize(&self) -> Result<(), RuntimeError> {
-        // SAFETY: the verifier checked that it takes and returns nothing.
-        self.program
-            .module
-            .initializer
-            .map_or(Ok(()), |initializer| unsafe { self.call(initializer, &mut []) })
+        if let Some(initializer) = self.program.module.initializer {
+            // SAFETY: the verifier checked that it takes and returns nothing.
+            unsafe { self.call(initializer, &mut []) }?;
+        }
+        let frozen = self.native_stack.run(|| Frozen::find(self))?;
+        self.frozen.get_or_init(|| frozen);
+        Ok(())
+    }
+
+    /// Gives each global whose lineage is unbroken the value that it has in `old`.
+    fn keep_globals_of(&self, old: &Machine) -> Result<(), RuntimeError> {
+        let modules = [&*old.program.module, &*self.program.module];
+        let mut kept = namesakes(modules);
+        kept.retain(|&[from, to]| old.lineage[from] == self.lineage[to]);
+        let kept: Vec<_> = kept
+            .into_iter()
+            .map(|[from, to]| [&modules[0].globals[from], &modules[1].globals[to]])
+            .collect();
+        let (plans, ids) =
+            Plans::new(modules, kept.iter().map(|pair| pair.map(|it| it.ty)), Purpose::Migrate);
+        let mut converter = Converter::new(self, &plans, None);
+        let address = |machine: &Machine, global: &Global| {
+            Address(machine.globals.expose_provenance() as u64 + u64::from(global.offset))
+        };
+        self.native_stack.run(|| {
+            for ([from, to], plan) in kept.into_iter().zip(ids) {
+                let plan = plan.expect("a migration always has a plan");
+                let (from, size, to) =
+                    (address(old, from), modules[1].outline(to.ty).size, address(self, to));
+                // SAFETY: each global lies in its own machine, and has the type that it was planned
+                // with. The caller has made both machines' globals roots.
+                unsafe {
+                    to.pointer::<u8>().write_bytes(0, size as usize);
+                    converter.convert(plan, from, to)?;
+                }
+            }
+            Ok(())
+        })
     }
 
     fn follow(&self, current: &Current) {

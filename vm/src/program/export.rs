@@ -49,7 +49,10 @@ pub struct Resolved {
 
 /// Whether the host may pass a `given` for a `wanted`.
 fn converts(given: &HostType, wanted: &HostType) -> bool {
-    use HostType::{Pointer, Span, String, StringView};
+    use HostType::{Enum, Pointer, Span, String, StringView};
+    if let (Enum(given), Enum(wanted)) = (given, wanted) {
+        return given == wanted;
+    }
     match (given.seen(), wanted.seen()) {
         (Pointer { target: a, is_const: from }, Pointer { target: b, is_const: to })
         | (Span { element: a, is_const: from }, Span { element: b, is_const: to }) => {

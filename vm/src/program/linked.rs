@@ -14,6 +14,7 @@ use crate::background::{Lock, Locked};
 use crate::engine::Settings;
 use crate::host::Callable;
 use crate::interpreter::Translations;
+use crate::services::Thawing;
 use crate::ship::Compiled;
 use crate::tiering::{AheadOfTime, CodeCache};
 use crate::{Diagnostics, Engine};
@@ -26,6 +27,7 @@ pub struct Linked {
     pub translations: Translations,
     /// For each function, worked out when the collector first finds it running.
     liveness: Box<[OnceLock<Box<LiveAtCalls>>]>,
+    pub thawing: Option<Thawing>,
     pub code: CodeCache,
     pub ahead_of_time: AheadOfTime,
     timings: Lock<Timings>,
@@ -73,6 +75,7 @@ impl Linked {
             timings: Lock::new(timings),
             translations: Translations::new(&module),
             liveness: module.function_ids().map(|_| OnceLock::new()).collect(),
+            thawing: Thawing::of(&module),
             code: CodeCache::new(&module),
             settings: engine.settings.clone(),
             warnings,

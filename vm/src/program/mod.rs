@@ -3,6 +3,7 @@
 mod dump;
 mod export;
 mod linked;
+mod state;
 mod versions;
 mod watch;
 
@@ -12,6 +13,7 @@ use std::sync::Arc;
 pub use self::dump::Stage;
 pub use self::export::{Export, Function, Request, Resolved};
 pub use self::linked::Linked;
+pub use self::state::{GlobalChange, ReloadReport, namesakes};
 pub use self::versions::{Current, Versions};
 pub use self::watch::Watcher;
 use crate::host::{Arguments, Outcome};
@@ -52,9 +54,9 @@ impl Program {
 
     /// Replaces the program with `source`, while other threads go on calling it.
     ///
-    /// Each instance changes over between two of its calls, and its globals keep their values
-    /// where the new version has one of the same name and type that is not `const`. Handles go on
-    /// working. If this fails, nothing changes.
+    /// Each instance changes over between two of its calls. Its globals keep their values, by the
+    /// names of fields and variants, unless their initialisers were edited. A version that would lose
+    /// a value is [refused](ReloadError::State). Handles go on working. If this fails, nothing changes.
     ///
     /// ```
     /// # use dsvm::{Engine, Instance};
@@ -77,7 +79,12 @@ impl Program {
     pub fn replace_with(&self, other: &Program) -> Result<(), ReloadError> {
         let linked = other.0.current().linked;
         Instance::new(&Program::new(Arc::clone(&linked)))?;
-        Ok(self.0.replace(linked)?)
+        self.0.replace(linked)
+    }
+
+    /// What the latest successful reload kept and reset. It is empty before the first.
+    pub fn last_reload(&self) -> ReloadReport {
+        self.0.last_reload()
     }
 
     /// Where the current version's time has gone so far, on all threads.

@@ -9,7 +9,7 @@ use super::export::{Export, ExportKey, Request};
 use super::linked::Linked;
 use crate::background::Lock;
 use crate::host::{Arguments, Outcome, Types};
-use crate::{BindingError, Function};
+use crate::{BindingError, Function, ReloadError, ReloadReport};
 
 pub struct Versions {
     /// Unlike any other program's, and never zero.
@@ -23,12 +23,16 @@ pub struct Versions {
 #[derive(Clone)]
 pub struct Current {
     pub linked: Arc<Linked>,
+    /// For each global, the epoch at which it last started from its initialiser. An instance keeps a
+    /// value if this is as it was, however many reloads it has slept through.
+    pub lineage: Arc<[u64]>,
     pub is_jit_enabled: bool,
     pub epoch: u64,
 }
 
 struct State {
     current: Current,
+    last_reload: ReloadReport,
     /// A request keeps its position, even while no handle needs it.
     exports: Vec<(Request, Weak<Export>)>,
 }
@@ -36,11 +40,16 @@ struct State {
 impl Versions {
     pub fn new(linked: Arc<Linked>) -> Versions {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let current = Current { linked, is_jit_enabled: true, epoch: 1 };
+        let lineage = vec![1; linked.module.globals.len()].into();
+        let current = Current { linked, lineage, is_jit_enabled: true, epoch: 1 };
         Versions {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             epoch: AtomicU64::new(current.epoch),
-            state: Lock::new(State { current, exports: Vec::new() }),
+            state: Lock::new(State {
+                current,
+                last_reload: ReloadReport::default(),
+                exports: Vec::new(),
+            }),
         }
     }
 
@@ -54,6 +63,10 @@ impl Versions {
         self.state.lock().current.clone()
     }
 
+    pub fn last_reload(&self) -> ReloadReport {
+        self.state.lock().last_reload.clone()
+    }
+
     fn announce(&self, current: &mut Current) {
         current.epoch += 1;
         self.epoch.store(current.epoch, Ordering::Relaxed);
@@ -65,12 +78,19 @@ impl Versions {
         self.announce(current);
     }
 
-    /// Makes `linked` current, unless it lacks a function that some handle names.
-    pub fn replace(&self, linked: Arc<Linked>) -> Result<(), BindingError> {
+    /// Makes `linked` current, unless it lacks a function that some handle names or would lose state.
+    pub fn replace(&self, linked: Arc<Linked>) -> Result<(), ReloadError> {
         let mut state = self.state.lock();
         for (request, _) in state.exports.iter().filter(|(_, export)| export.strong_count() > 0) {
             request.resolve(&linked)?;
         }
+        let (report, kept) = ReloadReport::compare([&state.current.linked.module, &linked.module]);
+        if let Some(losses) = report.losses().filter(|_| !linked.settings.allows_state_reset) {
+            return Err(ReloadError::State(losses));
+        }
+        let mut lineage = vec![state.current.epoch + 1; linked.module.globals.len()];
+        kept.into_iter().for_each(|[from, to]| lineage[to] = state.current.lineage[from]);
+        (state.current.lineage, state.last_reload) = (lineage.into(), report);
         let old = std::mem::replace(&mut state.current.linked, linked);
         self.announce(&mut state.current);
         // Dropping it drops the host's closures, which is not done under a lock.

@@ -1,12 +1,13 @@
 //! Changing the size of a list. Reading, writing and pushing are inline code.
 //!
 //! Growing copies the elements to a new buffer and leaves the old one to the collector, so a borrow
-//! of an element stays valid, though it no longer sees the list.
+//! of an element stays valid until it has [followed](super::follow).
 
 use dsvm_compiler::host::HostType;
 use dsvm_compiler::service::{ListHeader, ListOp, ShapeId, Storage};
 
 use super::{Outcome, Text, allocate, bind, bulk, contents, not_null, prepare};
+use crate::heap::Move;
 use crate::host::{Address, Binding, Param, Return, Types};
 use crate::machine::Machine;
 use crate::{ErrorKind, RuntimeError};
@@ -60,8 +61,14 @@ impl List {
         })
     }
 
+    /// # Safety
+    /// `handle` must be a live list.
+    pub(super) unsafe fn at(handle: Address) -> List {
+        List(handle)
+    }
+
     #[inline]
-    fn header(self) -> ListHeader {
+    pub(super) fn header(self) -> ListHeader {
         // SAFETY: a `List` is made only of a live handle that is not null.
         unsafe { self.0.pointer::<ListHeader>().read() }
     }
@@ -101,6 +108,7 @@ impl List {
         let new = Address(buffer.start as u64);
         // SAFETY: the old buffer holds that many elements, and the new one has room for more.
         unsafe { bulk::copy(machine, new, Address(old.data), self.len() * size) }?;
+        machine.note_move(old.data, || Move::List(buffer.start));
         self.set_header(ListHeader {
             data: new.0,
             capacity: (buffer.size / size).min(LONGEST) as u32,
@@ -109,7 +117,7 @@ impl List {
         Ok(())
     }
 
-    fn resize(
+    pub(super) fn resize(
         self,
         machine: &Machine,
         element: Storage,

@@ -3,12 +3,14 @@
 //! A removed entry is cleared and stays in place until the entries are full. They are then copied
 //! to a new buffer, so a borrow of a value stays valid and never comes to see another key's.
 
+use std::sync::Arc;
+
 use dsvm_compiler::host::HostType;
 use dsvm_compiler::service::{ListHeader, MapHeader, MapLayout, MapOp};
 
 use super::key::Key;
 use super::{Outcome, bind, bulk, contents, not_null};
-use crate::heap::Contents;
+use crate::heap::{Contents, Move};
 use crate::host::{Address, Binding, Return, Types};
 use crate::machine::Machine;
 use crate::{ErrorKind, RuntimeError};
@@ -19,7 +21,7 @@ const SLOTS_PER_ENTRY: usize = 2;
 const MOST_ENTRIES: usize = 1 << 30;
 
 pub fn binding(op: MapOp, layout: &MapLayout) -> Binding {
-    let layout = layout.clone();
+    let layout = Arc::new(layout.clone());
     // Each closure's arguments are a live map of `layout` and the address of one of its keys.
     macro_rules! with_key {
         (|$machine:ident, $map:ident, $key:ident| $body:expr) => {
@@ -38,7 +40,9 @@ pub fn binding(op: MapOp, layout: &MapLayout) -> Binding {
         MapOp::Insert => with_key!(|machine, map, key| Vacancy(map.insert(machine, key)?)),
         MapOp::Remove => with_key!(|machine, map, key| map.remove(machine, key)?),
         // SAFETY: likewise.
-        MapOp::Clear => bind(move |map: Address| unsafe { Map::at(&layout, map) }.map(Map::clear)),
+        MapOp::Clear => bind(move |machine: &Machine, map: Address| {
+            unsafe { Map::at(&layout, map) }.map(|map| map.clear(machine))
+        }),
     }
 }
 
@@ -60,6 +64,25 @@ unsafe impl Return for Vacancy {
     }
 }
 
+/// The addresses of the key and the value of each entry, in order.
+///
+/// # Safety
+/// `handle` must be a map of `layout`, which lives and does not change while this is in use.
+pub(super) unsafe fn entries(
+    layout: &MapLayout,
+    handle: Address,
+) -> impl Iterator<Item = [Address; 2]> {
+    // SAFETY: the caller vouches for the map.
+    let MapHeader { entries, first, .. } = unsafe { handle.pointer::<MapHeader>().read() };
+    let starts = (first..entries.length)
+        .map(move |at| entries.data + u64::from(at) * u64::from(layout.entry.size));
+    // SAFETY: each entry starts with its tag.
+    let present = starts.filter(|&entry| unsafe { Address(entry).pointer::<u32>().read() } != 0);
+    present.map(|entry| {
+        [layout.key_offset, layout.value_offset].map(|offset| Address(entry + u64::from(offset)))
+    })
+}
+
 #[cold]
 fn missing(key: Key<'_>) -> RuntimeError {
     RuntimeError::new(ErrorKind::MissingKey, format!("the map has no key {}", key.show()))
@@ -70,8 +93,8 @@ fn missing(key: Key<'_>) -> RuntimeError {
 /// A slot of its table is 0, or holds 1 more than the position of an entry. The bits that are left
 /// over repeat the top of that entry's tag, which spares most searches a visit to a wrong entry.
 #[derive(Clone, Copy)]
-struct Map<'a> {
-    layout: &'a MapLayout,
+pub(super) struct Map<'a> {
+    layout: &'a Arc<MapLayout>,
     header: *mut MapHeader,
 }
 
@@ -87,7 +110,7 @@ impl<'a> Map<'a> {
     /// # Safety
     /// `handle` must be null, or a map of `layout` that lives for `'a`.
     #[inline]
-    unsafe fn at(layout: &'a MapLayout, handle: Address) -> Outcome<Map<'a>> {
+    pub unsafe fn at(layout: &'a Arc<MapLayout>, handle: Address) -> Outcome<Map<'a>> {
         Ok(Map { layout, header: not_null(handle)?.pointer() })
     }
 
@@ -179,7 +202,7 @@ impl<'a> Map<'a> {
     }
 
     #[inline]
-    fn insert(self, machine: &Machine, key: Key<'_>) -> Outcome<Address> {
+    pub fn insert(self, machine: &Machine, key: Key<'_>) -> Outcome<Address> {
         let tag = key.tag(machine);
         let position = loop {
             let ListHeader { length, capacity, .. } = self.header().entries;
@@ -240,6 +263,7 @@ impl<'a> Map<'a> {
                 new.fill_slot(slot, to);
             }
         }
+        self.note_move(machine);
         self.update(|own| *own = header);
         Ok(())
     }
@@ -262,7 +286,31 @@ impl<'a> Map<'a> {
         Ok(true)
     }
 
-    fn clear(self) {
+    fn note_move(self, machine: &Machine) {
+        let to = || Move::Map(self.header.expose_provenance(), Arc::clone(self.layout));
+        machine.note_move(self.header().entries.data, to);
+    }
+
+    /// The entry that has the same key as the one at `old`, unless that was a removed one.
+    ///
+    /// # Safety
+    /// `old` must be an entry of this layout.
+    pub unsafe fn entry_with_key_of(self, machine: &Machine, old: Address) -> Option<Address> {
+        // SAFETY: the caller vouches for the entry, and one with a tag holds a key.
+        let (tag, key) = unsafe {
+            (
+                old.pointer::<u32>().read(),
+                Key::at(self.layout, Address(old.0 + u64::from(self.layout.key_offset))),
+            )
+        };
+        match (tag != 0).then(|| self.search(machine, key, tag))? {
+            Probe::Found(position) => Some(self.entry(position, 0)),
+            Probe::Vacant(_) => None,
+        }
+    }
+
+    fn clear(self, machine: &Machine) {
+        self.note_move(machine);
         self.update(|header| {
             *header = MapHeader { insertions: header.insertions, ..MapHeader::default() }
         });

@@ -8,6 +8,9 @@
 
 mod bulk;
 mod concatenate;
+mod convert;
+mod follow;
+mod frozen;
 mod key;
 mod list;
 mod map;
@@ -19,6 +22,8 @@ mod text;
 use dsvm_compiler::host::HostType;
 use dsvm_compiler::service::{Service, Shape, ShapeId, Storage};
 
+pub use self::convert::Converter;
+pub use self::frozen::{Frozen, Thawing};
 pub use self::list::List;
 pub use self::string::{Text, excerpt};
 use crate::heap::Contents;
@@ -43,6 +48,11 @@ pub fn link(service: &Service) -> Callable {
             unsafe { prepare(machine, shape, value) }
         }),
         Service::Catch => bind(|machine: &Machine| machine.catch()),
+        Service::Thaw(ty) => bind(move |machine: &Machine, value: Address| {
+            // SAFETY: the checker passes the address of a copy, in the frame, of a value of this type.
+            unsafe { frozen::thaw(machine, ty, value) }.map(|()| value)
+        }),
+        Service::Follow => bind(follow::follow),
     };
     binding.for_signature(&service.signature())
 }

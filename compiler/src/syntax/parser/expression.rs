@@ -321,10 +321,21 @@ fn postfix<'t, 's>(
     Ok((input, expr))
 }
 
-/// `primary = literal | name | '(' expression ')' | '{' element, ... '}'`
+fn starts_scoped(input: Tokens<'_, '_>) -> bool {
+    input.peek(1).kind == Kind::Colon
+        && input.peek(2).kind == Kind::Colon
+        && input.context.type_names.contains(input.text())
+}
+
+/// `primary = literal | name ('::' name)? | '(' expression ')' | '{' element, ... '}'`
 fn primary<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
     let mut rest = start.skip(1);
     let literal = match start.kind() {
+        Kind::Identifier if starts_scoped(start) => {
+            let (rest, (owner, _, _, variant)) =
+                (name, token(Kind::Colon), token(Kind::Colon), name).parse(start)?;
+            return finish(start, rest, ExprKind::Scoped(start.keep([owner, variant])));
+        }
         Kind::Identifier => return finish(start, rest, ExprKind::Name(start.text())),
         Kind::OpenParen => {
             let (rest, inner) = between(Kind::OpenParen, expression, Kind::CloseParen)(start)?;

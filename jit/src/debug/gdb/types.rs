@@ -54,7 +54,7 @@ impl<'a> Types<'a> {
             self.pending.push(ty);
             let tag = match self.module.outline(ty).kind {
                 Signed | Unsigned | Bool | Float => gimli::DW_TAG_base_type,
-                Pointer | List | Map => gimli::DW_TAG_pointer_type,
+                Pointer | List | Map(_) => gimli::DW_TAG_pointer_type,
                 Span | Struct(_) => gimli::DW_TAG_structure_type,
                 Array(_) => gimli::DW_TAG_array_type,
                 Void => gimli::DW_TAG_unspecified_type,
@@ -64,7 +64,7 @@ impl<'a> Types<'a> {
     }
 
     fn fill(&mut self, dwarf: &mut Dwarf, entry: UnitEntryId, outline: &TypeOutline) {
-        let TypeOutline { name, size, kind, parts } = outline;
+        let TypeOutline { name, size, kind, parts, .. } = outline;
         let parts: Vec<_> = parts.iter().map(|&part| self.entry(dwarf, part)).collect();
         let mut set_scalar = |encoding| dwarf.set(entry, scalar(name, *size, encoding));
         match kind {
@@ -73,7 +73,7 @@ impl<'a> Types<'a> {
             TypeKind::Unsigned => set_scalar(gimli::DW_ATE_unsigned),
             TypeKind::Bool => set_scalar(gimli::DW_ATE_boolean),
             TypeKind::Float => set_scalar(gimli::DW_ATE_float),
-            TypeKind::Map | TypeKind::Void => {}
+            TypeKind::Map(_) | TypeKind::Void => {}
             TypeKind::Pointer => dwarf.set(entry, [of_type(parts[0])]),
             TypeKind::Span => fill_span(dwarf, entry, name, parts[0]),
             TypeKind::List => {

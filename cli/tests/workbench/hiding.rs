@@ -78,3 +78,13 @@ fn adopting_an_overlay_hides_nothing_and_an_overlay_that_came_since_must_be_seen
         "b.dsf",
     );
 }
+
+#[test]
+fn an_overlay_that_comes_back_may_hide_what_the_base_has_gained_meanwhile() {
+    let directory = folder(&[]);
+    let server = start(&directory, "a = ctr\nscore = a", &[("t.dsf", "score = 2 * a")]);
+    assert_eq!(server.post("withdraw", json!({ "name": "t.dsf", "parent": 1 })).0, 200);
+    server.publish("feed.dsf", "a = ctr\nlegal = price > 0\nscore = a * legal", None);
+    let shown = server.accept("rollback", server.rollback("t.dsf", 1));
+    assert_eq!(shown, [hides("t.dsf", "`score`", "`legal`, `score`")]);
+}

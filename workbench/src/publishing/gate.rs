@@ -129,6 +129,19 @@ pub fn effects_of_base(
     Ok(Some(effects))
 }
 
+/// What an `old` version of an overlay hides of the changes that its base has had since.
+pub fn hidden_by_old_overlay(project: &Project, old: &Version) -> Outcome<Option<String>> {
+    let Version { published, setup, .. } = old;
+    let Some(base) = &setup.base else { return Ok(None) };
+    let bases = project.store.latest_before(base, published)?.zip(project.store.latest(base)?);
+    let Some((then, now)) = bases else { return Ok(None) };
+    let Ok(older) = parse(project, setup, &then.published, None) else { return Ok(None) };
+    let (overlaid, newer) = overlay_on(project, setup, &now.published, published)?;
+    let engine = project.engine(setup)?;
+    let change = BaseChange::between(&engine, (&older, &then.published), (&newer, &now.published));
+    Ok(change.hidden_by(&published.name, &overlaid))
+}
+
 /// Hosts rank by the first output, and a formula that has lost its last use becomes an output.
 fn compare_first_outputs(newer: &Source, older: &Source, effects: &mut Effects) {
     let firsts = newer.outputs().next().zip(older.outputs().next());

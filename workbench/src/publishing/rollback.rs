@@ -151,6 +151,7 @@ pub fn foresee(project: &Project, mut old: Version) -> Outcome<Vec<Consequence>>
             Err(error) => consequences.push(untried(&old, &error)),
         }
     }
+    consequences.extend(gate::hidden_by_old_overlay(project, &old)?.map(Consequence::from));
     if let Some(effects) = gate::effects_of_base(project, &old, latest.as_ref())? {
         let falling_back = effects.broken_overlays.into_iter().map(|(name, error)| {
             format!("this breaks the overlay {name}, so the base will score in its place:\n{error}")

@@ -132,6 +132,15 @@ impl Store {
         })
     }
 
+    /// The version of `name` that was the latest when `other` was added.
+    pub fn latest_before(&self, name: &str, other: &Published) -> Outcome<Option<Version>> {
+        let query = "SELECT * FROM versions WHERE name = ? \
+            AND rowid < (SELECT rowid FROM versions WHERE name = ? AND number = ?) \
+            ORDER BY number DESC LIMIT 1";
+        let values = params![name, other.name, other.version as i64];
+        self.with(|connection| connection.query_row(query, values, rows::read).optional())
+    }
+
     pub fn has_had_source(&self, name: &str, source: &str) -> Outcome<bool> {
         let query = "SELECT 1 FROM versions WHERE name = ? AND source = ?";
         self.with(|connection| connection.prepare(query)?.exists([name, source]))

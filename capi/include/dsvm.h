@@ -106,6 +106,8 @@ typedef enum {
     DSVM_KIND_HOST,
     // A callback returned a `dsvm_error_halt`.
     DSVM_KIND_HALTED,
+    // A reload would lose the value of a global.
+    DSVM_KIND_STATE,
 } dsvm_kind;
 
 // Why the base scored a request that had an overlay. Later versions may add reasons at the end.
@@ -423,6 +425,10 @@ dsvm_error *dsvm_engine_set_timeout(dsvm_engine *engine, uint64_t microseconds);
 // Lets scripts print: to standard output, unless `dsvm_instance_set_output` says otherwise.
 dsvm_error *dsvm_engine_allow_output(dsvm_engine *engine);
 
+// Lets a reload with this engine go ahead when a global cannot keep its value. That global then
+// starts again from its initialiser.
+dsvm_error *dsvm_engine_allow_state_reset(dsvm_engine *engine);
+
 // Lets scripts import the files inside `directory`. A script's name must then be its path.
 dsvm_error *dsvm_engine_allow_imports(dsvm_engine *engine, const char *directory);
 
@@ -621,12 +627,17 @@ dsvm_error *dsvm_program_function(const dsvm_program *program,
                                   const char *prototype,
                                   dsvm_function **out);
 
-// Replaces the program. Each instance changes over between two of its calls, and keeps the globals
-// whose name and type stay. `engine` must describe structs as before. On failure nothing changes.
+// Replaces the program. Each instance changes over between two of its calls, and its globals keep
+// their values unless their initialisers were edited. If one cannot, this gives `DSVM_KIND_STATE`.
+// `engine` must describe structs as before. On failure nothing changes.
 dsvm_error *dsvm_program_reload(const dsvm_program *program,
                                 const dsvm_engine *engine,
                                 const char *name,
                                 const char *source);
+
+// Gives what the latest successful reload kept and reset, a line for each global. Free it with
+// `dsvm_string_free`.
+dsvm_error *dsvm_program_last_reload(const dsvm_program *program, char **out);
 
 // Switches machine code off, or back on, for the next call of every instance.
 dsvm_error *dsvm_program_set_jit_enabled(const dsvm_program *program, bool is_enabled);

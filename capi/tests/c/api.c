@@ -120,7 +120,7 @@ static void structs_enums_and_c_functions(void) {
              "    it->total = scale(it->name, 0.5f, -1) + shade(it->colour) + it->weights[1];"
              "    it->colour = BLUE;"
              "}"
-             "int any(int n) { return shade(n); }");
+             "int any(int n) { return shade((Colour)n); }");
     Item item = {1, "abc", (double[]){7, 0.25}, 2, 0};
     OK(call(&s, "void fill(Item *)", &(dsvm_value){.pointer = &item}, 1));
     assert(item.total == 49 + 10 + 0.25 && item.colour == 4);

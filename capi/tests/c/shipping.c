@@ -17,7 +17,10 @@ static double discount(int count) {
     caller = NULL;
     for (int i = 0, depth = backtrace(frames, 32); i < depth; i++) {
         Dl_info place;
-        if (dladdr(frames[i], &place) && strstr(place.dli_fname, "rules.so")) caller = library;
+        if (!dladdr(frames[i], &place)) continue;
+        void *file = dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+        if (file && dlsym(file, "dsvm_aot")) caller = library;
+        if (file) dlclose(file);
     }
     return count >= 10 ? 0.25 : 0;
 }

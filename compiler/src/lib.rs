@@ -36,7 +36,7 @@ use std::cell::LazyCell;
 use std::time::Instant;
 
 use bumpalo::Bump;
-use corosensei::stack::DefaultStack;
+use dsvm_stack::DefaultStack;
 
 pub use check::did_you_mean;
 pub use imports::Resolver;
@@ -106,7 +106,7 @@ pub fn dump_syntax(sources: &SourceMap, host_types: &[String]) -> std::io::Resul
 /// Only the pages that they reach take memory.
 pub fn on_deep_stack<T>(work: impl FnOnce() -> T) -> std::io::Result<T> {
     const BYTES: usize = 64 << 20;
-    Ok(corosensei::on_stack(DefaultStack::new(BYTES)?, work))
+    Ok(dsvm_stack::on_stack(DefaultStack::new(BYTES)?, work))
 }
 
 fn lex(sources: &SourceMap, file: usize, diagnostics: &mut Diagnostics) -> Lexed {

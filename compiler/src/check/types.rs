@@ -420,7 +420,7 @@ impl Types {
     pub fn classes(&self, id: TypeId) -> &'static [Class] {
         match self.get(id) {
             Type::Void => &[],
-            Type::Int(IntType::I64 | IntType::U64) => &[Class::I64],
+            Type::Int(_) if self.size(id) == 8 => &[Class::I64],
             Type::Int(_) | Type::Enum(..) | Type::Bool | Type::Error => &[Class::I32],
             Type::Float => &[Class::F32],
             Type::Double => &[Class::F64],

@@ -64,4 +64,11 @@ fn a_profiler_can_unwind_at_every_instruction_of_a_call() {
         }
         tier.assert_ran(&instance);
     }
+
+    // The compiler has a stack of its own.
+    let (interface, before) = (dsvm::Engine::new().interface(), SAMPLES.load(Relaxed));
+    toggle_stepping();
+    let compiled = interface.compile("test.ds", "", None);
+    toggle_stepping();
+    assert!(compiled.is_ok() && SAMPLES.load(Relaxed) > before + 20);
 }

@@ -103,8 +103,7 @@ impl NativeStack {
 
 #[cfg(unix)]
 mod platform {
-    use corosensei::stack::valgrind::ValgrindStackRegistration;
-    use corosensei::stack::{Stack, StackPointer};
+    use dsvm_stack::{Stack, StackPointer, ValgrindStackRegistration};
 
     use super::*;
 
@@ -133,7 +132,7 @@ mod platform {
 
         #[inline]
         pub fn switch<T>(&self, work: impl FnOnce() -> T) -> T {
-            corosensei::on_stack(self, work)
+            dsvm_stack::on_stack(self, work)
         }
     }
 
@@ -156,7 +155,7 @@ mod platform {
 mod platform {
     use std::cell::RefCell;
 
-    use corosensei::stack::{DefaultStack, Stack};
+    use dsvm_stack::{DefaultStack, Stack};
 
     use super::*;
 
@@ -176,7 +175,7 @@ mod platform {
         }
 
         pub fn switch<T>(&self, work: impl FnOnce() -> T) -> T {
-            corosensei::on_stack(&mut *self.0.borrow_mut(), work)
+            dsvm_stack::on_stack(&mut *self.0.borrow_mut(), work)
         }
     }
 }

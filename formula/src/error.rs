@@ -1,5 +1,7 @@
 //! What can go wrong outside loading, whose errors are [`dsvm::Diagnostics`].
 
+use std::fmt::Display;
+
 /// A [`Schema`](crate::Schema) cannot be as it was asked to be.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
@@ -26,6 +28,17 @@ pub enum ScoreError {
         #[source]
         cause: dsvm::RuntimeError,
     },
+    /// An integer that was rounded to a double would have decided a `%`, an `==` or a rank.
+    #[error("{}", rounded(operation, formula, format_args!("item {item}")))]
+    #[non_exhaustive]
+    Rounded {
+        /// Which of those, in words.
+        operation: &'static str,
+        /// The formula that has it.
+        formula: String,
+        /// The position in the batch of the first such item.
+        item: usize,
+    },
     /// The time for this batch has run out.
     #[error("scoring ran out of time")]
     Timeout,
@@ -34,6 +47,33 @@ pub enum ScoreError {
     Limit(#[source] dsvm::RuntimeError),
 }
 
+impl ScoreError {
+    /// Its message, with `name` for the item that it is about in place of that item's position.
+    pub fn naming_item<T: Display>(&self, name: impl FnOnce(usize) -> T) -> String {
+        match self {
+            ScoreError::Function { function, formula, item: Some(item), cause } => {
+                format!(
+                    "`{function}` failed in `{formula}` for {}: {}",
+                    name(*item),
+                    cause.message()
+                )
+            }
+            ScoreError::Rounded { operation, formula, item } => {
+                rounded(operation, formula, name(*item))
+            }
+            _ => self.to_string(),
+        }
+    }
+}
+
 fn for_item(item: Option<usize>) -> String {
     item.map(|item| format!(" for item {item}")).unwrap_or_default()
+}
+
+fn rounded(operation: &str, formula: &str, item: impl Display) -> String {
+    format!(
+        "{operation} in `{formula}` needs every digit of an integer that was rounded, for {item}; \
+         a long integer stays exact only within 64 bits and among integers, so subtract or take \
+         `%` first, and divide with `floor(a / b)`"
+    )
 }

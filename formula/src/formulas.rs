@@ -6,11 +6,10 @@ use std::sync::{Arc, OnceLock};
 
 use dsvm::{Diagnostics, Engine, JitMode, Stage};
 
-use crate::graph::{self, Lowered, NodeId};
+use crate::graph::{self, Results};
 use crate::plan::Plan;
-use crate::run::{Compiled, OutputColumns};
+use crate::run::Compiled;
 use crate::schema::InputId;
-use crate::source::Parsed;
 use crate::understand::Explainer;
 use crate::{Input, Schema, Source};
 
@@ -63,10 +62,10 @@ impl Formulas {
         let (parsed, mut plans, mut inputs) = (&*source.0, Vec::new(), Vec::new());
         for (variant, allows_missing) in [("dense", false), ("sparse", true)] {
             let mut lowered = graph::lower(parsed, &schema, allows_missing)?;
-            let (outputs, results) = output_columns(parsed, &mut lowered);
+            let outputs = Results::of(parsed, &mut lowered);
             inputs = lowered.inputs.iter().map(|&(id, _)| id).collect();
             let (plan, script) =
-                Plan::new(parsed, &schema, lowered.graph, [&results, &[]], variant);
+                Plan::new(parsed, &schema, lowered.graph, [&outputs.columns(), &[]], variant);
             plans.push((plan, script, outputs));
         }
         let compiled = Compiled::new(parsed, &schema, plans)?;
@@ -126,25 +125,4 @@ impl fmt::Debug for Formulas {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Formulas").field(&self.name()).finish()
     }
-}
-
-/// For each output, the column of its values and perhaps that of its gaps; then all of those.
-pub(crate) fn output_columns(
-    parsed: &Parsed,
-    lowered: &mut Lowered,
-) -> (OutputColumns, Vec<NodeId>) {
-    let graph = &mut lowered.graph;
-    let columns = parsed.outputs.iter().map(|id| {
-        graph.origin = *id;
-        let term = lowered.formulas[id];
-        let values = graph.or_nan(term);
-        (
-            graph.column(values),
-            (graph.bits(term.missing) != Some(0)).then(|| graph.column(term.missing)),
-        )
-    });
-    let outputs: Vec<_> = columns.collect();
-    let all =
-        outputs.iter().flat_map(|&(values, missing)| [values].into_iter().chain(missing)).collect();
-    (outputs, all)
 }

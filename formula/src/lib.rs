@@ -42,7 +42,7 @@ pub use experiments::{Alert, Counters, Experiments, Fallback, Overlay, Scored, S
 #[cfg(feature = "follow")]
 pub use followed::Followed;
 pub use formulas::Formulas;
-pub use run::{Output, Scorer, Scores};
+pub use run::{Output, Scorer, Scores, Standing};
 pub use schema::{Input, Schema, Scope, Type};
 pub use source::{Definition, Need, Source, Usage};
 pub use understand::{Change, Effect, Explained, Explanation, RankMove, Step};

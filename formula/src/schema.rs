@@ -87,6 +87,8 @@ pub struct Input {
     pub(crate) ty: Type,
     pub(crate) scope: Scope,
     pub(crate) field: Option<Field>,
+    /// Its doubles beyond 2^53 stand for integers that they do not hold.
+    pub(crate) has_rounded_integers: bool,
 }
 
 impl Input {
@@ -200,6 +202,7 @@ impl Schema {
                 ty,
                 scope: Scope::Item,
                 field: Some(Field { offset, kind, missing: None }),
+                has_rounded_integers: false,
             })
         })
     }
@@ -251,13 +254,25 @@ impl Schema {
     /// Adds an input that comes as a column, with a value for each item.
     #[must_use]
     pub fn item(self, name: &str, ty: Type) -> Schema {
-        self.with(Input { name: name.to_owned(), ty, scope: Scope::Item, field: None })
+        self.with(Input {
+            name: name.to_owned(),
+            ty,
+            scope: Scope::Item,
+            field: None,
+            has_rounded_integers: false,
+        })
     }
 
     /// Adds an input with one value for the whole batch.
     #[must_use]
     pub fn request(self, name: &str, ty: Type) -> Schema {
-        self.with(Input { name: name.to_owned(), ty, scope: Scope::Request, field: None })
+        self.with(Input {
+            name: name.to_owned(),
+            ty,
+            scope: Scope::Request,
+            field: None,
+            has_rounded_integers: false,
+        })
     }
 
     /// Says that the field `name` is missing in the items whose `bool` field `flag` is true.
@@ -271,6 +286,16 @@ impl Schema {
         field.ok_or_else(|| SchemaError(format!("the items have no field `{name}`")))?.missing =
             Some(offset);
         Ok(self)
+    }
+
+    /// For a reader of files, which has had to put long integers into the `f64` input `name`.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_rounded_integers(mut self, name: &str) -> Schema {
+        if let Some(id) = self.id(name) {
+            self.inputs[id.0].has_rounded_integers = true;
+        }
+        self
     }
 
     fn with(mut self, input: Input) -> Schema {

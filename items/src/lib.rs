@@ -34,10 +34,5 @@ pub enum Failure {
 
 /// The library counts items within the batch, and the user counts rows within the file.
 pub fn describe(error: &ScoreError, rows: &[Row]) -> String {
-    let ScoreError::Function { function, formula, item, cause, .. } = error else {
-        return error.to_string();
-    };
-    let row = item.and_then(|item| rows.get(item));
-    let place = row.map(|row| format!(" for {}", row.place)).unwrap_or_default();
-    format!("`{function}` failed in `{formula}`{place}: {}", cause.message())
+    error.naming_item(|item| rows[item].place)
 }

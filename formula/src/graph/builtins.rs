@@ -4,7 +4,8 @@ use std::ops::RangeInclusive;
 
 use dsvm_compiler::scalar::{BinaryOp, Cond, MathFn, UnaryOp};
 
-use super::{Graph, Sort, Statistic, Term};
+use super::rounding::rounds_to_whole;
+use super::{Graph, Sort, Statistic, Term, Ties};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Builtin {
@@ -19,7 +20,7 @@ pub enum Builtin {
     Missing,
     Default,
     Summary(Statistic),
-    Rank,
+    Rank(Ties),
     ReciprocalRank,
     MinMax,
     ZScore,
@@ -28,7 +29,7 @@ pub enum Builtin {
 }
 
 /// Those that are not simply a [`MathFn`] of the same name.
-pub const NAMED: [(&str, Builtin); 22] = [
+pub const NAMED: [(&str, Builtin); 23] = [
     ("abs", Builtin::Unary(UnaryOp::AbsF64)),
     ("sqrt", Builtin::Unary(UnaryOp::SqrtF64)),
     ("ln", Builtin::Math(MathFn::Log)),
@@ -45,7 +46,8 @@ pub const NAMED: [(&str, Builtin); 22] = [
     ("mean", Builtin::Summary(Statistic::Mean)),
     ("minimum", Builtin::Summary(Statistic::Least)),
     ("maximum", Builtin::Summary(Statistic::Greatest)),
-    ("rank", Builtin::Rank),
+    ("rank", Builtin::Rank(Ties::Shared)),
+    ("row_number", Builtin::Rank(Ties::ByPosition)),
     ("reciprocal_rank", Builtin::ReciprocalRank),
     ("minmax", Builtin::MinMax),
     ("zscore", Builtin::ZScore),
@@ -92,22 +94,22 @@ impl Graph {
     pub fn builtin(&mut self, builtin: Builtin, terms: &[Term]) -> Term {
         let first = terms[0];
         match builtin {
-            Builtin::Math(function) => self.numeric(terms, |graph, all| graph.math(function, all)),
-            Builtin::Unary(op) => self.numeric(terms, |graph, all| graph.unary(op, all[0])),
-            Builtin::Extreme(op) => self.numeric(terms, |graph, all| {
-                all[1..].iter().fold(all[0], |best, &it| graph.arithmetic(op, best, it))
-            }),
-            Builtin::Clamp => self.numeric(terms, |graph, all| {
-                let raised = graph.arithmetic(BinaryOp::Max, all[0], all[1]);
-                graph.arithmetic(BinaryOp::Min, raised, all[2])
-            }),
+            Builtin::Math(function) => self.function(function, terms),
+            Builtin::Unary(op) => self.apply(op, first),
+            Builtin::Extreme(op) => {
+                terms[1..].iter().fold(first, |best, &it| self.calculate(op, best, it))
+            }
+            Builtin::Clamp => {
+                let raised = self.calculate(BinaryOp::Max, first, terms[1]);
+                self.calculate(BinaryOp::Min, raised, terms[2])
+            }
             Builtin::Sigmoid => self.numeric(terms, |graph, all| {
                 let (one, negated) = (graph.number(1.0), graph.unary(UnaryOp::NegF64, all[0]));
                 let odds = graph.math(MathFn::Exp, &[negated]);
                 let sum = graph.arithmetic(BinaryOp::Add, one, odds);
                 graph.arithmetic(BinaryOp::Div, one, sum)
             }),
-            Builtin::IsNan => self.comparison(Cond::Ne, first, first),
+            Builtin::IsNan => self.is_nan(first),
             Builtin::Magnitude(cond) => {
                 let (value, infinity) = (self.double(first), self.number(f64::INFINITY));
                 let size = self.unary(UnaryOp::AbsF64, value);
@@ -120,13 +122,27 @@ impl Graph {
                 candidates.into_iter().rfold(last, |rest, it| self.default(it, rest))
             }
             Builtin::Summary(statistic) => self.summary(statistic, first),
-            Builtin::Rank => self.rank(first),
+            Builtin::Rank(ties) => self.rank(ties, first),
             Builtin::ReciprocalRank => self.reciprocal_rank(first, terms.get(1).copied()),
             Builtin::MinMax => self.min_max(first),
             Builtin::ZScore => self.z_score(first),
             Builtin::Piecewise | Builtin::Interpolate => {
                 unreachable!("a table's arguments are lists")
             }
+        }
+    }
+
+    /// A maths function, which keeps integers exact if it can.
+    fn function(&mut self, function: MathFn, terms: &[Term]) -> Term {
+        match (function, terms[0].sort) {
+            (MathFn::Pow, _) => self.power(terms[0], terms[1]),
+            (MathFn::Fmod, _) => self.remainder(terms[0], terms[1]),
+            (MathFn::Remainder, _) => self.real_remainder(function, terms[0], terms[1]),
+            (MathFn::Floor | MathFn::Ceil | MathFn::Trunc, Sort::Quotient(id)) => {
+                self.whole_quotient(function, terms[0], id)
+            }
+            (_, Sort::Integer(_)) if rounds_to_whole(function) => terms[0],
+            _ => self.numeric(terms, |graph, all| graph.math(function, all)),
         }
     }
 }

@@ -1,14 +1,12 @@
 //! Checking calls: of the user's functions, which hide the built-in ones, and of those.
 
 use dsvm_compiler::diagnostic::Diagnostic;
-use dsvm_compiler::did_you_mean;
-use dsvm_compiler::scalar::MathFn;
+use dsvm_compiler::scalar::UnaryOp;
 use dsvm_compiler::source::Span;
-use strum::VariantArray;
 
-use super::builtins::{self, Builtin};
+use super::builtins::Builtin;
 use super::lower::Lowering;
-use super::{Kind, Op, Sort, Term};
+use super::{Graph, Interval, Kind, NodeId, Op, Sort, Term};
 use crate::Type;
 use crate::source::Signature;
 use crate::syntax::ExprId;
@@ -43,44 +41,6 @@ impl Lowering<'_> {
             _ => self.numbers(arguments)?,
         };
         Some(self.graph.builtin(builtin, &terms))
-    }
-
-    fn unknown_function(&mut self, name: &str, span: Span) -> Option<Term> {
-        if name == "if" {
-            let error = Diagnostic::error(
-                span,
-                "`if` takes a condition, a value, and a value for otherwise",
-            );
-            return self.refuse(
-                error.help("write `if(c, a, b)`, or `if(c1, a, c2, b, otherwise)` for a chain"),
-            );
-        }
-        let parsed = self.parsed;
-        let builtins = builtins::NAMED
-            .iter()
-            .map(|entry| entry.0)
-            .chain(MathFn::VARIANTS.iter().map(|&it| it.into()));
-        let help = match name {
-            _ if parsed.ids.contains_key(name) || self.schema.id(name).is_some() => {
-                Some("a product needs its `*`".to_owned())
-            }
-            "coalesce" | "ifnull" | "fillna" => Some("write `default(x, value)`".to_owned()),
-            "avg" | "average" => Some("write `mean(x)`".to_owned()),
-            "clip" => Some("write `clamp(x, low, high)`".to_owned()),
-            _ if let Some((_, bare)) = name.rsplit_once('.')
-                && Builtin::named(bare).is_some() =>
-            {
-                Some(format!("write `{bare}`"))
-            }
-            "not" => Some("write `!`".to_owned()),
-            _ => did_you_mean(
-                name,
-                builtins.chain(["if"]).chain(parsed.functions.names(&parsed.engine)),
-            ),
-        };
-        self.refuse(
-            Diagnostic::error(span, format!("there is no function `{name}`")).maybe_help(help),
-        )
     }
 
     fn table(&mut self, builtin: Builtin, arguments: &[ExprId]) -> Option<Term> {
@@ -131,25 +91,39 @@ impl Lowering<'_> {
         else {
             return self.refuse(unfit_call(name, span, &forms, &terms));
         };
-        let passed = terms.iter().zip(&form.params).map(|(&term, &ty)| {
-            match (term.sort, Sort::of(ty).kind()) {
-                (_, Kind::Flag) => self.graph.condition(term).value,
-                (Sort::Literal(Some(exact)), _) if Sort::of(ty).holds(exact) => {
-                    self.graph.constant(Kind::Long, exact as u64)
-                }
-                (_, Kind::Double) => self.graph.double(term),
-                _ => term.value,
-            }
-        });
-        let (passed, sort): (Vec<_>, _) = (passed.collect(), Sort::of(form.result));
-        let call = self.graph.add(
-            Op::Call(Box::new((name.to_owned(), form.clone()))),
-            sort.kind(),
-            &passed,
-        );
+        let passed =
+            terms.iter().zip(&form.params).map(|(&term, &ty)| self.graph.argument(term, ty));
+        let passed: Vec<_> = passed.collect();
+        let callee = Op::Call(Box::new((name.to_owned(), form.clone())));
+        let call = self.graph.add(callee, Kind::of(form.result), &passed);
         let missing = self.graph.any_missing(&terms);
-        Some(Term { value: self.graph.unless(missing, call), missing, sort })
+        let value = self.graph.unless(missing, call);
+        Some(self.graph.typed(form.result, value, missing))
     }
+}
+
+impl Graph {
+    /// The node that the script casts to `ty`, to pass `term`.
+    fn argument(&mut self, term: Term, ty: Type) -> NodeId {
+        match (Kind::of(ty), term.sort) {
+            (Kind::Flag, _) => self.condition(term).value,
+            (Kind::Double, _) => self.double(term),
+            (Kind::Long, Sort::Literal(Some(exact))) if widest(ty).contains(exact) => {
+                self.long(exact as i64)
+            }
+            (Kind::Long, Sort::Integer(integer)) => {
+                let double = self.double(term);
+                let saturated = self.unary(UnaryOp::F64ToI64, double);
+                self.select(integer.is_exact, integer.bits, saturated)
+            }
+            _ => term.value,
+        }
+    }
+}
+
+/// The range in which an integer of the type `ty` is held.
+fn widest(ty: Type) -> Interval {
+    if ty == Type::U64 { Interval::UNSIGNED } else { Interval::SIGNED }
 }
 
 fn unfit_call(name: &str, span: Span, forms: &[Signature], terms: &[Term]) -> Diagnostic {
@@ -169,15 +143,30 @@ fn unfit_call(name: &str, span: Span, forms: &[Signature], terms: &[Term]) -> Di
         .help(format!("it takes ({})", taken.join(") or (")))
 }
 
-/// How many of `terms` must be converted for `form`, if it can take them.
-fn mismatches(form: &Signature, terms: &[Term]) -> Option<usize> {
-    let pairs = || form.params.iter().zip(terms).map(|(&ty, term)| (Sort::of(ty), term.sort));
-    let fits = form.params.len() == terms.len()
-        && pairs().all(|(wanted, given)| (wanted == Sort::Text) == (given == Sort::Text));
-    fits.then(|| {
-        pairs()
-            .filter(|&(wanted, given)| wanted != given)
-            .map(|(wanted, _)| if wanted == Sort::Number { 1 } else { 2 })
-            .sum()
+/// The type of a parameter that takes `term` as it is. A literal has none.
+fn natural_type(term: &Term) -> Option<Type> {
+    Some(match term.sort {
+        Sort::Literal(_) => return None,
+        Sort::Integer(integer) if integer.range == Interval::UNSIGNED => Type::U64,
+        Sort::Integer(integer) if integer.is_typed => Type::I64,
+        Sort::Integer(_) | Sort::Number | Sort::Quotient(_) => Type::F64,
+        Sort::Float => Type::F32,
+        Sort::Condition => Type::Bool,
+        Sort::Text => Type::Text,
     })
+}
+
+/// What it costs to convert `terms` for `form`, if it can take them.
+fn mismatches(form: &Signature, terms: &[Term]) -> Option<usize> {
+    let cost = |(&wanted, term): (&Type, &Term)| {
+        let is_signed = Kind::of(wanted) == Kind::Long && wanted != Type::U64;
+        match (if is_signed { Type::I64 } else { wanted }, natural_type(term)) {
+            (wanted, given) if given == Some(wanted) => Some(0),
+            (Type::Text, _) | (_, Some(Type::Text)) => None,
+            (Type::F64, _) => Some(1),
+            _ => Some(2),
+        }
+    };
+    let has_all = form.params.len() == terms.len();
+    has_all.then(|| form.params.iter().zip(terms).map(cost).sum()).flatten()
 }

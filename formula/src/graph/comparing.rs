@@ -1,88 +1,105 @@
 //! Comparisons: exact between integers, and at `float`'s precision between a `float` and a literal.
 
-use dsvm_compiler::scalar::{Class, Cond};
+use dsvm_compiler::scalar::{BinaryOp, Cond, UnaryOp};
 
-use super::{Graph, Kind, NodeId, Op, Sort, Term};
+use super::integers::Integer;
+use super::interval::Interval;
+use super::{Graph, Kind, NodeId, Op, Sensitive, Sort, Term};
 
 /// A list of more literals than this is searched, and a shorter one compared with each.
 const FEW: usize = 16;
 
-/// Whether `lhs cond rhs`.
-fn holds(cond: Cond, lhs: i128, rhs: i128) -> bool {
-    cond.eval(Class::I64, lhs.cmp(&rhs) as i64 as u64, 0)
-}
-
 impl Graph {
     /// Both are text, and `cond` is about equality, or neither is.
     pub fn comparison(&mut self, cond: Cond, lhs: Term, rhs: Term) -> Term {
-        let value = match (lhs.sort, rhs.sort) {
-            (Sort::Literal(Some(lhs)), Sort::Literal(Some(rhs))) => {
-                self.flag(holds(cond, lhs, rhs))
+        let missing = self.any_missing(&[lhs, rhs]);
+        let (value, are_exact) = match (lhs.sort, rhs.sort) {
+            (Sort::Text, _) | (Sort::Condition, Sort::Condition) => {
+                (self.compare(cond, lhs.value, rhs.value), self.flag(true))
             }
-            (Sort::Either(is_signed), _) => {
-                let both = lhs.both_ways().map(|lhs| self.comparison(cond, lhs, rhs));
-                return self.by_sign(is_signed, both, Sort::Condition);
-            }
-            (Sort::Literal(_), Sort::Signed | Sort::Unsigned | Sort::Float)
-            | (_, Sort::Either(_))
-            | (Sort::Unsigned, Sort::Signed) => {
-                return self.comparison(cond.swap(), rhs, lhs);
-            }
-            (Sort::Signed | Sort::Unsigned, Sort::Literal(Some(exact)))
-                if !lhs.sort.holds(exact) =>
-            {
-                self.flag(holds(cond, 0, exact))
-            }
-            (Sort::Signed, Sort::Unsigned) => {
-                let (zero, if_negative) =
-                    (self.constant(Kind::Long, 0), self.flag(holds(cond, -1, 0)));
-                let is_negative = self.compare(Cond::Lt, lhs.value, zero);
-                let otherwise = self.compare(cond.toggle_suffix(), lhs.value, rhs.value);
-                self.select(is_negative, if_negative, otherwise)
+            _ if lhs.is_integer() && rhs.is_integer() => {
+                let [left, right] = [lhs, rhs].map(|term| self.integer(term));
+                (self.compare_integers(cond, left, right), self.and(left.is_exact, right.is_exact))
             }
             _ => {
-                let [left, right] = self.comparable(lhs, rhs);
-                let is_unsigned = lhs.sort == Sort::Unsigned && self[left].kind == Kind::Long;
-                self.compare(if is_unsigned { cond.toggle_suffix() } else { cond }, left, right)
+                let [left, right] = [self.compared(lhs, rhs), self.compared(rhs, lhs)];
+                (self.compare(cond, left, right), self.flag(false))
             }
         };
-        Term { value, missing: self.any_missing(&[lhs, rhs]), sort: Sort::Condition }
+        if !matches!(cond, Cond::Eq | Cond::Ne) || self.bits(are_exact) == Some(1) {
+            return Term { value, missing, sort: Sort::Condition };
+        }
+        let [left, right] = [self.compared(lhs, rhs), self.compared(rhs, lhs)];
+        let (is_close, is_inexact) = (self.is_equality_in_doubt(left, right), self.not(are_exact));
+        let is_wrong = self.and(is_inexact, is_close);
+        let value = self.checked(value, Sensitive::Equality, is_wrong, missing);
+        Term { value, missing, sort: Sort::Condition }
     }
 
-    /// Two nodes of one kind.
-    fn comparable(&mut self, lhs: Term, rhs: Term) -> [NodeId; 2] {
-        match (lhs.sort, rhs.sort, self.bits(rhs.value)) {
-            (sort, Sort::Literal(Some(exact)), _) if sort.holds(exact) => {
-                [lhs.value, self.constant(Kind::Long, exact as u64)]
+    /// The double that `term` is when it is compared with `other`.
+    fn compared(&mut self, term: Term, other: Term) -> NodeId {
+        match (term.sort, other.sort, self.bits(term.value)) {
+            (Sort::Literal(_), Sort::Float, Some(bits)) => {
+                self.number((f64::from_bits(bits) as f32).into())
             }
-            (Sort::Float, Sort::Literal(_), Some(bits)) => {
-                [lhs.value, self.number((f64::from_bits(bits) as f32).into())]
-            }
-            (sort, other, _) if sort == other => [lhs.value, rhs.value],
-            _ => [self.double(lhs), self.double(rhs)],
+            _ => self.double(term),
         }
+    }
+
+    /// Where one is not exact, it compares their doubles.
+    pub fn compare_integers(&mut self, cond: Cond, lhs: Integer, rhs: Integer) -> NodeId {
+        let are_exact = self.and(lhs.is_exact, rhs.is_exact);
+        let are_narrow = !lhs.is_wide() && !rhs.is_wide();
+        // The bits of anything else would have to be computed besides its double.
+        let has_bits_at_hand = |integer: &Integer| {
+            matches!(self[integer.estimate].op, Op::Constant(_) | Op::Unary(UnaryOp::I64ToF64))
+        };
+        if are_narrow && ![lhs, rhs].iter().all(has_bits_at_hand) {
+            return self.compare(cond, lhs.estimate, rhs.estimate);
+        }
+        if self.bits(are_exact) == Some(1) {
+            let range = lhs.range.union(rhs.range);
+            if range.is_within(Interval::SIGNED) {
+                return self.compare(cond, lhs.bits, rhs.bits);
+            }
+            if range.is_within(Interval::UNSIGNED) {
+                return self.compare(cond.toggle_suffix(), lhs.bits, rhs.bits);
+            }
+        }
+        // Integers that round to one double are so close that their difference does not wrap.
+        let [left, right] = [lhs, rhs].map(|it| self.nearest(it));
+        let are_close = self.compare(Cond::Eq, left, right);
+        let needs_bits = self.and(are_exact, are_close);
+        let (difference, zero) = (self.wrapping(BinaryOp::Sub, lhs.bits, rhs.bits), self.long(0));
+        let (by_bits, by_doubles) =
+            (self.compare(cond, difference, zero), self.compare(cond, left, right));
+        self.select(needs_bits, by_bits, by_doubles)
     }
 
     /// `term in [elements]`, which is `term == a || term == b` and so on.
     pub fn membership(&mut self, term: Term, elements: &[Term]) -> Term {
-        if let Sort::Either(is_signed) = term.sort {
-            let both = term.both_ways().map(|term| self.membership(term, elements));
-            return self.by_sign(is_signed, both, Sort::Condition);
-        }
-        let searched = if term.sort == Sort::Condition { self.double(term) } else { term.value };
-        let (mut constants, mut others) = (Vec::new(), Vec::new());
-        for &element in elements {
-            let is_literal = matches!(element.sort, Sort::Literal(_))
-                || matches!(self[element.value].op, Op::Literal(_));
-            let is_searchable =
-                is_literal && elements.len() > FEW && !matches!(term.sort, Sort::Literal(_));
-            match is_searchable.then(|| self.comparable(term, element)) {
-                Some([left, constant]) if left == searched => constants.push(constant),
-                _ => others.push(element),
+        let is_searchable = |element: &&Term| match (term.sort, element.sort) {
+            _ if elements.len() <= FEW => false,
+            (Sort::Literal(_), _) => false,
+            (Sort::Text, _) => matches!(self[element.value].op, Op::Literal(_)),
+            (Sort::Integer(_), Sort::Literal(exact)) => {
+                exact.is_some_and(|it| Interval::DIVISIBLE.contains(it))
             }
-        }
-        let value =
-            if constants.is_empty() { self.flag(false) } else { self.member(searched, constants) };
+            (_, sort) => matches!(sort, Sort::Literal(_)),
+        };
+        let (literals, others): (Vec<Term>, Vec<Term>) = elements.iter().partition(is_searchable);
+        let value = match term.sort {
+            _ if literals.is_empty() => self.flag(false),
+            Sort::Text => self.member(term.value, literals.iter().map(|it| it.value).collect()),
+            Sort::Integer(integer) => self.integer_member(integer, term.missing, &literals),
+            _ => {
+                let searched = self.double(term);
+                let constants = literals.iter().map(|&it| self.compared(it, term)).collect();
+                let (found, is_wrong) =
+                    (self.member(searched, constants), self.is_any_rounded(&[searched]));
+                self.checked(found, Sensitive::Equality, is_wrong, term.missing)
+            }
+        };
         let found = Term { value, missing: term.missing, sort: Sort::Condition };
         others.into_iter().fold(found, |found, element| {
             let is_equal = self.comparison(Cond::Eq, term, element);
@@ -90,7 +107,29 @@ impl Graph {
         })
     }
 
+    /// Its bits are sought among the `literals` that have its sign.
+    fn integer_member(&mut self, integer: Integer, missing: NodeId, literals: &[Term]) -> NodeId {
+        let (mut negative, mut others) = (Vec::new(), Vec::new());
+        for &literal in literals {
+            let Integer { bits, range, .. } = self.integer(literal);
+            if range.low < 0 { &mut negative } else { &mut others }.push(bits);
+        }
+        let [if_negative, otherwise] = [negative, others].map(|it| self.member(integer.bits, it));
+        let is_negative = self.is_negative(integer);
+        let (has_bits, fits) =
+            (self.select(is_negative, if_negative, otherwise), self.has_64_bits(integer));
+        let found = self.and(fits, has_bits);
+
+        let (is_inexact, is_finite) =
+            (self.not(integer.is_exact), self.is_finite(integer.estimate));
+        let is_wrong = self.and(is_inexact, is_finite);
+        self.checked(found, Sensitive::Equality, is_wrong, missing)
+    }
+
     fn member(&mut self, searched: NodeId, mut constants: Vec<NodeId>) -> NodeId {
+        if constants.is_empty() {
+            return self.flag(false);
+        }
         constants.sort_by(|&a, &b| match (&self[a].op, &self[b].op, self[a].kind) {
             (Op::Literal(a), Op::Literal(b), _) => a.cmp(b),
             (&Op::Constant(a), &Op::Constant(b), Kind::Double) => {

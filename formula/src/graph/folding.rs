@@ -10,6 +10,7 @@ impl Graph {
         let known: SmallVec<[Option<u64>; 3]> = operands.iter().map(|&it| self.bits(it)).collect();
         let bits = match (op, &known[..]) {
             (Op::Arithmetic(op), &[Some(lhs), Some(rhs)]) => op.eval(Class::F64, lhs, rhs)?,
+            (Op::Wrapping(op), &[Some(lhs), Some(rhs)]) => op.eval(Class::I64, lhs, rhs)?,
             (Op::Unary(op), &[Some(operand)]) => op.eval(operand),
             (Op::Math(function), &[Some(first)]) => function.eval(first, first),
             (Op::Math(function), &[Some(first), Some(second)]) => function.eval(first, second),
@@ -64,7 +65,7 @@ impl Graph {
         if self[condition].op == Op::Not {
             return Some(self.select(self[condition].operands[0], otherwise, then));
         }
-        if kind != Kind::Flag || self[then].has_calls || self[otherwise].has_calls {
+        if kind != Kind::Flag || self[then].has_effects() || self[otherwise].has_effects() {
             return None;
         }
         let opposite = self.not(condition);

@@ -1,12 +1,11 @@
 //! Expressions to terms: names, types and operators.
 
 use dsvm_compiler::diagnostic::{Diagnostic, Diagnostics};
-use dsvm_compiler::did_you_mean;
-use dsvm_compiler::scalar::{BinaryOp, Cond, MathFn, UnaryOp};
+use dsvm_compiler::scalar::{BinaryOp, Cond, UnaryOp};
 use dsvm_compiler::source::Span;
 use foldhash::HashMap;
 
-use super::builtins::Builtin;
+use super::rounding::LostDigits;
 use super::{Graph, Kind, Op, Sort, Term};
 use crate::schema::InputId;
 use crate::source::{FormulaId, Parsed};
@@ -31,7 +30,9 @@ pub struct Lowering<'a> {
     inputs: Vec<(InputId, Term)>,
     is_named: Vec<bool>,
     /// Each is reported once.
-    unknown_names: foldhash::HashSet<String>,
+    pub unknown_names: foldhash::HashSet<String>,
+    /// The inputs with an operator or a bracket in their names, by those names in lower case.
+    pub odd_inputs: HashMap<String, &'a str>,
     errors: Diagnostics,
 }
 
@@ -41,6 +42,8 @@ pub fn lower(
     schema: &Schema,
     allows_missing: bool,
 ) -> Result<Lowered, dsvm::Diagnostics> {
+    let names = schema.inputs().iter().map(|input| input.name());
+    let odd_names = names.filter(|name| name.contains(['-', '/', '(', '%']));
     let mut lowering = Lowering {
         parsed,
         schema,
@@ -50,6 +53,7 @@ pub fn lower(
         inputs: Vec::new(),
         is_named: vec![false; schema.inputs().len()],
         unknown_names: Default::default(),
+        odd_inputs: odd_names.map(|name| (name.to_lowercase(), name)).collect(),
         errors: Diagnostics::default(),
     };
     for formula in
@@ -192,11 +196,7 @@ impl<'a> Lowering<'a> {
             }
             &ExprKind::Negate(operand) => {
                 let term = self.number(operand)?;
-                let negated =
-                    self.graph.numeric(&[term], |graph, all| graph.unary(UnaryOp::NegF64, all[0]));
-                let Sort::Literal(exact) = term.sort else { return Some(negated) };
-                // No integer is minus zero.
-                (negated.value, Sort::Literal(exact.filter(|&it| it != 0).map(|it| -it)))
+                return Some(self.graph.apply(UnaryOp::NegF64, term));
             }
         };
         Some(self.graph.present(value, sort))
@@ -204,6 +204,8 @@ impl<'a> Lowering<'a> {
 
     fn name(&mut self, name: &str, span: Span) -> Option<Term> {
         let (parsed, schema) = (self.parsed, self.schema);
+        let is_known = parsed.ids.contains_key(name) || schema.id(name).is_some();
+        self.refuse_if_part_of_input(span, is_known)?;
         if let Some(&id) = parsed.ids.get(name) {
             return self.terms[parsed.formula(id).root().0];
         }
@@ -216,44 +218,21 @@ impl<'a> Lowering<'a> {
             let pi = self.graph.number(std::f64::consts::PI);
             return Some(self.graph.present(pi, Sort::Literal(None)));
         }
-        let Some(id) = schema.id(name) else {
-            if !self.unknown_names.insert(name.to_owned()) {
-                return None;
-            }
-            let known = parsed
-                .syntax
-                .formulas
-                .iter()
-                .map(|it| &*it.name)
-                .chain(schema.inputs().iter().map(|it| it.name()));
-            let error =
-                Diagnostic::error(span, format!("`{name}` is neither a formula nor an input"));
-            let help = match &*name.to_lowercase() {
-                "e" => Some("write `exp(x)` for a power of e".to_owned()),
-                "null" | "none" | "nan" => {
-                    Some("write `missing(x)`, `isnan(x)` or `default(x, value)`".to_owned())
-                }
-                _ if Builtin::named(name).is_some() => {
-                    Some(format!("to call the function, write `{name}(...)`"))
-                }
-                _ => None,
-            };
-            let similar = did_you_mean(name, known.chain(["pi", "true", "false"]));
-            return self.refuse(error.maybe_help(similar.or(help)));
-        };
+        let Some(id) = schema.id(name) else { return self.unknown_name(name, span) };
         let input = schema.input(id);
-        let (sort, is_per_item) = (Sort::of(input.ty), input.scope == Scope::Item);
+        let is_per_item = input.scope == Scope::Item;
         let may_be_missing =
             self.allows_missing && input.field.as_ref().is_none_or(|it| it.missing.is_some());
-        let term = Term {
-            value: self.graph.leaf(Op::Input(id), sort.kind(), is_per_item),
-            missing: if may_be_missing {
-                self.graph.leaf(Op::IsMissing(id), Kind::Flag, is_per_item)
-            } else {
-                self.graph.flag(false)
-            },
-            sort,
+        let value = self.graph.leaf(Op::Input(id), Kind::of(input.ty), is_per_item);
+        let missing = if may_be_missing {
+            self.graph.leaf(Op::IsMissing(id), Kind::Flag, is_per_item)
+        } else {
+            self.graph.flag(false)
         };
+        if input.has_rounded_integers {
+            self.graph.note_rounding(value, LostDigits::Unknown);
+        }
+        let term = self.graph.typed(input.ty, value, missing);
         if !std::mem::replace(&mut self.is_named[id.0], true) {
             self.inputs.push((id, term));
         }
@@ -283,21 +262,16 @@ impl<'a> Lowering<'a> {
             _ => self.numbers(&operands)?,
         };
         let graph = &mut self.graph;
-        let op = match operator {
-            Infix::In => return Some(graph.membership(terms[0], &terms[1..])),
-            Infix::Compare(cond) => return Some(graph.comparison(cond, terms[0], terms[1])),
-            Infix::And | Infix::Or => {
-                return Some(graph.logic(operator == Infix::Or, terms[0], terms[1]));
-            }
-            Infix::Power => {
-                return Some(graph.numeric(&terms, |graph, all| graph.math(MathFn::Pow, all)));
-            }
-            Infix::Remainder => return Some(graph.remainder(terms[0], terms[1])),
-            Infix::Add => BinaryOp::Add,
-            Infix::Subtract => BinaryOp::Sub,
-            Infix::Multiply => BinaryOp::Mul,
-            Infix::Divide => BinaryOp::Div,
-        };
-        Some(graph.numeric(&terms, |graph, all| graph.arithmetic(op, all[0], all[1])))
+        Some(match operator {
+            Infix::In => graph.membership(terms[0], &terms[1..]),
+            Infix::Compare(cond) => graph.comparison(cond, terms[0], terms[1]),
+            Infix::And | Infix::Or => graph.logic(operator == Infix::Or, terms[0], terms[1]),
+            Infix::Add => graph.calculate(BinaryOp::Add, terms[0], terms[1]),
+            Infix::Subtract => graph.calculate(BinaryOp::Sub, terms[0], terms[1]),
+            Infix::Multiply => graph.calculate(BinaryOp::Mul, terms[0], terms[1]),
+            Infix::Divide => graph.quotient(terms[0], terms[1]),
+            Infix::Remainder => graph.remainder(terms[0], terms[1]),
+            Infix::Power => graph.power(terms[0], terms[1]),
+        })
     }
 }

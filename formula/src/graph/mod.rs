@@ -6,11 +6,18 @@
 mod builtins;
 mod calls;
 mod comparing;
+mod division;
+mod faults;
 mod folding;
+mod integers;
+mod interval;
 mod lower;
 mod over_batch;
+mod results;
+mod rounding;
 mod tables;
 mod terms;
+mod unknown;
 
 use std::ops::Index;
 
@@ -19,7 +26,12 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 pub use self::builtins::Builtin;
+pub use self::faults::{Fault, Sensitive};
+pub use self::integers::Integer;
+pub use self::interval::Interval;
 pub use self::lower::{Lowered, lower};
+pub use self::results::Results;
+use self::rounding::Roundings;
 pub use self::terms::{Sort, Term};
 use crate::schema::InputId;
 use crate::source::{FormulaId, Signature};
@@ -54,11 +66,8 @@ pub enum Op {
     Arithmetic(BinaryOp),
     Unary(UnaryOp),
     Math(MathFn),
-    /// Of a `Long`, by a positive divisor.
-    Remainder {
-        divisor: u64,
-        is_unsigned: bool,
-    },
+    /// On `Long`s, modulo 2^64. A divisor is never zero.
+    Wrapping(BinaryOp),
     Compare(Cond),
     /// Whether its operand is among these constants, which are sorted.
     Member(Box<[NodeId]>),
@@ -70,8 +79,28 @@ pub enum Op {
     Call(Box<(String, Signature)>),
     /// One number from the whole batch. It passes over NaN.
     Statistic(Statistic),
-    /// The place of each item by its first operand. The second says which items are missing.
-    Rank,
+    /// The place of each item by its first operand. Of the others, a `Flag` says which items are
+    /// missing, and a `Double` orders those whose first operands are equal.
+    Rank(Ties),
+    /// Whether another item has the same first operand, and another second.
+    IsFalseTie,
+    /// Its first operand. Using that where its second holds is a [`Fault`].
+    Checked(Sensitive),
+}
+
+impl Op {
+    /// Whether it must see every item before it gives anything.
+    pub fn is_over_batch(&self) -> bool {
+        matches!(self, Op::Statistic(_) | Op::Rank(_) | Op::IsFalseTie)
+    }
+}
+
+/// The places of items that are equal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Ties {
+    /// All have that of the first, as in SQL's `RANK`.
+    Shared,
+    ByPosition,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -94,20 +123,38 @@ pub struct Node {
     pub is_per_item: bool,
     /// Whether computing it may call a user's function.
     pub has_calls: bool,
+    /// Whether it is or depends on an [`Op::Checked`].
+    pub has_checks: bool,
     /// The first formula that needed it.
     pub origin: FormulaId,
+}
+
+impl Node {
+    /// Whether it matters if it is computed for an item whose branches do not lead to it.
+    pub fn has_effects(&self) -> bool {
+        self.has_calls || self.has_checks
+    }
 }
 
 pub struct Graph {
     nodes: Vec<Node>,
     ids: HashMap<(Op, Kind, Operands), NodeId>,
+    /// The dividend and the divisor of each [`Sort::Quotient`].
+    quotients: Vec<[Term; 2]>,
+    roundings: Roundings,
     /// The formula that is being added.
     pub origin: FormulaId,
 }
 
 impl Graph {
     pub fn new() -> Graph {
-        Graph { nodes: Vec::new(), ids: HashMap::default(), origin: FormulaId(0) }
+        Graph {
+            nodes: Vec::new(),
+            ids: HashMap::default(),
+            quotients: Vec::new(),
+            roundings: Roundings::default(),
+            origin: FormulaId(0),
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -142,6 +189,8 @@ impl Graph {
 
     fn intern(&mut self, op: Op, kind: Kind, operands: Operands, is_per_item: bool) -> NodeId {
         let has_calls = matches!(op, Op::Call(_)) || operands.iter().any(|&it| self[it].has_calls);
+        let has_checks =
+            matches!(op, Op::Checked(_)) || operands.iter().any(|&it| self[it].has_checks);
         *self.ids.entry((op, kind, operands)).or_insert_with_key(|(op, _, operands)| {
             let (op, operands) = (op.clone(), operands.clone());
             self.nodes.push(Node {
@@ -150,6 +199,7 @@ impl Graph {
                 operands,
                 is_per_item,
                 has_calls,
+                has_checks,
                 origin: self.origin,
             });
             NodeId(self.nodes.len() as u32 - 1)
@@ -177,7 +227,8 @@ impl Graph {
     }
 
     pub fn unary(&mut self, op: UnaryOp, operand: NodeId) -> NodeId {
-        self.add(Op::Unary(op), Kind::Double, &[operand])
+        let kind = if op == UnaryOp::F64ToI64 { Kind::Long } else { Kind::Double };
+        self.add(Op::Unary(op), kind, &[operand])
     }
 
     pub fn compare(&mut self, cond: Cond, lhs: NodeId, rhs: NodeId) -> NodeId {
@@ -200,10 +251,10 @@ impl Graph {
         self.add(Op::Select, self[then].kind, &[condition, then, otherwise])
     }
 
-    /// `node`, whose calls are not made where `skip` holds. There its value means nothing.
+    /// `node`, whose calls and checks are not made where `skip` holds. There it means nothing.
     pub fn unless(&mut self, skip: NodeId, node: NodeId) -> NodeId {
         let unused = match self[node].kind {
-            _ if !self[node].has_calls => return node,
+            _ if !self[node].has_effects() => return node,
             Kind::Text => self.leaf(Op::Literal("".into()), Kind::Text, false),
             kind => self.constant(kind, 0),
         };

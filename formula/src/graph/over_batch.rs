@@ -3,47 +3,139 @@
 use dsvm_compiler::scalar::BinaryOp::{Add, Div, Mul, Sub};
 use dsvm_compiler::scalar::{Cond, UnaryOp};
 
-use super::{Graph, Kind, NodeId, Op, Sort, Statistic, Term};
+use super::integers::{Integer, TWO_TO_32};
+use super::interval::Interval;
+use super::rounding::LostDigits;
+use super::{Graph, Kind, NodeId, Op, Sensitive, Sort, Statistic, Term, Ties};
 
 impl Graph {
-    fn statistic(&mut self, statistic: Statistic, values: NodeId) -> NodeId {
+    pub fn statistic(&mut self, statistic: Statistic, values: NodeId) -> NodeId {
         let column = self.column(values);
         self.add(Op::Statistic(statistic), Kind::Double, &[column])
     }
 
+    /// Whether `flag` holds for every item.
+    fn holds_for_all(&mut self, flag: NodeId) -> NodeId {
+        if self.bits(flag).is_some() {
+            return flag;
+        }
+        let [one, zero] = [1.0, 0.0].map(|it| self.number(it));
+        let numbers = self.select(flag, one, zero);
+        let least = self.statistic(Statistic::Least, numbers);
+        self.compare(Cond::Eq, least, one)
+    }
+
     /// It is missing if every item is, except that a sum is then zero.
     pub fn summary(&mut self, statistic: Statistic, term: Term) -> Term {
+        let missing = match statistic {
+            Statistic::Sum => self.flag(false),
+            _ => self.holds_for_all(term.missing),
+        };
+        if let (Statistic::Least | Statistic::Greatest, Sort::Integer(integer)) =
+            (statistic, term.sort)
+        {
+            return Term::of_integer(self.extreme_integer(statistic, term, integer), missing);
+        }
         let values = self.or_nan(term);
         let value = self.statistic(statistic, values);
-        if statistic == Statistic::Sum || self.bits(term.missing) == Some(0) {
-            return self.present(value, Sort::Number);
+        if statistic == Statistic::Sum && matches!(term.sort, Sort::Integer(_)) {
+            self.note_rounding(value, LostDigits::Alike);
         }
-        let (is_missing, one) = (self.present(term.missing, Sort::Condition), self.number(1.0));
-        let is_missing = self.double(is_missing);
-        let least = self.statistic(Statistic::Least, is_missing);
-        Term { value, missing: self.compare(Cond::Eq, least, one), sort: Sort::Number }
+        Term { value, missing, sort: Sort::Number }
     }
 
-    pub fn rank(&mut self, term: Term) -> Term {
-        let values = self.or_nan(term);
-        let mut operands = vec![self.column(values)];
-        if self.bits(term.missing) != Some(0) {
-            operands.push(self.column(term.missing));
+    /// The extreme double, and then the extreme residual among the items that have that double.
+    fn extreme_integer(&mut self, statistic: Statistic, term: Term, integer: Integer) -> Integer {
+        let (values, residuals) = self.with_residual(term);
+        let estimate = self.statistic(statistic, values);
+        let (scale, shift) = (self.number(TWO_TO_32), self.long(1 << 32));
+        let high = self.arithmetic(Div, estimate, scale);
+        let high = self.unary(UnaryOp::F64ToI64, high);
+        let covered = self.unary(UnaryOp::I64ToF64, high);
+        let covered = self.arithmetic(Mul, covered, scale);
+        let mut low = self.arithmetic(Sub, estimate, covered);
+        if let Some(residuals) = residuals {
+            let (is_best, nan) = (self.compare(Cond::Eq, values, estimate), self.number(f64::NAN));
+            let of_best = self.select(is_best, residuals, nan);
+            let residual = self.statistic(statistic, of_best);
+            low = self.arithmetic(Add, low, residual);
         }
-        let rank = self.add(Op::Rank, Kind::Double, &operands);
-        self.present(rank, Sort::Number)
+        let (high, low) = (self.wrapping(Mul, high, shift), self.unary(UnaryOp::F64ToI64, low));
+
+        let always = self.flag(true);
+        let is_no_obstacle = self.select(term.missing, always, integer.is_exact);
+        let (bits, is_exact) = (self.wrapping(Add, high, low), self.holds_for_all(is_no_obstacle));
+        Integer { bits, estimate, is_exact, may_cancel: false, ..integer }
     }
 
-    /// `1 / (offset + rank(term))`
+    /// An [`Op::Rank`] of `keys`.
+    pub fn places(&mut self, ties: Ties, keys: &[NodeId]) -> NodeId {
+        let columns: Vec<_> = keys.iter().map(|&key| self.column(key)).collect();
+        self.add(Op::Rank(ties), Kind::Double, &columns)
+    }
+
+    /// It is missing where `term` is.
+    pub fn rank(&mut self, ties: Ties, term: Term) -> Term {
+        let (values, residuals) = self.with_residual(term);
+        let missing = Some(term.missing).filter(|&it| self.bits(it) != Some(0));
+        let keys: Vec<_> = [values].into_iter().chain(missing).chain(residuals).collect();
+        let places = self.places(ties, &keys);
+        let is_wrong = self.is_false_tie(term, values);
+        let value = self.checked(places, Sensitive::Rank, is_wrong, term.missing);
+        Term { value, missing: term.missing, sort: Sort::Number }
+    }
+
+    /// Whether an item has the same of `values` as another only because an integer was rounded.
+    fn is_false_tie(&mut self, term: Term, values: NodeId) -> NodeId {
+        let is_exact = match term.sort {
+            Sort::Integer(integer) if self.is_always_exact(integer) => return self.flag(false),
+            Sort::Integer(integer) => integer.is_exact,
+            _ => self.flag(false),
+        };
+        let (double, zero) = (self.double(term), self.number(0.0));
+        let bounds = self.error_bound(double);
+        if self.is_zero(bounds) {
+            return self.flag(false);
+        }
+        let bounds = self.select(is_exact, zero, bounds);
+        let bounds = self.select(term.missing, zero, bounds);
+        let columns = [values, bounds].map(|it| self.column(it));
+        self.add(Op::IsFalseTie, Kind::Flag, &columns)
+    }
+
+    /// `1 / (offset + rank(term))`, or 0 where `term` is missing: a retriever that did not return an
+    /// item gives it no credit.
     pub fn reciprocal_rank(&mut self, term: Term, offset: Option<Term>) -> Term {
-        let terms: Vec<_> = [self.rank(term)].into_iter().chain(offset).collect();
-        self.numeric(&terms, |graph, parts| {
-            let (one, sum) = (
-                graph.number(1.0),
-                parts[1..].iter().fold(parts[0], |sum, &it| graph.arithmetic(Add, sum, it)),
-            );
+        let rank = self.rank(Ties::Shared, term).value;
+        let terms: Vec<_> = [self.present(rank, Sort::Number)].into_iter().chain(offset).collect();
+        let reciprocal = self.numeric(&terms, |graph, parts| {
+            let sum = parts[1..].iter().fold(parts[0], |sum, &it| graph.arithmetic(Add, sum, it));
+            let one = graph.number(1.0);
             graph.arithmetic(Div, one, sum)
-        })
+        });
+        let zero = self.number(0.0);
+        let [is_missing, zero] = [(term.missing, Sort::Condition), (zero, Sort::Number)]
+            .map(|(value, sort)| self.present(value, sort));
+        self.choose(is_missing, zero, reciprocal)
+    }
+
+    /// Integers that are all far from zero, such as times in nanoseconds, less the least of them.
+    /// Doubles hold those differences better than the values.
+    fn shifted_towards_zero(&mut self, term: Term) -> Term {
+        if !matches!(term.sort, Sort::Integer(integer) if integer.is_wide()) {
+            return term;
+        }
+        let least = self.summary(Statistic::Least, term);
+        let least = self.integer(least);
+        let size = self.unary(UnaryOp::AbsF64, least.estimate);
+        let threshold = self.number(Interval::OF_DOUBLE.high as f64);
+        let is_large = self.compare(Cond::Le, threshold, size);
+        let is_far = self.and(least.is_exact, is_large);
+        let (zero, never) = (self.integer_constant(0), self.flag(false));
+        let [least, zero] = [least, zero].map(|it| Term::of_integer(it, never));
+        let is_far = self.present(is_far, Sort::Condition);
+        let offset = self.choose(is_far, least, zero);
+        self.calculate(Sub, term, offset)
     }
 
     pub fn min_max(&mut self, term: Term) -> Term {
@@ -78,10 +170,10 @@ impl Graph {
         level: f64,
         centre_and_scale: impl FnOnce(&mut Graph, NodeId, [NodeId; 2]) -> [NodeId; 2],
     ) -> Term {
+        let term = self.shifted_towards_zero(term);
         let values = self.or_nan(term);
-        let [level, infinity, nan] = [level, f64::INFINITY, f64::NAN].map(|it| self.number(it));
-        let size = self.unary(UnaryOp::AbsF64, values);
-        let is_finite = self.compare(Cond::Lt, size, infinity);
+        let [level, nan] = [level, f64::NAN].map(|it| self.number(it));
+        let is_finite = self.is_finite(values);
         let finite = self.select(is_finite, values, nan);
         let ends @ [least, greatest] =
             [Statistic::Least, Statistic::Greatest].map(|it| self.statistic(it, finite));

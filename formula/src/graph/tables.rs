@@ -16,7 +16,7 @@ impl Graph {
 
     /// NaN lies in no part of a table.
     fn unless_nan(&mut self, term: Term, result: Term) -> Term {
-        let is_nan = self.comparison(Cond::Ne, term, term);
+        let is_nan = self.is_nan(term);
         let nan = self.number(f64::NAN);
         let nan = self.present(nan, Sort::Number);
         self.choose(is_nan, nan, result)

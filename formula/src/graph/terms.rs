@@ -1,20 +1,25 @@
 //! Values as formulas have them, which have a sort and may be missing, in terms of plain nodes.
 
-use dsvm_compiler::scalar::{Cond, MathFn, UnaryOp};
+use dsvm_compiler::scalar::{BinaryOp, Cond, MathFn, UnaryOp};
 use smallvec::SmallVec;
 
-use super::{Graph, Kind, NodeId, Op};
+use super::division::QuotientId;
+use super::integers::Integer;
+use super::interval::Interval;
+use super::rounding::LostDigits;
+use super::{Graph, Kind, NodeId};
 use crate::Type;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Term {
+    /// For an integer this is only its estimate: see [`Graph::double`].
     pub value: NodeId,
     /// Where this holds, `value` means nothing.
     pub missing: NodeId,
     pub sort: Sort,
 }
 
-/// To arithmetic, all but text are doubles. They differ in how they compare.
+/// All but text can serve as doubles. They differ in what else is known of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sort {
     Number,
@@ -22,63 +27,53 @@ pub enum Sort {
     Float,
     /// A double as it was written, with its exact value if that is an integer.
     Literal(Option<i128>),
-    Signed,
-    Unsigned,
-    /// A choice between integers, which is signed where this node holds and otherwise unsigned.
-    Either(NodeId),
+    Integer(Integer),
+    /// A double that is one integer divided by another.
+    Quotient(QuotientId),
     Condition,
     Text,
 }
 
-impl Sort {
-    pub fn of(ty: Type) -> Sort {
+impl Kind {
+    /// How a value of the host's type `ty` is held.
+    pub fn of(ty: Type) -> Kind {
         match ty {
-            Type::Bool => Sort::Condition,
-            Type::U64 => Sort::Unsigned,
-            Type::F32 => Sort::Float,
-            Type::F64 => Sort::Number,
-            Type::Text => Sort::Text,
-            _ => Sort::Signed,
-        }
-    }
-
-    pub fn kind(self) -> Kind {
-        match self {
-            Sort::Number | Sort::Float | Sort::Literal(_) => Kind::Double,
-            Sort::Signed | Sort::Unsigned | Sort::Either(_) => Kind::Long,
-            Sort::Condition => Kind::Flag,
-            Sort::Text => Kind::Text,
-        }
-    }
-
-    /// Whether it is an integer's, and can hold `value`.
-    pub fn holds(self, value: i128) -> bool {
-        match self {
-            Sort::Signed => i64::try_from(value).is_ok(),
-            Sort::Unsigned => u64::try_from(value).is_ok(),
-            Sort::Either(_) => Sort::Signed.holds(value) && Sort::Unsigned.holds(value),
-            _ => false,
+            Type::Bool => Kind::Flag,
+            Type::F32 | Type::F64 => Kind::Double,
+            Type::Text => Kind::Text,
+            _ => Kind::Long,
         }
     }
 }
 
 impl Term {
-    /// Its bits as a signed and as an unsigned integer.
-    pub fn both_ways(self) -> [Term; 2] {
-        [Sort::Signed, Sort::Unsigned].map(|sort| Term { sort, ..self })
+    pub fn of_integer(integer: Integer, missing: NodeId) -> Term {
+        Term { value: integer.estimate, missing, sort: Sort::Integer(integer) }
+    }
+
+    /// Whether [`Graph::integer`] takes it.
+    pub fn is_integer(&self) -> bool {
+        match self.sort {
+            Sort::Integer(_) | Sort::Condition => true,
+            Sort::Literal(exact) => exact.is_some_and(|it| Interval::EXACT.contains(it)),
+            _ => false,
+        }
     }
 }
 
 impl Graph {
-    /// The first of two results where `is_signed` holds, and otherwise the second.
-    pub fn by_sign(
-        &mut self,
-        is_signed: NodeId,
-        [signed, unsigned]: [Term; 2],
-        sort: Sort,
-    ) -> Term {
-        let value = self.select(is_signed, signed.value, unsigned.value);
-        Term { value, missing: self.select(is_signed, signed.missing, unsigned.missing), sort }
+    /// The term for `value`, which has the host's type `ty`.
+    pub fn typed(&mut self, ty: Type, value: NodeId, missing: NodeId) -> Term {
+        let sort = match (ty, Interval::of(ty)) {
+            (_, Some(range)) => {
+                return Term::of_integer(self.integer_of_bits(value, range), missing);
+            }
+            (Type::Bool, _) => Sort::Condition,
+            (Type::F32, _) => Sort::Float,
+            (Type::Text, _) => Sort::Text,
+            _ => Sort::Number,
+        };
+        Term { value, missing, sort }
     }
 
     pub fn present(&mut self, value: NodeId, sort: Sort) -> Term {
@@ -106,36 +101,106 @@ impl Graph {
 
     pub fn double(&mut self, term: Term) -> NodeId {
         match term.sort {
-            Sort::Signed => self.unary(UnaryOp::I64ToF64, term.value),
-            Sort::Unsigned => self.unary(UnaryOp::U64ToF64, term.value),
-            Sort::Either(is_signed) => {
-                let [signed, unsigned] = term.both_ways().map(|it| self.double(it));
-                self.select(is_signed, signed, unsigned)
-            }
+            Sort::Integer(integer) => self.integer_to_double(integer),
             Sort::Condition => {
                 let [one, zero] = [1.0, 0.0].map(|value| self.number(value));
                 self.select(term.value, one, zero)
+            }
+            Sort::Literal(Some(exact))
+                if Interval::DIVISIBLE.contains(exact) && exact as f64 as i128 != exact =>
+            {
+                self.note_rounding(term.value, LostDigits::Alike);
+                term.value
             }
             _ => term.value,
         }
     }
 
-    /// Exact for an integer and a literal, so that `id % 100` is right for any id.
-    pub fn remainder(&mut self, lhs: Term, rhs: Term) -> Term {
-        match rhs.sort {
-            Sort::Literal(Some(divisor @ 1..)) if lhs.sort.holds(divisor) => {
-                if let Sort::Either(is_signed) = lhs.sort {
-                    let both = lhs.both_ways().map(|lhs| self.remainder(lhs, rhs));
-                    return self.by_sign(is_signed, both, lhs.sort);
-                }
-                let op = Op::Remainder {
-                    divisor: divisor as u64,
-                    is_unsigned: lhs.sort == Sort::Unsigned,
-                };
-                Term { value: self.add(op, Kind::Long, &[lhs.value]), ..lhs }
+    /// `term`, which must be [an integer](Term::is_integer).
+    pub fn integer(&mut self, term: Term) -> Integer {
+        match term.sort {
+            Sort::Integer(integer) => integer,
+            Sort::Literal(Some(exact)) => self.integer_constant(exact),
+            Sort::Condition => {
+                let [one, zero] = [1, 0].map(|value| self.integer_constant(value));
+                let (bits, estimate) =
+                    (self.select(term.value, one.bits, zero.bits), self.double(term));
+                Integer { bits, estimate, range: Interval::new(0, 1), ..one }
             }
-            _ => self.numeric(&[lhs, rhs], |graph, all| graph.math(MathFn::Fmod, all)),
+            other => unreachable!("{other:?} is no integer"),
         }
+    }
+
+    /// `+`, `-`, `*`, `min` or `max`, which are exact on two integers.
+    pub fn calculate(&mut self, op: BinaryOp, lhs: Term, rhs: Term) -> Term {
+        if !lhs.is_integer() || !rhs.is_integer() {
+            return self.numeric(&[lhs, rhs], |graph, all| graph.arithmetic(op, all[0], all[1]));
+        }
+        let [left, right] = [lhs, rhs].map(|term| self.integer(term));
+        let result = match op {
+            BinaryOp::Min | BinaryOp::Max => self.integer_extreme(op, left, right),
+            _ => self.integer_arithmetic(op, left, right),
+        };
+        Term::of_integer(result, self.any_missing(&[lhs, rhs]))
+    }
+
+    /// `-term`, `abs(term)` or `sqrt(term)`.
+    pub fn apply(&mut self, op: UnaryOp, term: Term) -> Term {
+        let exactly = match (op, term.sort) {
+            (UnaryOp::NegF64, Sort::Literal(exact)) => {
+                // No integer is minus zero.
+                let sort = Sort::Literal(exact.filter(|&it| it != 0).map(|it| -it));
+                return Term { value: self.unary(op, term.value), sort, ..term };
+            }
+            (UnaryOp::NegF64, _) if term.is_integer() => Graph::integer_negation,
+            (UnaryOp::AbsF64, _) if term.is_integer() => Graph::integer_magnitude,
+            _ => return self.numeric(&[term], |graph, all| graph.unary(op, all[0])),
+        };
+        let integer = self.integer(term);
+        Term::of_integer(exactly(self, integer), term.missing)
+    }
+
+    /// `base ^ exponent`. The square of an integer is exact, and so is a constant such as `10^9`.
+    pub fn power(&mut self, base: Term, exponent: Term) -> Term {
+        if let (Sort::Literal(Some(base)), Sort::Literal(Some(exponent))) =
+            (base.sort, exponent.sort)
+            && let Some(power) = u32::try_from(exponent).ok().and_then(|it| base.checked_pow(it))
+            && Interval::DIVISIBLE.contains(power)
+        {
+            return Term::of_integer(self.integer_constant(power), self.flag(false));
+        }
+        if exponent.sort == Sort::Literal(Some(2)) {
+            return self.calculate(BinaryOp::Mul, base, base);
+        }
+        let term = self.numeric(&[base, exponent], |graph, all| graph.math(MathFn::Pow, all));
+        if base.is_integer() && exponent.is_integer() && self.bits(term.value).is_none() {
+            self.note_rounding(term.value, LostDigits::Alike);
+        }
+        term
+    }
+
+    pub fn is_finite(&mut self, double: NodeId) -> NodeId {
+        let (size, infinity) = (self.unary(UnaryOp::AbsF64, double), self.number(f64::INFINITY));
+        self.compare(Cond::Lt, size, infinity)
+    }
+
+    pub fn is_nan(&mut self, term: Term) -> Term {
+        let value = match term.sort {
+            Sort::Integer(integer) if self.is_always_exact(integer) => self.flag(false),
+            Sort::Condition | Sort::Text => self.flag(false),
+            _ => self.compare(Cond::Ne, term.value, term.value),
+        };
+        Term { value, missing: term.missing, sort: Sort::Condition }
+    }
+
+    /// The nearest double to `term`, which is NaN where that is missing. For an integer that a double
+    /// may not hold, also what it exceeds that double by.
+    pub fn with_residual(&mut self, term: Term) -> (NodeId, Option<NodeId>) {
+        let Sort::Integer(integer) = term.sort else { return (self.or_nan(term), None) };
+        let (nearest, nan) = (self.nearest(integer), self.number(f64::NAN));
+        let residual = integer.is_wide().then(|| self.residual(integer));
+        let mut or_nan = |node| self.select(term.missing, nan, node);
+        (or_nan(nearest), residual.map(or_nan))
     }
 
     /// The double of `term`, which is NaN where that is missing.
@@ -146,10 +211,14 @@ impl Graph {
 
     /// A number holds unless it is zero.
     pub fn condition(&mut self, term: Term) -> Term {
-        let value = match term.sort.kind() {
-            Kind::Flag => term.value,
-            kind => {
-                let zero = self.constant(kind, 0);
+        let value = match term.sort {
+            Sort::Condition => term.value,
+            Sort::Integer(integer) => {
+                let zero = self.integer_constant(0);
+                self.compare_integers(Cond::Ne, integer, zero)
+            }
+            _ => {
+                let zero = self.number(0.0);
                 self.compare(Cond::Ne, term.value, zero)
             }
         };
@@ -185,65 +254,50 @@ impl Graph {
         let value = pick(arms[0].value, arms[1].value);
         let missing = pick(then.missing, otherwise.missing);
         let sort = match (arms[0].sort, arms[1].sort) {
-            (Sort::Either(first), Sort::Either(second)) => Sort::Either(pick(first, second)),
+            (Sort::Integer(first), Sort::Integer(second)) => Sort::Integer(Integer {
+                bits: pick(first.bits, second.bits),
+                estimate: value,
+                is_exact: pick(first.is_exact, second.is_exact),
+                range: first.range.union(second.range),
+                may_cancel: false,
+                is_typed: first.is_typed || second.is_typed,
+            }),
             (sort, _) => sort,
         };
         Term { value, missing: self.or(condition.missing, missing), sort }
     }
 
     /// The values of one choice, all in the sort that it has. A chain must be taken whole, or two
-    /// literals at its end would make a double of an id further up.
+    /// literals at its end would make a double of a `float` further up.
     pub fn unified(&mut self, terms: &[Term]) -> SmallVec<[Term; 2]> {
-        let common = self.common_sort(terms);
+        let are_all = |sort: Sort| terms.iter().all(|term| term.sort == sort);
+        if are_all(Sort::Text) || are_all(Sort::Condition) {
+            return terms.into();
+        }
+        let is_float = |term: &Term| match (term.sort, self.bits(term.value).map(f64::from_bits)) {
+            (Sort::Literal(_), Some(value)) => f64::from(value as f32) == value,
+            (sort, _) => sort == Sort::Float,
+        };
+        let are_floats =
+            terms.iter().any(|it| it.sort == Sort::Float) && terms.iter().all(is_float);
+        let are_integers = terms.iter().all(Term::is_integer);
         let convert = |&term: &Term| {
-            let sort = common.unwrap_or_else(|| match term.sort {
-                Sort::Either(_) => term.sort,
-                Sort::Literal(Some(exact)) => Sort::Either(self.flag(exact < 0)),
-                other => Sort::Either(self.flag(other == Sort::Signed)),
-            });
-            let value = match (term.sort, sort.kind()) {
-                (Sort::Literal(Some(exact)), Kind::Long) => self.constant(Kind::Long, exact as u64),
-                (_, Kind::Double) => self.double(term),
-                _ => term.value,
-            };
-            Term { value, sort, ..term }
+            if are_integers {
+                let integer = self.integer(term);
+                let estimate = self.integer_to_double(integer);
+                Term::of_integer(Integer { estimate, may_cancel: false, ..integer }, term.missing)
+            } else {
+                let sort = if are_floats { Sort::Float } else { Sort::Number };
+                Term { value: self.double(term), sort, ..term }
+            }
         };
         terms.iter().map(convert).collect()
     }
 
-    /// The sort that all can have without changing how any of them compares. It is none for
-    /// integers of which some must be signed and some unsigned.
-    fn common_sort(&self, terms: &[Term]) -> Option<Sort> {
-        let fits = |sort: Sort, term: &Term| match (sort, term.sort) {
-            (Sort::Float, Sort::Literal(_)) => {
-                let value = self.bits(term.value).map(f64::from_bits);
-                value.is_some_and(|it| f64::from(it as f32) == it)
-            }
-            (Sort::Either(_), _) => false,
-            (_, Sort::Literal(exact)) => exact.is_some_and(|it| sort.holds(it)),
-            (_, other) => sort == other,
-        };
-        let is_beyond_doubles = |term: &Term| matches!(term.sort, Sort::Literal(Some(it)) if it.abs() > 1 << f64::MANTISSA_DIGITS);
-        let candidates = match terms.iter().find(|term| !matches!(term.sort, Sort::Literal(_))) {
-            Some(term) => std::slice::from_ref(&term.sort),
-            None if terms.iter().any(is_beyond_doubles) => &[Sort::Signed, Sort::Unsigned],
-            None => &[],
-        };
-        let fits_all = |&sort: &Sort| terms.iter().all(|term| fits(sort, term));
-        let is_integer = |term: &Term| {
-            term.sort.kind() == Kind::Long || fits(Sort::Signed, term) || fits(Sort::Unsigned, term)
-        };
-        let are_integers = !candidates.is_empty() && terms.iter().all(is_integer);
-        candidates.iter().copied().find(fits_all).or((!are_integers).then_some(Sort::Number))
-    }
-
     /// `default(term, fallback)`
     pub fn default(&mut self, term: Term, fallback: Term) -> Term {
-        let mut is_lacking = term.missing;
-        if term.sort.kind() == Kind::Double {
-            let is_nan = self.compare(Cond::Ne, term.value, term.value);
-            is_lacking = self.or(is_lacking, is_nan);
-        }
+        let is_nan = self.is_nan(term).value;
+        let is_lacking = self.or(term.missing, is_nan);
         let (is_lacking, kept) =
             (self.present(is_lacking, Sort::Condition), self.present(term.value, term.sort));
         self.choose(is_lacking, fallback, kept)

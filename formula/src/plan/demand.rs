@@ -62,8 +62,7 @@ fn lazy_nodes(graph: &Graph, results: &[NodeId]) -> Vec<bool> {
     for id in graph.ids().rev() {
         let node = &graph[id];
         // What looks at the whole batch needs its operand for every item, whoever asks for it.
-        is_certain[id.index()] |=
-            is_reached[id.index()] && matches!(node.op, Op::Statistic(_) | Op::Rank);
+        is_certain[id.index()] |= is_reached[id.index()] && node.op.is_over_batch();
         for (position, operand) in node.operands.iter().enumerate() {
             is_reached[operand.index()] |= is_reached[id.index()];
             is_certain[operand.index()] |=

@@ -2,12 +2,13 @@
 //! column. The scorer keeps it as a list of words.
 
 use dsvm_compiler::host::{FieldKind, HostField, HostStruct, HostType};
+use foldhash::HashMap;
 
 use super::SlotId;
 use crate::schema::InputId;
 
 /// A position in the frame.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Word(pub usize);
 
 /// The words with which every frame starts.
@@ -37,7 +38,8 @@ pub enum Feed {
 pub struct Frame {
     fields: Vec<HostField>,
     pub words: usize,
-    pub feeds: Vec<(Word, Feed)>,
+    pub request_values: Vec<(Word, Feed)>,
+    pub spans: HashMap<Word, Feed>,
 }
 
 impl Word {
@@ -55,7 +57,12 @@ impl Word {
 
 impl Frame {
     pub fn new() -> Frame {
-        let mut frame = Frame { fields: Vec::new(), words: 0, feeds: Vec::new() };
+        let mut frame = Frame {
+            fields: Vec::new(),
+            words: 0,
+            request_values: Vec::new(),
+            spans: HashMap::default(),
+        };
         frame.add(HostType::I32, FieldKind::ReadOnly, None);
         frame.add(HostType::I64, FieldKind::Writable, None);
         frame.add(HostType::I64, FieldKind::Writable, None);
@@ -66,7 +73,13 @@ impl Frame {
         let word = Word(self.words);
         self.words += 1;
         self.fields.push(HostField { name: word.name(), offset: word.offset(), ty, kind });
-        self.feeds.extend(feed.map(|feed| (word, feed)));
+        match feed {
+            Some(feed @ (Feed::Value(_) | Feed::ValueIsMissing(_))) => {
+                self.request_values.push((word, feed));
+            }
+            Some(feed) => _ = self.spans.insert(word, feed),
+            None => {}
+        }
         word
     }
 

@@ -47,6 +47,8 @@ pub struct Pass {
     /// The script's functions that run once.
     pub for_request: Vec<usize>,
     pub for_items: Vec<Step>,
+    /// The spans of the frame that its steps use. The first pass also has the request's values.
+    pub feeds: Vec<(Word, Feed)>,
 }
 
 #[derive(Clone, Copy)]
@@ -86,6 +88,13 @@ impl Plan {
                 _ => pass.for_items.extend(entries.next().map(Step::Script)),
             }
         }
+        for (pass, groups) in
+            schedule.groups.chunk_by(|a, b| a.pass == b.pass).map(|it| (it[0].pass, it))
+        {
+            let nodes = groups.iter().flat_map(|group| &group.nodes).copied();
+            passes[pass].feeds = storage.feeds_for(&graph, &demand, nodes);
+        }
+        passes[0].feeds.extend(storage.frame.request_values.iter().copied());
         let tile = match storage.slots.iter().filter(|slot| !slot.is_whole).count() {
             0 => LONGEST_TILE,
             slots => (TILED_VALUES / slots.next_power_of_two()).clamp(SHORTEST_TILE, LONGEST_TILE),

@@ -2,6 +2,9 @@
 //!
 //! What cannot run in vectors gets loops of its own, so that it does not hold back the rest.
 
+use dsvm_compiler::scalar::BinaryOp::{DivU, Mul, Rem, RemU};
+use dsvm_compiler::scalar::UnaryOp;
+
 use super::demand::Demand;
 use crate::graph::{Graph, Kind, NodeId, Op};
 
@@ -45,10 +48,11 @@ fn style(graph: &Graph, demand: &Demand, id: NodeId) -> Option<Style> {
     Some(match node.op {
         _ if node.operands.is_empty() && !matches!(node.op, Op::Call(_)) => return None,
         _ if demand.of(id).is_function => return None,
-        Op::Statistic(_) | Op::Rank => Style::OverBatch,
+        _ if node.op.is_over_batch() => Style::OverBatch,
         _ if !node.is_per_item => Style::Request,
         Op::Math(_) => Style::Math,
-        Op::Call(_) | Op::Member(_) | Op::Remainder { .. } => Style::Scalar,
+        Op::Call(_) | Op::Member(_) => Style::Scalar,
+        Op::Wrapping(Mul | DivU | Rem | RemU) | Op::Unary(UnaryOp::F64ToI64) => Style::Scalar,
         _ if node.operands.iter().any(is_awkward) => Style::Scalar,
         _ => Style::Vector,
     })

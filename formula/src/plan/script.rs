@@ -12,7 +12,7 @@ use super::schedule::{Group, Schedule, Style};
 use super::spelling::{self, type_name};
 use super::storage::{Home, Storage};
 use crate::Schema;
-use crate::graph::{Graph, Kind, NodeId, Op};
+use crate::graph::{Graph, Kind, NodeId, Op, Ties};
 use crate::source::Parsed;
 
 /// The start of every function's name.
@@ -104,7 +104,9 @@ impl Writer<'_> {
             let function = match node.op {
                 Op::Math(function) => function.to_string(),
                 Op::Statistic(statistic) => format!("{statistic:?}").to_lowercase(),
-                _ => "rank".to_owned(),
+                Op::Rank(Ties::Shared) => "rank".to_owned(),
+                Op::Rank(Ties::ByPosition) => "row_number".to_owned(),
+                _ => "is_false_tie".to_owned(),
             };
             _ = writeln!(
                 self.text,

@@ -53,7 +53,7 @@ fn quoted(text: &str) -> String {
 pub fn operation(graph: &Graph, id: NodeId, operands: &[String]) -> String {
     let node = &graph[id];
     match (&node.op, operands) {
-        (Op::Spread, [value]) => value.clone(),
+        (Op::Spread, [value]) | (Op::Checked(_), [value, _]) => value.clone(),
         (Op::Arithmetic(op @ (BinaryOp::Min | BinaryOp::Max)), [lhs, rhs]) => {
             format!("__builtin_{op}({lhs}, {rhs})")
         }
@@ -69,13 +69,11 @@ pub fn operation(graph: &Graph, id: NodeId, operands: &[String]) -> String {
             format!("{high} * 4294967296.0 + (double)({value} & 4294967295L)")
         }
         (Op::Unary(UnaryOp::U64ToF64), [value]) => format!("(double)(unsigned long){value}"),
+        (Op::Unary(UnaryOp::F64ToI64), [value]) => format!("(long){value}"),
         (Op::Unary(_), [value]) => format!("(double){value}"),
         (Op::Math(MathFn::Ldexp), [x, power]) => format!("__builtin_ldexp({x}, (int){power})"),
         (Op::Math(function), _) => format!("__builtin_{function}({})", operands.join(", ")),
-        (Op::Remainder { divisor, is_unsigned: true }, [value]) => {
-            format!("(long)((unsigned long){value} % {divisor}UL)")
-        }
-        (Op::Remainder { divisor, .. }, [value]) => format!("{value} % {divisor}L"),
+        (Op::Wrapping(op), [lhs, rhs]) => wrapping(*op, lhs, rhs),
         (Op::Compare(cond), [lhs, rhs]) if cond.has_suffix() => {
             format!(
                 "(unsigned long){lhs} {} (unsigned long){rhs}",
@@ -101,6 +99,22 @@ pub fn operation(graph: &Graph, id: NodeId, operands: &[String]) -> String {
             )
         }
         (op, _) => unreachable!("{op:?} is not written as an expression"),
+    }
+}
+
+fn wrapping(op: BinaryOp, lhs: &str, rhs: &str) -> String {
+    let signed = |sign| format!("{lhs} {sign} {rhs}");
+    let unsigned = |sign| format!("(long)((unsigned long){lhs} {sign} (unsigned long){rhs})");
+    match op {
+        BinaryOp::Add => signed("+"),
+        BinaryOp::Sub => signed("-"),
+        BinaryOp::Mul => signed("*"),
+        BinaryOp::Rem => signed("%"),
+        BinaryOp::And => signed("&"),
+        BinaryOp::DivU => unsigned("/"),
+        BinaryOp::RemU => unsigned("%"),
+        BinaryOp::ShrU => unsigned(">>"),
+        _ => unreachable!("formulas have no `{op}`"),
     }
 }
 

@@ -1,7 +1,9 @@
 //! Where each value lies between the step that computes it and those that use it.
 
+use std::collections::BTreeSet;
+
 use dsvm_compiler::host::{FieldKind, HostField, HostStruct, HostType};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::demand::Demand;
 use super::frame::{Feed, Frame, Word};
@@ -34,6 +36,14 @@ pub enum Home {
     Column(Word),
     /// The field `w<offset>` of each element.
     Field(Word, u32),
+}
+
+impl Home {
+    fn word(self) -> Word {
+        let (Home::Word(word) | Home::Slot(word, _) | Home::Column(word) | Home::Field(word, _)) =
+            self;
+        word
+    }
 }
 
 pub struct Storage {
@@ -92,6 +102,29 @@ impl Storage {
         self.homes[node.index()]
     }
 
+    /// The spans that must be in the frame while `nodes` are computed: their homes, and those of their
+    /// operands and of all that the functions among those reach.
+    pub(super) fn feeds_for(
+        &self,
+        graph: &Graph,
+        demand: &Demand,
+        nodes: impl Iterator<Item = NodeId>,
+    ) -> Vec<(Word, Feed)> {
+        let mut pending: Vec<_> = nodes.collect();
+        let mut touched: HashSet<_> = pending.iter().copied().collect();
+        while let Some(node) = pending.pop() {
+            for &operand in &graph[node].operands {
+                if touched.insert(operand) && demand.of(operand).is_function {
+                    pending.push(operand);
+                }
+            }
+        }
+        let homes =
+            touched.iter().flat_map(|node| [self.home(*node), self.has_run.get(node).copied()]);
+        let words: BTreeSet<_> = homes.flatten().map(Home::word).collect();
+        words.into_iter().filter_map(|word| Some((word, *self.frame.spans.get(&word)?))).collect()
+    }
+
     fn input(&mut self, schema: &Schema, id: InputId, kind: Kind) -> Home {
         let input = schema.input(id);
         match (&input.field, input.scope, input.ty) {
@@ -136,35 +169,35 @@ impl Storage {
         Home::Slot(word, id)
     }
 
-    /// A tile's slot serves another value once its last reader is done.
+    /// A tile's slot serves another value once its last reader is done. A whole column's does so
+    /// from the next pass on, as until then later tiles still need their parts of it.
     fn place_results(&mut self, graph: &Graph, demand: &Demand, schedule: &Schedule) {
         let lives = lives(graph, demand, schedule);
-        let mut free: HashMap<Kind, Vec<SlotId>> = HashMap::default();
+        let mut free: HashMap<(Kind, bool), Vec<SlotId>> = HashMap::default();
         let mut freed_by = vec![Vec::new(); schedule.groups.len()];
         for (at, group) in schedule.groups.iter().enumerate() {
             for &id in &group.nodes {
-                let (node, life) = (&graph[id], lives[id.index()]);
-                let is_whole = demand.of(id).is_kept
-                    || group.style == Style::OverBatch
-                    || schedule.groups[life.last_group].pass > group.pass;
+                let (node, life, is_kept) = (&graph[id], lives[id.index()], demand.of(id).is_kept);
+                let last_pass = schedule.groups[life.last_group].pass;
+                let is_whole = is_kept || group.style == Style::OverBatch || last_pass > group.pass;
                 if !is_whole && life.last_group <= at && !life.is_read_aside {
                     continue;
                 }
-                let reused = free
-                    .get_mut(&node.kind)
-                    .filter(|_| node.is_per_item && !is_whole)
-                    .and_then(Vec::pop);
-                let home = match reused {
+                let reusable = free.get_mut(&(node.kind, is_whole)).filter(|_| node.is_per_item);
+                let home = match reusable.and_then(Vec::pop) {
                     Some(slot) => Home::Slot(self.slots[slot.0].word, slot),
                     None => self.fresh(node.kind, node.is_per_item, is_whole),
                 };
                 self.homes[id.index()] = Some(home);
-                if let (Home::Slot(_, slot), false) = (home, is_whole) {
-                    freed_by[life.last_group].push(slot);
+                if let (Home::Slot(_, slot), false) = (home, is_kept) {
+                    let end_of_pass =
+                        || schedule.groups.partition_point(|it| it.pass <= last_pass) - 1;
+                    freed_by[if is_whole { end_of_pass() } else { life.last_group }].push(slot);
                 }
             }
             for &slot in &freed_by[at] {
-                free.entry(self.slots[slot.0].kind).or_default().push(slot);
+                let Slot { kind, is_whole, .. } = self.slots[slot.0];
+                free.entry((kind, is_whole)).or_default().push(slot);
             }
         }
     }

@@ -4,7 +4,7 @@ use dsvm_compiler::host::FieldKind;
 
 use super::text::text_place;
 use crate::batch::{Column, Data};
-use crate::graph::Sort;
+use crate::graph::Interval;
 use crate::schema::{Input, InputId};
 use crate::{Batch, Schema, Scope, ScoreError, Type, Value, limits};
 
@@ -174,12 +174,8 @@ fn request_value(ty: Type, data: Data<'_>) -> Option<[u64; 2]> {
         (_, Data::Real(value)) if value.fract() == 0.0 => {
             return request_value(ty, Data::Integer(value as i128));
         }
-        (Type::Bool, Data::Integer(value @ (0 | 1)))
-        | (Type::U32, Data::Integer(value @ 0..=0xffff_ffff)) => value as u64,
-        (Type::U32, _) => return None,
-        (_, Data::Integer(value)) if Sort::of(ty).holds(value) => {
-            ty.in_memory().normalize(value as u64).filter(|&kept| kept == value as u64)?
-        }
+        (Type::Bool, Data::Integer(value @ (0 | 1))) => value as u64,
+        (_, Data::Integer(value)) if Interval::of(ty)?.contains(value) => value as u64,
         _ => return None,
     };
     Some([bits, 0])

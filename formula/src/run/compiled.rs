@@ -6,7 +6,7 @@ use dsvm::background::{Lock, Locked};
 use dsvm::foreign::Handle;
 use dsvm::{Diagnostics, Engine, Instance, Program};
 
-use crate::graph::NodeId;
+use crate::graph::Results;
 use crate::plan::{self, PREFIX, Plan, Script};
 use crate::source::Parsed;
 use crate::{Schema, ScoreError};
@@ -19,13 +19,10 @@ pub struct Compiled {
     is_jit_enabled: AtomicBool,
 }
 
-/// For each output, its values and, if it can be missing, where it is.
-pub type OutputColumns = Vec<(NodeId, Option<NodeId>)>;
-
 pub struct Kernel {
     pub plan: Plan,
     pub entries: Vec<Handle>,
-    pub outputs: OutputColumns,
+    pub results: Results,
     pub code: String,
 }
 
@@ -33,7 +30,7 @@ impl Compiled {
     pub fn new(
         parsed: &Parsed,
         schema: &Schema,
-        plans: Vec<(Plan, Script, OutputColumns)>,
+        plans: Vec<(Plan, Script, Results)>,
     ) -> Result<Compiled, Diagnostics> {
         let mut engine = Engine::clone(&parsed.engine);
         let frames = plans.iter().map(|(_, script, _)| (&*script.frame.0, script.frame.1.clone()));
@@ -49,12 +46,12 @@ impl Compiled {
 
         let text: String = plans.iter().map(|(_, script, _)| &*script.text).collect();
         let program = parsed.functions.compile(engine, &text)?;
-        let kernel = |(plan, script, outputs): (Plan, Script, _)| {
+        let kernel = |(plan, script, results): (Plan, Script, _)| {
             let entries =
                 script.entries.iter().map(|prototype| program.foreign_function(prototype));
             let entries =
                 entries.collect::<Result<_, _>>().map_err(|error| parsed.failure(&error))?;
-            Ok(Kernel { plan, entries, outputs, code: script.text })
+            Ok(Kernel { plan, entries, results, code: script.text })
         };
         let kernels = plans.into_iter().map(kernel).collect::<Result<_, Diagnostics>>()?;
         // A script whose globals cannot start is refused now, and the first request finds one ready.

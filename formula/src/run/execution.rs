@@ -7,8 +7,9 @@ use dsvm::{ErrorKind, Instance, RuntimeError};
 use dsvm_compiler::scalar::MathFn;
 use dsvm_math::columns;
 
+use super::ranking::{self, Keys};
 use super::{Bound, Kernel, Scratch, statistics};
-use crate::graph::{NodeId, Op};
+use crate::graph::{Fault, Kind, NodeId, Op};
 use crate::plan::{Feed, HEADER, LONGEST_TILE, Pass, Step};
 use crate::source::Parsed;
 use crate::{Batch, Schema, ScoreError};
@@ -45,7 +46,15 @@ impl Execution<'_> {
         if watched.is_some() {
             self.instance.set_deadline(None);
         }
-        outcome
+        outcome.and_then(|()| self.first_fault().map_or(Ok(()), Err))
+    }
+
+    fn first_fault(&self) -> Option<ScoreError> {
+        let codes = &self.scratch.buffer(&self.kernel.plan, self.kernel.results.faults?).doubles;
+        let item = codes[..self.batch.len].iter().position(|&code| code != 0.0)?;
+        let Fault { formula, operation } = Fault::of_code(codes[item])?;
+        let formula = self.parsed.formula(formula).name.clone();
+        Some(ScoreError::Rounded { operation: operation.described(), formula, item })
     }
 
     fn pass(&mut self, pass: &Pass) -> Result<(), ScoreError> {
@@ -55,7 +64,7 @@ impl Execution<'_> {
             if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 return Err(ScoreError::Timeout);
             }
-            self.fill_frame(&items);
+            self.fill_frame(pass, &items);
             for &entry in pass.for_request.iter().filter(|_| items.start == 0) {
                 self.call(entry, &items)?;
             }
@@ -69,12 +78,12 @@ impl Execution<'_> {
         Ok(())
     }
 
-    /// Points every span at `items`, which are at most a tile.
-    fn fill_frame(&mut self, items: &Range<usize>) {
+    /// Points every span that `pass` uses at `items`, which are at most a tile.
+    fn fill_frame(&mut self, pass: &Pass, items: &Range<usize>) {
         let Scratch { bound, frame, buffers, .. } = &mut *self.scratch;
         let storage = &self.kernel.plan.storage;
         frame[HEADER.count.0] = items.len() as u64;
-        for &(word, feed) in &storage.frame.feeds {
+        for &(word, feed) in &pass.feeds {
             let (address, stride) = match feed {
                 Feed::Value(id) => {
                     if let Bound::Value(value) = bound[id.0] {
@@ -110,8 +119,8 @@ impl Execution<'_> {
     fn call(&mut self, entry: usize, items: &Range<usize>) -> Result<(), ScoreError> {
         self.scratch.frame[HEADER.call.0] = 0;
         let mut window = [self.scratch.frame.as_mut_ptr().expose_provenance() as u64];
-        // SAFETY: the function takes this kernel's frame. `fill_frame` has pointed its spans at
-        // `items.len()` elements each: of columns that `bind` has checked and the batch keeps alive,
+        // SAFETY: the function takes this kernel's frame. `fill_frame` has pointed the spans that it
+        // uses at `items.len()` elements each: of columns that `bind` has checked and the batch keeps alive,
         // of slots that `prepare` has made room in, or of the statics above.
         let outcome = unsafe {
             self.instance.call_foreign(&mut (), &self.kernel.entries[entry], &mut window)
@@ -182,14 +191,27 @@ impl Execution<'_> {
         let Scratch { frame, buffers, order, .. } = &mut *self.scratch;
         let operands = &plan.graph[node].operands;
         let values = &buffers[plan.slot(operands[0]).0].doubles[..len];
-        if let Op::Statistic(statistic) = plan.graph[node].op {
-            frame[plan.word(node).0] = statistics::statistic(statistic, values).to_bits();
-            return;
-        }
-        let missing = operands.get(1).map(|&missing| &buffers[plan.slot(missing).0].flags[..len]);
-        statistics::best_first(values, missing, order);
-        for (rank, &(_, item)) in (1_u32..).zip(&*order) {
-            buffers[plan.slot(node).0].doubles[item as usize] = rank.into();
+        match plan.graph[node].op {
+            Op::Statistic(statistic) => {
+                frame[plan.word(node).0] = statistics::statistic(statistic, values).to_bits();
+            }
+            Op::Rank(ties) => {
+                let further = |kind| {
+                    let operand = operands[1..].iter().find(|&&it| plan.graph[it].kind == kind)?;
+                    Some(&buffers[plan.slot(*operand).0])
+                };
+                let missing = further(Kind::Flag).map(|buffer| &buffer.flags[..len]);
+                let residuals = further(Kind::Double).map(|buffer| &buffer.doubles[..len]);
+                Keys { values, missing, residuals }.sort(order);
+                ranking::write_places(order, ties, &mut buffers[plan.slot(node).0].doubles);
+            }
+            _ => {
+                let mut marks = std::mem::take(&mut buffers[plan.slot(node).0].flags);
+                let [values, bounds] =
+                    [0, 1].map(|at| &buffers[plan.slot(operands[at]).0].doubles[..len]);
+                ranking::mark_false_ties(values, bounds, order, &mut marks[..len]);
+                buffers[plan.slot(node).0].flags = marks;
+            }
         }
     }
 }

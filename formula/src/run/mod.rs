@@ -3,6 +3,7 @@
 mod binding;
 mod compiled;
 mod execution;
+mod ranking;
 mod scorer;
 mod scores;
 mod scratch;
@@ -10,8 +11,8 @@ mod statistics;
 mod text;
 
 pub use self::binding::Bound;
-pub use self::compiled::{Compiled, Kernel, OutputColumns};
+pub use self::compiled::{Compiled, Kernel};
+pub use self::ranking::Standing;
 pub use self::scorer::{Scorer, Work};
 pub use self::scores::{Output, Scores};
 pub use self::scratch::Scratch;
-pub use self::statistics::best_first;

@@ -2,8 +2,10 @@
 
 use std::fmt;
 
-use super::{Work, best_first};
+use super::ranking::Keys;
+use super::{Standing, Work};
 use crate::Formulas;
+use crate::graph::Interval;
 
 /// The outputs for one batch. They lie in the [`Scorer`](crate::Scorer), until its next use.
 pub struct Scores<'a> {
@@ -15,8 +17,7 @@ pub struct Scores<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Output<'a> {
     name: &'a str,
-    values: &'a [f64],
-    missing: Option<&'a [bool]>,
+    keys: Keys<'a>,
 }
 
 impl<'a> Scores<'a> {
@@ -34,14 +35,15 @@ impl<'a> Scores<'a> {
     pub fn outputs(&self) -> impl ExactSizeIterator<Item = Output<'_>> {
         let (kernel, Work { scratch, len, .. }) =
             (&self.formulas.0.compiled.kernels[self.work.kernel], self.work);
-        self.formulas.source().outputs().zip(&kernel.outputs).map(
-            move |(name, &(value, missing))| Output {
-                name,
-                values: &scratch.buffer(&kernel.plan, value).doubles[..*len],
-                missing: missing
-                    .map(|missing| &scratch.buffer(&kernel.plan, missing).flags[..*len]),
-            },
-        )
+        let buffer = |node| scratch.buffer(&kernel.plan, node);
+        self.formulas.source().outputs().zip(&kernel.results.outputs).map(move |(name, columns)| {
+            let keys = Keys {
+                values: &buffer(columns.values).doubles[..*len],
+                missing: columns.missing.map(|node| &buffer(node).flags[..*len]),
+                residuals: columns.residuals.map(|node| &buffer(node).doubles[..*len]),
+            };
+            Output { name, keys }
+        })
     }
 
     /// The output called `name`.
@@ -69,12 +71,12 @@ impl<'a> Output<'a> {
 
     /// Its values. One that is missing is NaN here.
     pub fn values(&self) -> &'a [f64] {
-        self.values
+        self.keys.values
     }
 
     /// Which items it is missing for, unless it is sure to be missing for none.
     pub fn missing(&self) -> Option<&'a [bool]> {
-        self.missing
+        self.keys.missing
     }
 
     /// The value for `item`, unless that is missing.
@@ -82,26 +84,46 @@ impl<'a> Output<'a> {
     /// # Panics
     /// If the batch has no such item.
     pub fn get(&self, item: usize) -> Option<f64> {
-        Some(self.values[item]).filter(|_| self.missing.is_none_or(|missing| !missing[item]))
+        Some(self.keys.values[item])
+            .filter(|_| self.keys.missing.is_none_or(|missing| !missing[item]))
+    }
+
+    /// The exact value for `item`, if that is an integer beyond 2^53, of which [`Output::get`] gives
+    /// only the nearest double.
+    ///
+    /// # Panics
+    /// If the batch has no such item.
+    pub fn long_integer(&self, item: usize) -> Option<i128> {
+        let (value, residual) = (self.keys.values[item], self.keys.residuals?[item]);
+        let exact = (!residual.is_nan()).then(|| value as i128 + residual as i128);
+        exact.filter(|&it| !Interval::OF_DOUBLE.contains(it))
     }
 
     /// The items whose value is missing.
     pub fn missing_items(&self) -> impl Iterator<Item = usize> + use<'a> {
-        let flags = self.missing.unwrap_or_default();
+        let flags = self.keys.missing.unwrap_or_default();
         (0..flags.len()).filter(move |&item| flags[item])
     }
 
     /// The items whose value is infinite or NaN, the missing aside.
     pub fn non_finite(&self) -> impl Iterator<Item = usize> + use<'a> {
         let output = *self;
-        (0..self.values.len())
+        (0..self.keys.values.len())
             .filter(move |&item| output.get(item).is_some_and(|value| !value.is_finite()))
     }
 
     /// The items from the greatest value down, then NaN, then the missing. Ties keep their order.
     pub fn ranking(&self) -> Vec<usize> {
         let mut order = Vec::new();
-        best_first(self.values, self.missing, &mut order);
+        self.keys.sort(&mut order);
         order.into_iter().map(|(_, item)| item as usize).collect()
+    }
+
+    /// The key by which [`Output::ranking`] sorts `item`, for keeping the best of many batches.
+    ///
+    /// # Panics
+    /// If the batch has no such item.
+    pub fn standing(&self, item: usize) -> Standing {
+        self.keys.standing(item)
     }
 }

@@ -3,6 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use super::Bound;
+use super::ranking::Order;
 use crate::graph::{Kind, NodeId};
 use crate::plan::{Home, Plan, SlotId};
 
@@ -11,8 +12,7 @@ pub struct Scratch {
     pub bound: Vec<Bound>,
     pub frame: Vec<u64>,
     pub buffers: Vec<Buffer>,
-    /// For ranking: each item's key and position.
-    pub order: Vec<(u64, u32)>,
+    pub order: Order,
 }
 
 /// The memory of one slot. Plans differ in what they keep there.

@@ -21,17 +21,3 @@ pub fn statistic(statistic: Statistic, values: &[f64]) -> f64 {
         }
     }
 }
-
-/// Leaves in `order` the positions of the items, each after a key: the greatest value first, then
-/// NaN, then the missing. Equal ones keep their order.
-pub fn best_first(values: &[f64], missing: Option<&[bool]>, order: &mut Vec<(u64, u32)>) {
-    let key = |item: usize| match (values[item] + 0.0).to_bits() {
-        _ if missing.is_some_and(|missing| missing[item]) => u64::MAX,
-        _ if values[item].is_nan() => u64::MAX - 1,
-        negative if values[item] < 0.0 => negative,
-        positive => i64::MAX as u64 - positive,
-    };
-    order.clear();
-    order.extend((0..values.len()).map(|item| (key(item), item as u32)));
-    order.sort_unstable();
-}

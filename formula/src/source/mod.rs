@@ -138,6 +138,11 @@ impl<'a> Definition<'a> {
         names.filter(|name| !self.parsed.is_constant(name) && seen.insert(*name)).collect()
     }
 
+    /// The line of its file on which it starts, from 1.
+    pub fn line(&self) -> usize {
+        self.parsed.files.line(self.parsed.formula(self.id).name_span)
+    }
+
     /// Whether it is the overlay's.
     pub fn is_overlaid(&self) -> bool {
         self.id.0 >= self.parsed.base_count
@@ -219,6 +224,13 @@ impl Parsed {
             ExprKind::Name(name) => Some((&**name, expr.span)),
             _ => None,
         })
+    }
+
+    /// All of its file before `span`, and all after.
+    pub fn text_around(&self, span: Span) -> (&str, &str) {
+        let file = self.files.file(span);
+        let range = file.range(span);
+        (&file.text()[..range.start], &file.text()[range.end..])
     }
 
     pub fn is_constant(&self, name: &str) -> bool {

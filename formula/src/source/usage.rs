@@ -78,7 +78,7 @@ impl Source {
         parsed.needed.iter().flat_map(|&id| parsed.exprs(id)).any(|expr| {
             let ExprKind::Call(name, ..) = &expr.kind else { return false };
             let builtin = Builtin::named(name);
-            matches!(builtin, Some(Summary(_) | Rank | ReciprocalRank | MinMax | ZScore))
+            matches!(builtin, Some(Summary(_) | Rank(_) | ReciprocalRank | MinMax | ZScore))
                 && parsed.functions.get(&parsed.engine, name).is_none()
         })
     }

@@ -5,6 +5,7 @@
 
 mod lexer;
 mod literal;
+mod notation;
 mod parser;
 mod slips;
 

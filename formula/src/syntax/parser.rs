@@ -5,6 +5,7 @@ use dsvm_compiler::scalar::Cond;
 use dsvm_compiler::source::{SourceFile, Span};
 
 use super::lexer::{Kind, Token, tokenize};
+use super::notation::{self, Length};
 use super::{Expr, ExprId, ExprKind, Formula, Infix, Syntax, literal, slips};
 use crate::limits;
 
@@ -197,6 +198,9 @@ impl<'s> Parser<'_, 's> {
             if binding == COMPARISON && self.is_bare_not(value) {
                 return Err(slips::not_before_comparison(self.span(value), self.peek()));
             }
+            if operator == Infix::Remainder {
+                notation::refuse_percentage(&self.tokens[self.at - 1..])?;
+            }
             self.at += 1;
             if operator == Infix::In && self.peek().text == "(" {
                 return Err(self.unexpected("a list").into());
@@ -219,13 +223,16 @@ impl<'s> Parser<'_, 's> {
         self.continue_line();
         let token = self.peek();
         let kind = match (token.kind, token.text, literal::name(token)) {
-            (Kind::Number, ..) => literal::number(token)?,
+            (Kind::Number, ..) => {
+                notation::refuse_date(&self.tokens[self.at..])?;
+                literal::number(token, self.tokens[self.at + 1])?
+            }
             (Kind::Text, ..) => ExprKind::Text(literal::text(token)?),
             (_, "true" | "false", _) => ExprKind::Truth(token.text == "true"),
             (_, "-" | "+" | "!", _) => return self.signed(token),
             (_, "(", _) => return self.bracketed(),
             (_, "[", _) => {
-                let (elements, end) = self.sequence("]")?;
+                let (elements, end) = self.sequence("]", |_| Length::Any)?;
                 return Ok(self.push(ExprKind::List(elements), token.span.to(end)));
             }
             (Kind::Name, _, Some(name)) if self.tokens[self.at + 1].text == "(" => {
@@ -258,7 +265,7 @@ impl<'s> Parser<'_, 's> {
 
     fn call(&mut self, name: String, name_span: Span) -> Parsed<ExprId> {
         self.at += 1;
-        let (arguments, end) = self.sequence(")")?;
+        let (arguments, end) = self.sequence(")", |count| Length::of_call(&name, count))?;
         let kind = match name == "if" && arguments.len() >= 3 && arguments.len() % 2 == 1 {
             true => ExprKind::If(arguments),
             false => ExprKind::Call(name, name_span, arguments),
@@ -267,18 +274,25 @@ impl<'s> Parser<'_, 's> {
     }
 
     /// From an opening bracket: expressions with commas between, and perhaps one after.
-    fn sequence(&mut self, closer: &str) -> Parsed<(Vec<ExprId>, Span)> {
-        let (open, mut elements) = (self.open(), Vec::new());
+    fn sequence(
+        &mut self,
+        closer: &str,
+        length: impl FnOnce(usize) -> Length,
+    ) -> Parsed<(Vec<ExprId>, Span)> {
+        let (open, mut elements, mut commas) = (self.open(), Vec::new(), Vec::new());
         while self.peek().text != closer {
             elements.push(self.nested(Parser::expression)?);
             if self.accept(",").is_none() {
                 break;
             }
+            commas.push(self.at - 1);
         }
-        Ok((
-            elements,
-            self.close(open, closer, if closer == ")" { "`,` or `)`" } else { "`,` or `]`" })?,
-        ))
+        let end =
+            self.close(open, closer, if closer == ")" { "`,` or `)`" } else { "`,` or `]`" })?;
+        // One after the last element says nothing of how the others are spaced.
+        commas.truncate(elements.len().saturating_sub(1));
+        notation::refuse_comma_in_number(self.tokens, &commas, length(elements.len()))?;
+        Ok((elements, end))
     }
 
     fn open(&mut self) -> Span {

@@ -58,8 +58,20 @@ fn help(expected: &str, before: Token<'_>, found: Token<'_>) -> Option<String> {
         ("not" | "NOT", _) => "write `!`",
         (_, "**") => "write `^` for a power",
         (_, "<>" | "≠") => "write `!=`",
-        (_, "×") => "write `*`",
-        (_, "−" | "–") => "write `-`",
+        (_, "≤") => "write `<=`",
+        (_, "≥") => "write `>=`",
+        (_, "÷") => "write `/`",
+        (_, "×" | "·") => "write `*`",
+        (_, "−" | "–" | "—" | "‐") => "this is not the minus sign of a keyboard: write `-`",
+        (_, "-") if expected == "`=`" && before.span.end == found.span.start => {
+            "a name with `-` needs `backquotes`"
+        }
+        (_, "," | "'" | "’") if before.kind == Kind::Number && expected != "a value" => {
+            "write a number with a decimal point and no separators of thousands"
+        }
+        _ if [before.kind, found.kind] == [Kind::Number; 2] && found.text.len() == 3 => {
+            "write a number with no separators of thousands"
+        }
         (_, "if" | "then" | "else") | ("if", _) => "write `if(condition, then, otherwise)`",
         (_, "\"" | "'" | "`") => "its closing quote is missing from this line",
         (_, "“" | "”" | "‘" | "’") => "write text between straight quotes",

@@ -58,10 +58,7 @@ impl Effect {
             (1..).zip(output.ranking()).for_each(|(rank, item)| ranks[item][version] = rank);
         }
         let scores = |item| [old.get(item), new.get(item)];
-        let has_changed = |&item: &usize| match scores(item) {
-            [Some(old), Some(new)] => old != new && !(old.is_nan() && new.is_nan()),
-            [old, new] => old != new,
-        };
+        let has_changed = |&item: &usize| old.standing(item) != new.standing(item);
         let moved = ranks.iter().enumerate().filter(|(_, [old, new])| old != new);
         let mut moves: Vec<_> =
             moved.map(|(item, &ranks)| RankMove { item, ranks, scores: scores(item) }).collect();

@@ -4,8 +4,7 @@ use dsvm::Diagnostics;
 use foldhash::HashMap;
 
 use super::explanation::{Explained, Explanation, Step};
-use crate::formulas::output_columns;
-use crate::graph::{self, Graph, Kind, NodeId, Op, Sort, Term};
+use crate::graph::{self, Graph, Integer, Interval, Kind, NodeId, Op, Results, Sort, Term};
 use crate::plan::Plan;
 use crate::run::{Compiled, Work};
 use crate::{Batch, Formulas, ScoreError};
@@ -29,7 +28,7 @@ impl Explainer {
     fn new(formulas: &Formulas) -> Result<Explainer, Diagnostics> {
         let (parsed, schema) = (&*formulas.0.source.0, &*formulas.0.schema);
         let mut lowered = graph::lower(parsed, schema, true)?;
-        let (outputs, results) = output_columns(parsed, &mut lowered);
+        let results = Results::of(parsed, &mut lowered);
         let of_formulas = parsed.needed.iter().map(|id| lowered.formulas[id]);
         let terms: Vec<_> =
             lowered.inputs.iter().map(|&(_, term)| term).chain(of_formulas).collect();
@@ -39,12 +38,12 @@ impl Explainer {
         let text_choices =
             graph.ids().filter(|&id| graph[id].kind == Kind::Text && graph[id].op == Op::Select);
         let conditions = text_choices.map(|id| graph[id].operands[0]);
-        let signs = terms.iter().filter_map(|term| match term.sort {
-            Sort::Either(is_signed) => Some(is_signed),
-            _ => None,
+        let of_integers = terms.iter().flat_map(|term| match term.sort {
+            Sort::Integer(integer) => vec![integer.bits, integer.is_exact],
+            _ => Vec::new(),
         });
         let values = terms.iter().flat_map(|term| [term.value, term.missing]);
-        let mut observed: Vec<_> = values.chain(conditions).chain(signs).collect();
+        let mut observed: Vec<_> = values.chain(conditions).chain(of_integers).collect();
         observed.retain(|&node| graph[node].kind != Kind::Text);
         let mut copies = HashMap::default();
         for node in &mut observed {
@@ -52,9 +51,10 @@ impl Explainer {
             let kept = if graph[bare].is_per_item { graph.column(bare) } else { bare };
             copies.insert(std::mem::replace(node, kept), kept);
         }
-        let (plan, script) = Plan::new(parsed, schema, graph, [&results, &observed], "explained");
+        let (plan, script) =
+            Plan::new(parsed, schema, graph, [&results.columns(), &observed], "explained");
         Ok(Explainer {
-            compiled: Compiled::new(parsed, schema, vec![(plan, script, outputs)])?,
+            compiled: Compiled::new(parsed, schema, vec![(plan, script, results)])?,
             terms,
             copies,
         })
@@ -92,19 +92,36 @@ impl Explainer {
                 _ => return Ok(Explained::NotNeeded),
             }
         }
-        let sort = match term.sort {
-            Sort::Either(is_signed) if read(is_signed) == Some(1) => Sort::Signed,
-            Sort::Either(_) => Sort::Unsigned,
-            sort => sort,
-        };
-        Ok(match (read(node), sort) {
+        Ok(match (read(node), term.sort) {
+            (_, Sort::Integer(integer)) => explained_integer(integer, read),
             (None, _) => Explained::NotNeeded,
-            (Some(bits), Sort::Signed) => Explained::Integer(bits.cast_signed().into()),
-            (Some(bits), Sort::Unsigned) => Explained::Integer(bits.into()),
             (Some(bits), Sort::Condition) => Explained::Condition(bits != 0),
             (Some(bits), _) => Explained::Number(f64::from_bits(bits)),
         })
     }
+}
+
+/// A branch computes only those parts of an integer that it needs, so `read` may lack any.
+fn explained_integer(integer: Integer, read: impl Fn(NodeId) -> Option<u64>) -> Explained {
+    const WRAP: f64 = u64::MAX as f64;
+    let estimate = read(integer.estimate).map(f64::from_bits);
+    let exact = match (read(integer.bits), estimate) {
+        _ if read(integer.is_exact) == Some(0) => None,
+        _ if !integer.is_typed && !integer.is_wide() && estimate.is_some() => None,
+        (Some(bits), Some(estimate)) if estimate.abs() <= Interval::EXACT.high as f64 => {
+            let wraps = ((estimate - bits as f64) / WRAP).round();
+            Some(i128::from(bits) + ((wraps as i128) << 64))
+        }
+        (Some(bits), None) if integer.range.is_within(Interval::SIGNED) => {
+            Some(bits.cast_signed().into())
+        }
+        (Some(bits), None) if integer.range.is_within(Interval::UNSIGNED) => Some(bits.into()),
+        _ => None,
+    };
+    exact
+        .map(Explained::Integer)
+        .or(estimate.map(Explained::Number))
+        .unwrap_or(Explained::NotNeeded)
 }
 
 impl Formulas {

@@ -3,7 +3,7 @@
 use dsvm::{Diagnostics, Engine};
 use dsvm_formula::{Formulas, Schema, Source, Type, Usage};
 
-use crate::support::{Library, load};
+use crate::support::{Library, assert_maps, doubles, load};
 
 fn engine() -> Engine {
     let mut engine = Engine::new();
@@ -14,7 +14,8 @@ fn engine() -> Engine {
 }
 
 fn schema() -> Schema {
-    Schema::new().item("price", Type::F64).item("city", Type::Text).request("hour", Type::I32)
+    let odd = ["Click-Rate", "price/hour", "cost(usd)", "log(hour)"];
+    doubles(&odd).item("price", Type::F64).item("city", Type::Text).request("hour", Type::I32)
 }
 
 fn summary(errors: &Diagnostics) -> String {
@@ -43,6 +44,25 @@ fn assert_bases_refused(cases: &str) {
 #[test]
 fn bad_syntax() {
     assert_bases_refused(include_str!("refusals/syntax.txt"));
+}
+
+#[test]
+fn numbers_as_prose_has_them() {
+    assert_bases_refused(include_str!("refusals/numbers.txt"));
+}
+
+#[test]
+fn arithmetic_that_is_only_like_prose_is_read() {
+    for (expression, expected) in [
+        ("10%x + x%3 + 7 % -x + 10 % (x)", 8.0),
+        ("clamp(x,0,100) + if(x,1,500) + max(1,2,3) + min(x, 1, 500)", 9.0),
+        ("x in [100,200,\n4,300,]", 1.0),
+        ("2024 - 1 - 1 + 3600/24/5 + 1/24/60 * 0", 2052.0),
+        ("x * 100000000000000000000000 / 1e23 + (x == 18446744073709551616)", 4.0),
+    ] {
+        assert_maps(&format!("y = {expression}"), &[4.0], &[expected]);
+    }
+    load(&engine(), &schema(), "y = `Click-Rate` + price / hour + log(hour)");
 }
 
 #[test]

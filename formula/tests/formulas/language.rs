@@ -65,7 +65,9 @@ fn what_is_not_finite_ranks_last_and_is_reported() {
         tier.assert_ran(&formulas);
     }
     let x = [None, Some(NAN), Some(-0.0), Some(0.0), Some(-INF), Some(7.0)];
-    assert_maps("y = rank(x)", &x, &[6.0, 5.0, 2.0, 3.0, 4.0, 1.0]);
+    let places = |all: [f64; 5]| [&[None], &all.map(Some)[..]].concat();
+    assert_maps("y = rank(x)", &x, &places([5.0, 2.0, 2.0, 4.0, 1.0]));
+    assert_maps("y = row_number(x)", &x, &places([5.0, 2.0, 3.0, 4.0, 1.0]));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use dsvm::Engine;
-use dsvm_formula::{Batch, Explained, Formulas};
+use dsvm_formula::{Batch, Explained, Formulas, Schema, Type};
 
 use crate::support::{Tier, assert_maps, doubles, load, score};
 
@@ -33,6 +33,14 @@ fn assert_long(text: String, x: [f64; 2], expected: [f64; 2]) {
 #[test]
 fn a_sum_may_have_50000_terms() {
     assert_long(format!("y = x{}", " + x".repeat(49_999)), [1.0, 0.5], [50_000.0, 25_000.0]);
+}
+
+#[test]
+fn so_may_a_sum_of_integers() {
+    let (schema, x) = (Schema::new().item("x", Type::I64), [3, (1_i64 << 53) + 1]);
+    let text = format!("y = x{} - 49999 * x - x + 1", " + x".repeat(49_999));
+    let formulas = load(&Tier::Interpreter.engine(), &schema, &text);
+    assert_eq!(score(&formulas, &Batch::new(2, &[("x", (&x).into())])), [Some(1.0); 2]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use dsvm_formula::{Explained, Formulas, Scorer};
+use dsvm_formula::{Explained, Formulas, ScoreError, Scorer};
 
 use super::data::Data;
 use super::functions::ranking;
@@ -16,9 +16,11 @@ pub struct Expected<'a> {
     set: &'a Set,
     data: &'a Data,
     reference: Reference<'a>,
-    outputs: Vec<Vec<Option<f64>>>,
+    outputs: Vec<Vec<Option<Datum>>>,
     /// How often the items need each call.
     calls: HashMap<Call, usize>,
+    /// Whether a rounded integer has failed the batch, once a tier has tried it.
+    pub is_refused: Option<bool>,
 }
 
 fn tally(calls: Vec<Call>) -> HashMap<Call, usize> {
@@ -31,7 +33,7 @@ fn agrees(found: &Explained, expected: Option<Datum>) -> bool {
     match (found, expected) {
         (Explained::Missing, None) => true,
         (Explained::Text(found), Some(Datum::Text(text))) => found == text,
-        (Explained::Number(found), Some(Datum::Number(value, _))) => bits(*found) == bits(value),
+        (Explained::Number(found), Some(value)) => bits(*found) == bits(value.double()),
         (Explained::Integer(found), Some(value)) => value.exact() == Some(*found),
         (Explained::Condition(found), Some(value)) => value.exact() == Some((*found).into()),
         _ => false,
@@ -43,19 +45,28 @@ impl<'a> Expected<'a> {
         let mut reference = Reference::new(set, data);
         take_calls();
         let outputs = reference.outputs();
-        Expected { set, data, reference, outputs, calls: tally(take_calls()) }
+        Expected { set, data, reference, outputs, calls: tally(take_calls()), is_refused: None }
     }
 
-    pub fn check_scores(&self, scorer: &mut Scorer, formulas: &Formulas) {
+    pub fn check_scores(&mut self, scorer: &mut Scorer, formulas: &Formulas) {
         take_calls();
-        let scores = self.data.with_batch(|batch| scorer.score(formulas, batch)).unwrap();
+        let outcome = self.data.with_batch(|batch| scorer.score(formulas, batch));
+        let is_refused = matches!(outcome, Err(ScoreError::Rounded { .. }));
+        assert_eq!(*self.is_refused.get_or_insert(is_refused), is_refused, "the tiers differ");
+        if is_refused {
+            return;
+        }
+        let scores = outcome.unwrap();
         assert_eq!(scores.outputs().len(), self.outputs.len());
         for (output, expected) in scores.outputs().zip(&self.outputs) {
             assert_eq!(output.values().len(), expected.len());
             for (item, &expected) in expected.iter().enumerate() {
-                let found = output.get(item);
+                let long = expected.and_then(Datum::exact).filter(|it| it.abs() > 1 << 53);
+                let (found, expected) =
+                    (output.get(item), expected.map(|it| it.nearest().double()));
                 assert!(
                     found.map(bits) == expected.map(bits)
+                        && output.long_integer(item) == long
                         && bits(output.values()[item]) == bits(expected.unwrap_or(f64::NAN)),
                     "{} is {found:?}, not {expected:?}, for item {item} of {}, with\n{}",
                     output.name(),
@@ -80,6 +91,9 @@ impl<'a> Expected<'a> {
     }
 
     pub fn check_explanation(&mut self, formulas: &Formulas, item: usize) {
+        if self.is_refused == Some(true) {
+            return;
+        }
         take_calls();
         let explanation = self.data.with_batch(|batch| formulas.explain(batch, item)).unwrap();
         self.check_calls();

@@ -30,6 +30,8 @@ const LARGE: [&str; 12] = [
 pub enum Palette {
     /// Only what is to run in vectors.
     Vectors,
+    /// Only what keeps integers exact.
+    Integers,
     Builtins,
     /// A user's functions too.
     Everything,
@@ -51,7 +53,9 @@ impl Generator<'_> {
     pub fn set(&mut self, count: usize) -> Set {
         let mut formulas = Vec::new();
         for number in 0..count {
-            let is_text = number + 1 < count && self.palette != Palette::Vectors && self.one_in(8);
+            let is_text = number + 1 < count
+                && matches!(self.palette, Palette::Builtins | Palette::Everything)
+                && self.one_in(8);
             formulas.push(self.definition(is_text));
             self.is_text.push(is_text);
         }
@@ -154,20 +158,57 @@ impl Generator<'_> {
         }
     }
 
+    fn integer(&mut self, depth: u32) -> Expr {
+        if depth == 0 {
+            loop {
+                match if self.one_in(4) { self.literal() } else { self.name(false) } {
+                    Expr::Input(input) if matches!(input.ty(), Type::F32 | Type::F64) => {}
+                    leaf if leaf.to_string().contains(['.', 'p'])
+                        && !matches!(leaf, Expr::Input(_)) => {}
+                    leaf => return leaf,
+                }
+            }
+        }
+        let operands = [self.integer(depth - 1), self.integer(depth / 2)];
+        match self.rng.u8(..12) {
+            0..5 => self.infix(&["+", "-", "-", "*", "%"], operands),
+            5 => {
+                let quotient = self.infix(&["/"], operands);
+                Expr::Builtin(self.pick(&["floor", "ceil", "trunc"]), vec![quotient])
+            }
+            6 => Expr::Builtin(self.pick(&["min", "max", "default"]), operands.into()),
+            7 => Expr::Builtin("abs", vec![self.infix(&["-"], operands)]),
+            8 => Expr::Prefix('-', self.integer(depth - 1).into()),
+            9 => {
+                let name = self.pick(&["minimum", "maximum", "maximum", "rank", "minmax"]);
+                Expr::OverBatch(name, vec![self.integer(depth - 1)])
+            }
+            _ => {
+                let mut parts = vec![self.infix(&["==", "!=", "<", "<=", ">", ">="], operands)];
+                parts.extend([self.integer(depth - 1), self.integer(0)]);
+                Expr::If { parts, is_ternary: false }
+            }
+        }
+    }
+
     fn number(&mut self, depth: u32) -> Expr {
+        if self.palette == Palette::Integers {
+            return self.integer(depth);
+        }
         if depth == 0 || self.one_in(5) {
             return if self.one_in(3) { self.literal() } else { self.name(false) };
         }
         let depth = depth - 1;
         let kinds = match self.palette {
             Palette::Vectors => 17,
-            Palette::Builtins => 18,
+            Palette::Integers | Palette::Builtins => 18,
             Palette::Everything => 24,
         };
         match self.rng.u8(..kinds) {
             0..5 => {
-                let operands = [self.number(depth), self.number(depth)];
-                self.infix(&["+", "+", "-", "-", "*", "*", "/", "^"], operands)
+                let operator = self.pick(&["+", "+", "-", "-", "*", "*", "/", "^"]);
+                let make = if matches!(operator, "*" | "^") { Self::factor } else { Self::number };
+                Expr::Infix(operator, [self.number(depth), make(self, depth)].into())
             }
             5 => Expr::Prefix('-', self.number(depth).into()),
             6..9 => self.choice(depth, Self::number),
@@ -175,7 +216,8 @@ impl Generator<'_> {
             10..13 => self.builtin(depth),
             13 => {
                 let function = self.pick(MathFn::VARIANTS);
-                let arguments = self.numbers(1 + usize::from(function.takes_two()), depth);
+                let count = 1 + usize::from(function.takes_two());
+                let arguments = self.several(count, |this| this.factor(depth));
                 Expr::Builtin(function.into(), arguments)
             }
             14 => self.table(depth),
@@ -193,6 +235,14 @@ impl Generator<'_> {
                 let argument = self.number(depth);
                 self.probe(name, argument)
             }
+        }
+    }
+
+    /// AVX2 cannot multiply or divide integers of 64 bits, so in vectors this is no integer.
+    fn factor(&mut self, depth: u32) -> Expr {
+        match (self.palette, self.number(depth)) {
+            (Palette::Vectors, number) => Expr::Infix("+", [number, Expr::Literal(".5")].into()),
+            (_, number) => number,
         }
     }
 
@@ -220,6 +270,7 @@ impl Generator<'_> {
             "minimum",
             "maximum",
             "rank",
+            "row_number",
             "reciprocal_rank",
             "minmax",
             "zscore",
@@ -246,7 +297,7 @@ impl Generator<'_> {
         let inner = depth.saturating_sub(1);
         let kinds = match self.palette {
             Palette::Vectors => 12,
-            Palette::Builtins => 17,
+            Palette::Integers | Palette::Builtins => 17,
             Palette::Everything => 18,
         };
         match self.rng.u8(..kinds) {

@@ -6,6 +6,7 @@ mod check;
 mod data;
 mod functions;
 mod generator;
+mod integers;
 mod probes;
 mod reference;
 mod tree;
@@ -71,7 +72,8 @@ impl Case {
     }
 
     /// Every tier scores the base. They take turns at explaining it and at the overlay.
-    fn check(&self, scorer: &mut Scorer) {
+    /// Gives, for each request, whether a rounded integer has failed it.
+    fn check(&self, scorer: &mut Scorer) -> Vec<bool> {
         let tiers =
             [Tier::Interpreter, Tier::Compiled, Tier::Sse2, Tier::MidLoop(1 + self.seed % 5)];
         let mut expected: Vec<_> =
@@ -79,7 +81,7 @@ impl Case {
         for tier in tiers {
             self.reporting(tier, || {
                 let base = self.load(tier);
-                expected.iter().for_each(|expected| expected.check_scores(scorer, &base));
+                expected.iter_mut().for_each(|expected| expected.check_scores(scorer, &base));
                 tier.assert_ran(&base);
                 if tier != tiers[self.seed as usize % tiers.len()] {
                     return;
@@ -96,6 +98,7 @@ impl Case {
                 tier.assert_ran(&overlay);
             });
         }
+        expected.iter().filter_map(|expected| expected.is_refused).collect()
     }
 
     fn reporting(&self, tier: Tier, check: impl FnOnce()) {
@@ -110,7 +113,10 @@ impl Case {
 /// One scorer serves them all, so that each finds another's values in its memory.
 fn check_all(cases: impl Iterator<Item = Case>) {
     let mut scorer = Scorer::new();
-    cases.for_each(|case| case.check(&mut scorer));
+    let are_refused: Vec<_> = cases.flat_map(|case| case.check(&mut scorer)).collect();
+    // The reference does not say which are refused, so most must be left to compare.
+    let refused = are_refused.iter().filter(|&&it| it).count();
+    assert!(3 * refused <= are_refused.len(), "{refused} of {} are refused", are_refused.len());
 }
 
 /// Over 41 seeds, every length up to 40.
@@ -126,6 +132,13 @@ fn sets_of_builtins_agree() {
 #[test]
 fn sets_with_functions_agree_and_call_only_what_is_needed() {
     check_all(seeds().map(|seed| Case::new(seed, Palette::Everything, 1..9, &short_lengths(seed))));
+}
+
+#[test]
+fn sets_of_integers_agree() {
+    check_all(
+        seeds().map(|seed| Case::new(seed, Palette::Integers, 1..5, &[1 + seed as usize % 9])),
+    );
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use super::data::Data;
 use super::tree::{Expr, Set};
 use super::value::{Class, Datum, order};
-use super::{functions, probes};
+use super::{functions, integers, probes};
 
 pub struct Reference<'a> {
     set: &'a Set,
@@ -16,7 +16,7 @@ pub struct Reference<'a> {
     classes: Vec<Class>,
     /// By formula and item.
     known: Vec<Vec<Option<Option<Datum>>>>,
-    columns: HashMap<*const Expr, Vec<Option<f64>>>,
+    columns: HashMap<*const Expr, Vec<Option<Datum>>>,
 }
 
 impl<'a> Reference<'a> {
@@ -30,7 +30,7 @@ impl<'a> Reference<'a> {
     }
 
     /// Each output for each item.
-    pub fn outputs(&mut self) -> Vec<Vec<Option<f64>>> {
+    pub fn outputs(&mut self) -> Vec<Vec<Option<Datum>>> {
         let set = self.set;
         // A batch function needs its argument for every item, whichever branch it stands in.
         set.walk(&set.outputs, |expr| {
@@ -48,14 +48,16 @@ impl<'a> Reference<'a> {
         self.known[number][item].flatten()
     }
 
-    fn column(&mut self, expr: &Expr) -> Vec<Option<f64>> {
-        (0..self.data.len()).map(|item| self.value(expr, item).map(Datum::double)).collect()
+    fn column(&mut self, expr: &Expr) -> Vec<Option<Datum>> {
+        let is_literal = matches!(self.class(expr), Class::Literal(_));
+        let plain = |it: Datum| if is_literal { Datum::real(it.double()) } else { it };
+        (0..self.data.len()).map(|item| self.value(expr, item).map(plain)).collect()
     }
 
-    fn over_batch(&mut self, name: &str, argument: &Expr) -> &[Option<f64>] {
+    fn over_batch(&mut self, name: &str, argument: &Expr) -> &[Option<Datum>] {
         let key = std::ptr::from_ref(argument);
         if !self.columns.contains_key(&key) {
-            let column = functions::over_batch(name, &self.column(argument));
+            let column = functions::over_batch(name, self.class(argument), &self.column(argument));
             self.columns.insert(key, column);
         }
         &self.columns[&key]
@@ -69,10 +71,31 @@ impl<'a> Reference<'a> {
         Some((self.value(expr, item)?, self.class(expr)))
     }
 
-    /// One that is missing does not stop the others from being computed.
     fn doubles(&mut self, exprs: &[Expr], item: usize) -> Option<Vec<f64>> {
+        Some(self.values(exprs, item)?.into_iter().map(Datum::double).collect())
+    }
+
+    /// One that is missing does not stop the others from being computed.
+    fn values(&mut self, exprs: &[Expr], item: usize) -> Option<Vec<Datum>> {
         let values: Vec<_> = exprs.iter().map(|expr| self.value(expr, item)).collect();
-        values.into_iter().map(|value| value.map(Datum::double)).collect()
+        values.into_iter().collect()
+    }
+
+    /// The double of a quotient, with its dividend and its divisor.
+    fn fraction(&mut self, expr: &Expr, item: usize) -> Option<(f64, [Datum; 2])> {
+        let [lhs, rhs] = match expr {
+            Expr::Formula(number) => return self.fraction(&self.set.formulas[*number], item),
+            Expr::Infix("/", operands) => &**operands,
+            _ => unreachable!("{expr} is no quotient"),
+        };
+        let last = self.value(rhs, item);
+        if let Class::Quotient = self.class(lhs) {
+            let ((double, [dividend, divisor]), last) = self.fraction(lhs, item).zip(last)?;
+            let divisor = integers::calculate("*", &[divisor, last]);
+            return Some((double / last.double(), [dividend, divisor]));
+        }
+        let (dividend, divisor) = self.value(lhs, item).zip(last)?;
+        Some((dividend.double() / divisor.double(), [dividend, divisor]))
     }
 
     fn value(&mut self, expr: &Expr, item: usize) -> Option<Datum> {
@@ -85,6 +108,7 @@ impl<'a> Reference<'a> {
             Expr::Prefix('!', operand) => Datum::truth(!self.value(operand, item)?.holds()),
             Expr::Prefix(_, operand) => match self.classed(operand, item)? {
                 (value, Class::Literal(_)) => value.negated_literal(),
+                (value, class) if class.is_integer() => integers::calculate("negate", &[value]),
                 (value, _) => Datum::real(-value.double()),
             },
             Expr::Infix(operator @ ("&&" | "||"), operands) => {
@@ -114,17 +138,28 @@ impl<'a> Reference<'a> {
                 Datum::truth(self.value(&of[0], item)?.double().is_finite())
             }
             Expr::Builtin("default", all) => self.class(expr).adopt(self.first_usable(all, item)?),
+            Expr::Builtin(name @ ("floor" | "ceil" | "trunc"), of)
+                if matches!(self.class(&of[0]), Class::Quotient) =>
+            {
+                let (quotient, operands) = self.fraction(&of[0], item)?;
+                integers::whole_quotient(name, quotient, operands)
+            }
+            Expr::Builtin(name, arguments) if matches!(self.class(expr), Class::Integer) => {
+                integers::calculate(name, &self.values(arguments, item)?)
+            }
             Expr::Builtin(name, arguments) => {
                 Datum::real(functions::of_item(name, &self.doubles(arguments, item)?))
             }
-            Expr::OverBatch(name, arguments) => {
-                let value = self.over_batch(name, &arguments[0])[item]?;
-                Datum::real(match (*name, &self.doubles(&arguments[1..], item)?[..]) {
-                    ("reciprocal_rank", [offset]) => 1.0 / (value + offset),
-                    ("reciprocal_rank", _) => 1.0 / value,
-                    _ => value,
+            Expr::OverBatch(name @ "reciprocal_rank", arguments) => {
+                Datum::real(match self.over_batch(name, &arguments[0])[item] {
+                    None => 0.0,
+                    Some(rank) => {
+                        let offset = self.doubles(&arguments[1..], item)?;
+                        1.0 / offset.iter().fold(rank.double(), |sum, it| sum + it)
+                    }
                 })
             }
+            Expr::OverBatch(name, arguments) => self.over_batch(name, &arguments[0])[item]?,
             Expr::Table { name, of, bounds, values } => {
                 let x = self.classed(of, item)?;
                 Datum::real(match *name {
@@ -217,10 +252,10 @@ impl<'a> Reference<'a> {
 
 fn infix(operator: &str, result: Class, lhs: (Datum, Class), rhs: (Datum, Class)) -> Datum {
     match (result, operator) {
-        (Class::Double, _) => {
+        (Class::Double | Class::Quotient, _) => {
             Datum::real(functions::of_item(operator, &[lhs.0.double(), rhs.0.double()]))
         }
-        (_, "%") => Datum::integer(lhs.0.exact().unwrap() % rhs.0.exact().unwrap()),
+        (Class::Integer, _) => integers::calculate(operator, &[lhs.0, rhs.0]),
         _ => Datum::truth(match order(lhs, rhs) {
             None => operator == "!=",
             Some(Less) => matches!(operator, "<" | "<=" | "!="),

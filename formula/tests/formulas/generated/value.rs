@@ -4,11 +4,12 @@ use std::cmp::Ordering;
 
 use dsvm_formula::Type;
 
+use super::integers::{constant_power, has_64_bits};
 use super::tree::Expr;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Datum {
-    /// With its exact value, if it is an integer's or a condition's.
+    /// With its exact value, if it is an integer that has not overflowed, or a condition.
     Number(f64, Option<i128>),
     Text(&'static str),
 }
@@ -44,6 +45,14 @@ impl Datum {
         if let Datum::Number(_, exact) = self { exact } else { None }
     }
 
+    /// As an output or a rank has it. The `double` of a product is that of its factors' doubles.
+    pub fn nearest(self) -> Datum {
+        match self.exact() {
+            Some(exact) if exact as f64 != self.double() => Datum::integer(exact),
+            _ => self,
+        }
+    }
+
     pub fn holds(self) -> bool {
         self.double() != 0.0
     }
@@ -58,10 +67,9 @@ impl Datum {
 pub enum Class {
     Double,
     Float,
-    Signed,
-    Unsigned,
-    /// A choice between signed and unsigned integers.
-    Either,
+    Integer,
+    /// Of two integers, or of a quotient and an integer.
+    Quotient,
     Condition,
     Text,
     Literal(Datum),
@@ -71,6 +79,8 @@ impl Class {
     /// `formulas` has the class of each earlier formula.
     pub fn of(expr: &Expr, formulas: &[Class]) -> Class {
         let of = |expr: &Expr| Class::of(expr, formulas);
+        let integer_if = |holds: bool| if holds { Class::Integer } else { Class::Double };
+        let are_integers = |operands: &[Expr]| operands.iter().all(|it| of(it).is_integer());
         match expr {
             Expr::Literal(text) => Class::Literal(Datum::literal(text)),
             Expr::Text(_) => Class::Text,
@@ -78,22 +88,41 @@ impl Class {
             Expr::Input(input) => match input.ty() {
                 Type::F64 => Class::Double,
                 Type::F32 => Class::Float,
-                Type::U64 => Class::Unsigned,
                 Type::Bool => Class::Condition,
                 Type::Text => Class::Text,
-                _ => Class::Signed,
+                _ => Class::Integer,
             },
             Expr::Prefix('-', operand) => match of(operand) {
                 Class::Literal(value) => Class::Literal(value.negated_literal()),
+                other => integer_if(other.is_integer()),
+            },
+            Expr::Infix("+" | "-" | "*", operands) => integer_if(are_integers(&**operands)),
+            Expr::Builtin("abs" | "min" | "max" | "clamp", all) => integer_if(are_integers(all)),
+            Expr::Infix("/", operands) => match operands.each_ref().map(of) {
+                [Class::Quotient, divisor] if divisor.is_integer() => Class::Quotient,
+                _ if are_integers(&**operands) => Class::Quotient,
                 _ => Class::Double,
             },
-            Expr::Infix("%", operands) => match operands.each_ref().map(of) {
-                [class, Class::Literal(by)] if class.is_integer_with(by) && by.double() > 0.0 => {
-                    class
+            Expr::Infix("%" | "^", _) | Expr::Builtin("fmod" | "pow", _) => {
+                let [lhs, rhs] = [0, 1].map(|at| of(expr.operands()[at]));
+                let is_power = matches!(expr, Expr::Infix("^", _) | Expr::Builtin("pow", _));
+                integer_if(match (lhs.literal(), rhs.literal()) {
+                    _ if !lhs.is_integer() || !rhs.is_integer() => false,
+                    (_, divisor) if !is_power => divisor.is_none_or(has_64_bits),
+                    (_, Some(2)) => true,
+                    (Some(base), Some(exponent)) => constant_power(base, exponent).is_some(),
+                    _ => false,
+                })
+            }
+            Expr::Builtin(name @ ("floor" | "ceil" | "trunc" | "round" | "rint"), operand) => {
+                match of(&operand[0]) {
+                    Class::Quotient => integer_if(!matches!(*name, "round" | "rint")),
+                    other => integer_if(matches!(other, Class::Integer)),
                 }
-                _ => Class::Double,
-            },
-            Expr::Infix("+" | "-" | "*" | "/" | "^", _) => Class::Double,
+            }
+            Expr::OverBatch("minimum" | "maximum", operand) => {
+                integer_if(matches!(of(&operand[0]), Class::Integer))
+            }
             Expr::Truth(_)
             | Expr::Prefix(..)
             | Expr::Infix(..)
@@ -106,41 +135,36 @@ impl Class {
             Expr::Builtin("default", arguments) => {
                 Class::common(arguments.iter().map(of).collect())
             }
-            Expr::Probe { name: "probe_id", .. } => Class::Signed,
+            Expr::Probe { name: "probe_id", .. } => Class::Integer,
             Expr::Probe { name: "probe_script", .. } => Class::Float,
             _ => Class::Double,
         }
     }
 
-    fn is_integer_with(self, literal: Datum) -> bool {
-        match (self, literal.exact()) {
-            (Class::Signed, Some(exact)) => i64::try_from(exact).is_ok(),
-            (Class::Unsigned, Some(exact)) => u64::try_from(exact).is_ok(),
-            (Class::Either, Some(exact)) => (0..=i64::MAX.into()).contains(&exact),
-            _ => false,
-        }
+    fn literal(self) -> Option<i128> {
+        if let Class::Literal(value) = self { value.exact() } else { None }
+    }
+
+    pub fn is_integer(self) -> bool {
+        matches!(self, Class::Integer | Class::Condition) || self.literal().is_some()
     }
 
     /// A choice has the class that all its values have, or as literals fit. Otherwise it is a double.
     fn common(values: Vec<Class>) -> Class {
-        let fits = |class: Class, value: Class| match (class, value) {
-            (Class::Float, Class::Literal(it)) => f64::from(it.double() as f32) == it.double(),
-            (_, Class::Literal(it)) => class.is_integer_with(it),
-            _ => std::mem::discriminant(&class) == std::mem::discriminant(&value),
+        let is_float = |value: &Class| match value {
+            Class::Literal(it) => f64::from(it.double() as f32) == it.double(),
+            other => matches!(other, Class::Float),
         };
-        let is_id = |value: &Class| matches!(value, Class::Literal(it) if it.exact().is_some_and(|it| it.abs() > 1 << 53));
-        let candidates = match values.iter().find(|it| !matches!(it, Class::Literal(_))) {
-            Some(&class) => vec![class],
-            None if values.iter().any(is_id) => vec![Class::Signed, Class::Unsigned],
-            None => vec![],
-        };
-        let fits_all = |&class: &Class| values.iter().all(|&value| fits(class, value));
-        let is_integer = |&value: &Class| {
-            [Class::Signed, Class::Unsigned, Class::Either].iter().any(|&class| fits(class, value))
-        };
-        let are_integers = !candidates.is_empty() && values.iter().all(is_integer);
-        let otherwise = if are_integers { Class::Either } else { Class::Double };
-        candidates.into_iter().find(fits_all).unwrap_or(otherwise)
+        if values.iter().all(|it| matches!(it, Class::Text | Class::Condition)) {
+            values[0]
+        } else if values.iter().all(|it| it.is_integer()) {
+            Class::Integer
+        } else if values.iter().all(is_float) && values.iter().any(|it| matches!(it, Class::Float))
+        {
+            Class::Float
+        } else {
+            Class::Double
+        }
     }
 
     /// `value` as the result of an expression of this class.
@@ -160,6 +184,11 @@ pub fn order(lhs: (Datum, Class), rhs: (Datum, Class)) -> Option<Ordering> {
         ((a, Class::Float), (b, Class::Literal(_)))
         | ((a, Class::Literal(_)), (b, Class::Float)) => {
             (a.double() as f32).partial_cmp(&(b.double() as f32))
+        }
+        ((a, Class::Integer), (b, other)) | ((a, other), (b, Class::Integer))
+            if other.is_integer() =>
+        {
+            a.nearest().double().partial_cmp(&b.nearest().double())
         }
         ((a, _), (b, _)) => a.double().partial_cmp(&b.double()),
     }

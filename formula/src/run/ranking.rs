@@ -1,0 +1,68 @@
+//! The order of items, for the rank functions and for whoever ranks an output.
+
+use crate::graph::Ties;
+
+/// What an item is ranked by. The best is the least: the greatest value, then on down to NaN, and
+/// then the missing. Those of one output can be compared across batches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Standing {
+    value: u64,
+    residual: i32,
+}
+
+/// Each item's key and position, as they are sorted.
+pub type Order = Vec<(Standing, u32)>;
+
+/// A value for each item.
+#[derive(Clone, Copy, Debug)]
+pub struct Keys<'a> {
+    pub values: &'a [f64],
+    pub missing: Option<&'a [bool]>,
+    /// What each integer exceeds its double by. NaN for one that is not exact.
+    pub residuals: Option<&'a [f64]>,
+}
+
+impl Keys<'_> {
+    pub fn standing(&self, item: usize) -> Standing {
+        // Adding zero makes the two zeros tie.
+        let value = match (self.values[item] + 0.0).to_bits() {
+            _ if self.missing.is_some_and(|missing| missing[item]) => u64::MAX,
+            _ if self.values[item].is_nan() => u64::MAX - 1,
+            negative if self.values[item] < 0.0 => negative,
+            positive => i64::MAX as u64 - positive,
+        };
+        Standing { value, residual: self.residuals.map_or(0, |all| -all[item] as i32) }
+    }
+
+    /// Puts the best first. Equal ones keep their order.
+    pub fn sort(&self, order: &mut Order) {
+        order.clear();
+        order.extend((0..self.values.len()).map(|item| (self.standing(item), item as u32)));
+        order.sort_unstable();
+    }
+}
+
+/// Gives each item of `order` its place, from 1.
+pub fn write_places(order: &Order, ties: Ties, places: &mut [f64]) {
+    let mut place = 1;
+    for group in order.chunk_by(|a, b| ties == Ties::Shared && a.0 == b.0) {
+        group.iter().for_each(|&(_, item)| places[item as usize] = place as f64);
+        place += group.len();
+    }
+}
+
+/// Marks the items that have the same finite value as one with another bound on its error.
+pub fn mark_false_ties(values: &[f64], bounds: &[f64], order: &mut Order, marks: &mut [bool]) {
+    marks.fill(false);
+    if !bounds.iter().any(|&bound| bound > 0.0) {
+        return;
+    }
+    Keys { values, missing: None, residuals: None }.sort(order);
+    for group in order.chunk_by(|a, b| a.0 == b.0) {
+        let first = group[0].1 as usize;
+        let differs = |item: u32| (bounds[item as usize] - bounds[first]).abs() > 0.0;
+        if values[first].is_finite() && group.iter().any(|&(_, item)| differs(item)) {
+            group.iter().for_each(|&(_, item)| marks[item as usize] = true);
+        }
+    }
+}

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use dsvm_formula::{Type, Value};
 
 use crate::file::Cell;
+use crate::spelling::Spellings;
 
 /// What an input has held so far. A blank leaves no trace.
 #[derive(Clone, Copy, Default)]
@@ -12,11 +13,13 @@ pub struct Seen {
     negative: bool,
     above_i64: bool,
     real: bool,
+    long: bool,
     text: bool,
 }
 
 impl Seen {
     pub fn note(&mut self, cell: Cell<'_>) {
+        self.long |= may_be_long_integer(cell);
         match cell {
             Cell::Missing => {}
             Cell::Integer(integer) => {
@@ -26,6 +29,11 @@ impl Seen {
             Cell::Real(_) => self.real = true,
             Cell::Text(_) => self.text = true,
         }
+    }
+
+    /// Whether as an `f64` it would have integers that are rounded.
+    pub fn has_long_integers(self) -> bool {
+        self.long
     }
 
     /// The narrowest type that holds it all.
@@ -39,9 +47,15 @@ impl Seen {
     }
 }
 
-/// Whether it is an integer that an `f64` cannot tell from its neighbours.
-pub fn is_long_integer(cell: Cell<'_>) -> bool {
-    matches!(cell, Cell::Integer(integer) if integer.unsigned_abs() > 1 << f64::MANTISSA_DIGITS)
+/// Whether it may be an integer that an `f64` cannot tell from its neighbours. A spreadsheet writes
+/// one as `1.23457E+18`. Beyond any id's size, a number is only a magnitude.
+pub fn may_be_long_integer(cell: Cell<'_>) -> bool {
+    const EXACT: u64 = 1 << f64::MANTISSA_DIGITS;
+    match cell {
+        Cell::Integer(integer) => integer.unsigned_abs() > EXACT.into(),
+        Cell::Real(real) => (EXACT as f64..1e38).contains(&real.abs()),
+        Cell::Missing | Cell::Text(_) => false,
+    }
 }
 
 enum Values<'a> {
@@ -58,14 +72,14 @@ pub struct Column<'a> {
 
 impl<'a> Column<'a> {
     /// `ty` must hold all the `cells`.
-    pub fn new(cells: &[Cell<'a>], ty: Type) -> Column<'a> {
+    pub fn new(cells: &[Cell<'a>], ty: Type, spellings: &'a Spellings) -> Column<'a> {
         let integers =
             cells.iter().map(|cell| if let Cell::Integer(integer) = cell { *integer } else { 0 });
         let values = match ty {
             Type::I64 => Values::Signed(integers.map(|integer| integer as i64).collect()),
             Type::U64 => Values::Unsigned(integers.map(|integer| integer as u64).collect()),
             Type::F64 => Values::Real(cells.iter().map(as_real).collect()),
-            _ => Values::Text(cells.iter().map(as_text).collect()),
+            _ => Values::Text(cells.iter().map(|cell| as_text(cell, spellings)).collect()),
         };
         Column { values, missing: cells.iter().map(|cell| matches!(cell, Cell::Missing)).collect() }
     }
@@ -109,11 +123,11 @@ fn as_real(cell: &Cell<'_>) -> f64 {
 }
 
 /// Equal numbers get one spelling, so `3.0 == 3` holds whatever other rows have made of the type.
-fn as_text<'a>(cell: &Cell<'a>) -> Cow<'a, str> {
+fn as_text<'a>(cell: &Cell<'a>, spellings: &'a Spellings) -> Cow<'a, str> {
     match *cell {
         Cell::Missing => "".into(),
         Cell::Integer(integer) => integer.to_string().into(),
         Cell::Real(real) => real.to_string().into(),
-        Cell::Text(text) => text.into(),
+        Cell::Text(text) => spellings.unify(text),
     }
 }

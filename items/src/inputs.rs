@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use dsvm_formula::{Batch, Formulas, Need, Schema, Source, Type, Usage};
 
-use super::column::{Column, Seen, is_long_integer};
+use super::column::{Column, Seen, may_be_long_integer};
 use super::settings::Setting;
+use super::spelling::Spellings;
 use crate::Failure;
 use crate::file::{Cell, Decimal, Items, Notation, Row, may_mean_missing, quoted};
 
@@ -28,13 +29,20 @@ struct Input {
     origin: Origin,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+struct InputType {
+    ty: Type,
+    has_rounded_integers: bool,
+}
+
 pub struct Inputs {
     file: String,
     notation: Notation,
+    spellings: Spellings,
     inputs: Vec<Input>,
     /// For each input, what it has held, and the type for which the formulas are loaded.
     seen: Vec<Seen>,
-    types: Vec<Type>,
+    types: Vec<InputType>,
     formulas: Formulas,
     /// At most one for each input.
     warnings: BTreeMap<usize, String>,
@@ -49,7 +57,7 @@ impl Inputs {
             _ => None,
         });
         let decimal = match data.decimal {
-            Some(decimal) => decimal,
+            Some(decimal) => Some(decimal),
             None => items.decimal_mark(&Vec::from_iter(number_columns))?,
         };
         let seen = vec![Seen::default(); inputs.len()];
@@ -68,6 +76,7 @@ impl Inputs {
         Ok(Inputs {
             file: items.name.clone(),
             notation: Notation { decimal, missing: data.missing.clone() },
+            spellings: Spellings::of(source),
             formulas: formulas.map_err(Failure::Diagnosed)?,
             inputs,
             seen,
@@ -78,6 +87,14 @@ impl Inputs {
 
     pub fn formulas(&self) -> &Formulas {
         &self.formulas
+    }
+
+    /// The columns that it reads.
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
+        self.inputs.iter().filter_map(|input| match input.origin {
+            Origin::Column(at) => Some(at),
+            Origin::Setting(_) => None,
+        })
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = &String> {
@@ -104,10 +121,10 @@ impl Inputs {
 
         let mut columns = Vec::new();
         for (at, (input, cells)) in self.inputs.iter().zip(&cells).enumerate() {
-            if let Some(doubt) = first_doubt(input, cells, self.types[at], rows) {
+            if let Some(doubt) = first_doubt(input, cells, self.types[at].ty, rows) {
                 self.warnings.entry(at).or_insert_with(|| format!("{}: {doubt}", self.file));
             }
-            columns.push(Column::new(cells, self.types[at]));
+            columns.push(Column::new(cells, self.types[at].ty, &self.spellings));
         }
         let texts: Vec<_> = columns.iter().map(Column::texts).collect();
         let values = self.inputs.iter().enumerate().map(|(at, input)| match input.origin {
@@ -152,7 +169,7 @@ fn find_inputs(
 
 /// Inputs that are only compared with each other are all integers, or else all text, which keeps
 /// long ids exact beside fractions.
-fn types(inputs: &[Input], seen: &[Seen]) -> Vec<Type> {
+fn types(inputs: &[Input], seen: &[Seen]) -> Vec<InputType> {
     let all = || inputs.iter().zip(seen).map(|(input, seen)| (input.need.usage(), seen.ty()));
     let text_groups: HashSet<_> = all()
         .filter_map(|it| match it {
@@ -165,13 +182,23 @@ fn types(inputs: &[Input], seen: &[Seen]) -> Vec<Type> {
         Usage::Either { group } if text_groups.contains(&group) => Type::Text,
         _ => narrowest,
     };
-    all().map(choose).collect()
+    let with_rounding = |(ty, seen): (Type, &Seen)| InputType {
+        ty,
+        has_rounded_integers: ty == Type::F64 && seen.has_long_integers(),
+    };
+    all().map(choose).zip(seen).map(with_rounding).collect()
 }
 
-fn with_inputs(schema: Schema, inputs: &[Input], types: &[Type]) -> Schema {
-    inputs.iter().zip(types).fold(schema, |schema, (input, &ty)| match input.origin {
-        Origin::Column(_) => schema.item(input.need.name(), ty),
-        Origin::Setting(_) => schema.request(input.need.name(), ty),
+fn with_inputs(schema: Schema, inputs: &[Input], types: &[InputType]) -> Schema {
+    inputs.iter().zip(types).fold(schema, |schema, (Input { need, origin }, input_type)| {
+        let schema = match origin {
+            Origin::Column(_) => schema.item(need.name(), input_type.ty),
+            Origin::Setting(_) => schema.request(need.name(), input_type.ty),
+        };
+        match input_type.has_rounded_integers {
+            true => schema.with_rounded_integers(need.name()),
+            false => schema,
+        }
     })
 }
 
@@ -192,7 +219,7 @@ fn read_cells<'a>(
     for row in rows {
         for (Input { need, origin }, cells) in inputs.iter().zip(&mut all) {
             let &Origin::Column(at) = origin else { continue };
-            let cell = notation.read(&row.cells[at], row.is_string(at), need.usage());
+            let cell = notation.read(row.cell(at), row.is_string(at), need.usage());
             cells.push(cell.map_err(|problem| {
                 let (place, name) = (row.place, need.name());
                 Failure::Refused(format!("{file}: {place}, column `{name}`: {problem}"))
@@ -210,12 +237,15 @@ fn first_doubt(input: &Input, cells: &[Cell<'_>], ty: Type, rows: &[Row]) -> Opt
             Cell::Text(text) if may_mean_missing(text) && !row.is_string(at) => {
                 format!("is read as text; if it is a missing value, pass --missing {text}")
             }
-            _ if ty == Type::F64 && is_long_integer(cell) => {
+            _ if ty == Type::F64
+                && may_be_long_integer(cell)
+                && !row.cell(at).iter().any(u8::is_ascii_alphabetic) =>
+            {
                 "is rounded, as no integer type holds the whole column".to_owned()
             }
             _ => return None,
         };
         let (place, name) = (row.place, input.need.name());
-        Some(format!("{place}, column `{name}`: {} {doubt}", quoted(&row.cells[at])))
+        Some(format!("{place}, column `{name}`: {} {doubt}", quoted(row.cell(at))))
     })
 }

@@ -11,12 +11,15 @@ mod file;
 mod inputs;
 mod requests;
 pub mod settings;
+mod spelling;
 mod suggest;
 
 use dsvm_formula::ScoreError;
 
-pub use self::batches::{Batches, Split};
-pub use self::file::{Cell, Decimal, Header, Items, Place, Row, decoded};
+pub use self::batches::{Batches, Rows, Split};
+pub use self::file::{
+    Cell, Decimal, Dialect, Header, Items, Place, Quotes, Row, Selection, Totals, decoded,
+};
 pub use self::inputs::{Inputs, Reading};
 pub use self::requests::Requests;
 pub use self::suggest::near_miss;

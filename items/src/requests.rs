@@ -37,6 +37,11 @@ impl Requests {
         Some(&items.header.names[column])
     }
 
+    /// The column of the ids.
+    pub fn column(&self) -> usize {
+        self.column
+    }
+
     /// Reorders `rows` of `items` so that those of each request stand together, and gives the range
     /// of each request. Requests keep the order of their first rows, and their rows keep theirs.
     pub fn gather(&self, items: &Items, rows: &mut Vec<Row>) -> Result<Vec<Range<usize>>, Failure> {
@@ -57,7 +62,7 @@ impl Requests {
     }
 
     fn id<'a>(&self, row: &'a Row) -> Result<&'a [u8], String> {
-        match row.cells[self.column].trim_ascii() {
+        match row.cell(self.column).trim_ascii() {
             [] => Err(format!("{} has no request id", row.place)),
             id => Ok(id),
         }

@@ -1,29 +1,9 @@
 //! The best few of a stream of scored rows.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use csv::ByteRecord;
-
-/// Ordered as the library ranks: the best is the least.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Standing {
-    Number(Reverse<i64>),
-    NotANumber,
-    Missing,
-}
-
-impl Standing {
-    fn of(score: Option<f64>) -> Standing {
-        let Some(score) = score else { return Standing::Missing };
-        if score.is_nan() {
-            return Standing::NotANumber;
-        }
-        // The bits of a magnitude are in its order, and the two zeros tie.
-        let magnitude = score.abs().to_bits().cast_signed();
-        Standing::Number(Reverse(if score < 0.0 { -magnitude } else { magnitude }))
-    }
-}
+use dsvm_formula::Standing;
 
 pub struct Best {
     limit: usize,
@@ -37,8 +17,8 @@ impl Best {
     }
 
     /// Calls `record` only for a row that is among the best so far.
-    pub fn offer(&mut self, score: Option<f64>, row: u64, record: impl FnOnce() -> ByteRecord) {
-        let key = (Standing::of(score), row);
+    pub fn offer(&mut self, standing: Standing, row: u64, record: impl FnOnce() -> ByteRecord) {
+        let key = (standing, row);
         if self.kept.len() == self.limit {
             match self.kept.last_entry() {
                 Some(worst) if key < *worst.key() => drop(worst.remove()),

@@ -3,18 +3,22 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use dsvm_formula::{Formulas, Scope};
-
+use dsvm_formula::{Formulas, Scope, Source};
 use dsvm_items::near_miss;
 
-use super::{DataOptions, load};
+use super::run::{Printing, Run};
+use super::{DataOptions, loading};
 use crate::exit::{Failure, print, warn};
 
 /// Each input is compared with each formula, which in a huge generated file must end somewhere.
 const MOST_COMPARISONS: usize = 10_000_000;
 
 pub fn check(base: &Path, overlay: Option<&Path>, data: &DataOptions) -> Result<(), Failure> {
-    let formulas = load(base, overlay, data)?;
+    let [base, source] = loading::read_versions(base, overlay, data)?;
+    let formulas = match &data.items {
+        Some(path) => try_on_items(&source, path, data)?,
+        None => loading::load_without_items(&source, &[&base], &data.settings)?,
+    };
     let is_assumed = data.items.is_none();
     if is_assumed {
         warn_of_near_misses(&formulas);
@@ -28,6 +32,16 @@ pub fn check(base: &Path, overlay: Option<&Path>, data: &DataOptions) -> Result<
     text += "  outputs:\n";
     formulas.source().outputs().for_each(|output| _ = writeln!(text, "    {output}"));
     print(&text)
+}
+
+/// Scores every item, and warns as `score` would. Gives the formulas for the items' types.
+fn try_on_items(source: &Source, path: &Path, data: &DataOptions) -> Result<Formulas, Failure> {
+    let items = loading::open_items(path, &[source], data, true)?;
+    let mut run = Run::new(source, items, data, Printing::None)?;
+    while run.score_next()?.is_some() {}
+    let formulas = run.inputs.formulas().clone();
+    run.finish().iter().for_each(warn);
+    Ok(formulas)
 }
 
 /// Without data, a misspelled formula passes for an input.

@@ -3,27 +3,41 @@
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::Path;
+use std::time::Duration;
 
 use dsvm::{Engine, Files};
 use dsvm_formula::{Formulas, Schema, Source, Type, Usage};
-use dsvm_items::Inputs;
 use dsvm_items::settings::{self, Setting};
-use dsvm_items::{Batches, Split};
-use dsvm_items::{Cell, Items};
+use dsvm_items::{Batches, Cell, Inputs, Items, Split};
 
 use super::DataOptions;
 use super::progress::Progress;
-use crate::exit::{Failure, warn};
+use crate::exit::{Failure, say, warn};
 use crate::script;
 
 /// For the functions of imported scripts, as `dsvm run` allows by default.
 const MEMORY_LIMIT: usize = 512 << 20;
+
+/// How long an imported function may take over a few thousand items, where there is no `--timeout`.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Imported scripts get no input or output, as those carry the items.
 pub fn engine() -> Engine {
     let mut engine = Engine::new();
     engine.set_resolver(Files::anywhere()).set_memory_limit(MEMORY_LIMIT);
     engine
+}
+
+/// The base, and the same with its overlay, for the commands that only inspect them.
+pub fn read_versions(
+    base: &Path,
+    overlay: Option<&Path>,
+    data: &DataOptions,
+) -> Result<[Source; 2], Failure> {
+    let base = read_base(engine().set_timeout(Some(PATIENCE)), base)?;
+    let overlaid = with_overlay(&base, overlay)?;
+    settings::check(&data.settings, &[&base, &overlaid])?;
+    Ok([base, overlaid])
 }
 
 pub fn read_base(engine: &Engine, path: &Path) -> Result<Source, Failure> {
@@ -40,12 +54,11 @@ pub fn with_overlay(base: &Source, path: Option<&Path>) -> Result<Source, Failur
 pub fn open_items(
     path: &Path,
     sources: &[&Source],
-    settings: &[Setting],
+    data: &DataOptions,
     shows_progress: bool,
 ) -> Result<Items, Failure> {
-    settings::check(settings, sources)?;
     let needs: Vec<_> = sources.iter().flat_map(|source| source.needs()).collect();
-    let is_column = |name: &&str| settings.iter().all(|setting| setting.name != *name);
+    let is_column = |name: &&str| data.settings.iter().all(|setting| setting.name != *name);
     let wanted: Vec<_> = needs.iter().map(|need| need.name()).filter(is_column).collect();
     let (name, mut bytes, size): (_, Box<dyn Read>, _) = if path == "-" {
         ("standard input".to_owned(), Box::new(io::stdin()), 0)
@@ -57,22 +70,43 @@ pub fn open_items(
     if shows_progress && io::stderr().is_terminal() {
         bytes = Box::new(Progress::new(bytes, size));
     }
-    Ok(Items::open(name, bytes, &wanted)?)
+    Ok(Items::open_as(data.dialect(), name, bytes, &wanted)?)
+}
+
+/// Loads `source` for `items`. The library cannot know that an unknown name may want a `--set`.
+pub fn inputs(source: &Source, items: &Items, data: &DataOptions) -> Result<Inputs, Failure> {
+    let errors = match Inputs::new(source, items, &data.reading()) {
+        Err(dsvm_items::Failure::Diagnosed(errors)) => errors,
+        other => return Ok(other?),
+    };
+    let unknown = errors.iter().filter_map(|error| {
+        error.message().strip_prefix('`')?.strip_suffix("` is neither a formula nor an input")
+    });
+    let names: Vec<_> = unknown.collect();
+    if names.is_empty() {
+        return Err(Failure::Diagnosed(errors));
+    }
+    say(format_args!("{errors:#}"));
+    let options: Vec<_> = names.iter().map(|name| format!("--set {name}=VALUE")).collect();
+    Err(Failure::Refused(format!(
+        "{} has no column `{}`; for an input that is the same for all items, pass {}",
+        items.name,
+        names.join("` or `"),
+        options.join(" ")
+    )))
 }
 
 /// Compiles for the types of the items, all of which it reads. Without items, types are assumed.
 pub fn load(base: &Path, overlay: Option<&Path>, data: &DataOptions) -> Result<Formulas, Failure> {
-    let base = read_base(&engine(), base)?;
-    let source = with_overlay(&base, overlay)?;
+    let [base, source] = read_versions(base, overlay, data)?;
     let Some(path) = &data.items else {
-        settings::check(&data.settings, &[&source])?;
         return load_without_items(&source, &[&base], &data.settings);
     };
-    let items = open_items(path, &[&source], &data.settings, true)?;
-    let mut inputs = Inputs::new(&source, &items, &data.reading())?;
+    let items = open_items(path, &[&source], data, true)?;
+    let mut inputs = inputs(&source, &items, data)?;
     let mut batches = Batches::new(items, Split::Anywhere, None);
-    while let Some(rows) = batches.next_batch()? {
-        inputs.with_batch(rows, |_, _| ())?;
+    while let Some(batch) = batches.next_batch()? {
+        inputs.with_batch(batch.rows, |_, _| ())?;
     }
     batches.finish().iter().chain(inputs.warnings()).for_each(warn);
     Ok(inputs.formulas().clone())

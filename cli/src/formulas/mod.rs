@@ -6,8 +6,10 @@ mod diff;
 mod loading;
 mod options;
 mod progress;
+mod run;
 mod score;
 mod table;
+mod tally;
 
 use std::path::Path;
 

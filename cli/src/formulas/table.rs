@@ -3,8 +3,8 @@
 use std::io::{self, StdoutLock};
 
 use csv::{ByteRecord, Writer, WriterBuilder};
-use dsvm_formula::{Output, Source};
-use dsvm_items::{Header, Row};
+use dsvm_formula::Output;
+use dsvm_items::{Header, Row, Rows};
 
 use super::best::Best;
 use crate::exit::Failure;
@@ -26,32 +26,38 @@ pub fn spell(score: Option<f64>, buffer: &mut zmij::Buffer) -> &str {
 }
 
 impl Table {
-    pub fn new(header: &Header, source: &Source, top: Option<usize>) -> Table {
-        let is_kept = |&at: &usize| source.outputs().all(|output| output != header.names[at]);
+    /// `outputs` are the names of the columns that it adds.
+    pub fn new(header: &Header, outputs: &[&str], top: Option<usize>) -> Table {
+        let is_kept = |&at: &usize| !outputs.contains(&&*header.names[at]);
         let kept: Vec<_> = (0..header.names.len()).filter(is_kept).collect();
         let names = kept.iter().map(|&at| &header.cells[at]);
         Table {
             writer: WriterBuilder::new().buffer_capacity(64 << 10).from_writer(io::stdout().lock()),
-            header: Some(names.chain(source.outputs().map(str::as_bytes)).collect()),
+            header: Some(names.chain(outputs.iter().map(|name| name.as_bytes())).collect()),
             kept,
             best: top.map(Best::new),
             record: ByteRecord::new(),
         }
     }
 
-    pub fn add(&mut self, rows: &[Row], outputs: &[Output<'_>]) -> Result<(), Failure> {
+    pub fn add(
+        &mut self,
+        rows: Rows<'_>,
+        outputs: &[Output<'_>],
+        ranked_by: Output<'_>,
+    ) -> Result<(), Failure> {
         let mut record = std::mem::take(&mut self.record);
-        for (item, row) in rows.iter().enumerate() {
-            if let Some(best) = &mut self.best {
-                best.offer(outputs[0].get(item), row.place.row, || {
-                    fill(&mut record, &self.kept, row, outputs, item);
-                    record.clone()
-                });
-            } else {
+        rows.for_each_whole(|item, row| {
+            let Some(best) = &mut self.best else {
                 fill(&mut record, &self.kept, row, outputs, item);
-                self.write(&record)?;
-            }
-        }
+                return self.write(&record);
+            };
+            best.offer(ranked_by.standing(item), row.place.row, || {
+                fill(&mut record, &self.kept, row, outputs, item);
+                record.clone()
+            });
+            Ok(())
+        })?;
         self.record = record;
         Ok(())
     }
@@ -83,7 +89,10 @@ fn fill(record: &mut ByteRecord, kept: &[usize], row: &Row, outputs: &[Output<'_
     record.clear();
     kept.iter().for_each(|&at| record.push_field(&row.cells[at]));
     for output in outputs {
-        record.push_field(spell(output.get(item), &mut zmij::Buffer::new()).as_bytes());
+        match output.long_integer(item) {
+            Some(exact) => record.push_field(exact.to_string().as_bytes()),
+            None => record.push_field(spell(output.get(item), &mut zmij::Buffer::new()).as_bytes()),
+        }
     }
 }
 

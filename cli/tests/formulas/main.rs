@@ -5,6 +5,8 @@ mod files;
 mod inspecting;
 #[cfg(target_os = "linux")]
 mod process;
+mod quoting;
+mod ranking;
 mod scoring;
 mod types;
 
@@ -64,6 +66,13 @@ impl Ran {
     #[track_caller]
     fn scores(&self) -> Vec<&str> {
         last_cells(self.clean())
+    }
+
+    /// The same, for a run whose only complaint is of missing scores.
+    #[track_caller]
+    fn scores_with_gaps(&self) -> Vec<&str> {
+        assert_eq!(self.err.lines().count(), 1, "{}", self.err);
+        self.scores_with_warning("` is missing in ")
     }
 
     #[track_caller]

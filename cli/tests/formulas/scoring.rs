@@ -8,7 +8,7 @@ fn cells_pass_through_and_outputs_follow_in_every_tier() {
     let expected =
         "id,note,x,a,b\n007,\"a, \"\"b\"\"\",1.50,1.6,3\n8,=1+1,,,\n9, c ,1e300,1e+300,2e+300\n";
     for options in ["--jit=off", "--jit=eager --items -", "--items items"] {
-        assert_eq!(score("a = x + 0.1\nb = 2 * x", items, options).clean(), expected);
+        assert_eq!(score("a = x + 0.1\nb = 2 * x", items, options).out, expected);
     }
     assert_eq!(score("s = x + 0.2", "x\n0.1\n", "").scores(), ["0.30000000000000004"]);
     assert_eq!(score("s = rank(x)", "x\n", "").clean(), "x,s\n");
@@ -87,6 +87,8 @@ fn a_setting_must_be_read_and_must_not_clash() {
     let with = |options| score("w = 2\ns = w * x * default(hour, 5)", "x\n3\n", options);
     assert_eq!(with("--set hour=0.5").scores(), ["3"]);
     assert_eq!(with("--set hour=").scores(), ["30"]);
+    with("--set hour=5%").fails(65, "it is a percentage");
+    with("--set hour=1,5").fails(65, "write it with a decimal point");
     with("--set huor=1").fails(65, "no output reads it; did you mean `hour`?");
     with("--set hour=1 --set x=1").fails(65, "`x` is a column");
     with("--set hour=1 --set hour=2").fails(65, "twice");
@@ -106,6 +108,50 @@ fn an_overlay_applies_or_is_an_error() {
     let refused = with("wieght = 5");
     refused.fails(65, "did you mean `weight`?");
     assert_eq!(refused.out, "");
+}
+
+#[test]
+fn one_command_line_runs_both_arms() {
+    let folder = Folder::new("w = hour\ny = x + 1\ns = w * y", "x\n3\n").with("o.dsf", "w = 2");
+    let run = |command: &str| folder.run(&format!("{command} --items items --set hour=3"));
+    assert_eq!(run("score f.dsf").scores(), ["12"]);
+    assert_eq!(run("score f.dsf --overlay o.dsf").scores(), ["8"]);
+    assert_eq!(run("score f.dsf --output y").scores(), ["4"]);
+    for command in ["check f.dsf --overlay o.dsf", "dump f.dsf --overlay o.dsf", "diff f.dsf o.dsf"]
+    {
+        assert_ne!(run(command).clean(), "");
+    }
+    run("score f.dsf --overlay o.dsf --set day=1").fails(65, "no output reads it");
+    run("score f.dsf --overlay o.dsf --output y").fails(65, "no output uses `w`");
+}
+
+#[test]
+fn a_forgotten_setting_and_a_column_with_a_hyphen_get_their_causes() {
+    let folder = Folder::new("s = x * hour * days", "x\n3\n").with("o.dsf", "s = x");
+    for command in ["score f.dsf", "check f.dsf", "diff f.dsf o.dsf"] {
+        let ran = folder.run(&format!("{command} --items items"));
+        ran.fails(65, "pass --set hour=VALUE --set days=VALUE");
+    }
+    for items in ["id,click-rate\n1,2\n", "click,rate,click-rate\n5,1,2\n"] {
+        let ran = score("s = 2 * click-rate", items, "");
+        ran.fails(65, "write it between backquotes, as `click-rate`");
+        assert!(!ran.err.contains("--set"), "{}", ran.err);
+        assert_eq!(score("s = 2 * `click-rate`", items, "").scores(), ["4"]);
+    }
+}
+
+#[test]
+fn missing_scores_are_counted_by_every_command() {
+    let folder =
+        Folder::new("w = 1\ns = w / x", "id,x\na,\nb,0\nc,\n").with("o.dsf", "s = default(x, 1)");
+    let warnings = "warning: `s` is NaN or infinite in 1 row, first in row 2 (line 3)\n\
+                    warning: `s` is missing in 2 rows, first in row 1 (line 2)\n";
+    for command in ["score f.dsf", "score f.dsf --top 1", "check f.dsf --items items"] {
+        let ran = folder.run(command);
+        assert_eq!((ran.code, &*ran.err), (Some(0), warnings), "{command}");
+    }
+    let ran = folder.run("diff f.dsf o.dsf --items items");
+    assert!(ran.clean().contains("\nmissing scores: 2 before, 0 after\n"), "{}", ran.out);
 }
 
 #[test]

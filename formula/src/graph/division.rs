@@ -108,9 +108,12 @@ impl Graph {
         if integer.range.is_within(Interval::DIVISIBLE) {
             return integer.is_exact;
         }
-        let [high, _] = self.halves(integer);
-        let (size, limit) = (self.unary(UnaryOp::AbsF64, high), self.number(u64::MAX as f64));
-        let is_in_range = self.compare(Cond::Lt, size, limit);
+        let [high, low] = self.halves(integer);
+        let [limit, negative_limit] = [1.0, -1.0].map(|sign| self.number(sign * u64::MAX as f64));
+        let is_below_limit = self.compare(Cond::Lt, high, limit);
+        let shortfall = self.arithmetic(Sub, negative_limit, high);
+        let is_above_limit = self.compare(Cond::Lt, shortfall, low);
+        let is_in_range = self.and(is_below_limit, is_above_limit);
         self.and(integer.is_exact, is_in_range)
     }
 

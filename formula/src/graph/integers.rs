@@ -201,8 +201,11 @@ impl Graph {
         debug_assert!(matches!(op, Min | Max));
         let is_left = self.compare_integers(if op == Min { Cond::Lt } else { Cond::Gt }, lhs, rhs);
         let [left, right] = [lhs, rhs].map(|it| self.integer_to_double(it));
+        // The JIT would make a plain choice into a `max` of `long`s, which AVX2 lacks.
+        let (difference, zero) = (self.wrapping(Sub, lhs.bits, rhs.bits), self.long(0));
+        let step = self.select(is_left, difference, zero);
         Integer {
-            bits: self.select(is_left, lhs.bits, rhs.bits),
+            bits: self.wrapping(Add, rhs.bits, step),
             estimate: self.arithmetic(op, left, right),
             is_exact: self.and(lhs.is_exact, rhs.is_exact),
             range: lhs.range.union(rhs.range),

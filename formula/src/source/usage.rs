@@ -70,6 +70,16 @@ impl Source {
             .collect()
     }
 
+    /// The literal texts in the formulas, for a reader of files to spell its own alike.
+    #[doc(hidden)]
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        let exprs = self.0.needed.iter().flat_map(|&id| self.0.exprs(id));
+        exprs.filter_map(|expr| match &expr.kind {
+            ExprKind::Text(text) => Some(text.as_str()),
+            _ => None,
+        })
+    }
+
     /// Whether an output needs a function over the batch, such as `rank` or `mean`. If none does,
     /// items get the same scores however they are split into batches.
     pub fn uses_batch_functions(&self) -> bool {

@@ -2,7 +2,8 @@
 
 use dsvm_formula::Usage;
 
-use super::{Decimal, quoted};
+use super::marks::{ask_for_mark, has_mark};
+use super::{Decimal, quoted, why_not_a_number};
 
 /// How pandas, databases and spreadsheets write a missing value.
 const MISSING: [&str; 8] = ["", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "\\N"];
@@ -21,7 +22,8 @@ pub enum Cell<'a> {
 
 /// How a file writes its values.
 pub struct Notation {
-    pub decimal: Decimal,
+    /// None if the file may have either.
+    pub decimal: Option<Decimal>,
     /// The user's own words for a missing value.
     pub missing: Vec<String>,
 }
@@ -55,21 +57,43 @@ impl Notation {
         match usage {
             Usage::Text => Ok(Cell::Text(text)),
             Usage::Number if may_mean_missing(text) => Ok(Cell::Missing),
-            Usage::Number => self.decimal.parse(text).ok_or_else(|| {
-                format!("{} is not a number; {}", quoted(bytes), self.decimal.help(text))
-            }),
+            Usage::Number => self.number(text),
             Usage::Either { .. } => Ok(self.plain_number(text).unwrap_or(Cell::Text(text))),
         }
+    }
+
+    fn number(&self, text: &str) -> Result<Cell<'static>, String> {
+        let (bytes, decimal) = (text.as_bytes(), self.decimal.unwrap_or(Decimal::Point));
+        if let Some(number) = decimal.parse(text) {
+            let is_doubtful =
+                self.decimal.is_none() && has_mark(bytes) && Decimal::may_have_thousands(text);
+            return if is_doubtful { Err(ask_for_mark(&quoted(bytes))) } else { Ok(number) };
+        }
+        let help = match decimal {
+            Decimal::Point if Decimal::Comma.parse(text).is_some() => {
+                "pass --decimal comma if that is a decimal comma, or else remove it".to_owned()
+            }
+            Decimal::Comma if Decimal::Point.parse(text).is_some() => {
+                "this file is read with decimal commas (see --decimal), so it can have no points"
+                    .to_owned()
+            }
+            _ => why_not_a_number(text).unwrap_or_else(|| {
+                "compare the column with text or, if this word stands for a missing value, name it \
+                 with --missing"
+                    .to_owned()
+            }),
+        };
+        Err(format!("{} is not a number; {help}", quoted(bytes)))
     }
 
     /// Not a code that merely parses as a number: `007`, `12e45`, or an id of thirty digits. Programs
     /// write an exponent with its sign, as in `1e-05`.
     fn plain_number(&self, text: &str) -> Option<Cell<'static>> {
-        if let [b'0', b'0'..=b'9', ..] | [b'+', ..] = text.as_bytes() {
+        if let [b'0', b'0'..=b'9', ..] | [b'+', ..] | [b'T' | b'F'] = text.as_bytes() {
             return None;
         }
         let has_signed_exponent = text.bytes().skip(1).any(|byte| matches!(byte, b'+' | b'-'));
-        match self.decimal.parse(text)? {
+        match self.decimal.unwrap_or(Decimal::Point).parse(text)? {
             Cell::Real(real) if real == 0.0 && text.starts_with('-') => Some(Cell::Integer(0)),
             Cell::Real(_) if !text.contains(['.', ',']) && !has_signed_exponent => None,
             number => Some(number),

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use csv::ByteRecord;
+use unicode_normalization::UnicodeNormalization;
 
 use super::cell::unpadded;
 
@@ -17,7 +18,7 @@ pub struct Header {
 
 /// What is left of a name whichever way people type it: `Like Rate` is `like_rate`.
 pub fn loosely(name: &str) -> String {
-    name.to_lowercase().replace([' ', '-', '\u{a0}'], "_")
+    name.to_lowercase().nfc().collect::<String>().replace([' ', '-', '\u{a0}'], "_")
 }
 
 pub fn name_in(cell: &[u8]) -> String {

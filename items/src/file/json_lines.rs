@@ -1,14 +1,13 @@
 //! JSON Lines. The keys of the first rows are the columns.
 
-use std::collections::{HashMap, VecDeque};
-use std::fmt;
-use std::io::{BufRead, BufReader};
+use std::collections::HashMap;
+use std::io::BufReader;
 
 use csv::ByteRecord;
-use serde_core::de::{Deserialize, Deserializer, MapAccess, Visitor};
-use serde_json::value::RawValue;
 
 use super::header::loosely;
+use super::json::{self, Member};
+use super::stream::append_line;
 use super::{Header, Place, Row, SAMPLE_ROWS, Stream, quoted};
 
 /// How far to look for a key that the formulas need, before calling it unknown.
@@ -30,11 +29,8 @@ pub struct JsonLines {
 }
 
 impl JsonLines {
-    pub fn start(
-        stream: Stream,
-        wanted: &[&str],
-    ) -> Result<(JsonLines, Header, VecDeque<Row>), String> {
-        let mut file = JsonLines {
+    pub fn new(stream: Stream, wanted: &[&str]) -> JsonLines {
+        JsonLines {
             reader: BufReader::with_capacity(64 << 10, stream),
             line: Vec::new(),
             place: Place::default(),
@@ -42,19 +38,15 @@ impl JsonLines {
             new_names: Some(ByteRecord::new()),
             spellings: wanted.iter().map(|name| (loosely(name), None)).collect(),
             warning: None,
-        };
-        let (mut sample, mut row) = (VecDeque::new(), Row::default());
-        while file.needs_more_than(sample.len()) && file.read(&mut row)? {
-            sample.push_back(std::mem::take(&mut row));
         }
-        let names = file.new_names.take().unwrap_or_default();
-        for Row { cells, .. } in &mut sample {
-            (cells.len()..names.len()).for_each(|_| cells.push_field(b""));
-        }
-        Ok((file, Header::new(names), sample))
     }
 
-    fn needs_more_than(&self, rows: usize) -> bool {
+    /// From here on there are no new columns.
+    pub fn end_sample(&mut self) -> Header {
+        Header::new(self.new_names.take().unwrap_or_default())
+    }
+
+    pub fn needs_more_than(&self, rows: usize) -> bool {
         let lacks_a_key = || self.spellings.values().any(Option::is_none);
         rows * self.columns.len() < MOST_SAMPLE_CELLS
             && (rows < SAMPLE_ROWS || rows < MOST_SAMPLE_ROWS && lacks_a_key())
@@ -65,7 +57,7 @@ impl JsonLines {
         line.clear();
         while line.trim_ascii().is_empty() {
             line.clear();
-            if self.reader.read_until(b'\n', &mut line).map_err(|error| error.to_string())? == 0 {
+            if !append_line(&mut self.reader, &mut line).map_err(|error| error.to_string())? {
                 return Ok(false);
             }
             self.place.line += 1;
@@ -78,26 +70,26 @@ impl JsonLines {
     }
 
     fn fill(&mut self, row: &mut Row, line: &[u8]) -> Result<(), String> {
-        let Members(members) = serde_json::from_slice(line).map_err(|it| explain(&it, line))?;
+        let members = json::members(line)?;
         let mut values = vec![None; self.columns.len()];
         for (key, value) in &members {
             let Some(column) = self.column(key, &members)? else { continue };
             values.resize(self.columns.len(), None);
-            if values[column].replace(value.get()).is_some() {
+            if values[column].replace(*value).is_some() {
                 return Err(format!("the key {} is there twice", quoted(key.as_bytes())));
             }
         }
         row.cells.clear();
         row.is_string.clear();
-        for json in values.into_iter().map(|value| value.filter(|&json| json != "null")) {
-            let json = json.unwrap_or_default();
-            row.is_string.push(json.starts_with('"'));
-            if json.starts_with('"') {
-                let text: String = serde_json::from_str(json).map_err(|it| explain(&it, line))?;
-                row.cells.push_field(text.as_bytes());
+        for value in values {
+            let value = value.filter(|&value| value != b"null").unwrap_or_default();
+            let is_string = value.starts_with(b"\"");
+            row.is_string.push(is_string);
+            if is_string {
+                row.cells.push_field(json::text(value)?.as_bytes());
             } else {
                 // A number keeps every digit, and an array or an object stays JSON.
-                row.cells.push_field(json.as_bytes());
+                row.cells.push_field(value);
             }
         }
         Ok(())
@@ -127,44 +119,5 @@ impl JsonLines {
         self.columns.insert(key.to_owned(), names.len());
         names.push_field(key.as_bytes());
         Ok(Some(names.len() - 1))
-    }
-}
-
-fn explain(error: &serde_json::Error, line: &[u8]) -> String {
-    let rest = line.get(error.column().saturating_sub(1)..).unwrap_or_default();
-    let help = match rest {
-        _ if str::from_utf8(line).is_err() => "save the file as UTF-8",
-        [b'N', b'a', b'N', ..] | [b'I', b'n', b'f', ..] => {
-            "JSON has no NaN or Infinity, so write null"
-        }
-        _ => "each line must be one whole JSON object",
-    };
-    // To the parser, every line is the first.
-    format!("{}; {help}", error.to_string().replace(" at line 1 column ", " at character "))
-}
-
-type Member<'a> = (String, &'a RawValue);
-
-/// An object's members as they are written. A map would lose their order, and any duplicates.
-struct Members<'a>(Vec<Member<'a>>);
-
-impl<'a> Deserialize<'a> for Members<'a> {
-    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Members(Vec::new()))
-    }
-}
-
-impl<'a> Visitor<'a> for Members<'a> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<M: MapAccess<'a>>(mut self, mut object: M) -> Result<Self, M::Error> {
-        while let Some(member) = object.next_entry()? {
-            self.0.push(member);
-        }
-        Ok(self)
     }
 }

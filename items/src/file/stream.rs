@@ -1,6 +1,6 @@
 //! The bytes of a file or of standard input, whose beginning can be looked at first.
 
-use std::io::{self, Chain, Cursor, Read};
+use std::io::{self, BufRead, Chain, Cursor, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
@@ -31,4 +31,28 @@ impl Read for Stream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer)
     }
+}
+
+pub fn is_line_end(byte: &u8) -> bool {
+    matches!(byte, b'\n' | b'\r')
+}
+
+/// Adds the next line to `text`, with its LF, CR or both, unless `reader` has ended.
+pub fn append_line(reader: &mut impl BufRead, text: &mut Vec<u8>) -> io::Result<bool> {
+    let start = text.len();
+    loop {
+        let buffer = reader.fill_buf()?;
+        let end = buffer.iter().position(is_line_end);
+        let taken = end.map_or(buffer.len(), |end| end + 1);
+        text.extend_from_slice(&buffer[..taken]);
+        reader.consume(taken);
+        if end.is_some() || taken == 0 {
+            break;
+        }
+    }
+    if text[start..].ends_with(b"\r") && reader.fill_buf()?.starts_with(b"\n") {
+        text.push(b'\n');
+        reader.consume(1);
+    }
+    Ok(text.len() > start)
 }

@@ -60,7 +60,8 @@ impl Inputs {
             Some(decimal) => Some(decimal),
             None => items.decimal_mark(&Vec::from_iter(number_columns))?,
         };
-        let seen = vec![Seen::default(); inputs.len()];
+        let notation = Notation { decimal, missing: data.missing.clone() };
+        let seen: Vec<_> = inputs.iter().map(|it| first_seen(it, items, &notation)).collect();
         let types = types(&inputs, &seen);
 
         // With the other columns, a message can suggest them, or say that a formula hides one.
@@ -75,7 +76,7 @@ impl Inputs {
         let formulas = Formulas::load(source, &with_inputs(schema, &inputs, &types));
         Ok(Inputs {
             file: items.name.clone(),
-            notation: Notation { decimal, missing: data.missing.clone() },
+            notation,
             spellings: Spellings::of(source),
             formulas: formulas.map_err(Failure::Diagnosed)?,
             inputs,
@@ -165,6 +166,20 @@ fn find_inputs(
         inputs.push(Input { need: need.clone(), origin });
     }
     Ok(inputs)
+}
+
+/// What the first row has, so that the formulas are seldom loaded twice. A bad cell is reported
+/// when its batch is read.
+fn first_seen(Input { need, origin }: &Input, items: &Items, notation: &Notation) -> Seen {
+    let cell = match origin {
+        Origin::Setting(setting) => setting.cell(need.usage()).ok(),
+        &Origin::Column(at) => items.first_row.as_ref().and_then(|row| {
+            notation.read(row.cells.get(at)?, row.is_string(at), need.usage()).ok()
+        }),
+    };
+    let mut seen = Seen::default();
+    seen.note(cell.unwrap_or(Cell::Missing));
+    seen
 }
 
 /// Inputs that are only compared with each other are all integers, or else all text, which keeps

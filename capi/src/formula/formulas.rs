@@ -41,7 +41,8 @@ impl Formulas {
 }
 
 /// Compiles `text`, which messages and results call `name`. It may call the functions of `engine`.
-/// The outputs are the `count` formulas named in `outputs`, or with none, those that nothing uses.
+/// The outputs are the `count` formulas named in `outputs`. With none, they are `score`, which comes
+/// first if there is such a formula, and those that nothing uses.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dsvm_formulas_new(
     engine: Option<&Engine>,

@@ -95,6 +95,23 @@ static void text_needs_no_final_zero(void) {
     assert(y[0] == 1 && y[1] == 2 && y[2] == 4 && y[3] == 0);
 }
 
+static void score_comes_first_and_ids_are_exact_or_refused(void) {
+    const int64_t ids[] = {1234567890123456789, 1234567890123456790};
+    const dsvm_data inputs[] = {COLUMN("id", DSVM_I64, ids)};
+    const dsvm_batch batch = BATCH(2, inputs);
+    const char *text = "place = rank(id)\nscore = (id + 7) % 100";
+    dsvm_scores scores = score(schema_for(&batch), text, &batch);
+    assert(!strcmp(scores.outputs[0].name, "score"));
+    assert(scores.outputs[0].values[0] == 96 && scores.outputs[0].values[1] == 97);
+    assert(scores.outputs[1].values[0] == 2 && scores.outputs[1].values[1] == 1);
+
+    dsvm_formulas *formulas = load(engine, schema_for(&batch), "score = (id + 0.5) % 100");
+    dsvm_error *error = dsvm_formulas_score(formulas, scorer, &batch, &scores);
+    assert(error && strstr(dsvm_error_message(error), "was rounded, for item 0"));
+    dsvm_error_free(error);
+    dsvm_formulas_free(formulas);
+}
+
 static void an_empty_batch_may_be_null(void) {
     const dsvm_data inputs[] = {{"x", DSVM_F64, DSVM_PER_ITEM, {.span = {NULL, 0}}, NULL}};
     const dsvm_batch batch = BATCH(0, inputs);
@@ -244,6 +261,7 @@ int main(int argc, char **argv) {
     any_byte_but_zero_is_true();
     whole_inputs_can_be_missing();
     text_needs_no_final_zero();
+    score_comes_first_and_ids_are_exact_or_refused();
     an_empty_batch_may_be_null();
     structs_are_read_in_place();
     formulas_call_the_engines_functions();

@@ -147,7 +147,7 @@ fn a_file_opens_with_a_likely_setup_however_it_was_saved() {
 
 #[test]
 fn samples_are_read_with_the_options_of_the_setup_and_their_warnings_are_shown() {
-    let items = "id;ctr\n1;1,234\n2;-\nTotal;1,234\n";
+    let items = "id;ctr\n1;1,234\nTotal;1,234\n2;-\n";
     let directory = folder(&[("items.csv", items), ("request.json", "{")]);
     let server = Server::start(&directory);
     assert!(

@@ -1,4 +1,4 @@
-//! A warm scorer allocates nothing.
+//! A warm scorer allocates nothing, and a cold one only what is in use at once.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -6,7 +6,7 @@ use std::cell::Cell;
 use dsvm_formula::{Batch, Experiments, Overlay, Scorer, Settings, Type, Value};
 
 use crate::samples::{self, EXPERIMENT, FEED};
-use crate::support::{PATIENCE, Tier, load};
+use crate::support::{PATIENCE, Tier, doubles, load};
 
 thread_local! {
     static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
@@ -65,4 +65,19 @@ fn a_warm_scorer_allocates_nothing() {
         assert_ne!(allocations_of_a_round(), 0);
         assert_eq!([(); 5].map(|()| allocations_of_a_round()), [0; 5], "in {tier:?}");
     }
+}
+
+#[test]
+fn a_chain_of_functions_over_the_batch_reuses_its_columns() {
+    let allocations = |length: usize| {
+        let text = crate::sizes::chain(length, "@ + mean(@ * y) / 1000");
+        let formulas = load(&Tier::Compiled.engine(), &doubles(&["x", "y"]), &text);
+        let inputs = [("x", (&[1.0, 2.0]).into()), ("y", (&[0.5, 0.25]).into())];
+        // This warms the instance, which is not the scorer's.
+        Scorer::new().score(&formulas, &Batch::new(2, &inputs)).unwrap();
+        let before = ALLOCATIONS.get();
+        Scorer::new().score(&formulas, &Batch::new(2, &inputs)).unwrap();
+        ALLOCATIONS.get() - before
+    };
+    assert_eq!(allocations(100), allocations(10));
 }

@@ -61,6 +61,34 @@ fn formulas_may_stand_5000_deep() {
     assert_long(format!("y = s5000\ns0 = x\n{steps}"), [0.0, 1.0], [5000.0, 5001.0]);
 }
 
+/// Formulas of which each is `step`, with the one before for `@`. The first is `x`.
+pub fn chain(length: usize, step: &str) -> String {
+    let line = |at: usize| format!("f{at} = {}\n", step.replace('@', &format!("f{}", at - 1)));
+    ["f0 = x\n".to_owned()].into_iter().chain((1..=length).map(line)).collect()
+}
+
+#[test]
+fn each_of_a_chain_of_formulas_may_look_at_the_batch() {
+    for (tier, length) in [(Tier::Interpreter, 2000), (Tier::Compiled, 100)] {
+        let (mut x, y) = ([1.0, 2.0], [0.5, -0.125]);
+        let text = chain(length, "@ + mean(@ * y) / 1000");
+        let formulas = load(&tier.engine(), &doubles(&["x", "y"]), &text);
+        let found = score(&formulas, &Batch::new(2, &[("x", (&x).into()), ("y", (&y).into())]));
+        for _ in 0..length {
+            let step = (x[0] * y[0] + x[1] * y[1]) / 2.0 / 1000.0;
+            x = x.map(|it| it + step);
+        }
+        assert_eq!(found, x.map(Some), "{tier:?}");
+    }
+}
+
+#[test]
+fn columns_that_later_passes_reuse_keep_their_values_across_tiles() {
+    let x: Vec<f64> = (1..=9000).map(f64::from).collect();
+    let expected: Vec<f64> = x.iter().map(|x| 9001.0 - x).collect();
+    assert_maps(&chain(21, "rank(@ + minimum(@)) + 0 * sqrt(@)"), &x, &expected);
+}
+
 #[test]
 fn a_list_may_have_20000_ids() {
     let ids: Vec<_> = (0..20_000).map(|id| (id * 3).to_string()).collect();

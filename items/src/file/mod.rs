@@ -45,6 +45,8 @@ pub struct Items {
     pub header: Header,
     /// The first rows, until they are handed out.
     sample: Option<Replay>,
+    /// It shows the likely types of the columns.
+    pub(crate) first_row: Option<Row>,
     marks: Marks,
     format: Format,
 }
@@ -75,7 +77,9 @@ impl Items {
     ) -> Result<Items, String> {
         let (mut sample, mut marks) = (Spool::new(), Marks::default());
         let (mut row, mut count) = (Row::default(), 0);
+        let mut first_row = None;
         let mut keep = |row: &Row| {
+            first_row.get_or_insert_with(|| row.clone());
             marks.note(row);
             sample.push(row)
         };
@@ -94,7 +98,14 @@ impl Items {
             }
             (header, Format::Delimited(Box::new(file)))
         };
-        Ok(Items { name: name.to_owned(), header, sample: Some(sample.replay()?), marks, format })
+        Ok(Items {
+            name: name.to_owned(),
+            header,
+            sample: Some(sample.replay()?),
+            first_row,
+            marks,
+            format,
+        })
     }
 
     /// Fills `row` with the next, unless the file has ended.

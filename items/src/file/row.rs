@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use csv::ByteRecord;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Row {
     /// One for each column, unless the row is [narrowed](Row::narrowed).
     pub cells: ByteRecord,

@@ -487,7 +487,8 @@ dsvm_error *dsvm_experiments_preload(const dsvm_experiments *experiments,
 dsvm_error *dsvm_experiments_counters(const dsvm_experiments *experiments, dsvm_counters *out);
 
 // Compiles `text`, which messages and results call `name`. It may call the functions of `engine`.
-// The outputs are the `count` formulas named in `outputs`, or with none, those that nothing uses.
+// The outputs are the `count` formulas named in `outputs`. With none, they are `score`, which comes
+// first if there is such a formula, and those that nothing uses.
 dsvm_error *dsvm_formulas_new(const dsvm_engine *engine,
                               const dsvm_schema *schema,
                               const char *name,

@@ -152,6 +152,8 @@ static void threads(void) {
     // With one core, nothing could run beside a real-time thread. Without the right, this policy serves.
     if (CPU_COUNT(&all) == 1 || sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1}))
         sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
+    // Then dsvm's threads must keep off this core.
+    if (sched_getscheduler(0) == SCHED_FIFO) CPU_XOR(&all, &all, &one);
     Script script = load("double f(double x) { for (;;) {} }");
     alarm(60);
     OK(dsvm_instance_set_deadline(script.instance, 1000));

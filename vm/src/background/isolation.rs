@@ -59,6 +59,22 @@ mod scheduling {
         }
     }
 
+    /// A thread that is queued behind a spinning real-time one waits tens of milliseconds for the kernel
+    /// to move it. So if the caller is real-time, its core is left out, unless there is no other.
+    fn without_a_real_time_core(mut cores: libc::cpu_set_t) -> libc::cpu_set_t {
+        // SAFETY: these only read the caller's state, and the core is checked to lie within the set.
+        unsafe {
+            let policy = libc::sched_getscheduler(0) & !libc::SCHED_RESET_ON_FORK;
+            if [libc::SCHED_FIFO, libc::SCHED_RR].contains(&policy)
+                && libc::CPU_COUNT(&cores) > 1
+                && let core @ 0..libc::CPU_SETSIZE = libc::sched_getcpu()
+            {
+                libc::CPU_CLR(core as usize, &mut cores);
+            }
+        }
+        cores
+    }
+
     /// The creator does this, as the thread itself may never get to run until it is done.
     pub fn reset(thread: &JoinHandle<()>) {
         // A static library's constructor is linked in only if something refers to it.
@@ -66,8 +82,8 @@ mod scheduling {
         let thread = thread.as_pthread_t() as libc::pthread_t;
         // SAFETY: the handle keeps the thread's id valid, and all zeros is the ordinary priority.
         unsafe {
-            if let Some(cores) = FIRST_CORES.get() {
-                libc::pthread_setaffinity_np(thread, size_of_val(cores), cores);
+            if let Some(cores) = FIRST_CORES.get().copied().map(without_a_real_time_core) {
+                libc::pthread_setaffinity_np(thread, size_of_val(&cores), &cores);
             }
             libc::pthread_setschedparam(thread, libc::SCHED_OTHER, &std::mem::zeroed());
         }

@@ -71,9 +71,12 @@ export function showReading(setup, problems, onchange) {
     onchange();
   };
   const words = (text) => text.split(',').map((word) => word.trim()).filter(Boolean);
+  const choice = (key, values) => () => html('select', { onchange: set(key, (value) => value || null) },
+    ['', ...values].map((value) => html('option', { value, selected: value === setup[key] }, value || 'as found')));
   const fields = {
-    decimal: () => html('select', { onchange: set('decimal', (mark) => mark || null) },
-      ['', 'point', 'comma'].map((value) => html('option', { value, selected: value === setup.decimal }, value || 'as found'))),
+    decimal: choice('decimal', ['point', 'comma']),
+    quotes: choice('quotes', ['standard', 'backslash', 'none']),
+    totals: choice('totals', ['skip', 'keep']),
     missing: () => html('input', { value: (setup.missing ?? []).join(', '), oninput: set('missing', words), placeholder: 'NA, -' }),
   };
   for (const [key, field] of Object.entries(fields)) {

@@ -97,3 +97,17 @@ fn a_preview_changes_nothing_and_is_accepted_only_for_what_it_showed() {
     assert_refused(server.post("rollback", accepted(1)), 422, "b.dsf");
     assert_eq!(server.latest("feed.dsf"), 3);
 }
+
+#[test]
+fn a_script_whose_globals_cannot_go_back_says_what_its_hosts_will_do() {
+    let (directory, disk) = (folder(&[]), TempDir::new().unwrap());
+    let server = Server::start(&directory);
+    server.publish("a.ds", "string total;", None);
+    server.publish("a.ds", "long total;", None);
+    let mut engine = dsvm::Engine::new();
+    let _host =
+        following::follow(&server, "a.ds", &disk).script(engine.allow_state_reset()).unwrap();
+    let shown = server.accept("rollback", server.rollback("a.ds", 1));
+    assert!(shown[0].contains("allows a state reset") && shown[0].contains("total"), "{shown:?}");
+    following::reported(&server, |host| host["running"][0]["version"] == 3);
+}

@@ -163,3 +163,15 @@ fn samples_are_read_with_the_options_of_the_setup_and_their_warnings_are_shown()
     assert!(problem(&draft).contains("looks like totals"));
     assert_eq!(server.post("try", draft).1["chosen"]["scores"], json!([1.234]));
 }
+
+#[test]
+fn the_setup_settles_a_last_row_of_totals() {
+    let directory = folder(&[("items.csv", "id,ctr\n1,0.5\n2,0.25\nTotal,0.75\n")]);
+    let server = Server::start(&directory);
+    let mut draft = draft("feed.dsf", "score = ctr", None);
+    assert_refused(server.post("try", draft.clone()), 422, "--totals");
+    for (action, count) in [("skip", 2), ("keep", 3)] {
+        draft["setup"]["totals"] = action.into();
+        assert_eq!(server.post("try", draft.clone()).1["count"], count);
+    }
+}

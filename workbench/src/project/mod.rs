@@ -49,6 +49,10 @@ pub struct Setup {
     /// As `dsvm score` takes them, for what the items themselves do not show.
     pub decimal: Option<DecimalMark>,
     pub missing: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quotes: Option<QuoteStyle>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub totals: Option<TotalsAction>,
     /// The column that cuts the items into requests, or empty for none. Unless it is given, a
     /// column with one of the usual names does.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,6 +72,21 @@ pub enum DecimalMark {
     Comma,
 }
 
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum QuoteStyle {
+    Standard,
+    Backslash,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TotalsAction {
+    Skip,
+    Keep,
+}
+
 impl Setup {
     /// The same, with the request inputs that only `other` has.
     pub fn with_inputs_of(&self, other: &Setup) -> Setup {
@@ -77,8 +96,8 @@ impl Setup {
 
     /// The same, with the items of `other` and its way of reading them.
     pub fn with_samples_of(&self, other: &Setup) -> Setup {
-        let Setup { items, decimal, missing, request_id, .. } = other.clone();
-        Setup { items, decimal, missing, request_id, ..self.clone() }
+        let Setup { items, decimal, missing, quotes, totals, request_id, .. } = other.clone();
+        Setup { items, decimal, missing, quotes, totals, request_id, ..self.clone() }
     }
 }
 

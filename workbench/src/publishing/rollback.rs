@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use dsvm::ReloadError;
 use dsvm::follow::wire::checksum;
 use serde::{Deserialize, Serialize};
 
@@ -151,6 +152,7 @@ pub fn foresee(project: &Project, mut old: Version) -> Outcome<Vec<Consequence>>
             Err(error) => consequences.push(untried(&old, &error)),
         }
     }
+    consequences.extend(latest.as_ref().and_then(|latest| state_at_risk(project, latest, &old)));
     consequences.extend(gate::hidden_by_old_overlay(project, &old)?.map(Consequence::from));
     if let Some(effects) = gate::effects_of_base(project, &old, latest.as_ref())? {
         let falling_back = effects.broken_overlays.into_iter().map(|(name, error)| {
@@ -160,6 +162,18 @@ pub fn foresee(project: &Project, mut old: Version) -> Outcome<Vec<Consequence>>
         consequences.extend(messages.map(Consequence::from).chain(effects.consequences));
     }
     Ok(consequences)
+}
+
+/// Hosts of a script reload it, and a global may be unable to keep its value.
+fn state_at_risk(project: &Project, latest: &Version, old: &Version) -> Option<Consequence> {
+    Kind::Script.require(&old.published.name).ok()?;
+    let engine = project.script_engine(&old.setup).ok()?;
+    let [running, wanted] =
+        [latest, old].map(|version| version.published.load_script(&engine).ok());
+    let Err(ReloadError::State(reason)) = running?.replace_with(&wanted?) else { return None };
+    let refusal =
+        "a running host will refuse this until it restarts, unless it allows a state reset";
+    Some(format!("{refusal}:\n{reason}").into())
 }
 
 /// Leaves `old` with the first samples that it can be tried on, as its own may have been renamed.

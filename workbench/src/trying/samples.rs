@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use dsvm_formula::{Batch, Explanation, Formulas, ScoreError, Scorer, Scores, Source};
 use dsvm_items::settings::Setting;
-use dsvm_items::{Decimal, Inputs, Items, Reading, Requests, Row};
+use dsvm_items::{Decimal, Dialect, Inputs, Items, Quotes, Reading, Requests, Row, Totals};
 
 use crate::error::{Error, Outcome};
-use crate::project::{DecimalMark, Draft, Imports, Kind, Project, Setup};
+use crate::project::{DecimalMark, Draft, Imports, Kind, Project, QuoteStyle, Setup, TotalsAction};
 
 /// The rows of a sample that are read: a few requests' worth.
 const MOST_ROWS: usize = 10_000;
@@ -78,7 +78,8 @@ impl Samples {
         Kind::Items.require(name)?;
         let needs: Vec<_> = sources.iter().flat_map(|source| source.needs()).collect();
         let wanted: Vec<_> = needs.iter().map(|need| need.name()).collect();
-        let items = Items::open(name.clone(), Box::new(project.folder.open_file(name)?), &wanted)?;
+        let file = Box::new(project.folder.open_file(name)?);
+        let items = Items::open_as(dialect(setup), name.clone(), file, &wanted)?;
 
         let decimal = setup.decimal.map(|mark| match mark {
             DecimalMark::Point => Decimal::Point,
@@ -200,6 +201,19 @@ impl Samples {
         let (rows, item) = (&self.rows[request.clone()], item - request.start);
         with_batch(&mut self.loaded[0], rows, |formulas, batch| formulas.explain(batch, item))
     }
+}
+
+fn dialect(setup: &Setup) -> Dialect {
+    let quotes = setup.quotes.map(|style| match style {
+        QuoteStyle::Standard => Quotes::Standard,
+        QuoteStyle::Backslash => Quotes::Backslash,
+        QuoteStyle::None => Quotes::None,
+    });
+    let totals = setup.totals.map(|action| match action {
+        TotalsAction::Skip => Totals::Skip,
+        TotalsAction::Keep => Totals::Keep,
+    });
+    Dialect { quotes, totals }
 }
 
 fn with_batch<T>(

@@ -72,3 +72,17 @@ fn the_user_chooses_what_ranks_and_a_log_is_compared_by_request() {
     browser.sees(".figures", "4 of 4stay at the top");
     browser.assert_no_errors();
 }
+
+#[test]
+#[ignore = "needs chromium and chromedriver"]
+fn a_field_appears_for_quotes_that_are_in_doubt() {
+    let items = "title\tctr\n\"Big sale\t0.1\nmug\t0.2\n\"Blue\" pen\t0.3\n";
+    let directory = folder(&[("feed.dsf", "score = ctr"), ("items.csv", items)]);
+    let server = Server::start(&directory);
+    let browser = open(&server);
+    browser.click("#reading .quotes option[value=none]");
+    browser.sees("#view", "The best 3 of 3 items");
+    browser.publish("With quotes as they stand", 1);
+    assert_eq!(server.get("file?name=feed.dsf").1["setup"]["quotes"], "none");
+    browser.assert_no_errors();
+}

@@ -39,8 +39,8 @@ pub fn binding(op: MapOp, layout: &MapLayout) -> Binding {
         }
         MapOp::Insert => with_key!(|machine, map, key| Vacancy(map.insert(machine, key)?)),
         MapOp::Remove => with_key!(|machine, map, key| map.remove(machine, key)?),
-        // SAFETY: likewise.
         MapOp::Clear => bind(move |machine: &Machine, map: Address| {
+            // SAFETY: the checker passes a map of this layout.
             unsafe { Map::at(&layout, map) }.map(|map| map.clear(machine))
         }),
     }

@@ -54,12 +54,11 @@ pub fn verify(module: Module) -> Result<Verified, VerifyError> {
     let takes_nothing = |id: FunctionId| {
         module.functions.get(id.index()).is_some_and(|it| it.signature == Signature::default())
     };
+    let move_counter = module.move_counter.map(|at| at..at.saturating_add(8));
     let globals_are_sound = module.globals_bytes <= limits::OBJECT_BYTES
         && module.initial_globals.iter().all(fits)
         && are_aligned_within(&module.global_roots, module.globals_bytes)
-        && module
-            .move_counter
-            .is_none_or(|at| are_aligned_within(&[at..at.saturating_add(8)], module.globals_bytes))
+        && are_aligned_within(move_counter.as_slice(), module.globals_bytes)
         && module.initializer.is_none_or(takes_nothing);
     if !globals_are_sound {
         let problem = "the globals contradict their region".to_owned();

@@ -16,13 +16,15 @@ impl Graph {
 
     /// Whether `flag` holds for every item.
     fn holds_for_all(&mut self, flag: NodeId) -> NodeId {
-        if self.bits(flag).is_some() {
+        let [of_item, of_request] = self.by_scope(flag);
+        if self.bits(of_item).is_some() {
             return flag;
         }
         let [one, zero] = [1.0, 0.0].map(|it| self.number(it));
-        let numbers = self.select(flag, one, zero);
+        let numbers = self.select(of_item, one, zero);
         let least = self.statistic(Statistic::Least, numbers);
-        self.compare(Cond::Eq, least, one)
+        let has_each = self.compare(Cond::Eq, least, one);
+        self.or(of_request, has_each)
     }
 
     /// It is missing if every item is, except that a sum is then zero.

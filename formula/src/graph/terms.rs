@@ -7,7 +7,7 @@ use super::division::QuotientId;
 use super::integers::Integer;
 use super::interval::Interval;
 use super::rounding::LostDigits;
-use super::{Graph, Kind, NodeId};
+use super::{Graph, Kind, NodeId, Op};
 use crate::Type;
 
 #[derive(Clone, Copy, Debug)]
@@ -80,9 +80,26 @@ impl Graph {
         Term { value, missing: self.flag(false), sort }
     }
 
+    /// What is the same for all items is kept apart, as one operand. It so stays out of loops,
+    /// and formulas that lack the same inputs come to one node.
     pub fn any_missing(&mut self, terms: &[Term]) -> NodeId {
-        let none = self.flag(false);
-        terms.iter().fold(none, |any, term| self.or(any, term.missing))
+        let mut parts = [self.flag(false); 2];
+        for term in terms {
+            let [of_item, of_request] = self.by_scope(term.missing);
+            parts = [self.or(parts[0], of_item), self.or(parts[1], of_request)];
+        }
+        self.or(parts[0], parts[1])
+    }
+
+    /// `flag` as `a || b`, where `a` is of each item and `b` of the request.
+    pub fn by_scope(&mut self, flag: NodeId) -> [NodeId; 2] {
+        let never = self.flag(false);
+        match (&self[flag].op, &self[flag].operands[..]) {
+            _ if !self[flag].is_per_item => [never, flag],
+            (Op::Or, &[a, b]) if !self[b].is_per_item => [a, b],
+            (Op::Or, &[a, b]) if !self[a].is_per_item => [b, a],
+            _ => [flag, never],
+        }
     }
 
     /// The number that `compute` makes of `terms` as doubles. It is missing if any of them is.

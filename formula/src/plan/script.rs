@@ -232,8 +232,11 @@ impl Writer<'_> {
         }
         let home = self.storage.home(id).expect("what one step hands another has a home");
         let (place, kind) = (self.place(body, id, home), self.graph[id].kind);
+        // Only the host's columns and fields have other types than the script computes in.
+        let is_own = matches!(home, Home::Word(_) | Home::Slot(..));
         let read = match kind {
             Kind::Flag => format!("({place} != 0)"),
+            _ if is_own => place,
             Kind::Long => format!("(long){place}"),
             Kind::Double => format!("(double){place}"),
             Kind::Text => place,

@@ -204,6 +204,7 @@ impl From<ScoreError> for Box<Error> {
         let message = error.to_string();
         match error {
             ScoreError::Batch(_) => Error::new(Kind::Misuse, &message),
+            ScoreError::Rounded { .. } => Error::new(Kind::OutOfRange, &message),
             ScoreError::Timeout => Error::new(Kind::Timeout, &message),
             // The cause has the kind, the stack and the payload, but does not name the formula.
             ScoreError::Function { cause, .. } | ScoreError::Limit(cause) => {

@@ -36,7 +36,10 @@ fn score(text: &str, mode: JitMode) -> Result<String, Diagnostics> {
     }
     let (formulas, batch) = (Formulas::load(&source, &schema)?, Batch::new(REALS.len(), &inputs));
     let mut scorer = Scorer::new();
-    let scores = scorer.score(&formulas, &batch).unwrap();
+    let scores = match scorer.score(&formulas, &batch) {
+        Err(error @ dsvm_formula::ScoreError::Rounded { .. }) => return Ok(error.to_string()),
+        outcome => outcome.unwrap(),
+    };
     if mode == JitMode::Off {
         assert!(!formulas.explain(&batch, 1).unwrap().to_json().is_empty());
         assert!(source.to_dot().starts_with("digraph"));

@@ -67,7 +67,7 @@ impl Request {
     pub fn resolve(&self, version: &Linked) -> Result<Resolved, BindingError> {
         let Request { name, signature: ours, identities } = self;
         let module = &version.module;
-        let function = module.function_ids().find(|&id| module.function(id).name == *name);
+        let function = version.function_named(name);
         let function = function.ok_or_else(|| BindingError::NoSuchFunction(name.clone()))?;
 
         let is_ours = |name: &str| {

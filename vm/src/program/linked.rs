@@ -25,6 +25,8 @@ pub struct Linked {
     pub sources: Arc<SourceMap>,
     pub imports: Box<[HostEntry]>,
     pub translations: Translations,
+    /// The first function of each name, worked out when a host first looks one up.
+    by_name: OnceLock<HashMap<String, FunctionId>>,
     /// For each function, worked out when the collector first finds it running.
     liveness: Box<[OnceLock<Box<LiveAtCalls>>]>,
     pub thawing: Option<Thawing>,
@@ -73,6 +75,7 @@ impl Linked {
             imports,
             ahead_of_time,
             timings: Lock::new(timings),
+            by_name: OnceLock::new(),
             translations: Translations::new(&module),
             liveness: module.function_ids().map(|_| OnceLock::new()).collect(),
             thawing: Thawing::of(&module),
@@ -99,6 +102,17 @@ impl Linked {
         let live = self.liveness[function.index()]
             .get_or_init(|| Box::new(LiveAtCalls::of(&self.module, code)));
         live.addresses(code, pc)
+    }
+
+    pub fn function_named(&self, name: &str) -> Option<FunctionId> {
+        let by_name = self.by_name.get_or_init(|| {
+            let mut by_name = HashMap::default();
+            for id in self.module.function_ids() {
+                by_name.entry(self.module.function(id).name.clone()).or_insert(id);
+            }
+            by_name
+        });
+        by_name.get(name).copied()
     }
 
     pub fn timings(&self) -> Locked<'_, Timings> {

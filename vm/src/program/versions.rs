@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use dsvm_compiler::host::HostSignature;
+use foldhash::HashMap;
 
 use super::export::{Export, ExportKey, Request};
 use super::linked::Linked;
@@ -35,6 +36,8 @@ struct State {
     last_reload: ReloadReport,
     /// A request keeps its position, even while no handle needs it.
     exports: Vec<(Request, Weak<Export>)>,
+    /// The positions of the requests for each name.
+    positions: HashMap<String, Vec<usize>>,
 }
 
 impl Versions {
@@ -49,6 +52,7 @@ impl Versions {
                 current,
                 last_reload: ReloadReport::default(),
                 exports: Vec::new(),
+                positions: HashMap::default(),
             }),
         }
     }
@@ -102,14 +106,15 @@ impl Versions {
     pub fn export(&self, request: Request) -> Result<Arc<Export>, BindingError> {
         let mut state = self.state.lock();
         request.resolve(&state.current.linked)?;
-        let index =
-            state.exports.iter().position(|(earlier, _)| *earlier == request).unwrap_or_else(
-                || {
-                    state.exports.push((request.clone(), Weak::new()));
-                    state.exports.len() - 1
-                },
-            );
-        let shared = &mut state.exports[index].1;
+        let State { exports, positions, .. } = &mut *state;
+        let of_name = positions.entry(request.name.clone()).or_default();
+        let known = of_name.iter().copied().find(|&at| exports[at].0 == request);
+        let index = known.unwrap_or_else(|| {
+            of_name.push(exports.len());
+            exports.push((request.clone(), Weak::new()));
+            exports.len() - 1
+        });
+        let shared = &mut exports[index].1;
         let export = shared.upgrade().unwrap_or_else(|| {
             Arc::new(Export { request, key: ExportKey { index, program: self.id } })
         });

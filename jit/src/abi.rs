@@ -115,6 +115,8 @@ pub enum TrapKind {
     Throw,
     /// A host's field cannot hold a value: the address and the length of the message.
     Invalid,
+    /// In audit mode, something that the optimiser assumed is false.
+    Audit,
 }
 
 impl From<Failure> for TrapKind {

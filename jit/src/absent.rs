@@ -1,5 +1,6 @@
 //! What a build without the feature `backend` has in place of the compiler.
 
+use dsvm_compiler::bytecode::Pc;
 use dsvm_compiler::timings::Timings;
 
 use crate::abi::Linkage;
@@ -12,6 +13,11 @@ pub enum MachineCode {}
 impl MachineCode {
     /// Its size in bytes.
     pub fn size(&self) -> usize {
+        match *self {}
+    }
+
+    /// The loops that do not run in vectors.
+    pub fn scalar_loops(&self) -> &[Pc] {
         match *self {}
     }
 }

@@ -38,6 +38,8 @@ mod pipeline;
 #[cfg(feature = "backend")]
 mod roots;
 #[cfg(feature = "backend")]
+mod target;
+#[cfg(feature = "backend")]
 mod x64;
 
 use dsvm_compiler::bytecode::{FunctionId, Pc};
@@ -98,20 +100,14 @@ pub struct Options {
     /// Whether code is made to be stepped through: it is not optimised, nothing is inlined, and
     /// every variable has a copy in the frame.
     pub is_for_debugging: bool,
-    /// In functions whose names start with this, the host promises that what a loop writes through
-    /// one span it reaches through no other. Vector code then need not test for that.
-    pub disjoint_prefix: Option<&'static str>,
+    /// Whether the code asserts, as it runs, what the optimiser has assumed. This is for tests.
+    pub audits: bool,
 }
 
 impl Default for Options {
     #[inline]
     fn default() -> Options {
-        Options {
-            cpu: Cpu::detect(),
-            inlines: true,
-            is_for_debugging: false,
-            disjoint_prefix: None,
-        }
+        Options { cpu: Cpu::detect(), inlines: true, is_for_debugging: false, audits: false }
     }
 }
 

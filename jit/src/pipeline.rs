@@ -1,6 +1,6 @@
 //! The stages, in order.
 
-use dsvm_compiler::bytecode::Verified;
+use dsvm_compiler::bytecode::{Pc, Verified};
 use dsvm_compiler::timings::{Phase, Timings};
 
 use crate::abi::Linkage;
@@ -18,12 +18,19 @@ pub struct MachineCode {
     pub(crate) data: Vec<std::ops::Range<usize>>,
     #[cfg_attr(not(feature = "gdb"), expect(dead_code))]
     pub(crate) notes: debug::Notes,
+    pub(crate) scalar_loops: Vec<Pc>,
 }
 
 impl MachineCode {
     /// Its size in bytes.
     pub fn size(&self) -> usize {
         self.bytes.len()
+    }
+
+    /// The back edges of the function's innermost loops that do not run in vectors, if the processor
+    /// has those.
+    pub fn scalar_loops(&self) -> &[Pc] {
+        &self.scalar_loops
     }
 }
 
@@ -35,7 +42,9 @@ pub fn compile(
 ) -> Result<MachineCode, Error> {
     let mut function = optimized(linkage.module, unit, linkage.options, timings)?;
     timings.time(Phase::JitLower, || roots::insert(&mut function, linkage))?;
-    x64::generate(&function, linkage, unit, timings)
+    let code = x64::generate(&function, linkage, unit, timings)?;
+    let own_loops = function.scalar_loops.iter().filter(|site| site.caller.is_none());
+    Ok(MachineCode { scalar_loops: own_loops.map(|site| site.pc).collect(), ..code })
 }
 
 /// The optimised SSA form of one unit, as text.
@@ -49,7 +58,57 @@ pub(crate) fn optimized(
     options: Options,
     timings: &mut Timings,
 ) -> Result<ir::Function, Error> {
-    let mut function = timings.time(Phase::JitBuild, || build::build(module, unit, options))?;
-    timings.time(Phase::JitOptimize, || opt::optimize(&mut function, options));
-    Ok(function)
+    let passes = if options.is_for_debugging { opt::none } else { opt::full };
+    optimized_by(passes, module, unit, options, timings)
+}
+
+type Passes = fn(&mut ir::Function) -> Result<(), opt::Malformed>;
+
+/// If `passes` leave the function malformed, it is built again and gets only the basic ones.
+fn optimized_by(
+    passes: Passes,
+    module: &Verified,
+    unit: Unit,
+    options: Options,
+    timings: &mut Timings,
+) -> Result<ir::Function, Error> {
+    let target = x64::target(options.cpu);
+    let mut problem = String::new();
+    for passes in [passes, opt::basic] {
+        let mut function =
+            timings.time(Phase::JitBuild, || build::build(module, unit, options, target))?;
+        match timings.time(Phase::JitOptimize, || passes(&mut function)) {
+            Ok(()) => return Ok(function),
+            Err(opt::Malformed(what)) => problem = what,
+        }
+    }
+    Err(Error::Internal(problem))
+}
+
+#[cfg(test)]
+mod tests {
+    use dsvm_compiler::bytecode::FunctionId;
+    use dsvm_compiler::host::Interface;
+
+    use super::*;
+    use crate::ir::{Block, Inst};
+
+    #[test]
+    fn a_load_ahead_of_its_check_is_refused_and_the_basic_passes_serve() {
+        let source = "int f(int *p) { return *p; }";
+        let module = dsvm_compiler::compile("a.ds", source, &Interface::default(), None).module;
+        let hoists_blindly: Passes = |function| {
+            let mut insts = function[Block::ENTRY].insts.clone();
+            insts.sort_by_key(|&value| !matches!(function[value], Inst::Load(..)));
+            function[Block::ENTRY].insts = insts;
+            let problem = ir::check(function).unwrap_err();
+            assert!(problem.contains("where it is not defined"), "{problem}");
+            Err(opt::Malformed(problem))
+        };
+        let unit = Unit { function: FunctionId(0), entry_loop: None };
+        let (options, timings) = (Options::default(), &mut Timings::default());
+        let function = optimized_by(hoists_blindly, &module.unwrap(), unit, options, timings);
+        let listing = function.unwrap().to_string();
+        assert!(listing.find("guard").unwrap() < listing.find("load").unwrap(), "{listing}");
+    }
 }

@@ -156,6 +156,6 @@ fn assign_slots(known: &[Value], live: &[Value]) -> Vec<Value> {
 }
 
 fn store(function: &mut Function, block: Block, kind: MemKind, offset: u32, value: Value) {
-    let at = Address::new(function.region(Region::Frame, offset), 0);
+    let at = Address::of(function.region(Region::Frame, offset));
     function.append(block, Inst::Store(kind, at, value));
 }

@@ -16,6 +16,8 @@ pub enum Tier {
     Interpreter,
     /// Only machine code.
     Compiled,
+    /// Only machine code, which asserts what the optimiser has assumed.
+    Audited,
     /// Only machine code, for a processor without AVX2.
     Sse2,
     /// Calls start in the interpreter, and move to machine code after this many turns of loops.
@@ -30,9 +32,10 @@ pub enum Tier {
 
 impl Tier {
     /// One of each.
-    pub const ALL: [Tier; 7] = [
+    pub const ALL: [Tier; 8] = [
         Tier::Interpreter,
         Tier::Compiled,
+        Tier::Audited,
         Tier::Sse2,
         Tier::MidLoop(1),
         Tier::Mixed,
@@ -48,6 +51,7 @@ impl Tier {
             Tier::Interpreter | Tier::AheadOfTime => engine.set_jit(JitMode::Off),
             Tier::Debug => engine.set_jit(JitMode::Debug),
             Tier::Compiled => engine.set_jit(JitMode::Eager),
+            Tier::Audited => engine.set_jit(JitMode::Eager).audit_the_optimizer(),
             Tier::Sse2 => engine.set_jit(JitMode::Eager).use_only_sse2(),
             Tier::MidLoop(turns) => engine.set_tuning(at_once(u64::MAX, turns)),
             Tier::Mixed => engine.set_tuning(at_once(1, 7)).never_inline(),
@@ -64,7 +68,9 @@ impl Tier {
                 Tier::Interpreter => {
                     counts.tier == dsvm::Tier::Interpreter && counts.loop_entries == 0
                 }
-                Tier::Compiled | Tier::Sse2 | Tier::Debug => ran_only_in(dsvm::Tier::Jit),
+                Tier::Compiled | Tier::Audited | Tier::Sse2 | Tier::Debug => {
+                    ran_only_in(dsvm::Tier::Jit)
+                }
                 Tier::AheadOfTime => ran_only_in(dsvm::Tier::Aot),
                 Tier::MidLoop(turns) => counts.interpreted_turns < turns || counts.loop_entries > 0,
                 Tier::Mixed => counts.interpreted_calls <= 1,

@@ -34,6 +34,7 @@ pub struct Settings {
     pub timeout: Option<Duration>,
     pub times_calls: bool,
     pub allows_state_reset: bool,
+    pub has_disjoint_spans: bool,
     pub always_collects: bool,
 }
 
@@ -53,6 +54,7 @@ impl Default for Settings {
             timeout: None,
             times_calls: false,
             allows_state_reset: false,
+            has_disjoint_spans: false,
             always_collects: false,
         }
     }
@@ -236,6 +238,13 @@ impl Engine {
     #[doc(hidden)]
     pub fn use_only_sse2(&mut self) -> &mut Engine {
         self.settings.tiers.options.cpu = dsvm_jit::Cpu::Sse2;
+        self
+    }
+
+    /// Has machine code assert what the optimiser assumed. For dsvm's own tests.
+    #[doc(hidden)]
+    pub fn audit_the_optimizer(&mut self) -> &mut Engine {
+        self.settings.tiers.options.audits = true;
         self
     }
 

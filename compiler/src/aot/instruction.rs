@@ -53,11 +53,11 @@ impl Writer<'_> {
                 self.statement("}");
             }
 
-            Instr::Load { kind, dst, base, offset } => {
+            Instr::Load { kind, dst, base, offset, .. } => {
                 let field = self.field(kind, base, offset);
                 self.assign(dst, kind.class(), field);
             }
-            Instr::Store { kind, src, base, offset } => {
+            Instr::Store { kind, src, base, offset, .. } => {
                 let field = self.field(kind, base, offset);
                 self.statement(format_args!("{field} = {};", self.read(src)));
             }

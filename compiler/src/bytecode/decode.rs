@@ -1,8 +1,8 @@
 //! Words to instructions.
 
 use super::{
-    Failure, Form, FunctionId, ImportId, Instr, Length, MemKind, Op, Operand, Pc, Reg, Region,
-    Selector, Word,
+    AliasClass, Failure, Form, FunctionId, ImportId, Instr, Length, MemKind, Op, Operand, Pc, Reg,
+    Region, Selector, Word,
 };
 use crate::scalar::{BinaryOp, Class, Cond, MathFn, UnaryOp};
 
@@ -63,6 +63,10 @@ fn try_decode(code: &[u32], pc: Pc) -> Option<(Instr, Pc)> {
     let target = |at: usize| Pc((at as u32).wrapping_add(code[at]));
     let length = |count: u32| if count == 0 { Length::Span } else { Length::Fixed(count) };
     let kind = |value: u32| MemKind::from_repr(byte(value)?);
+    let access = || {
+        let alias = AliasClass::from_repr(byte(c.0 >> MemKind::BITS)?)?;
+        Some((kind(c.0 % (1 << MemKind::BITS))?, alias))
+    };
     let binary = |selector: Selector, rhs| {
         let op = BinaryOp::from_repr(selector.operation())?;
         Some(Instr::Binary { op, class: selector.class()?, dst: a, lhs: b, rhs })
@@ -102,8 +106,14 @@ fn try_decode(code: &[u32], pc: Pc) -> Option<(Instr, Pc)> {
             code.get(table.clone())?;
             Instr::Switch { index: a, targets: table.map(target).collect() }
         }
-        Form::Load => Instr::Load { kind: kind(c.0)?, dst: a, base: b, offset: ext[0] },
-        Form::Store => Instr::Store { kind: kind(c.0)?, src: a, base: b, offset: ext[0] },
+        Form::Load => {
+            let (kind, alias) = access()?;
+            Instr::Load { kind, alias, dst: a, base: b, offset: ext[0] }
+        }
+        Form::Store => {
+            let (kind, alias) = access()?;
+            Instr::Store { kind, alias, src: a, base: b, offset: ext[0] }
+        }
         Form::Field => Instr::Field { dst: a, base: b, offset: ext[0] },
         Form::LoadAt => {
             Instr::LoadAt { kind: kind(ext[1])?, dst: a, base: b, index: c, length: length(ext[0]) }

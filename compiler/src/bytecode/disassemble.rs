@@ -72,8 +72,12 @@ fn describe(instr: &Instr, module: &Module) -> String {
         Instr::Switch { index, ref targets } => {
             format!("to {:?}[{index}]", targets.iter().map(|pc| pc.0).collect::<Vec<_>>())
         }
-        Instr::Load { kind, dst, base, offset } => format!("{dst} = {kind} [{base} + {offset}]"),
-        Instr::Store { kind, src, base, offset } => format!("{kind} [{base} + {offset}] = {src}"),
+        Instr::Load { kind, dst, base, offset, .. } => {
+            format!("{dst} = {kind} [{base} + {offset}]")
+        }
+        Instr::Store { kind, src, base, offset, .. } => {
+            format!("{kind} [{base} + {offset}] = {src}")
+        }
         Instr::Field { dst, base, offset } => format!("{dst} = {base} + {offset}"),
         Instr::LoadAt { kind, dst, base, index, length } => {
             format!("{dst} = {kind} {}", element(base, index, length))

@@ -1,6 +1,6 @@
 //! Instructions to words.
 
-use super::{Instr, Length, Op, Operand, Pc, Selector, Word};
+use super::{Instr, Length, MemKind, Op, Operand, Pc, Selector, Word};
 
 /// Appends `instr` to `code`.
 ///
@@ -67,9 +67,9 @@ fn operands(instr: &Instr) -> ([u32; 3], [u32; 2]) {
             }
         }
         Instr::Switch { index, ref targets } => ([index.0, 0, 0], [targets.len() as u32, 0]),
-        Instr::Load { kind, dst: value, base, offset }
-        | Instr::Store { kind, src: value, base, offset } => {
-            ([value.0, base.0, kind as u32], [offset, 0])
+        Instr::Load { kind, alias, dst: value, base, offset }
+        | Instr::Store { kind, alias, src: value, base, offset } => {
+            ([value.0, base.0, (alias as u32) << MemKind::BITS | kind as u32], [offset, 0])
         }
         Instr::Field { dst, base, offset } => ([dst.0, base.0, 0], [offset, 0]),
         Instr::LoadAt { kind, dst: value, base, index, length }

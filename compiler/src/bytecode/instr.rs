@@ -82,6 +82,9 @@ pub enum MemKind {
 }
 
 impl MemKind {
+    /// How many bits of a field it takes. A load or a store keeps its [`AliasClass`] above them.
+    pub const BITS: u32 = 4;
+
     /// The size in bytes.
     pub const fn size(self) -> u32 {
         match self {
@@ -112,6 +115,26 @@ impl MemKind {
             Class::F64 => MemKind::F64,
             Class::Ptr => MemKind::Ptr,
         }
+    }
+}
+
+/// What the checker knows of the memory that an access touches. Two accesses of different classes never
+/// overlap, unless one is [`AliasClass::Any`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, FromRepr, Serialize, Deserialize)]
+#[repr(u8)]
+pub enum AliasClass {
+    /// Nothing is known.
+    Any,
+    /// A part of a string's, a list's or a map's header, to which no script can point.
+    Header,
+    /// A number or a reference that is a variable, a field or an element.
+    Scalar,
+}
+
+impl AliasClass {
+    /// Whether accesses of the two classes may touch the same bytes.
+    pub fn may_alias(self, other: AliasClass) -> bool {
+        self == other || [self, other].contains(&AliasClass::Any)
     }
 }
 
@@ -164,14 +187,14 @@ pub enum Instr {
     Switch { index: Reg, targets: Vec<Pc> },
 
     /// `dst = *(base + offset)`; a null `base` traps.
-    Load { kind: MemKind, dst: Reg, base: Reg, offset: u32 },
+    Load { kind: MemKind, alias: AliasClass, dst: Reg, base: Reg, offset: u32 },
     /// `*(base + offset) = src`; a null `base` traps.
-    Store { kind: MemKind, src: Reg, base: Reg, offset: u32 },
+    Store { kind: MemKind, alias: AliasClass, src: Reg, base: Reg, offset: u32 },
     /// `dst = base + offset`; a null `base` traps.
     Field { dst: Reg, base: Reg, offset: u32 },
-    /// `dst = base[index]`; an index out of range traps.
+    /// `dst = base[index]`, an [`AliasClass::Scalar`]; an index out of range traps.
     LoadAt { kind: MemKind, dst: Reg, base: Reg, index: Reg, length: Length },
-    /// `base[index] = src`; an index out of range traps.
+    /// `base[index] = src`, an [`AliasClass::Scalar`]; an index out of range traps.
     StoreAt { kind: MemKind, src: Reg, base: Reg, index: Reg, length: Length },
     /// `dst = base + index * stride`; an index out of range traps.
     Element { dst: Reg, base: Reg, index: Reg, length: Length, stride: u32 },

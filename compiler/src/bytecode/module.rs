@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::{Instr, MemKind, Pc, decode};
+use super::{AliasClass, Instr, MemKind, Pc, decode};
 use crate::host::{HostFunctionId, HostSignature};
 use crate::scalar::Class;
 use crate::service::{Service, Shape};
@@ -94,7 +94,16 @@ impl Import {
 }
 
 /// The scalars of a small struct or array, each with its offset.
-pub type Fields = Vec<(u32, MemKind)>;
+pub type Fields = Vec<Field>;
+
+/// One scalar of an object.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub struct Field {
+    pub offset: u32,
+    pub kind: MemKind,
+    pub alias: AliasClass,
+}
 
 /// One function's code.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -132,6 +141,10 @@ pub struct Function {
     pub locals: Vec<Local>,
     /// Whether it is part of the language's own library, which stack traces leave out.
     pub is_library: bool,
+    /// Whether the host promises that what one of its loops writes through one span, that loop reaches
+    /// through no other. Vector code then need not test for that.
+    #[serde(skip)]
+    pub has_disjoint_spans: bool,
 }
 
 impl Function {

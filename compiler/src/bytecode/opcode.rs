@@ -42,9 +42,9 @@ pub enum Form {
     BranchImm,
     /// `index - -`, count, that many distances
     Switch,
-    /// `dst base kind`, offset
+    /// `dst base access`, offset
     Load,
-    /// `src base kind`, offset
+    /// `src base access`, offset
     Store,
     /// `dst base -`, offset
     Field,

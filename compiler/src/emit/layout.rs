@@ -2,7 +2,7 @@
 
 use super::Emitter;
 use super::place::Location;
-use crate::bytecode::{Fields, Instr, MemKind, Reg};
+use crate::bytecode::{AliasClass, Field, Fields, Instr, MemKind, Reg};
 use crate::check::types::{Type, TypeId, Types};
 use crate::service::LENGTH_OFFSET;
 
@@ -36,7 +36,10 @@ impl Emitter<'_> {
                 _ => size,
             };
             self.with_temporaries(|this| {
-                let at = |base| this.address(Location::Offset { base, offset, may_be_null: false });
+                let at = |base| {
+                    let piece = this.offset(Location::at(base), offset);
+                    this.address(piece)
+                };
                 let pieces = objects.map(at);
                 this.push(instr(pieces, end - offset));
             });
@@ -84,9 +87,11 @@ fn fields(types: &Types, ty: TypeId) -> Option<Fields> {
                 pending.extend((0..count).rev().map(|at| (offset + at * stride, element)));
             }
             _ if types.classes(ty).len() == 2 => {
-                fields.extend([(offset, MemKind::Ptr), (offset + LENGTH_OFFSET, MemKind::I32)]);
+                let halves = [(offset, MemKind::Ptr), (offset + LENGTH_OFFSET, MemKind::I32)];
+                let alias = AliasClass::Header;
+                fields.extend(halves.map(|(offset, kind)| Field { offset, kind, alias }));
             }
-            _ => fields.push((offset, types.mem_kind(ty))),
+            _ => fields.push(Field { offset, kind: types.mem_kind(ty), alias: AliasClass::Scalar }),
         }
         if fields.len() > MOST_FIELDS {
             return None;

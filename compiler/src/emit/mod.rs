@@ -173,6 +173,7 @@ fn emit_function(
         handlers,
         fields,
         is_library: function.is_library,
+        has_disjoint_spans: false,
     })
 }
 

@@ -8,9 +8,11 @@ use std::mem::offset_of;
 use smallvec::SmallVec;
 
 use super::Emitter;
-use crate::bytecode::{Failure, ImportId, Instr, Length, MemKind, Operand, Reg, Region};
+use crate::bytecode::{
+    AliasClass, Failure, ImportId, Instr, Length, MemKind, Operand, Reg, Region,
+};
 use crate::check::tree::{Expr, LocalId, Place, Projection, Root};
-use crate::check::types::TypeId;
+use crate::check::types::{Type, TypeId};
 use crate::scalar::{BinaryOp, Class, Cond, UnaryOp};
 use crate::service::{LENGTH_OFFSET, ListHeader};
 use crate::symbols::Home;
@@ -20,14 +22,22 @@ use crate::symbols::Home;
 pub enum Location {
     Registers(Reg),
     Region(Region, u32),
-    Offset { base: Reg, offset: u32, may_be_null: bool },
+    Offset { base: Reg, offset: u32, may_be_null: bool, alias: AliasClass },
     Indexed { base: Reg, index: Reg, length: Length, stride: u32 },
 }
 
 impl Location {
     /// Where `address`, which is not null, points.
     pub fn at(address: Reg) -> Location {
-        Location::Offset { base: address, offset: 0, may_be_null: false }
+        Location::Offset { base: address, offset: 0, may_be_null: false, alias: AliasClass::Scalar }
+    }
+
+    /// The same location, known to lie in a header.
+    fn in_header(mut self) -> Location {
+        if let Location::Offset { alias, .. } = &mut self {
+            *alias = AliasClass::Header;
+        }
+        self
     }
 }
 
@@ -79,6 +89,10 @@ impl Emitter<'_> {
                 base: self.evaluate_before(pointer, assigns),
                 offset: 0,
                 may_be_null: true,
+                alias: match self.types.get(pointer.ty) {
+                    Type::List(_) | Type::Map(..) => AliasClass::Header,
+                    _ => AliasClass::Scalar,
+                },
             },
             Root::Span(value) | Root::Temporary(value) => {
                 Location::at(self.evaluate_before(value, assigns))
@@ -154,9 +168,11 @@ impl Emitter<'_> {
             unreachable!("a struct with a span is only ever reached through a borrow")
         };
         let (length, fits) = (self.frame.temporaries(1), self.code.new_label());
-        let kind = self.types.mem_kind(ty);
+        // The host may also offer the length as a field.
+        let (kind, alias) = (self.types.mem_kind(ty), AliasClass::Any);
         self.push(Instr::Load {
             kind,
+            alias,
             dst: length,
             base,
             offset: offset.wrapping_add_signed(distance),
@@ -165,14 +181,15 @@ impl Emitter<'_> {
         let message = self.evaluate(too_long);
         self.push(Instr::Fail { failure: Failure::Throw, message });
         self.code.bind(fits);
-        self.push(Instr::Load { kind: MemKind::Ptr, dst, base, offset });
+        self.push(Instr::Load { kind: MemKind::Ptr, alias, dst, base, offset });
         self.push(Instr::Unary { op: UnaryOp::Truncate, dst: dst.plus(1), src: length });
     }
 
     /// Makes `list` one longer, and gives its last element.
     fn append(&mut self, list: Reg, grow: ImportId, element: TypeId) -> Location {
         let [index, data, length] = [(); 3].map(|()| self.frame.temporaries(1));
-        let load = |kind, dst, offset| Instr::Load { kind, dst, base: list, offset };
+        let alias = AliasClass::Header;
+        let load = |kind, dst, offset| Instr::Load { kind, alias, dst, base: list, offset };
         let has_room = self.code.new_label();
         self.push(load(MemKind::I32, index, LENGTH_OFFSET));
         self.push(load(MemKind::I32, length, offset_of!(ListHeader, capacity) as u32));
@@ -184,6 +201,7 @@ impl Emitter<'_> {
         self.binary(BinaryOp::Add, Class::I32, length, index, Operand::Imm(1));
         self.push(Instr::Store {
             kind: MemKind::I32,
+            alias,
             src: length,
             base: list,
             offset: LENGTH_OFFSET,
@@ -202,7 +220,7 @@ impl Emitter<'_> {
             return None;
         }
         let first = self.offset(location, 0);
-        let first = self.with_base_register(first);
+        let first = self.with_base_register(first).in_header();
         Some([(first, TypeId::NULL), (self.offset(first, LENGTH_OFFSET), TypeId::INT)])
     }
 
@@ -210,11 +228,12 @@ impl Emitter<'_> {
     pub fn offset(&mut self, location: Location, bytes: u32) -> Location {
         match location {
             Location::Region(region, offset) => Location::Region(region, offset + bytes),
-            Location::Offset { base, offset, may_be_null } => {
-                Location::Offset { base, offset: offset + bytes, may_be_null }
+            Location::Offset { base, offset, may_be_null, alias } => {
+                Location::Offset { base, offset: offset + bytes, may_be_null, alias }
             }
             _ => {
-                Location::Offset { base: self.address(location), offset: bytes, may_be_null: false }
+                let start = Location::at(self.address(location));
+                self.offset(start, bytes)
             }
         }
     }
@@ -229,7 +248,7 @@ impl Emitter<'_> {
 
     /// The address of `location`, checked, in whichever register suits.
     pub fn address(&mut self, location: Location) -> Reg {
-        if let Location::Offset { base, offset: 0, may_be_null: false } = location {
+        if let Location::Offset { base, offset: 0, may_be_null: false, .. } = location {
             return base;
         }
         let dst = self.frame.temporaries(1);
@@ -243,7 +262,7 @@ impl Emitter<'_> {
                 unreachable!("a local whose address is taken lives in memory")
             }
             Location::Region(region, offset) => self.push(Instr::Address { dst, region, offset }),
-            Location::Offset { base, offset: 0, may_be_null: false } => {
+            Location::Offset { base, offset: 0, may_be_null: false, .. } => {
                 self.copy_registers(dst, base, 1)
             }
             Location::Offset { base, offset, .. } => self.push(Instr::Field { dst, base, offset }),
@@ -265,8 +284,8 @@ impl Emitter<'_> {
         let kind = self.types.mem_kind(ty);
         match self.with_base_register(location) {
             Location::Registers(src) => self.copy_registers(dst, src, self.types.classes(ty).len()),
-            Location::Offset { base, offset, .. } => {
-                self.push(Instr::Load { kind, dst, base, offset })
+            Location::Offset { base, offset, alias, .. } => {
+                self.push(Instr::Load { kind, alias, dst, base, offset })
             }
             Location::Indexed { base, index, length, .. } => {
                 self.push(Instr::LoadAt { kind, dst, base, index, length });
@@ -288,8 +307,8 @@ impl Emitter<'_> {
         let kind = self.types.mem_kind(ty);
         match self.with_base_register(location) {
             Location::Registers(dst) => self.copy_registers(dst, src, self.types.classes(ty).len()),
-            Location::Offset { base, offset, .. } => {
-                self.push(Instr::Store { kind, src, base, offset })
+            Location::Offset { base, offset, alias, .. } => {
+                self.push(Instr::Store { kind, alias, src, base, offset })
             }
             Location::Indexed { base, index, length, .. } => {
                 self.push(Instr::StoreAt { kind, src, base, index, length });

@@ -7,7 +7,7 @@ use dsvm::foreign::Handle;
 use dsvm::{Diagnostics, Engine, Instance, Program};
 
 use crate::graph::Results;
-use crate::plan::{self, PREFIX, Plan, Script};
+use crate::plan::{self, Plan, Script};
 use crate::source::Parsed;
 use crate::{Schema, ScoreError};
 
@@ -42,7 +42,7 @@ impl Compiled {
         }
         // SAFETY: the script writes only to slots, each of which is an allocation of its own, and
         // within one function `Storage` gives a slot to one value.
-        unsafe { engine.assume_disjoint_spans(PREFIX) };
+        unsafe { engine.assume_disjoint_spans() };
 
         let text: String = plans.iter().map(|(_, script, _)| &*script.text).collect();
         let program = parsed.functions.compile(engine, &text)?;

@@ -61,7 +61,6 @@ impl Functions {
             functions.of_scripts =
                 functions.compile(engine, "")?.foreign_functions().into_iter().collect();
         }
-        // The JIT takes it on trust that the spans of a function with such a name do not overlap.
         let mut errors = Diagnostics::default();
         if let Some(name) = functions.of_scripts.keys().filter(|it| it.starts_with(PREFIX)).min() {
             let message =

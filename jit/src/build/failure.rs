@@ -7,7 +7,7 @@ use dsvm_compiler::scalar::{Class, Cond};
 
 use super::Builder;
 use crate::abi::{Context, Status, TrapKind};
-use crate::ir::{Address, Call, Callee, Inst, Terminator, Test, Trap, Value};
+use crate::ir::{Address, Call, Callee, Inst, Proof, Terminator, Test, Trap, Value};
 
 impl Builder<'_> {
     /// Whether a failure here is caught, by this call or by one into which it is inlined.
@@ -21,17 +21,27 @@ impl Builder<'_> {
     }
 
     /// Fails unless `cond` holds of `operands`.
-    pub fn guard(&mut self, cond: Cond, [lhs, rhs]: [Value; 2], kind: TrapKind, values: &[Value]) {
+    pub fn guard(
+        &mut self,
+        cond: Cond,
+        [lhs, rhs]: [Value; 2],
+        kind: TrapKind,
+        values: &[Value],
+    ) -> Proof {
         let test = self.function.test(cond, lhs, rhs);
-        match self.is_caught() {
-            false => _ = self.add(Inst::Guard(test, self.trap(kind, values))),
-            true => self.unless(test, |this| this.fail(kind, values)),
-        }
+        let proof = if self.is_caught() {
+            self.unless(test, |this| this.fail(kind, values));
+            self.function.edge_proof(self.current_block())
+        } else {
+            Proof(self.add(Inst::Guard(test, self.trap(kind, values))))
+        };
+        let condition = self.function.audit.map(|_| Proof(self.add(Inst::Condition(test))));
+        self.function.append_both(self.current_block(), proof, condition.unwrap_or(Proof::ALWAYS))
     }
 
-    pub fn guard_not_zero(&mut self, value: Value, kind: TrapKind, values: &[Value]) {
+    pub fn guard_not_zero(&mut self, value: Value, kind: TrapKind, values: &[Value]) -> Proof {
         let zero = self.function.constant(self.function.class(value), 0);
-        self.guard(Cond::Ne, [value, zero], kind, values);
+        self.guard(Cond::Ne, [value, zero], kind, values)
     }
 
     /// Ends the current block with a failure.
@@ -56,7 +66,7 @@ impl Builder<'_> {
     /// After a call inside `try`: goes to the handler if it failed in a way that can be caught.
     pub fn check_call(&mut self) {
         let offset = offset_of!(Context, status) as i32 - Context::GLOBALS_OFFSET as i32;
-        let field = Address { offset, ..Address::new(self.function.region(Region::Globals, 0), 0) };
+        let field = Address { offset, ..Address::of(self.function.region(Region::Globals, 0)) };
         let status = self.add(Inst::Load(MemKind::U8, field));
         let [is_running, is_catchable] = [Status::Running, Status::Catchable].map(|expected| {
             let expected = self.function.constant(Class::I32, expected as u64);

@@ -6,7 +6,6 @@
 
 mod failure;
 mod flow;
-mod headers;
 mod inline;
 mod memory;
 mod registers;
@@ -24,7 +23,8 @@ use foldhash::HashMap;
 use self::flow::{Edge, OpenLoop};
 use self::inline::{Inlined, Inliner};
 use self::registers::Registers;
-use crate::ir::{self, Address, Block, Inst, Site, Value};
+use crate::ir::{self, Address, Block, Inst, Proof, Site, Value};
+use crate::target::Target;
 use crate::{Error, Options, Unit};
 
 /// The most bytecode instructions in one unit, copies included. It keeps the register
@@ -70,15 +70,19 @@ struct Builder<'a> {
     copies: Option<u32>,
 }
 
-pub fn build(module: &Verified, unit: Unit, options: Options) -> Result<ir::Function, Error> {
+pub fn build(
+    module: &Verified,
+    unit: Unit,
+    options: Options,
+    target: Target,
+) -> Result<ir::Function, Error> {
     let body = Body::decode(module.function(unit.function));
     let mut inliner = Inliner::new(body.instrs.len(), options);
-    let mut function = ir::Function::default();
+    let mut function = ir::Function::new(target);
     function.globals_bytes = module.globals_bytes;
-    let name = &module.function(unit.function).name;
-    function.has_disjoint_spans =
-        options.disjoint_prefix.is_some_and(|prefix| name.starts_with(prefix));
-    function.append_block();
+    function.has_disjoint_spans = module.function(unit.function).has_disjoint_spans;
+    let start = Site { function: unit.function, pc: Pc(0), caller: None };
+    function.audit = options.audits.then_some(start);
     let jump_arguments = &mut 0;
     let mut builder =
         Builder::new(module, unit.function, body, &mut function, &mut inliner, jump_arguments);
@@ -102,7 +106,6 @@ pub fn build(module: &Verified, unit: Unit, options: Options) -> Result<ir::Func
         return Err(Error::TooLarge);
     }
     function.current_site = None;
-    headers::spread_marks(&mut function);
     Ok(function)
 }
 
@@ -170,7 +173,8 @@ impl Builder<'_> {
         self.window = Some(window);
         self.function.frame.take_over(memory);
         for (reg, &class) in (0..).map(Reg).zip(&self.source.variables) {
-            let value = self.add(Inst::Load(MemKind::of(class), Address::new(window, reg.0 * 8)));
+            let at = Address::new(window, reg.0 * 8, Proof::ALWAYS);
+            let value = self.add(Inst::Load(MemKind::of(class), at));
             self.registers.set(reg, value);
             if class == Class::Ptr && self.may_point_into_frame(reg) {
                 self.function.frame.possible_borrows.push(value);
@@ -236,7 +240,8 @@ impl Builder<'_> {
             None => value,
         };
         if let Some(copies) = self.copies.filter(|_| reg.index() < self.source.variables.len()) {
-            let at = Address::new(self.function.region(Region::Frame, copies), 8 * reg.0);
+            let at =
+                Address::new(self.function.region(Region::Frame, copies), 8 * reg.0, Proof::ALWAYS);
             self.add(Inst::Store(MemKind::of(self.function.class(value)), at, value));
         }
         self.registers.set(reg, value);

@@ -5,7 +5,7 @@ use dsvm_compiler::scalar::{BinaryOp, Class, Cond, UnaryOp};
 
 use super::Builder;
 use crate::abi::TrapKind;
-use crate::ir::{Address, Call, Callee, Inst, Terminator, Test, Value, Values};
+use crate::ir::{Address, Call, Callee, Inst, Proof, Terminator, Test, Value, Values};
 
 impl Builder<'_> {
     pub fn translate(&mut self, instr: &Instr) {
@@ -22,10 +22,14 @@ impl Builder<'_> {
             }
             Instr::Binary { op, class, dst, lhs, rhs } => {
                 let (lhs, rhs) = (self.read(lhs, class), self.operand(rhs, class));
-                if instr.can_fail() {
-                    self.guard_divisor(op, lhs, rhs);
+                if !op.traps_on_zero(class) {
+                    return self.define(dst, Inst::Binary(op, class, lhs, rhs));
                 }
-                self.define(dst, Inst::Binary(op, class, lhs, rhs));
+                let proof = match instr.can_fail() {
+                    true => self.guard_divisor(op, lhs, rhs),
+                    false => Proof::ALWAYS,
+                };
+                self.define(dst, Inst::Divide(op, class, [lhs, rhs], proof));
             }
             Instr::Math { function, dst, first, second } => {
                 self.define(dst, Inst::Math(function, self.held(first), self.held(second)));
@@ -45,12 +49,12 @@ impl Builder<'_> {
                 self.switch(index, targets);
             }
 
-            Instr::Load { kind, dst, base, offset } => {
-                let at = self.field(base, offset);
+            Instr::Load { kind, alias, dst, base, offset } => {
+                let at = Address { alias, ..self.field(base, offset) };
                 self.define(dst, Inst::Load(kind, at));
             }
-            Instr::Store { kind, src, base, offset } => {
-                let at = self.field(base, offset);
+            Instr::Store { kind, alias, src, base, offset } => {
+                let at = Address { alias, ..self.field(base, offset) };
                 self.store(kind, at, src);
             }
             Instr::Field { dst, base, offset } => {
@@ -111,14 +115,14 @@ impl Builder<'_> {
         Test { cond, class, lhs: self.read(lhs, class), rhs: self.operand(rhs, class) }
     }
 
-    fn guard_divisor(&mut self, op: BinaryOp, mut dividend: Value, divisor: Value) {
+    fn guard_divisor(&mut self, op: BinaryOp, mut dividend: Value, divisor: Value) -> Proof {
         if matches!(op, BinaryOp::Div | BinaryOp::Rem) {
             return self.guard_not_zero(divisor, TrapKind::DivisionByZero, &[dividend]);
         }
         if self.function.class(dividend) == Class::I32 {
             dividend = self.add(Inst::Unary(UnaryOp::ZeroExtend, dividend));
         }
-        self.guard_not_zero(divisor, TrapKind::UnsignedDivisionByZero, &[dividend]);
+        self.guard_not_zero(divisor, TrapKind::UnsignedDivisionByZero, &[dividend])
     }
 
     pub fn read_all(&mut self, first: Reg, classes: &[Class]) -> Values {
@@ -155,7 +159,8 @@ impl Builder<'_> {
                     class => class,
                 };
                 let value = self.widen(self.current_block(), result, class);
-                self.add(Inst::Store(MemKind::of(class), Address::new(window, offset), value));
+                let at = Address::new(window, offset, Proof::ALWAYS);
+                self.add(Inst::Store(MemKind::of(class), at, value));
             }
         }
         self.terminate(Terminator::Return(results));

@@ -18,16 +18,21 @@ impl Display for Block {
 
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let uses = self.use_counts();
         for &block in &self.order {
             let data = &self[block];
             let params: Vec<_> =
                 data.params.iter().map(|&it| format!("{it}: {}", self.show_class(it))).collect();
             let note = if data.is_cold { " ; cold" } else { "" };
             writeln!(f, "  {block}({}):{note}", params.join(", "))?;
-            for &value in &data.insts {
-                let inst = self.show_inst(value);
+            for value in data.values().skip(data.params.len()) {
+                let mut inst = self.show_inst(value);
+                if !self[value].is_only_proof() {
+                    self[value].for_each_proof(|proof| inst += &format!(" given {}", proof.0));
+                }
                 match self[value].class() {
                     Some(_) => writeln!(f, "    {value}: {} = {inst}", self.show_class(value))?,
+                    None if uses[value.index()] > 0 => writeln!(f, "    {value}: proof = {inst}")?,
                     None => writeln!(f, "    {inst}")?,
                 }
             }
@@ -76,7 +81,9 @@ impl Function {
             Inst::Region(region, offset) => format!("{region}+{offset}"),
             Inst::Param(_) => "param".to_owned(),
             Inst::Unary(op, operand) => format!("{op} {}", self.show(operand)),
-            Inst::Binary(op, _, lhs, rhs) => format!("{op} {}", self.show_all(&[lhs, rhs])),
+            Inst::Binary(op, _, lhs, rhs) | Inst::Divide(op, _, [lhs, rhs], _) => {
+                format!("{op} {}", self.show_all(&[lhs, rhs]))
+            }
             Inst::MulHigh { signed, lhs, rhs } => {
                 format!("mulhigh{} {}", if signed { "" } else { "u" }, self.show_all(&[lhs, rhs]))
             }
@@ -86,7 +93,7 @@ impl Function {
                     self.show_all(&[first, second][..1 + usize::from(function.takes_two())])
                 )
             }
-            Inst::Widen(operand) => format!("widen {}", self.show(operand)),
+            Inst::Widen(operand, _) => format!("widen {}", self.show(operand)),
             Inst::Reinterpret(_, operand) => format!("reinterpret {}", self.show(operand)),
             Inst::Convert(_, operand) => format!("convert {}", self.show(operand)),
             Inst::Splat(_, operand) => format!("splat {}", self.show(operand)),
@@ -108,6 +115,14 @@ impl Function {
             Inst::Zero { to, size } => format!("zero {}, {size}", self.show(to)),
             Inst::Guard(test, ref trap) => {
                 format!("guard {} else {}", self.show_test(test), self.show_trap(trap))
+            }
+            Inst::Edge => "edge".to_owned(),
+            Inst::Anchor => "anchor".to_owned(),
+            Inst::Both(first, second) => format!("both {}", self.show_all(&[first.0, second.0])),
+            Inst::Always => "always".to_owned(),
+            Inst::Condition(test) => format!("condition {}", self.show_test(test)),
+            Inst::Recheck(kind, at, value) => {
+                format!("recheck.{kind} {}, {}", self.show_address(at), self.show(value))
             }
             Inst::Poll(_) => "poll".to_owned(),
             Inst::Call(ref call) => match call.callee {

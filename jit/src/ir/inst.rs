@@ -1,10 +1,10 @@
 //! The instructions of the SSA form.
 
-use dsvm_compiler::bytecode::{FunctionId, ImportId, MemKind, Pc, Region};
+use dsvm_compiler::bytecode::{AliasClass, FunctionId, ImportId, MemKind, Pc, Region};
 use dsvm_compiler::scalar::{BinaryOp, Class, Cond, MathFn, UnaryOp};
 use smallvec::SmallVec;
 
-use super::{Block, Value, Values};
+use super::{Block, Proof, Value, Values};
 use crate::abi::TrapKind;
 
 /// Operands have exactly the class that an instruction names: widening is explicit.
@@ -16,14 +16,16 @@ pub enum Inst {
     Param(Class),
 
     Unary(UnaryOp, Value),
-    /// An `I32` as an `I64`, to be used only where it is not negative.
-    Widen(Value),
+    /// An `I32` that is proved not to be negative, as an `I64`. Either extension gives the same.
+    Widen(Value, Proof),
     /// The same bits as another class of that size.
     Reinterpret(Class, Value),
     /// A signed `I32` as a float of this class.
     Convert(Class, Value),
-    /// A guard has ruled out division by zero.
+    /// Any operation that cannot trap.
     Binary(BinaryOp, Class, Value, Value),
+    /// An integer division or remainder, whose divisor is proved not to be zero.
+    Divide(BinaryOp, Class, [Value; 2], Proof),
     /// The upper 64 bits of a 128-bit product.
     MulHigh {
         signed: bool,
@@ -35,7 +37,7 @@ pub enum Inst {
     Compare(Test),
     /// The first value if the test holds, otherwise the second.
     Select(Test, Class, [Value; 2]),
-    /// An address that, wherever it is used, is inside an object, and so never null.
+    /// An address inside an object, or at its end.
     Offset(Address),
     /// A vector with this value in every lane.
     Splat(Class, Value),
@@ -58,8 +60,21 @@ pub enum Inst {
         size: u32,
     },
 
-    /// Traps unless the test holds.
+    /// Traps unless the test holds, and is the [`Proof`] that it does.
     Guard(Test, Box<Trap>),
+    /// The proof that a branch's test went this way. It stands in [`BlockData::edge`](super::BlockData::edge).
+    Edge,
+    /// The proof of all that holds at this point. It never moves.
+    Anchor,
+    /// The conjunction of two proofs.
+    Both(Proof, Proof),
+    /// [`Proof::ALWAYS`].
+    Always,
+    /// In audit mode, a proof that has each of its users assert the test.
+    Condition(Test),
+    /// In audit mode, asserts that a load would give this value.
+    Recheck(MemKind, Address, Value),
+
     /// Fails if the instance has been asked to stop.
     Poll(Site),
     Call(Box<Call>),
@@ -95,30 +110,24 @@ pub struct Address {
     pub index: Option<Value>,
     pub shift: u8,
     pub offset: i32,
-    /// The most that `index << shift` is when the address is used, or [`Address::UNBOUNDED`].
+    /// The most that `index << shift` can be, or [`Address::UNBOUNDED`].
     pub reach: u32,
-    pub part: Part,
-}
-
-/// What is known of the memory at an address. A header never overlaps an element.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Part {
-    Unknown,
-    /// The address or the length of a list or a string.
-    Header,
-    /// One scalar of an array, a span or a list of scalars.
-    Element,
+    pub alias: AliasClass,
+    /// Why it lies in its object, and why `reach` and `alias` are true of it.
+    pub proof: Proof,
 }
 
 impl Address {
-    /// The largest shift that the machine's addressing modes have.
-    pub const MAX_SHIFT: u8 = 3;
-
     pub const UNBOUNDED: u32 = u32::MAX;
 
-    pub fn new(base: Value, offset: u32) -> Address {
-        let offset = offset as i32;
-        Address { base, index: None, shift: 0, offset, reach: 0, part: Part::Unknown }
+    pub fn new(base: Value, offset: u32, proof: Proof) -> Address {
+        let (offset, alias) = (offset as i32, AliasClass::Any);
+        Address { base, index: None, shift: 0, offset, reach: 0, alias, proof }
+    }
+
+    /// The start of an object that is known to be there.
+    pub fn of(object: Value) -> Address {
+        Address::new(object, 0, Proof::ALWAYS)
     }
 
     /// `bytes` further on, unless the offset would come so near 2^31 that a region's own could not
@@ -188,26 +197,28 @@ impl Default for Terminator {
     }
 }
 
-/// Calls `$visit` on a reference to each operand, of the same mutability as `$inst`.
-macro_rules! visit_operands {
+/// Calls `$visit` on a reference to each operand that is data, of the same mutability as `$inst`.
+macro_rules! visit_data {
     ($inst:expr, $visit:ident, $($mutable:tt)?) => {
         match $inst {
             Inst::Const(..) | Inst::Region(..) | Inst::Param(_) | Inst::Poll(_) | Inst::Result(_) | Inst::Removed => {}
-            Inst::LaneNumbers(_) => {}
+            Inst::LaneNumbers(_) | Inst::Edge | Inst::Anchor | Inst::Both(..) | Inst::Always => {}
             Inst::Unary(_, value)
-            | Inst::Widen(value)
+            | Inst::Widen(value, _)
             | Inst::Reinterpret(_, value)
             | Inst::Convert(_, value)
             | Inst::Splat(_, value)
             | Inst::Reduce(_, _, value)
             | Inst::Zero { to: value, .. } => $visit(value),
             Inst::Select(Test { lhs, rhs, .. }, _, [then, otherwise]) => {
-                [lhs, rhs, then, otherwise].into_iter().for_each($visit);
+                [lhs, rhs, then, otherwise].into_iter().for_each(&mut $visit);
             }
             Inst::Binary(_, _, lhs, rhs)
+            | Inst::Divide(_, _, [lhs, rhs], _)
             | Inst::MulHigh { lhs, rhs, .. }
             | Inst::Math(_, lhs, rhs)
             | Inst::Compare(Test { lhs, rhs, .. })
+            | Inst::Condition(Test { lhs, rhs, .. })
             | Inst::Copy { to: lhs, from: rhs, .. } => {
                 $visit(lhs);
                 $visit(rhs);
@@ -215,63 +226,137 @@ macro_rules! visit_operands {
             Inst::Offset(Address { base, index, .. })
             | Inst::Load(_, Address { base, index, .. })
             | Inst::Gather(_, Address { base, index, .. }, _) => {
-                std::iter::once(base).chain(index).for_each($visit);
+                std::iter::once(base).chain(index).for_each(&mut $visit);
             }
-            Inst::Store(_, Address { base, index, .. }, value) => {
-                [base, value].into_iter().chain(index).for_each($visit);
+            Inst::Store(_, Address { base, index, .. }, value)
+            | Inst::Recheck(_, Address { base, index, .. }, value) => {
+                [base, value].into_iter().chain(index).for_each(&mut $visit);
             }
             Inst::Guard(Test { lhs, rhs, .. }, trap) => {
-                [lhs, rhs].into_iter().chain(&$($mutable)? trap.values).for_each($visit);
+                [lhs, rhs].into_iter().chain(&$($mutable)? trap.values).for_each(&mut $visit);
             }
-            Inst::Call(call) => (&$($mutable)? call.arguments).into_iter().for_each($visit),
+            Inst::Call(call) => (&$($mutable)? call.arguments).into_iter().for_each(&mut $visit),
+        }
+    };
+}
+
+/// The same for each operand that is a proof.
+macro_rules! visit_proofs {
+    ($inst:expr, $visit:ident) => {
+        match $inst {
+            Inst::Widen(_, proof)
+            | Inst::Divide(.., proof)
+            | Inst::Offset(Address { proof, .. })
+            | Inst::Load(_, Address { proof, .. })
+            | Inst::Gather(_, Address { proof, .. }, _)
+            | Inst::Store(_, Address { proof, .. }, _)
+            | Inst::Recheck(_, Address { proof, .. }, _) => $visit(proof),
+            Inst::Both(first, second) => {
+                $visit(first);
+                $visit(second);
+            }
+            _ => {}
         }
     };
 }
 
 impl Inst {
     /// The class of its value, if it gives one.
+    #[inline]
     pub fn class(&self) -> Option<Class> {
         Some(match *self {
             Inst::Const(class, _) | Inst::Param(class) | Inst::Result(class) => class,
-            Inst::Binary(_, class, ..) | Inst::Select(_, class, _) => class,
+            Inst::Binary(_, class, ..) | Inst::Divide(_, class, ..) => class,
+            Inst::Select(_, class, _) => class,
             Inst::Reinterpret(class, _) | Inst::Convert(class, _) => class,
             Inst::Splat(class, _) | Inst::LaneNumbers(class) | Inst::Reduce(_, class, _) => class,
             Inst::Region(..) | Inst::Offset(_) => Class::Ptr,
             Inst::Unary(op, _) => op.output(),
-            Inst::MulHigh { .. } | Inst::Widen(_) => Class::I64,
+            Inst::MulHigh { .. } | Inst::Widen(..) => Class::I64,
             Inst::Math(..) => Class::F64,
             Inst::Compare(_) => Class::I32,
             Inst::Load(kind, _) | Inst::Gather(kind, ..) => kind.class(),
             Inst::Store(..) | Inst::Copy { .. } | Inst::Zero { .. } => return None,
             Inst::Guard(..) | Inst::Poll(_) | Inst::Call(_) | Inst::Removed => return None,
+            Inst::Edge | Inst::Anchor | Inst::Both(..) | Inst::Always => return None,
+            Inst::Condition(_) | Inst::Recheck(..) => return None,
         })
     }
 
     /// Whether it stands in no block.
+    #[inline]
     pub fn is_floating(&self) -> bool {
-        matches!(self, Inst::Const(..) | Inst::Region(..))
+        matches!(self, Inst::Const(..) | Inst::Region(..) | Inst::Always)
     }
 
-    /// Whether its value depends only on its operands, and it does nothing else.
+    /// Whether it is a proof and nothing more, and so becomes no machine code.
+    #[inline]
+    pub fn is_only_proof(&self) -> bool {
+        use Inst::*;
+        matches!(self, Edge | Anchor | Both(..) | Always | Condition(_))
+    }
+
+    /// Whether it depends only on its operands and does nothing else, so that it may stand wherever
+    /// those are defined.
+    #[inline]
     pub fn is_pure(&self) -> bool {
         use Inst::*;
         matches!(self, Unary(..) | Binary(..) | MulHigh { .. } | Math(..) | Compare(_) | Offset(_))
-            || matches!(self, Widen(_) | Reinterpret(..) | Convert(..) | Select(..))
+            || matches!(self, Widen(..) | Reinterpret(..) | Convert(..) | Select(..) | Divide(..))
+            || matches!(self, Both(..) | Condition(_))
     }
 
     /// Whether it must stay even if nothing uses its value.
+    #[inline]
     pub fn has_effect(&self) -> bool {
-        self.class().is_none() || matches!(self, Inst::Result(_))
+        (self.class().is_none() && !self.is_only_proof()) || matches!(self, Inst::Result(_))
     }
 
-    pub fn for_each_operand(&self, mut visit: impl FnMut(Value)) {
+    /// Visits the operands that are not proofs.
+    #[inline]
+    pub fn for_each_input(&self, mut visit: impl FnMut(Value)) {
         let mut visit = |value: &Value| visit(*value);
-        visit_operands!(self, visit,);
+        visit_data!(self, visit,);
     }
 
-    pub fn map_operands(&mut self, mut map: impl FnMut(Value) -> Value) {
+    #[inline]
+    pub fn map_inputs(&mut self, mut map: impl FnMut(Value) -> Value) {
         let mut visit = |value: &mut Value| *value = map(*value);
-        visit_operands!(self, visit, mut);
+        visit_data!(self, visit, mut);
+    }
+
+    /// Visits the operands that are proofs, apart from [`Proof::ALWAYS`].
+    #[inline]
+    pub fn for_each_proof(&self, mut visit: impl FnMut(Proof)) {
+        let mut visit = |&proof: &Proof| {
+            if proof != Proof::ALWAYS {
+                visit(proof);
+            }
+        };
+        visit_proofs!(self, visit);
+    }
+
+    #[inline]
+    pub fn map_proofs(&mut self, mut map: impl FnMut(Proof) -> Proof) {
+        let mut visit = |proof: &mut Proof| {
+            if *proof != Proof::ALWAYS {
+                *proof = map(*proof);
+            }
+        };
+        visit_proofs!(self, visit);
+    }
+
+    /// Visits the inputs, and then the proofs.
+    #[inline]
+    pub fn for_each_operand(&self, mut visit: impl FnMut(Value)) {
+        self.for_each_input(&mut visit);
+        self.for_each_proof(|proof| visit(proof.0));
+    }
+
+    #[inline]
+    pub fn map_operands(&mut self, mut map: impl FnMut(Value) -> Value) {
+        self.map_inputs(&mut map);
+        self.map_proofs(|proof| Proof(map(proof.0)));
     }
 }
 

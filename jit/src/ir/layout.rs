@@ -11,6 +11,7 @@ impl Function {
     /// Drops the blocks that nothing leads to, and has each of the others fall through to the
     /// earliest of its successors that can come next.
     pub fn lay_out(&mut self) {
+        self.begin_revision();
         let (forward_counts, latches) = self.classify_edges();
         self.order = self.sorted_by_edges(forward_counts);
         if latches.iter().any(|latches| !latches.is_empty()) {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::{Block, Dominators, Function, Predecessors, Terminator, Test, Value};
+use super::{Block, Dominators, Function, Predecessors, Revision, Terminator, Test, Value};
 
 #[derive(Clone, Debug)]
 pub struct Loop {
@@ -21,6 +21,7 @@ pub struct Loop {
 
 /// It stays true while blocks are only added, and values only moved with [`Nest::note_home`].
 pub struct Nest {
+    revision: Revision,
     /// An inner loop comes before the loop around it.
     pub loops: Vec<Loop>,
     pub dominators: Dominators,
@@ -31,7 +32,10 @@ pub struct Nest {
     homes: Vec<usize>,
 }
 
+/// The home of a value that stands in no block.
 const NOWHERE: usize = usize::MAX;
+/// The home of a value that is newer than the analysis.
+const UNKNOWN: usize = usize::MAX - 1;
 
 impl Nest {
     pub fn new(function: &Function) -> Nest {
@@ -40,8 +44,8 @@ impl Nest {
         let mut sizes_before = vec![0];
         for (position, &block) in function.order.iter().enumerate() {
             let data = &function[block];
-            data.params.iter().chain(&data.insts).for_each(|value| homes[value.index()] = position);
-            sizes_before.push(sizes_before[position] + data.insts.len() + 1);
+            data.values().for_each(|value| homes[value.index()] = position);
+            sizes_before.push(sizes_before[position] + function.size_of(block) + 1);
         }
 
         let mut loops: Vec<Loop> = Vec::new();
@@ -62,7 +66,19 @@ impl Nest {
         }
         let (dominators, order) =
             (Dominators::new(function, &predecessors), function.order.clone());
-        Nest { loops, dominators, predecessors, order, positions, homes }
+        Nest {
+            revision: function.revision(),
+            loops,
+            dominators,
+            predecessors,
+            order,
+            positions,
+            homes,
+        }
+    }
+
+    pub fn assert_describes(&self, function: &Function) {
+        assert_eq!(self.revision, function.revision(), "the loops are out of date");
     }
 
     /// The loop that starts with `header`.
@@ -88,9 +104,10 @@ impl Nest {
         self.positions.get(block.index()).is_some_and(|position| of.positions.contains(position))
     }
 
-    /// Whether `value` is defined outside the loop. Any newer than this analysis is taken to be.
+    /// Whether `value` is known to be defined outside the loop.
     pub fn is_invariant(&self, of: &Loop, value: Value) -> bool {
-        self.homes.get(value.index()).is_none_or(|home| !of.positions.contains(home))
+        let home = self.homes.get(value.index()).filter(|&&home| home != UNKNOWN);
+        home.is_some_and(|home| !of.positions.contains(home))
     }
 
     /// The block that defines `value`.
@@ -99,8 +116,8 @@ impl Nest {
     }
 
     pub fn note_home(&mut self, value: Value, block: Block) {
-        self.homes.resize(self.homes.len().max(value.index() + 1), NOWHERE);
-        self.homes[value.index()] = self.positions.get(block.index()).copied().unwrap_or(NOWHERE);
+        self.homes.resize(self.homes.len().max(value.index() + 1), UNKNOWN);
+        self.homes[value.index()] = self.positions.get(block.index()).copied().unwrap_or(UNKNOWN);
     }
 
     /// Whether every complete turn passes through `block`.
@@ -110,6 +127,7 @@ impl Nest {
 
     /// The test that holds whenever `block` is entered, if a branch leads to it.
     pub fn entry_test(&self, function: &Function, block: Block) -> Option<Test> {
+        self.assert_describes(function);
         let [from] = self.predecessors[block][..] else { return None };
         let Terminator::Branch(test, [then, _]) = function[from].terminator else { return None };
         Some(if block == then { test } else { test.negate() })

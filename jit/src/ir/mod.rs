@@ -1,8 +1,10 @@
-//! SSA form.
+//! SSA form. `docs/ir.md` gives its semantics.
 //!
-//! Blocks take parameters in place of phis. These things hold between passes, and [`check`] tests them:
-//! - [`Function::order`] puts each block after all that lead to it, back edges aside;
-//! - a loop is entered by one jump, from its *preheader* to its header;
+//! Basic blocks take parameters in place of phis. These invariants hold between passes, and [`check`]
+//! tests them:
+//! - every operand is defined on every path to its use, and that includes [proofs](proof);
+//! - [`Function::order`] puts each block after its predecessors, back edges aside;
+//! - a loop is entered by one jump, from its preheader to its header;
 //! - only a [`Terminator::Jump`] passes arguments or leads to a block with several predecessors;
 //! - constants and the addresses of regions stand in no block, and can be used anywhere.
 
@@ -15,22 +17,26 @@ mod layout;
 mod liveness;
 mod loops;
 mod predecessors;
+mod proof;
 mod replacements;
 
 use std::ops::{Index, IndexMut};
 
-use dsvm_compiler::bytecode::{MemKind, Region};
+use dsvm_compiler::bytecode::Region;
 use dsvm_compiler::scalar::{BinaryOp, Class, Cond, UnaryOp};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
+use crate::target::Target;
+
 pub use check::check;
 pub use dominators::Dominators;
 pub use frame::{Frame, RootRecord};
-pub use inst::{Address, Call, Callee, InlinedCall, Inst, Part, Site, Terminator, Test, Trap};
+pub use inst::{Address, Call, Callee, InlinedCall, Inst, Site, Terminator, Test, Trap};
 pub use liveness::{MOST_LIVE_BLOCKS, for_each_live_out};
 pub use loops::{Loop, Nest};
 pub use predecessors::Predecessors;
+pub use proof::Proof;
 pub use replacements::Replacements;
 
 /// An instruction, and the value that it gives.
@@ -54,14 +60,17 @@ impl Block {
     }
 }
 
-/// The size of the largest vector.
-pub const VECTOR_BYTES: u32 = 32;
+/// A state of a function's blocks and edges. An analysis may be used only on the one that it describes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Revision(u32);
 
 pub type Values = SmallVec<[Value; 4]>;
 
 #[derive(Clone, Debug, Default)]
 pub struct BlockData {
     pub params: Values,
+    /// An [`Inst::Edge`], if a branch leads here and something depends on its test.
+    pub edge: Option<Proof>,
     pub insts: Vec<Value>,
     pub terminator: Terminator,
     /// The source of the terminator.
@@ -72,8 +81,12 @@ pub struct BlockData {
     pub has_vectors: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Function {
+    pub target: Target,
+    /// In audit mode, the site to blame for an instruction that has none.
+    pub audit: Option<Site>,
+    revision: Revision,
     insts: Vec<Inst>,
     blocks: Vec<BlockData>,
     floating: HashMap<Inst, Value>,
@@ -85,15 +98,47 @@ pub struct Function {
     pub order: Vec<Block>,
     pub frame: Frame,
     pub globals_bytes: u32,
-    /// See [`Options::disjoint_prefix`](crate::Options::disjoint_prefix).
+    /// See [`dsvm_compiler::bytecode::Function::has_disjoint_spans`].
     pub has_disjoint_spans: bool,
     /// The calls that have been replaced by their callee's code.
     pub inlined_calls: Vec<Site>,
     /// How many lanes each vector has, and each store of one. A vector is made by the same instruction as a scalar.
     pub lanes: HashMap<Value, u8>,
+    /// The back edges of the innermost loops that the vectoriser has looked at, and left scalar.
+    pub scalar_loops: Vec<Site>,
 }
 
 impl Function {
+    /// One that has only an empty entry block.
+    pub fn new(target: Target) -> Function {
+        Function {
+            target,
+            audit: None,
+            revision: Revision(0),
+            insts: vec![Inst::Always],
+            blocks: vec![BlockData::default()],
+            floating: HashMap::default(),
+            sites: vec![None],
+            current_site: None,
+            order: vec![Block::ENTRY],
+            frame: Frame::default(),
+            globals_bytes: 0,
+            has_disjoint_spans: false,
+            inlined_calls: Vec::new(),
+            lanes: HashMap::default(),
+            scalar_loops: Vec::new(),
+        }
+    }
+
+    pub fn revision(&self) -> Revision {
+        self.revision
+    }
+
+    /// Makes every earlier analysis unusable.
+    pub fn begin_revision(&mut self) {
+        self.revision.0 += 1;
+    }
+
     pub fn value_count(&self) -> usize {
         self.insts.len()
     }
@@ -115,8 +160,9 @@ impl Function {
         block
     }
 
-    /// A new block that only jumps to `target`.
+    /// A new block that only jumps to `target`, to be put on the edge that leads there.
     pub fn edge_to(&mut self, target: Block) -> Block {
+        self.replace_edge_proof(target, Inst::Anchor);
         let edge = self.new_block();
         self[edge].terminator = Terminator::Jump(target, Values::new());
         self[edge].is_cold = self[target].is_cold;
@@ -219,30 +265,21 @@ impl Function {
     /// The other operand and the constant, if `value` is `op` with a constant on its right.
     pub fn split(&self, op: BinaryOp, value: Value) -> Option<(Value, i64)> {
         match self[value] {
-            Inst::Binary(found, _, lhs, rhs) if found == op => Some((lhs, self.bits(rhs)? as i64)),
+            Inst::Binary(found, _, lhs, rhs) | Inst::Divide(found, _, [lhs, rhs], _)
+                if found == op =>
+            {
+                Some((lhs, self.bits(rhs)? as i64))
+            }
             _ => None,
         }
     }
 
-    /// Whether `value` may be computed where the source would not have computed it.
-    pub fn is_harmless(&self, value: Value) -> bool {
-        match self[value] {
-            Inst::Binary(op, class, _, divisor) if op.traps_on_zero(class) => {
-                self.bits(divisor).is_some_and(|bits| bits != 0)
-            }
-            ref inst => inst.is_pure(),
-        }
-    }
-
-    /// Whether `at` is a fixed place among the globals or in the frame, which is always there.
-    pub fn is_named(&self, kind: MemKind, at: Address) -> bool {
-        let (start, size) = match self[at.base] {
-            Inst::Region(Region::Globals, start) => (start, self.globals_bytes),
-            Inst::Region(Region::Frame, start) => (start, self.frame.object_at(start).end),
-            _ => return false,
-        };
-        let end = i64::from(start) + i64::from(at.offset) + i64::from(kind.size());
-        at.index.is_none() && at.offset >= 0 && end <= size.into()
+    /// Whether `at` is a variable among the globals or in the frame, which can be accessed anywhere.
+    pub fn is_named(&self, at: Address) -> bool {
+        matches!(self[at.base], Inst::Region(Region::Globals | Region::Frame, _))
+            && at.index.is_none()
+            && at.offset >= 0
+            && at.proof == Proof::ALWAYS
     }
 
     /// What the jump that ends `block` passes.
@@ -263,6 +300,12 @@ impl Function {
     /// Every instruction of `blocks`, in order.
     pub fn insts_of<'a>(&'a self, blocks: &'a [Block]) -> impl Iterator<Item = Value> + Clone + 'a {
         blocks.iter().flat_map(|&block| &self[block].insts).copied()
+    }
+
+    /// How many of the instructions of `block` become machine code, an audit's aside.
+    pub fn size_of(&self, block: Block) -> usize {
+        let is_free = |inst: &Inst| inst.is_only_proof() || matches!(inst, Inst::Recheck(..));
+        self[block].insts.iter().filter(|&&value| !is_free(&self[value])).count()
     }
 
     pub fn has_calls(&self, blocks: &[Block]) -> bool {
@@ -291,6 +334,14 @@ impl Function {
 
     pub fn predecessors(&self) -> Predecessors {
         Predecessors::new(self)
+    }
+}
+
+impl BlockData {
+    /// Every value that it defines, in order.
+    pub fn values(&self) -> impl Iterator<Item = Value> {
+        let edge = self.edge.map(|proof| proof.0);
+        self.params.iter().copied().chain(edge).chain(self.insts.iter().copied())
     }
 }
 

@@ -3,6 +3,7 @@
 mod flow;
 mod loops;
 mod memory;
+mod proofs;
 #[cfg(test)]
 mod testing;
 mod values;
@@ -12,7 +13,6 @@ use self::loops::{addressing, carry, hoist, polls, reuse, unroll, vectorize, ver
 use self::memory::{clearing, loads, stores};
 use self::values::{dead_code, division, numbering, ranges, scheduling, sinking};
 use crate::ir::{self, Function, Inst};
-use crate::{Cpu, Options};
 
 /// A function of more blocks and values than this gets only the basic passes. Its tables no longer
 /// fit the processor's caches, so each further pass would delay its machine code out of proportion.
@@ -25,20 +25,37 @@ const UNROLLED_LEVELS: usize = 2;
 macro_rules! run {
     ($function:ident: $($pass:ident),*) => {{
         $(let _outcome = $pass::run($function);
+        $function.begin_revision();
         check($function, stringify!($pass));)*
         _outcome
     }};
 }
 
-pub fn optimize(function: &mut Function, options: Options) {
+/// A pass has broken an invariant of the SSA form, so the function must not be used.
+#[derive(Debug)]
+pub struct Malformed(pub String);
+
+/// Runs no optimisation.
+pub fn none(function: &mut Function) -> Result<(), Malformed> {
+    function.lay_out();
+    run!(function: proofs);
+    Ok(())
+}
+
+/// Runs only the passes that move no access.
+pub fn basic(function: &mut Function) -> Result<(), Malformed> {
     function.lay_out();
     check(function, "building");
-    if options.is_for_debugging {
-        return;
-    }
+    run!(function: tidy, select, division, numbering, dead_code);
+    erase_proofs(function)
+}
+
+pub fn full(function: &mut Function) -> Result<(), Malformed> {
     if function.value_count() + function.block_count() > LARGEST_FULLY_OPTIMIZED {
-        return run!(function: tidy, select, division, numbering, dead_code);
+        return basic(function);
     }
+    function.lay_out();
+    check(function, "building");
     simplify(function);
     let has_loops = has_loops(function);
     if has_loops {
@@ -47,13 +64,22 @@ pub fn optimize(function: &mut Function, options: Options) {
     run!(function: division, numbering, dead_code);
 
     // Only the passes from here on know of vectors.
-    if has_loops && options.cpu == Cpu::Avx2 && run!(function: vectorize) {
+    if has_loops && function.target.vectors.is_some() && run!(function: vectorize) {
         run!(function: numbering, ranges, tidy, scheduling);
     }
+    erase_proofs(function)?;
     if has_loops {
         run!(function: polls, addressing, dead_code, sinking);
     }
     run!(function: bypass, clearing);
+    Ok(())
+}
+
+/// This is the last moment at which the check can see the proofs, so every build makes it here.
+fn erase_proofs(function: &mut Function) -> Result<(), Malformed> {
+    ir::check(function).map_err(Malformed)?;
+    run!(function: proofs);
+    Ok(())
 }
 
 fn simplify(function: &mut Function) {
@@ -91,7 +117,7 @@ fn has_loops(function: &Function) -> bool {
 }
 
 fn check(function: &Function, after: &str) {
-    if cfg!(debug_assertions)
+    if (cfg!(debug_assertions) || function.audit.is_some())
         && let Err(problem) = ir::check(function)
     {
         panic!("after {after}: {problem}\n{function}");

@@ -8,7 +8,7 @@ use regalloc2::{
 use super::inst::{Code, Constraint, Inst, Reg};
 use super::registers::{self, CALLEE_SAVED};
 use crate::Error;
-use crate::ir::VECTOR_BYTES;
+use crate::x64::target::VECTOR_BYTES;
 
 /// What the emitter needs besides the instructions.
 pub struct Allocated {

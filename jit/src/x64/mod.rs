@@ -9,9 +9,11 @@ mod encode;
 mod inst;
 mod lower;
 mod registers;
+mod target;
 
 use dsvm_compiler::timings::{Phase, Timings};
 
+pub use self::target::target;
 use crate::abi::Linkage;
 use crate::{Error, MachineCode, Unit, ir};
 

@@ -56,11 +56,12 @@ impl Engine {
         self.settings.tiers.mode
     }
 
+    /// Lets vector code skip its tests for overlap in the main file of later programs. A loop there that
+    /// stays scalar is then reported as a [`TierEvent::ScalarLoop`](crate::TierEvent::ScalarLoop).
+    ///
     /// # Safety
-    /// In a function whose name starts with `prefix`, what a loop writes through one span it must
-    /// reach through no other.
-    #[doc(hidden)]
-    pub unsafe fn assume_disjoint_spans(&mut self, prefix: &'static str) {
-        self.settings.tiers.options.disjoint_prefix = Some(prefix);
+    /// What a loop of that file writes through one span, it must reach through no other.
+    pub unsafe fn assume_disjoint_spans(&mut self) {
+        self.settings.has_disjoint_spans = true;
     }
 }

@@ -83,6 +83,10 @@ impl Machine {
                 ErrorKind::OutOfRange,
                 format!("index {first} of length {second} is out of range"),
             ),
+            TrapKind::Audit => error(
+                ErrorKind::Misuse,
+                "internal error: the optimiser has assumed something false".to_owned(),
+            ),
             TrapKind::Slice => RuntimeError::bad_slice(first, second, third),
             TrapKind::Invalid => {
                 // SAFETY: the caller passes the two registers of live text.

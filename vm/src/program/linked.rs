@@ -57,7 +57,11 @@ impl Linked {
 
     /// `compiled` must have been compiled against the bindings of `engine`.
     pub fn new(engine: &Engine, compiled: Compiled) -> Arc<Linked> {
-        let Compiled { module, sources, warnings, mut timings } = compiled;
+        let Compiled { mut module, sources, warnings, mut timings } = compiled;
+        if engine.settings.has_disjoint_spans {
+            let main = &sources.files()[0];
+            module.promise_disjoint_spans(|it| std::ptr::eq(sources.file(it.span), main));
+        }
         let (registry, start) = (&engine.registry, Instant::now());
         let callables: Vec<_> = module.imports.iter().map(|import| registry.link(import)).collect();
         let layout = |name: &String| {

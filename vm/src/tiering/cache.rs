@@ -180,6 +180,13 @@ impl Linked {
                 bytes: code.size(),
                 time: *time,
             });
+            let function = self.module.function(unit.function);
+            for &back_edge in code.scalar_loops().iter().filter(|_| function.has_disjoint_spans) {
+                policy.notify(|| TierEvent::ScalarLoop {
+                    function: function.name.clone(),
+                    line: self.sources.line(function.span_at(back_edge)),
+                });
+            }
         }
         let mut units = self.code.units();
         units.blocks.push(block);

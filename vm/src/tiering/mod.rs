@@ -82,6 +82,9 @@ pub enum TierEvent {
     /// A running call of `function` moved to machine code at the loop on `line`.
     #[non_exhaustive]
     EnteredLoop { function: String, line: usize },
+    /// The loop on `line` was compiled without vectors. Only the loops of formulas are reported.
+    #[non_exhaustive]
+    ScalarLoop { function: String, line: usize },
     /// `function` stays in the interpreter.
     #[non_exhaustive]
     NotCompiled { function: String, reason: String },
@@ -108,6 +111,9 @@ impl fmt::Display for TierEvent {
             }
             TierEvent::EnteredLoop { function, line } => {
                 write!(f, "jit: entered {function} in the loop at line {line}")
+            }
+            TierEvent::ScalarLoop { function, line } => {
+                write!(f, "jit: the loop of {function} at line {line} does not run in vectors")
             }
             TierEvent::NotCompiled { function, reason } => {
                 write!(f, "interpreter: keeps {function}: {reason}")

@@ -22,9 +22,16 @@ pub use structure::{Loop, loops};
 use super::{Function, FunctionId, Module, Pc, Signature};
 use crate::limits;
 
-/// A module that has passed [`verify`]. Nothing can change it afterwards.
+/// A module that has passed [`verify`]. Nothing can change its code afterwards.
 #[derive(Debug)]
 pub struct Verified(Module);
+
+impl Verified {
+    /// Sets [`Function::has_disjoint_spans`], which is no concern of the verifier's.
+    pub fn promise_disjoint_spans(&mut self, is_promised: impl Fn(&Function) -> bool) {
+        self.0.functions.iter_mut().for_each(|it| it.has_disjoint_spans = is_promised(it));
+    }
+}
 
 impl Deref for Verified {
     type Target = Module;

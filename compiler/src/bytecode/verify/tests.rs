@@ -1,5 +1,5 @@
 use super::*;
-use crate::bytecode::{Instr, MemKind, Operand, Reg, encode};
+use crate::bytecode::{AliasClass, Instr, MemKind, Operand, Reg, encode};
 use crate::scalar::{BinaryOp, Class, Cond};
 
 const RETURN: Instr = Instr::Return { src: Reg(0), count: 1 };
@@ -69,7 +69,13 @@ fn registers_are_checked() {
 
 #[test]
 fn addresses_cannot_be_forged() {
-    let load = Instr::Load { kind: MemKind::I32, dst: Reg(0), base: Reg(0), offset: 0 };
+    let load = Instr::Load {
+        kind: MemKind::I32,
+        alias: AliasClass::Any,
+        dst: Reg(0),
+        base: Reg(0),
+        offset: 0,
+    };
     assert_eq!(verdict(&[load, RETURN]), "r0 holds i32, not ptr");
     let forged = Instr::Const { dst: Reg(2), class: Class::Ptr, bits: 4096 };
     assert_eq!(verdict(&[forged, RETURN]), "the only constant address is null");

@@ -153,12 +153,12 @@ impl Rules<'_> {
                 read_operand(registers, rhs, class)
             }
             Instr::Switch { index, .. } => registers.read(index, I64),
-            Instr::Load { kind, dst, base, offset } => {
+            Instr::Load { kind, dst, base, offset, .. } => {
                 within_an_object(offset.into())?;
                 registers.read(base, Ptr)?;
                 registers.write(dst, kind.class())
             }
-            Instr::Store { kind, src, base, offset } => {
+            Instr::Store { kind, src, base, offset, .. } => {
                 within_an_object(offset.into())?;
                 registers.read(base, Ptr)?;
                 registers.read(src, kind.class())

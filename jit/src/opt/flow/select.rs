@@ -27,7 +27,7 @@ pub fn run(function: &mut Function) -> bool {
         function[block].terminator = Terminator::Jump(join, choices);
         // A long block is never an arm, and would be copied at each step of a long chain.
         if predecessors[join].len() - edges_lost[join.index()] == 1
-            && function[join].insts.len() <= MOST_WASTED
+            && function.size_of(join) <= MOST_WASTED
         {
             absorb_with_params(function, block, join);
         }
@@ -47,32 +47,51 @@ fn short_diamond(function: &Function, arms: [Block; 2]) -> Option<Block> {
         return None;
     };
     let choices = first.iter().zip(second).filter(|(first, second)| first != second).count();
-    let mut insts = function.insts_of(&arms);
     let is_short = join == other
         && choices <= MOST_CHOICES
-        && arms.iter().all(|&arm| function[arm].insts.len() + choices <= MOST_WASTED)
-        && insts.all(|value| is_cheap(function, value));
+        && arms.iter().all(|&arm| function.size_of(arm) + choices <= MOST_WASTED)
+        && arms.iter().all(|&arm| can_run_anyway(function, arm));
     is_short.then_some(*join)
 }
 
-fn is_cheap(function: &Function, value: Value) -> bool {
-    match function[value] {
-        Inst::Binary(
-            BinaryOp::Div | BinaryOp::DivU | BinaryOp::Rem | BinaryOp::RemU,
-            class,
-            _,
-            by,
-        ) => class.is_integer() && function.bits(by).is_some_and(u64::is_power_of_two),
-        Inst::Math(..) | Inst::Unary(UnaryOp::SqrtF32 | UnaryOp::SqrtF64, _) => false,
-        _ => function.is_harmless(value),
+/// Whether all of `arm` is cheap, and either needs no proof from there or can do without.
+fn can_run_anyway(function: &Function, arm: Block) -> bool {
+    let data = &function[arm];
+    let needs_arm = |inst: &Inst| {
+        let mut needs_arm = false;
+        inst.for_each_proof(|proof| needs_arm |= data.values().any(|it| it == proof.0));
+        needs_arm
+    };
+    data.insts.len() <= 4 * MOST_WASTED
+        && data.insts.iter().all(|&value| match function[value] {
+            Inst::Widen(..) => true,
+            ref inst => inst.is_only_proof() || (is_cheap(function, inst) && !needs_arm(inst)),
+        })
+}
+
+fn is_cheap(function: &Function, inst: &Inst) -> bool {
+    match *inst {
+        Inst::Divide(_, _, [_, by], _) => function.bits(by).is_some_and(u64::is_power_of_two),
+        Inst::Binary(BinaryOp::Div | BinaryOp::Rem, ..) | Inst::Math(..) => false,
+        Inst::Unary(UnaryOp::SqrtF32 | UnaryOp::SqrtF64, _) => false,
+        _ => inst.is_pure(),
     }
 }
 
 /// Moves both arms into `block`, and gives what their join is to be passed.
 fn choose(function: &mut Function, block: Block, test: Test, arms: [Block; 2]) -> Values {
     let [first, second] = arms.map(|arm| {
-        let insts = std::mem::take(&mut function[arm].insts);
-        function[block].insts.extend(insts);
+        let own: Vec<Value> = function[arm].values().collect();
+        for value in std::mem::take(&mut function[arm].insts) {
+            if let Inst::Widen(narrow, proof) = function[value]
+                && own.contains(&proof.0)
+            {
+                function[value] = Inst::Unary(UnaryOp::SignExtend, narrow);
+            }
+            if !function[value].is_only_proof() {
+                function[block].insts.push(value);
+            }
+        }
         Values::from(function.arguments(arm))
     });
     let choice = |(then, otherwise)| match then == otherwise {

@@ -1,7 +1,7 @@
 //! Moves the fixed parts of an index in an innermost loop into its address.
 //!
-//! The new base may lie outside its object, where it would not keep that alive. So this runs last,
-//! and only in loops without calls, in which nothing is collected.
+//! The new base may lie outside its object, where it would not keep that alive. So this runs once
+//! nothing moves any more and the proofs are gone, and only in loops without calls, in which nothing is collected.
 
 use dsvm_compiler::scalar::{BinaryOp, Class};
 use foldhash::HashMap;
@@ -47,16 +47,22 @@ fn without_fixed_part(
     }
     if let Some((rest, count @ 1..=3)) = function.split(BinaryOp::Shl, index) {
         let shift = at.shift + count as u8;
-        return (shift <= Address::MAX_SHIFT).then_some(Address { index: Some(rest), shift, ..at });
+        return (shift <= function.target.max_index_shift).then_some(Address {
+            index: Some(rest),
+            shift,
+            ..at
+        });
     }
     let Inst::Binary(BinaryOp::Add, Class::I64, lhs, rhs) = function[index] else { return None };
     let (moving, fixed) = if nest.is_invariant(of, rhs) { (lhs, rhs) } else { (rhs, lhs) };
-    if !nest.is_invariant(of, fixed) || !nest.is_invariant(of, at.base) {
+    let bases = bases?;
+    let is_fixed_base = nest.is_invariant(of, at.base) || bases.values().any(|&it| it == at.base);
+    if !nest.is_invariant(of, fixed) || !is_fixed_base {
         return None;
     }
-    let start = Address { index: Some(fixed), shift: at.shift, ..Address::new(at.base, 0) };
+    let start = Address { index: Some(fixed), shift: at.shift, ..Address::of(at.base) };
     let base =
-        *bases?.entry(start).or_insert_with(|| function.append(of.preheader, Inst::Offset(start)));
+        *bases.entry(start).or_insert_with(|| function.append(of.preheader, Inst::Offset(start)));
     Some(Address { base, index: Some(moving), ..at })
 }
 

@@ -40,7 +40,7 @@ impl Shape {
             _ if index == counter => Some(Shape::Counter),
             _ if is_fixed(index) => Some(Shape::Fixed(index)),
             // The counter fits 32 bits, so it is the same at either width.
-            Inst::Unary(UnaryOp::SignExtend | UnaryOp::Truncate, inner) | Inst::Widen(inner) => {
+            Inst::Unary(UnaryOp::SignExtend | UnaryOp::Truncate, inner) | Inst::Widen(inner, _) => {
                 (inner == counter).then_some(Shape::Counter)
             }
             Inst::Binary(op @ (Add | Sub | Mul | Shl), _, lhs, rhs) => {

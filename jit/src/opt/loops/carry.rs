@@ -13,24 +13,23 @@ pub fn run(function: &mut Function) {
     for of in nest.loops.iter().filter(|of| of.size <= LARGEST) {
         let Some(counter) = Counter::of_straight_loop(function, &nest, of) else { continue };
         let body = function[of.header].insts.clone();
-        // Up to the first check, whatever the first turn loads may be loaded ahead of it.
-        let checked =
-            body.iter().position(|&it| matches!(function[it], Inst::Guard(..) | Inst::Call(_)));
-        for at in 0..checked.unwrap_or(body.len()) {
+        let start = function.append_anchor(of.preheader);
+        let mut first = Turn::new(&nest, of, [counter.param, counter.start], start);
+        for at in 0..body.len() {
             let Inst::Load(kind, address) = function[body[at]] else { continue };
-            let Some(stored) = stored_for(function, &nest, &aliasing, of, &counter, &body, at)
-            else {
-                continue;
-            };
-            let address = Turn::new(&nest, of, counter.param, counter.start).address(
-                function,
-                of.preheader,
-                address,
-            );
-            let first = function.append(of.preheader, Inst::Load(kind, address));
-            function.arguments_mut(of.preheader).push(first);
+            let stored = first
+                .can_copy_address(function, address)
+                .then(|| stored_for(function, &nest, &aliasing, of, &counter, &body, at));
+            let Some(Some(stored)) = stored else { continue };
+            let address = first.address(function, of.preheader, address);
+            let loaded = function.append(of.preheader, Inst::Load(kind, address));
+            function.arguments_mut(of.preheader).push(loaded);
             function.arguments_mut(of.latches[0]).push(stored);
-            replacements.insert(body[at], function.append_param(of.header, kind.class()));
+            let carried = function.append_param(of.header, kind.class());
+            replacements.insert(body[at], carried);
+            if let Some(recheck) = function.recheck(body[at], carried) {
+                function[of.header].insts[at] = recheck;
+            }
         }
     }
     replacements.apply(function);
@@ -47,7 +46,7 @@ fn stored_for(
     at: usize,
 ) -> Option<Value> {
     let loaded = Place::read_by(function, body[at]).filter(|place| place.size >= 4)?;
-    let moves_by = loaded.factor_of(counter.param) * function.bits(counter.step)? as i64;
+    let moves_by = loaded.offset.factor_of(counter.param) * function.bits(counter.step)? as i64;
     let may_change = |value, place| {
         Effect::of(function, value).is_some_and(|it| aliasing.may_change(function, &it, place))
     };
@@ -56,7 +55,8 @@ fn stored_for(
     {
         return None;
     }
-    let next = Place { offset: loaded.offset + moves_by, ..loaded.clone() };
+    let mut next = loaded.clone();
+    next.offset.constant += moves_by;
     let last_change = *body.iter().rfind(|&&value| may_change(value, &next))?;
     let Inst::Store(_, _, stored) = function[last_change] else { return None };
     Place::written_by(function, last_change)?.is_same(&next).then_some(stored)

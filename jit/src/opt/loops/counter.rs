@@ -58,7 +58,7 @@ impl Counter {
 
     fn tested_by(function: &Function, nest: &Nest, of: &Loop, test: Test) -> Option<Counter> {
         let tested = match function[test.lhs] {
-            Inst::Unary(UnaryOp::SignExtend, narrow) | Inst::Widen(narrow) => narrow,
+            Inst::Unary(UnaryOp::SignExtend, narrow) | Inst::Widen(narrow, _) => narrow,
             _ => test.lhs,
         };
         let (param, added) = match function[tested] {

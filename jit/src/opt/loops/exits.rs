@@ -30,6 +30,7 @@ pub fn close(function: &mut Function, nest: &Nest, headers: &[Block]) -> (Nest, 
     function.lay_out();
     let nest = Nest::new(function);
     Closing::new(function, &nest, headers).run(function);
+    function.begin_revision();
     (Nest::new(function), Aliasing::new(function))
 }
 
@@ -82,7 +83,7 @@ impl<'a> Closing<'a> {
         }
     }
 
-    /// What stands for `value` in `block`.
+    /// What stands for `value` in `block`. For a proof, that is the fact of having left the loop.
     fn seen_from(&mut self, function: &mut Function, block: Block, value: Value) -> Value {
         let owner = self.nest.home(value).and_then(|home| self.owners.get(&home));
         let Some(header) = owner.filter(|&owner| self.owners.get(&block) != Some(owner)) else {
@@ -91,6 +92,9 @@ impl<'a> Closing<'a> {
         let mut frontier = self.frontiers[header].iter().copied();
         let gate = frontier.find(|&it| self.nest.dominators.dominates(it, block));
         let gate = gate.expect("the loop dominates the uses of its values");
+        if function[value].class().is_none() {
+            return function.anchor_at_start(gate).0;
+        }
         *self.params.entry((gate, value)).or_insert_with(|| {
             self.made.push((gate, value));
             function.append_param(gate, function.class(value))

@@ -1,4 +1,7 @@
-//! Moves what is the same on every turn out of its loop.
+//! Loop-invariant code motion.
+//!
+//! An instruction may leave once all of its operands have, and its proof is one of them. Position
+//! matters only to a guard, which must not trap ahead of an earlier effect.
 
 use dsvm_compiler::scalar::{BinaryOp, UnaryOp};
 use foldhash::HashSet;
@@ -9,7 +12,7 @@ use crate::opt::memory::{Aliasing, Effect, Place};
 /// A larger loop is left alone: what it would gain is small, and nests of them would cost much.
 const LARGEST: usize = 3000;
 
-/// Only from a loop this small is work hoisted that a turn may skip, as it takes up registers.
+/// Only from a loop this small is code hoisted that an iteration may skip, as it takes up registers.
 const LARGEST_SPECULATED: usize = 120;
 
 pub fn run(function: &mut Function) {
@@ -28,7 +31,11 @@ pub fn run(function: &mut Function) {
 pub fn take_out(function: &mut Function, nest: &Nest, of: &Loop, values: &[Value]) {
     let values: HashSet<_> = values.iter().collect();
     for &block in nest.blocks(of).iter().filter(|_| !values.is_empty()) {
-        function[block].insts.retain(|value| !values.contains(value));
+        let insts = std::mem::take(&mut function[block].insts).into_iter();
+        let left = |value| {
+            if values.contains(&value) { function.recheck(value, value) } else { Some(value) }
+        };
+        function[block].insts = insts.filter_map(left).collect();
     }
 }
 
@@ -40,11 +47,8 @@ pub struct Survey<'a> {
     aliasing: &'a Aliasing,
     effects: Vec<Effect>,
     leaving: HashSet<Value>,
-    /// Nothing so far can have vouched for a fixed address or divisor, so what was safe here is
-    /// safe ahead of the loop.
-    is_unprotected: bool,
-    /// Nothing so far can have been seen to happen, so a trap may come ahead of the loop.
-    is_quiet: bool,
+    /// Whether a store, a call, a guard that stays or an exit comes before this point.
+    is_after_an_effect: bool,
 }
 
 impl<'a> Survey<'a> {
@@ -54,18 +58,10 @@ impl<'a> Survey<'a> {
         aliasing: &'a Aliasing,
         of: &'a Loop,
     ) -> Survey<'a> {
+        nest.assert_describes(function);
         let effects = Effect::of_all(function, nest.blocks(of));
         let leaving = HashSet::default();
-        Survey {
-            function,
-            nest,
-            of,
-            aliasing,
-            effects,
-            leaving,
-            is_unprotected: true,
-            is_quiet: true,
-        }
+        Survey { function, nest, of, aliasing, effects, leaving, is_after_an_effect: false }
     }
 
     pub fn is_invariant(&self, value: Value) -> bool {
@@ -78,64 +74,50 @@ impl<'a> Survey<'a> {
         let mut leaving = Vec::new();
         let (function, nest, of) = (self.function, self.nest, self.of);
         for &block in nest.blocks(of) {
-            let is_certain = nest.is_on_every_turn(of, block);
+            let always_runs = nest.is_on_every_turn(of, block);
             for &value in &function[block].insts {
                 let is_checked = matches!(function[value], Inst::Guard(test, _) if is_checked(&self, block, test));
-                if is_checked || self.can_leave(value, block, is_certain) {
+                if is_checked || self.can_leave(value, block, always_runs) {
                     self.leaving.insert(value);
                     leaving.push(value);
-                } else {
-                    self.pass(value);
+                } else if !matches!(function[value], Inst::Poll(_) | Inst::Recheck(..)) {
+                    self.is_after_an_effect |= function[value].has_effect();
                 }
             }
-            let successors = function[block].terminator.successors().iter();
-            if successors
-                .clone()
-                .any(|&next| !nest.contains(of, next) || nest.loop_at(next).is_some())
-            {
-                (self.is_unprotected, self.is_quiet) = (false, false);
-            }
+            // An inner loop may never end.
+            let leaves = |&next: &Block| !nest.contains(of, next) || nest.loop_at(next).is_some();
+            self.is_after_an_effect |= function[block].terminator.successors().iter().any(leaves);
         }
         leaving
     }
 
-    fn can_leave(&self, value: Value, block: Block, is_certain: bool) -> bool {
+    fn can_leave(&self, value: Value, block: Block, always_runs: bool) -> bool {
         let (function, inst) = (self.function, &self.function[value]);
         let mut is_invariant = true;
         inst.for_each_operand(|operand| is_invariant &= self.is_invariant(operand));
-        let is_worth_a_guess =
-            self.of.size <= LARGEST_SPECULATED && !function[block].is_cold && !is_slow(inst);
-        let is_safe_ahead = is_certain && self.is_unprotected;
+        let is_worth_speculating = self.of.size <= LARGEST_SPECULATED
+            && !function[block].is_cold
+            && !is_slow(function, inst);
         match *inst {
             _ if !is_invariant => false,
-            Inst::Guard(..) => is_certain && self.is_quiet,
+            Inst::Guard(..) => always_runs && !self.is_after_an_effect,
+            _ if !(always_runs || is_worth_speculating || inst.is_only_proof()) => false,
             Inst::Load(kind, at) => {
                 let place = Place::of_scalar(function, kind, at);
-                (is_safe_ahead || (function.is_named(kind, at) && (is_certain || is_worth_a_guess)))
-                    && !self.effects.iter().any(|it| self.aliasing.may_change(function, it, &place))
+                !self.effects.iter().any(|it| self.aliasing.may_change(function, it, &place))
             }
-            _ if function.is_harmless(value) => is_certain || is_worth_a_guess,
-            _ => inst.is_pure() && is_safe_ahead,
-        }
-    }
-
-    /// Notes an instruction that stays.
-    fn pass(&mut self, value: Value) {
-        match self.function[value] {
-            // Even a guard of what changes may be why a fixed address has lost its own check: once
-            // `v[i]` has passed, `v` is known not to be empty.
-            Inst::Guard(..) | Inst::Call(_) => {
-                (self.is_unprotected, self.is_quiet) = (false, false)
-            }
-            Inst::Store(..) | Inst::Copy { .. } | Inst::Zero { .. } => self.is_quiet = false,
-            _ => {}
+            _ => inst.is_pure(),
         }
     }
 }
 
-fn is_slow(inst: &Inst) -> bool {
-    matches!(inst, Inst::Math(..) | Inst::Unary(UnaryOp::SqrtF32 | UnaryOp::SqrtF64, _))
-        || matches!(inst, Inst::Binary(BinaryOp::Div, class, ..) if class.is_float())
+fn is_slow(function: &Function, inst: &Inst) -> bool {
+    match *inst {
+        Inst::Math(..) | Inst::Binary(BinaryOp::Div, ..) => true,
+        Inst::Unary(op, _) => matches!(op, UnaryOp::SqrtF32 | UnaryOp::SqrtF64),
+        Inst::Divide(_, _, [_, divisor], _) => function.bits(divisor).is_none(),
+        _ => false,
+    }
 }
 
 #[cfg(test)]
@@ -169,6 +151,25 @@ mod tests {
     fn a_fixed_element_of_a_changing_slice_stays_behind_its_check() {
         assert_eq!(in_loop("s += v.slice(0, s)[0];", "load"), 1);
         assert_eq!(in_loop("s += v.slice(0, s)[a];", "load"), 1);
+    }
+
+    #[test]
+    fn a_load_whose_check_is_ahead_of_the_loop_passes_the_checks_that_stay() {
+        let source = "struct P { int x; };
+            int f(const P *p, int v[], int w[]) {
+                if (!p) return 0;
+                int s;
+                for (int i = 0; i < len(w); i++) s += v[w[i]] * p->x;
+                return s;
+            }";
+        assert_eq!((count_in_loops(source, "load"), count_in_loops(source, "guard")), (2, 1));
+    }
+
+    #[test]
+    fn a_length_is_not_changed_by_a_store_to_a_field() {
+        let source = "struct P { int count; };
+            void f(P *p, List<int> all) { while (p->count < len(all)) p->count += 2; }";
+        assert_eq!(count_in_loops(source, "load"), 0);
     }
 
     #[test]

@@ -4,7 +4,7 @@ use dsvm_compiler::scalar::BinaryOp::{Add, DivU, Mul, Sub};
 use dsvm_compiler::scalar::{Class, Cond};
 
 use super::Counter;
-use crate::ir::{Block, Function, Terminator, Test, Value, Values};
+use crate::ir::{Block, Function, Inst, Proof, Terminator, Test, Value, Values};
 
 pub struct Prologue<'a> {
     pub function: &'a mut Function,
@@ -37,6 +37,11 @@ impl<'a> Prologue<'a> {
             Terminator::Jump(self.otherwise.0, self.otherwise.1.clone());
         self.function[self.block].terminator = Terminator::Branch(test, targets);
         self.block = next;
+    }
+
+    /// The proof of the latest test.
+    pub fn latest_proof(&mut self) -> Proof {
+        self.function.edge_proof(self.block)
     }
 
     pub fn require_that(&mut self, lhs: Value, cond: Cond, rhs: Value) {
@@ -84,7 +89,9 @@ impl<'a> Prologue<'a> {
             Some(-1 | 1) => {}
             Some(step) => {
                 let distance = self.function.append_binary(self.block, Sub, high, low);
-                let turns = self.function.append_with(self.block, DivU, distance, step.abs());
+                let operands = [distance, self.function.constant(Class::I64, step.unsigned_abs())];
+                let turns = Inst::Divide(DivU, Class::I64, operands, Proof::ALWAYS);
+                let turns = self.function.append(self.block, turns);
                 let travelled = self.function.append_with(self.block, Mul, turns, step);
                 last = self.function.append_binary(self.block, Add, first, travelled);
             }

@@ -2,6 +2,7 @@
 //!
 //! In `while (x * x < limit) { use(x * x); ... }`, the square is then taken once a turn.
 
+use dsvm_compiler::scalar::Class;
 use foldhash::HashMap;
 
 use crate::ir::{Function, Inst, Loop, Nest, Replacements, Value};
@@ -36,7 +37,7 @@ pub fn run(function: &mut Function) {
 
 /// Anything cheaper is not worth a register.
 fn is_costly(function: &Function, value: Value) -> bool {
-    function.is_harmless(value) && function.class(value).is_float()
+    function[value].is_pure() && function[value].class().is_some_and(Class::is_float)
 }
 
 /// The instruction `value` with `arguments` for the header's parameters, if it needs nothing else.

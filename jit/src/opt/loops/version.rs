@@ -11,7 +11,8 @@ use super::copying::copy_blocks;
 use super::hoist::{Survey, take_out};
 use super::prologue::Prologue;
 use super::{Counter, exits};
-use crate::ir::{Block, Function, Inst, Loop, Nest, Terminator, Test, Value, Values};
+use crate::abi::TrapKind;
+use crate::ir::{Block, Function, Inst, Loop, Nest, Proof, Terminator, Test, Value, Values};
 use crate::opt::memory::Aliasing;
 
 const LARGEST: usize = 400;
@@ -94,8 +95,18 @@ impl Plan {
         let mut prologue = Prologue::new(function, of.preheader, (slow_entry, Values::new()));
         let (mut extremes, mut indices) = (None, HashMap::default());
         for &value in &self.leaving {
+            // A guard becomes the proof of the tests that replace it.
             match (&prologue.function[value], &self.counter) {
-                (&Inst::Guard(test, _), _) if is_fixed(test.lhs) => prologue.require(test),
+                (&Inst::Guard(test, ref trap), _) if is_fixed(test.lhs) => {
+                    let of_bound = match trap.kind {
+                        TrapKind::Index | TrapKind::Slice => {
+                            require_length(&mut prologue, test.rhs)
+                        }
+                        _ => Proof::ALWAYS,
+                    };
+                    prologue.require(test);
+                    prologue.function[value] = Inst::Both(of_bound, prologue.latest_proof());
+                }
                 (&Inst::Guard(test, _), Some(counter)) => {
                     let ends = *extremes.get_or_insert_with(|| prologue.extremes(counter));
                     let shape = Shape::of(prologue.function, test.lhs, counter.param, &is_fixed);
@@ -104,16 +115,17 @@ impl Plan {
                         Affine::new(&mut prologue, &shape, test.class),
                         prologue.extended(test.rhs),
                     );
-                    // A slice's own check may stay in the loop, and until then its length is any number.
-                    prologue.require_of(length, Cond::Ge, 0);
+                    require_length(&mut prologue, length);
                     for end in [ends.first, ends.last] {
                         let reached = index.at(prologue.function, prologue.block, end);
                         prologue.require_that(reached, Cond::LtU, length);
                     }
-                    indices.insert(test.lhs, index);
+                    indices.insert(test.lhs, (index, Proof(value)));
+                    prologue.function[value] = Inst::Anchor;
                 }
-                _ => prologue.function[prologue.block].insts.push(value),
+                _ => {}
             }
+            prologue.function[prologue.block].insts.push(value);
         }
         prologue.finish(Terminator::Jump(of.header, arguments));
         if let Some(counter) = self.counter {
@@ -122,23 +134,31 @@ impl Plan {
     }
 }
 
+/// A slice's own check may stay in the loop, and until that has passed its length is any number.
+fn require_length(prologue: &mut Prologue<'_>, length: Value) -> Proof {
+    let zero = prologue.function.constant(prologue.function.class(length), 0);
+    prologue.require_that(length, Cond::Ge, zero);
+    prologue.latest_proof()
+}
+
 /// In 64 bits, the fixed part of an index can join its address.
 fn use_exact_indices(
     function: &mut Function,
     blocks: &[Block],
     counter: Value,
-    indices: &HashMap<Value, Affine>,
+    indices: &HashMap<Value, (Affine, Proof)>,
 ) {
     for &block in blocks {
         for value in std::mem::take(&mut function[block].insts) {
-            if let Inst::Widen(narrow) = function[value]
-                && let Some(index) = indices.get(&narrow).filter(|_| narrow != counter)
+            if let Inst::Widen(narrow, _) = function[value]
+                && let Some((index, _)) = indices.get(&narrow).filter(|_| narrow != counter)
             {
-                let wide =
-                    match indices.contains_key(&counter) && function.class(counter) == Class::I32 {
-                        true => function.append(block, Inst::Widen(counter)),
-                        false => function.append_extended(block, counter),
-                    };
+                let wide = match indices.get(&counter) {
+                    Some(&(_, in_range)) if function.class(counter) == Class::I32 => {
+                        function.append(block, Inst::Widen(counter, in_range))
+                    }
+                    _ => function.append_extended(block, counter),
+                };
                 function[value] = Inst::Reinterpret(Class::I64, index.at(function, block, wide));
             }
             function[block].insts.push(value);

@@ -1,6 +1,6 @@
 //! Which accesses may touch the same bytes.
 //!
-//! A script cannot cast a pointer, so scalars of different types never overlap. A host's bytes may
+//! A script cannot cast a pointer, so scalars of different types or alias classes never overlap. A host's bytes may
 //! lie over its other data, as C allows. And a local whose address goes nowhere is reached by name
 //! alone.
 
@@ -8,7 +8,7 @@ use dsvm_compiler::bytecode::{MemKind, Region};
 use foldhash::HashSet;
 
 use super::place::{Place, Root};
-use crate::ir::{Address, Block, Function, Inst, Part, Value};
+use crate::ir::{Address, Block, Function, Inst, Revision, Value};
 
 /// What an instruction may change.
 pub enum Effect {
@@ -31,6 +31,7 @@ impl Effect {
 }
 
 pub struct Aliasing {
+    revision: Revision,
     /// The starts of the frame's objects to which some pointer may point.
     exposed: HashSet<u32>,
     /// All objects below this offset are exposed.
@@ -39,7 +40,11 @@ pub struct Aliasing {
 
 impl Aliasing {
     pub fn new(function: &Function) -> Aliasing {
-        let mut aliasing = Aliasing { exposed: HashSet::default(), exposed_below: 0 };
+        let mut aliasing = Aliasing {
+            revision: function.revision(),
+            exposed: HashSet::default(),
+            exposed_below: 0,
+        };
         if function.frame.bytes == 0 {
             return aliasing;
         }
@@ -52,6 +57,7 @@ impl Aliasing {
             for &value in &function[block].insts {
                 match function[value] {
                     Inst::Load(..) | Inst::Copy { .. } | Inst::Zero { .. } => {}
+                    Inst::Recheck(..) => {}
                     Inst::Offset(_) if !Place::is_too_deep(function, value) => {}
                     Inst::Store(_, _, stored) => expose(stored),
                     ref other => other.for_each_operand(&mut expose),
@@ -70,6 +76,7 @@ impl Aliasing {
 
     /// The start of the object that holds `place`, if it is a local that no pointer reaches.
     pub fn private_object(&self, function: &Function, place: &Place) -> Option<u32> {
+        assert_eq!(self.revision, function.revision(), "the aliasing is out of date");
         let start = u32::try_from(place.extent.start)
             .ok()
             .filter(|_| place.root == Root::Region(Region::Frame))?;
@@ -124,16 +131,8 @@ fn extents_meet(a: &Place, b: &Place) -> bool {
 
 /// Two fields of an array of structs are apart, whichever elements they belong to.
 fn strides_meet(a: &Place, b: &Place) -> bool {
-    let terms = a.terms.iter().chain(&b.terms);
-    let factors = terms.map(|term| term.1.abs()).filter(|&it| it != 0);
-    let Some(stride) =
-        factors.clone().min().filter(|least| factors.clone().all(|it| it % least == 0))
-    else {
-        return true;
-    };
-    // A sum that wraps may still be a valid index. It then keeps only its factors of two.
-    let stride = if a.may_wrap || b.may_wrap { 1 << stride.trailing_zeros() } else { stride };
-    let distance = (a.offset - b.offset).rem_euclid(stride);
+    let Some(stride) = a.offset.common_stride(&b.offset) else { return true };
+    let distance = (a.offset.constant - b.offset.constant).rem_euclid(stride);
     distance < b.size || stride - distance < a.size
 }
 
@@ -141,9 +140,9 @@ fn types_agree(a: &Place, b: &Place) -> bool {
     let (Some(first), Some(second)) = (a.kind, b.kind) else { return true };
     let may_be_the_hosts =
         |place: &Place| matches!(place.root, Root::Pointer(_)) && place.kind != Some(MemKind::Ptr);
-    match (a.part, b.part) {
-        (Part::Header, Part::Element) | (Part::Element, Part::Header) => false,
-        _ if first.size() == 1 || second.size() == 1 => {
+    match (first.size(), second.size()) {
+        _ if !a.alias.may_alias(b.alias) => false,
+        (1, _) | (_, 1) => {
             first.size() == second.size() || (may_be_the_hosts(a) && may_be_the_hosts(b))
         }
         _ => first.size() == second.size() && first.class() == second.class(),

@@ -35,7 +35,7 @@ fn cleared(function: &Function, value: Value) -> Option<std::ops::Range<u32>> {
         return None;
     };
     let Inst::Region(Region::Frame, start) = function[base] else { return None };
-    (function.is_named(kind, at) && function.bits(stored) == Some(0))
+    (function.is_named(at) && function.bits(stored) == Some(0))
         .then(|| start + offset as u32..start + offset as u32 + kind.size())
 }
 

@@ -4,14 +4,12 @@
 
 use std::rc::Rc;
 
-use dsvm_compiler::bytecode::MemKind;
+use dsvm_compiler::bytecode::{AliasClass, MemKind};
 use dsvm_compiler::scalar::UnaryOp;
 use foldhash::HashMap;
 
 use super::{Aliasing, Effect, Place};
-use crate::ir::{
-    Address, Block, Function, Inst, Loop, Nest, Part, Replacements, Terminator, Value,
-};
+use crate::ir::{Address, Block, Function, Inst, Loop, Nest, Replacements, Terminator, Value};
 
 /// The most places that are tracked at once. The one that was last wanted longest ago gives way.
 const MOST_KNOWN: usize = 48;
@@ -23,21 +21,20 @@ const LARGEST_LOOP: usize = 1500;
 struct Known {
     place: Rc<Place>,
     kind: MemKind,
-    /// An address that is known to be valid, from which it could be loaded again.
+    /// The address from which it could be loaded again.
     at: Option<Address>,
     value: Value,
 }
 
 impl Known {
-    /// Keeps only what is also true of the same place on another path. The checks of each path vouch
-    /// for nothing on the other.
+    /// Keeps only what is also true of the same place on another path, whose proofs are its own.
     fn weaken(&mut self, other: &Known) {
         self.at = self.at.filter(|_| self.at == other.at);
-        if self.place.part != other.place.part {
-            Rc::make_mut(&mut self.place).part = Part::Unknown;
+        if self.place.alias != other.place.alias {
+            Rc::make_mut(&mut self.place).alias = AliasClass::Any;
         }
-        if other.place.may_wrap && !self.place.may_wrap {
-            Rc::make_mut(&mut self.place).may_wrap = true;
+        if other.place.offset.modulus > self.place.offset.modulus {
+            Rc::make_mut(&mut self.place).offset.modulus = other.place.offset.modulus;
         }
     }
 }
@@ -100,6 +97,8 @@ impl Forwarding<'_> {
                 let place = Rc::new(Place::of_scalar(self.function, kind, at));
                 if let Some(at) = self.known.iter().position(|known| known.place.is_same(&place)) {
                     self.replacements.insert(value, self.known[at].value);
+                    let recheck = self.function.recheck(value, self.known[at].value);
+                    self.function[block].insts.extend(recheck);
                     return self.known[at..].rotate_left(1);
                 }
                 self.remember(Known { place, kind, at: Some(at), value });
@@ -178,14 +177,14 @@ impl Forwarding<'_> {
         }
     }
 
-    /// Loads, ahead of a loop, the globals and locals that it will want. That is always safe, and
+    /// Loads, ahead of a loop, the globals and locals that it will want. They need no proof, and
     /// a load that turns out to serve nothing is dead code.
     fn load_named_places(&mut self, of: &Loop) {
         for &block in self.nest.blocks(of) {
             for at in 0..self.function[block].insts.len() {
                 let value = self.function[block].insts[at];
                 let Inst::Load(kind, at) = self.function[value] else { continue };
-                if !self.function.is_named(kind, at) || self.known.len() == MOST_KNOWN {
+                if !self.function.is_named(at) || self.known.len() == MOST_KNOWN {
                     continue;
                 }
                 let place = Rc::new(Place::of_scalar(self.function, kind, at));
@@ -200,7 +199,7 @@ impl Forwarding<'_> {
     }
 
     fn is_available(&self, at: Address, block: Block) -> bool {
-        std::iter::once(at.base).chain(at.index).all(|value| match self.nest.home(value) {
+        [at.base, at.proof.0].into_iter().chain(at.index).all(|value| match self.nest.home(value) {
             Some(home) => self.nest.dominators.dominates(home, block),
             None => self.function[value].is_floating(),
         })

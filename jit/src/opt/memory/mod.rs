@@ -2,6 +2,7 @@
 
 mod aliasing;
 pub mod clearing;
+mod linear;
 pub mod loads;
 mod place;
 pub mod stores;

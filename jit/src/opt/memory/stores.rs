@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::{Aliasing, Place};
-use crate::ir::{Block, Function, Inst, Nest};
+use crate::ir::{Block, Function, Inst, Nest, Value};
 
 /// How many later stores an earlier one is compared with.
 const MOST_PENDING: usize = 16;
@@ -41,13 +41,16 @@ fn remove_dead(
     block: Block,
     is_read_later: impl Fn(u32) -> bool,
 ) {
-    // The places that are written further on, before anything can look at them.
-    let mut overwritten: Vec<Place> = Vec::new();
+    // The places that are written further on, before anything can look at them, each with the last
+    // guard that it depends on. Above that guard, nothing that is known of the place need be true.
+    let mut overwritten: Vec<(Place, Option<Value>)> = Vec::new();
     let mut insts = std::mem::take(&mut function[block].insts);
+    let last_guards = last_guards(function, &insts);
+    let is_private = |place: &Place| aliasing.private_object(function, place).is_some();
     insts.reverse();
     insts.retain(|&value| {
         if let Some(place) = Place::written_by(function, value) {
-            let covers = |later: &Place| {
+            let covers = |(later, _): &(Place, _)| {
                 place
                     .distance_from(later)
                     .is_some_and(|at| at >= 0 && at + place.size <= later.size)
@@ -58,24 +61,34 @@ fn remove_dead(
                 return false;
             }
             overwritten.truncate(MOST_PENDING);
-            overwritten.insert(0, place);
+            overwritten.insert(0, (place, last_guards.get(&value).map(|&(_, guard)| guard)));
         }
         if let Some(read) = Place::read_by(function, value) {
-            overwritten.retain(|place| !aliasing.may_overlap(function, place, &read));
+            overwritten.retain(|(place, _)| !aliasing.may_overlap(function, place, &read));
         }
-        match function[value] {
-            // What is known of a later store's place holds only once its checks have passed.
-            Inst::Guard(..) => overwritten.clear(),
-            // The host sees the memory that a failure leaves behind.
-            Inst::Poll(_) | Inst::Call(_) => {
-                overwritten.retain(|place| aliasing.private_object(function, place).is_some());
-            }
-            _ => {}
+        // The host sees the memory that a failure leaves behind.
+        if matches!(function[value], Inst::Guard(..) | Inst::Poll(_) | Inst::Call(_)) {
+            overwritten.retain(|(place, guard)| is_private(place) && *guard != Some(value));
         }
         true
     });
     insts.reverse();
     function[block].insts = insts;
+}
+
+/// For each of `insts` that depends on a guard among them, the last such guard and its position.
+fn last_guards(function: &Function, insts: &[Value]) -> HashMap<Value, (usize, Value)> {
+    let (mut last_guards, mut latest) = (HashMap::default(), None);
+    for (position, &value) in insts.iter().enumerate() {
+        let mut last = None;
+        match function[value] {
+            Inst::Guard(..) => last = Some(*latest.insert((position, value))),
+            Inst::Anchor => last = latest,
+            ref inst => inst.for_each_operand(|it| last = last.max(last_guards.get(&it).copied())),
+        }
+        last_guards.extend(last.map(|last| (value, last)));
+    }
+    last_guards
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ pub fn run(function: &mut Function) {
     for at in 0..function.order.len() {
         let block = function.order[at];
         function[block].insts.retain(|value| live[value.index()]);
+        function[block].edge.take_if(|edge| !live[edge.0.index()]);
         if let Terminator::Jump(target, _) = function[block].terminator {
             let params = function[target].params.clone();
             let mut needed = params.iter().map(|param| live[param.index()]);

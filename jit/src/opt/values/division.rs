@@ -12,8 +12,7 @@ pub fn run(function: &mut Function) {
     for at in 0..function.order.len() {
         let block = function.order[at];
         for value in std::mem::take(&mut function[block].insts) {
-            if let Inst::Binary(op, class, dividend, divisor) = function[value]
-                && op.traps_on_zero(class)
+            if let Inst::Divide(op, class, [dividend, divisor], _) = function[value]
                 && let Some(divisor) = function.bits(divisor).filter(|&bits| bits != 0)
             {
                 function[value] = Expander { function, block, class }.expand(op, dividend, divisor);
@@ -139,9 +138,7 @@ mod tests {
             Inst::Param(_) => argument,
             Inst::Const(_, bits) => bits,
             Inst::Unary(op, operand) => op.eval(of(operand)),
-            Inst::Binary(op, class, lhs, rhs) if !op.traps_on_zero(class) => {
-                op.eval(class, of(lhs), of(rhs)).unwrap()
-            }
+            Inst::Binary(op, class, lhs, rhs) => op.eval(class, of(lhs), of(rhs)).unwrap(),
             Inst::MulHigh { signed: true, lhs, rhs } => {
                 ((i128::from(of(lhs) as i64) * i128::from(of(rhs) as i64)) >> 64) as u64
             }
@@ -166,8 +163,8 @@ mod tests {
             for divisor in
                 edges.iter().chain(&others).map(|&it| class.normalize(it)).filter(|&it| it != 0)
             {
-                let mut function = Function::default();
-                let block = function.append_block();
+                let mut function = Function::new(crate::x64::target(crate::Cpu::Sse2));
+                let block = Block::ENTRY;
                 let param = function.append_param(block, class);
                 let inst =
                     Expander { function: &mut function, block, class }.expand(op, param, divisor);

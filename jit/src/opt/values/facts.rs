@@ -1,9 +1,15 @@
 //! What is known of integers at one point: each one's interval, and others that it cannot exceed.
+//!
+//! Each fact has a [`Reason`]. Looking at a fact adds that to the current one, which every new fact
+//! gets. So no conclusion can leave out a premise, though it may name one that it did not need.
+
+use std::cell::Cell;
 
 use dsvm_compiler::scalar::{BinaryOp, Cond, UnaryOp};
 use foldhash::HashMap;
 
 use super::interval::Interval;
+use super::reason::Reason;
 use crate::ir::{Function, Inst, Test, Value};
 
 /// A proof looks at this many of a value's latest bounds, and follows them this far.
@@ -12,15 +18,16 @@ const LONGEST_PROOF: usize = 3;
 
 #[derive(Default)]
 pub struct Facts {
-    intervals: Vec<Option<Interval>>,
+    intervals: Vec<Option<(Interval, Reason)>>,
     /// `value <= bound + slack`, exactly.
-    bounds: HashMap<Value, Vec<(Value, i128)>>,
+    bounds: HashMap<Value, Vec<(Value, i128, Reason)>>,
     /// How to take back each fact.
     trail: Vec<Learnt>,
+    reason: Cell<Reason>,
 }
 
 enum Learnt {
-    Interval(Value, Option<Interval>),
+    Interval(Value, Option<(Interval, Reason)>),
     Bound(Value),
 }
 
@@ -29,6 +36,20 @@ enum Learnt {
 pub struct Mark(usize);
 
 impl Facts {
+    /// Starts a new line of reasoning.
+    pub fn begin(&self, reason: Reason) {
+        self.reason.set(reason);
+    }
+
+    /// All that the current line of reasoning rests on.
+    pub fn reason(&self) -> Reason {
+        self.reason.get()
+    }
+
+    fn rely_on(&self, reason: Reason) {
+        self.reason.update(|so_far| so_far.and(reason));
+    }
+
     pub fn mark(&self) -> Mark {
         Mark(self.trail.len())
     }
@@ -45,10 +66,13 @@ impl Facts {
     pub fn interval(&self, function: &Function, value: Value) -> Interval {
         match function.bits(value) {
             Some(bits) => Interval::new(bits as i64, bits as i64),
-            None => {
-                let known = self.intervals.get(value.index()).copied().flatten();
-                known.unwrap_or_else(|| Interval::all(function.class(value)))
-            }
+            None => match self.intervals.get(value.index()) {
+                Some(&Some((interval, reason))) => {
+                    self.rely_on(reason);
+                    interval
+                }
+                _ => Interval::all(function.class(value)),
+            },
         }
     }
 
@@ -56,7 +80,8 @@ impl Facts {
         let before = self.interval(function, value);
         if before.narrowed(to) != before {
             self.intervals.resize(self.intervals.len().max(function.value_count()), None);
-            let earlier = self.intervals[value.index()].replace(before.narrowed(to));
+            let fact = (before.narrowed(to), self.reason());
+            let earlier = self.intervals[value.index()].replace(fact);
             self.trail.push(Learnt::Interval(value, earlier));
         }
     }
@@ -67,7 +92,9 @@ impl Facts {
         for _ in 0..LONGEST_PROOF {
             let (inner, by) = match (&function[value], function.split(BinaryOp::Add, value)) {
                 (&Inst::Unary(UnaryOp::SignExtend, inner), _) => (inner, 0),
-                (&Inst::Widen(inner), _) if self.interval(function, inner).low >= 0 => (inner, 0),
+                (&Inst::Widen(inner, _), _) if self.interval(function, inner).low >= 0 => {
+                    (inner, 0)
+                }
                 (_, Some((inner, by))) => (inner, by.into()),
                 _ => break,
             };
@@ -88,7 +115,8 @@ impl Facts {
         self.narrow(function, lhs, Interval::new(i128::MIN, high));
         self.narrow(function, left, Interval::new(i128::MIN, high - added));
         if function.bits(left).is_none() && function.bits(right).is_none() {
-            self.bounds.entry(left).or_default().push((right, slack + other - added));
+            let fact = (right, slack + other - added, self.reason());
+            self.bounds.entry(left).or_default().push(fact);
             self.trail.push(Learnt::Bound(left));
         }
     }
@@ -122,7 +150,17 @@ impl Facts {
 
     /// Whether it is certain that `lhs <= rhs + slack`.
     pub fn is_at_most(&self, function: &Function, lhs: Value, rhs: Value, slack: i128) -> bool {
-        self.prove(function, [lhs, rhs], slack, LONGEST_PROOF)
+        self.attempt(|| self.prove(function, [lhs, rhs], slack, LONGEST_PROOF))
+    }
+
+    /// Forgets the premises of a `proof` that fails.
+    fn attempt(&self, proof: impl FnOnce() -> bool) -> bool {
+        let before = self.reason();
+        let holds = proof();
+        if !holds {
+            self.begin(before);
+        }
+        holds
     }
 
     fn prove(
@@ -143,8 +181,11 @@ impl Facts {
             return left == right && inner_slack >= 0;
         }
         let mut latest = self.bounds.get(&left).into_iter().flatten().rev().take(BOUNDS_TRIED);
-        latest.any(|&(bound, used)| {
-            self.prove(function, [bound, right], inner_slack - used, steps - 1)
+        latest.any(|&(bound, used, reason)| {
+            self.attempt(|| {
+                self.rely_on(reason);
+                self.prove(function, [bound, right], inner_slack - used, steps - 1)
+            })
         })
     }
 

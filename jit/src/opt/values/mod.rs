@@ -6,6 +6,7 @@ mod facts;
 mod interval;
 pub mod numbering;
 pub mod ranges;
+mod reason;
 pub mod scheduling;
 mod simplify;
 pub mod sinking;

@@ -1,15 +1,16 @@
 //! Value numbering: computes each pure value once, and drops tests whose outcome is known.
 //!
 //! Every instruction goes through [`super::simplify`] first. A test is known in the blocks that a
-//! guard or a branch on it dominates.
+//! guard or a branch on it dominates, and the proof of that one stands in for the one that is dropped.
 
+use std::borrow::Cow;
 use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashMapExt};
 
 use super::simplify::{Decided, Simplified};
-use crate::ir::{Block, Dominators, Function, Inst, Terminator, Test, Value, Values};
+use crate::ir::{Block, Dominators, Function, Inst, Proof, Terminator, Test, Value, Values};
 
 pub struct Numbering<'a> {
     pub function: &'a mut Function,
@@ -18,7 +19,8 @@ pub struct Numbering<'a> {
     /// By the hash of the instruction, which keeps the table small. Only the latest of each is kept:
     /// in this order of blocks, an older one never serves again.
     computed: HashMap<u32, (Value, Block)>,
-    holds: HashMap<Test, Block>,
+    /// Where each test is known from: a guard in that block, or else the edge that leads there.
+    holds: HashMap<Test, (Block, Option<Proof>)>,
     replacements: Vec<Option<Value>>,
     has_dropped_an_edge: bool,
 }
@@ -45,7 +47,7 @@ pub fn run(function: &mut Function) {
         }
         numbering.block = block;
         if let Some(test) = branched_on[block.index()] {
-            numbering.holds.insert(test, block);
+            numbering.holds.insert(test, (block, None));
         }
         for value in std::mem::take(&mut numbering.function[block].insts) {
             numbering.visit(value);
@@ -65,26 +67,42 @@ pub fn run(function: &mut Function) {
     }
 }
 
+/// What decides whether two instructions are the same. Any proof that a number is not negative serves
+/// as well as another, whereas that of an address also says how much of its object lies there.
+fn identity(inst: &Inst) -> Cow<'_, Inst> {
+    match *inst {
+        Inst::Widen(narrow, _) => Cow::Owned(Inst::Widen(narrow, Proof::ALWAYS)),
+        _ => Cow::Borrowed(inst),
+    }
+}
+
 impl Numbering<'_> {
     /// The value of a new pure instruction, at the current point.
     pub fn add(&mut self, inst: Inst) -> Value {
         self.number(inst, None)
     }
 
+    fn replaced(&self, value: Value) -> Value {
+        self.replacements[value.index()].unwrap_or(value)
+    }
+
     fn visit(&mut self, value: Value) {
         let mut inst = std::mem::replace(&mut self.function[value], Inst::Removed);
-        inst.map_operands(|operand| self.replacements[operand.index()].unwrap_or(operand));
+        inst.map_operands(|operand| self.replaced(operand));
         if self.function[self.block].has_vectors && self.function.lanes.contains_key(&value) {
             self.function[value] = inst;
             return self.function[self.block].insts.push(value);
         }
         if let Inst::Guard(test, _) = &mut inst {
             match self.decide(*test) {
-                Decided::Always(true) => return,
-                Decided::Always(false) => {}
+                Decided::Known(true, proof) => {
+                    self.replacements[value.index()] = Some(proof.0);
+                    return;
+                }
+                Decided::Known(false, _) => {}
                 Decided::Depends(simpler) => *test = simpler,
             }
-            self.holds.insert(*test, self.block);
+            self.holds.insert(*test, (self.block, Some(Proof(value))));
         }
         self.replacements[value.index()] = Some(self.number(inst, Some(value)));
     }
@@ -95,9 +113,9 @@ impl Numbering<'_> {
             Simplified::To(value) => return value,
             Simplified::Keep(inst) => inst,
         };
-        let key = inst.is_pure().then(|| FixedState::default().hash_one(&inst) as u32);
+        let key = inst.is_pure().then(|| FixedState::default().hash_one(identity(&inst)) as u32);
         if let Some(&(value, home)) = key.and_then(|key| self.computed.get(&key))
-            && self.function[value] == inst
+            && identity(&self.function[value]) == identity(&inst)
             && self.dominators.dominates(home, self.block)
         {
             return value;
@@ -116,23 +134,31 @@ impl Numbering<'_> {
 
     pub fn decide(&mut self, test: Test) -> Decided {
         let decided = self.simplify_test(test);
-        let is_known = |test: Test| {
-            let homes = [test, test.swap()].into_iter().filter_map(|form| self.holds.get(&form));
-            homes.into_iter().any(|&home| self.dominators.dominates(home, self.block))
+        let Decided::Depends(test) = decided else { return decided };
+        let source = |test: Test| {
+            let mut sources = [test, test.swap()].into_iter().filter_map(|it| self.holds.get(&it));
+            sources.find(|(home, _)| self.dominators.dominates(*home, self.block)).copied()
         };
-        match decided {
-            Decided::Depends(test) if is_known(test) => Decided::Always(true),
-            Decided::Depends(test) if is_known(test.negate()) => Decided::Always(false),
-            _ => decided,
-        }
+        let (holds, (home, guard)) = match (source(test), source(test.negate())) {
+            (Some(source), _) => (true, source),
+            (_, Some(source)) => (false, source),
+            _ => return decided,
+        };
+        Decided::Known(holds, guard.unwrap_or_else(|| self.function.edge_proof(home)))
     }
 
     fn terminator(&mut self) -> Terminator {
         let mut terminator = std::mem::take(&mut self.function[self.block].terminator);
-        terminator.map_operands(|operand| self.replacements[operand.index()].unwrap_or(operand));
+        terminator.map_operands(|operand| self.replaced(operand));
         match terminator {
             Terminator::Branch(test, targets) => match self.decide(test) {
-                Decided::Always(holds) => self.only(targets[usize::from(!holds)]),
+                Decided::Known(holds, proof) => {
+                    let target = targets[usize::from(!holds)];
+                    if let Some(Proof(edge)) = self.function[target].edge.take() {
+                        self.replacements[edge.index()] = Some(proof.0);
+                    }
+                    self.only(target)
+                }
                 Decided::Depends(test) => Terminator::Branch(test, targets),
             },
             Terminator::Switch { index, table, targets } => match self.function.bits(index) {

@@ -1,19 +1,21 @@
 //! Drops the checks and branches that the ranges of integers decide, and cheapens arithmetic that
-//! cannot be negative or wrap.
+//! cannot be negative or wrap. Each such change depends on the proofs of the facts that allowed it.
 
 use dsvm_compiler::scalar::{BinaryOp, Class, Cond, UnaryOp};
 use foldhash::HashMap;
 
 use super::facts::{Facts, Mark};
 use super::interval::Interval;
+use super::reason::{Premise, Premises, Reason};
 use crate::abi::TrapKind;
-use crate::ir::{Block, Function, Inst, Loop, Nest, Terminator, Test, Value, Values};
+use crate::ir::{Block, Function, Inst, Loop, Nest, Proof, Terminator, Test, Value, Values};
 use crate::opt::loops::Counter;
 
 struct Ranges<'a> {
     function: &'a mut Function,
     nest: &'a Nest,
     facts: Facts,
+    premises: Premises,
     /// All that the jumps so far have passed to each parameter.
     passed: HashMap<Value, Interval>,
 }
@@ -21,8 +23,8 @@ struct Ranges<'a> {
 pub fn run(function: &mut Function) {
     let nest = Nest::new(function);
     let order = nest.dominators.preorder(function);
-    let mut ranges =
-        Ranges { function, nest: &nest, facts: Facts::default(), passed: HashMap::default() };
+    let (facts, premises) = (Facts::default(), Premises::default());
+    let mut ranges = Ranges { function, nest: &nest, facts, premises, passed: HashMap::default() };
     let mut scopes: Vec<(Block, Mark)> = Vec::new();
     let mut outcomes = Vec::new();
     for block in order {
@@ -35,9 +37,10 @@ pub fn run(function: &mut Function) {
         for value in std::mem::take(&mut ranges.function[block].insts) {
             ranges.visit(block, value);
         }
-        outcomes.extend(ranges.leave(block).map(|target| (block, target)));
+        outcomes.extend(ranges.leave(block).map(|(target, proof)| (block, target, proof)));
     }
-    for &(block, target) in &outcomes {
+    for &(block, target, proof) in &outcomes {
+        function.replace_edge_proof(target, Inst::Both(proof, Proof::ALWAYS));
         function[block].terminator = Terminator::Jump(target, Values::new());
     }
     if !outcomes.is_empty() {
@@ -50,12 +53,26 @@ impl Ranges<'_> {
         self.facts.interval(self.function, value)
     }
 
+    fn assume(&mut self, premise: Premise) {
+        self.facts.begin(self.premises.add(premise));
+    }
+
+    /// The proof of what the current line of reasoning has found.
+    fn proof(&mut self, block: Block) -> Proof {
+        self.premises.prove(self.function, block, self.facts.reason())
+    }
+
     fn enter(&mut self, block: Block) {
         if let Some(test) =
             self.nest.entry_test(self.function, block).filter(|it| it.class.is_integer())
         {
+            self.assume(Premise::Edge(block));
             self.facts.learn(self.function, test);
         }
+        if self.function[block].params.is_empty() {
+            return;
+        }
+        self.assume(Premise::Start(block));
         match self.nest.loop_at(block) {
             Some(of) => {
                 Counter::all(self.function, self.nest, of).iter().for_each(|it| self.bound(it))
@@ -104,21 +121,24 @@ impl Ranges<'_> {
     }
 
     fn visit(&mut self, block: Block, value: Value) {
+        self.facts.begin(Reason::default());
         if let Inst::Guard(test, ref trap) = self.function[value] {
+            let is_bounds_check = matches!(trap.kind, TrapKind::Index | TrapKind::Slice);
             if self.facts.holds(self.function, test) {
-                return;
-            }
-            if matches!(trap.kind, TrapKind::Index | TrapKind::Slice) {
+                self.function[value] = Inst::Both(self.proof(block), Proof::ALWAYS);
+            } else if is_bounds_check {
+                self.assume(Premise::Guard(Proof(value)));
                 self.learn_from_check(test);
             }
         } else if self.function[value].class().is_some_and(Class::is_integer)
             && !self.function.lanes.contains_key(&value)
         {
             let interval = self.compute(value);
+            self.facts.narrow(self.function, value, interval);
+            self.facts.begin(Reason::default());
             if let Some(cheaper) = self.cheaper(block, value) {
                 self.function[value] = cheaper;
             }
-            self.facts.narrow(self.function, value, interval);
         }
         self.function[block].insts.push(value);
     }
@@ -134,8 +154,8 @@ impl Ranges<'_> {
     fn compute(&self, value: Value) -> Interval {
         match self.function[value] {
             Inst::Unary(op, operand) if op.input().is_integer() => self.interval(operand).unary(op),
-            Inst::Widen(operand) => self.interval(operand).unary(UnaryOp::ZeroExtend),
-            Inst::Binary(op, class, lhs, rhs) => {
+            Inst::Widen(operand, _) => self.interval(operand).unary(UnaryOp::ZeroExtend),
+            Inst::Binary(op, class, lhs, rhs) | Inst::Divide(op, class, [lhs, rhs], _) => {
                 self.interval(lhs).binary(op, class, self.interval(rhs))
             }
             Inst::Compare(_) => Interval::new(0, 1),
@@ -153,21 +173,25 @@ impl Ranges<'_> {
             Inst::Unary(UnaryOp::SignExtend | UnaryOp::ZeroExtend, operand)
                 if is_natural(operand) =>
             {
-                Some(Inst::Widen(operand))
+                Some(Inst::Widen(operand, self.proof(block)))
             }
             Inst::Unary(op, operand) => {
                 let changes_nothing = self.interval(operand).is_within(Interval::kept_by(op)?);
-                changes_nothing.then_some(Inst::Reinterpret(Class::I32, operand))
+                // A copy has no proof, so it could be moved to where the operand is out of range.
+                (changes_nothing && self.facts.reason().is_empty())
+                    .then_some(Inst::Reinterpret(Class::I32, operand))
             }
-            Inst::Binary(op @ (BinaryOp::Div | BinaryOp::Rem), class, lhs, rhs)
+            Inst::Divide(op @ (BinaryOp::Div | BinaryOp::Rem), class, [lhs, rhs], not_zero)
                 if is_natural(lhs)
                     && is_natural(rhs)
                     && self.function.bits(rhs).is_none_or(u64::is_power_of_two) =>
             {
                 let unsigned = if op == BinaryOp::Div { BinaryOp::DivU } else { BinaryOp::RemU };
-                Some(Inst::Binary(unsigned, class, lhs, rhs))
+                let not_negative = self.proof(block);
+                let proof = self.function.append_both(block, not_zero, not_negative);
+                Some(Inst::Divide(unsigned, class, [lhs, rhs], proof))
             }
-            Inst::Widen(sum) => self.widened_sum(block, sum),
+            Inst::Widen(sum, _) => self.widened_sum(block, sum),
             _ => None,
         }
     }
@@ -185,7 +209,8 @@ impl Ranges<'_> {
         {
             return None;
         }
-        let moving = self.function.append(block, Inst::Widen(moving));
+        let proof = self.proof(block);
+        let moving = self.function.append(block, Inst::Widen(moving, proof));
         Some(Inst::Binary(
             BinaryOp::Add,
             Class::I64,
@@ -194,15 +219,15 @@ impl Ranges<'_> {
         ))
     }
 
-    /// Notes what `block` passes on. If its branch can go only one way, says where.
-    fn leave(&mut self, block: Block) -> Option<Block> {
+    /// Notes what `block` passes on. If its branch can go only one way, says where and why.
+    fn leave(&mut self, block: Block) -> Option<(Block, Proof)> {
         match self.function[block].terminator {
             Terminator::Branch(test, targets) => {
-                let tests = [test, test.negate()];
-                tests
-                    .iter()
-                    .position(|&it| self.facts.holds(self.function, it))
-                    .map(|at| targets[at])
+                let taken = [test, test.negate()].into_iter().position(|it| {
+                    self.facts.begin(Reason::default());
+                    self.facts.holds(self.function, it)
+                })?;
+                Some((targets[taken], self.proof(block)))
             }
             Terminator::Jump(target, ref arguments) => {
                 for (&param, &argument) in self.function[target].params.iter().zip(arguments) {

@@ -5,7 +5,7 @@ use dsvm_compiler::limits::OBJECT_BYTES;
 use dsvm_compiler::scalar::{BinaryOp, Class, Cond, MathFn, UnaryOp};
 
 use super::numbering::Numbering;
-use crate::ir::{Address, Inst, Test, Value};
+use crate::ir::{Address, Inst, Proof, Test, Value};
 
 pub enum Simplified {
     To(Value),
@@ -14,7 +14,8 @@ pub enum Simplified {
 
 #[derive(Clone, Copy)]
 pub enum Decided {
-    Always(bool),
+    /// The outcome, and why.
+    Known(bool, Proof),
     Depends(Test),
 }
 
@@ -23,6 +24,17 @@ impl Numbering<'_> {
         let simpler = match inst {
             Inst::Unary(op, operand) => self.unary(op, operand),
             Inst::Binary(op, class, lhs, rhs) => self.binary(op, class, lhs, rhs),
+            Inst::Divide(op, class, [lhs, rhs], _) => {
+                let known = self.function.bits(lhs).zip(self.function.bits(rhs));
+                let bits = known.and_then(|(lhs, rhs)| op.eval(class, lhs, rhs));
+                bits.map(|bits| self.function.constant(class, bits))
+            }
+            Inst::Both(only, Proof::ALWAYS) | Inst::Both(Proof::ALWAYS, only) => Some(only.0),
+            Inst::Both(first, second) => (first == second).then_some(first.0),
+            Inst::Condition(test) => match self.simplify_test(test) {
+                Decided::Known(holds, _) => holds.then_some(Proof::ALWAYS.0),
+                Decided::Depends(test) => return Simplified::Keep(Inst::Condition(test)),
+            },
             Inst::Math(MathFn::Pow, base, exponent)
                 if self.function.bits(exponent) == Some(2_f64.to_bits()) =>
             {
@@ -34,7 +46,7 @@ impl Numbering<'_> {
                     self.function.constant(Class::F64, function.eval(first, second))
                 })
             }
-            Inst::Widen(operand) => self
+            Inst::Widen(operand, _) => self
                 .function
                 .bits(operand)
                 .map(|bits| self.function.constant(Class::I64, UnaryOp::ZeroExtend.eval(bits))),
@@ -42,18 +54,20 @@ impl Numbering<'_> {
                 Some(operand)
             }
             Inst::Select(test, class, values) => match self.decide(test) {
-                Decided::Always(holds) => Some(values[usize::from(!holds)]),
+                Decided::Known(holds, _) => Some(values[usize::from(!holds)]),
                 Decided::Depends(test) => return self.select(test, class, values),
             },
             Inst::Compare(test) => match self.decide(test) {
-                Decided::Always(holds) => Some(self.function.constant(Class::I32, holds.into())),
+                Decided::Known(holds, _) => Some(self.function.constant(Class::I32, holds.into())),
                 Decided::Depends(test) => return Simplified::Keep(Inst::Compare(test)),
             },
             Inst::Offset(at) => {
                 let at = self.address(at);
                 match (&self.function[at.base], at.index) {
+                    // A region's address may be used anywhere, so it can stand only for one that needs no proof.
                     (&Inst::Region(region, start), None)
-                        if (0..=OBJECT_BYTES as i32 - start as i32).contains(&at.offset) =>
+                        if at.proof == Proof::ALWAYS
+                            && (0..=OBJECT_BYTES as i32 - start as i32).contains(&at.offset) =>
                     {
                         Some(self.function.region(region, start + at.offset as u32))
                     }
@@ -80,11 +94,11 @@ impl Numbering<'_> {
             (
                 UnaryOp::Truncate,
                 &Inst::Unary(UnaryOp::SignExtend | UnaryOp::ZeroExtend, narrow)
-                | &Inst::Widen(narrow),
+                | &Inst::Widen(narrow, _),
             ) => Some(narrow),
             (
                 UnaryOp::I64ToF32 | UnaryOp::I64ToF64,
-                &Inst::Unary(UnaryOp::SignExtend, narrow) | &Inst::Widen(narrow),
+                &Inst::Unary(UnaryOp::SignExtend, narrow) | &Inst::Widen(narrow, _),
             ) => Some(self.add(Inst::Convert(op.output(), narrow))),
             _ => None,
         }
@@ -101,7 +115,7 @@ impl Numbering<'_> {
             _ if then == otherwise => return Simplified::To(then),
             (_, [Some(1), Some(0)]) if class == Class::I32 => Inst::Compare(test),
             (_, [Some(1), Some(0)]) if class == Class::I64 => {
-                Inst::Widen(self.add(Inst::Compare(test)))
+                Inst::Widen(self.add(Inst::Compare(test)), Proof::ALWAYS)
             }
             (_, [Some(0), Some(1)]) if class == Class::I32 => Inst::Compare(test.negate()),
             (Some([least, _]), _) if [ordered.lhs, ordered.rhs] == [then, otherwise] => {
@@ -205,10 +219,14 @@ impl Numbering<'_> {
         let Test { cond, class, lhs, rhs } = test;
         let is_equality = matches!(cond, Cond::Eq | Cond::Ne);
         let simpler = match (self.function.bits(lhs), self.function.bits(rhs)) {
-            (Some(lhs), Some(rhs)) => return Decided::Always(cond.eval(class, lhs, rhs)),
+            (Some(lhs), Some(rhs)) => {
+                return Decided::Known(cond.eval(class, lhs, rhs), Proof::ALWAYS);
+            }
             (Some(_), None) => Some(test.swap()),
             (None, Some(0)) if is_equality && !class.is_float() => match self.function[lhs] {
-                Inst::Region(..) | Inst::Offset(_) => return Decided::Always(cond == Cond::Ne),
+                Inst::Region(..) | Inst::Offset(_) => {
+                    return Decided::Known(cond == Cond::Ne, Proof::ALWAYS);
+                }
                 Inst::Compare(inner) => Some(if cond == Cond::Ne { inner } else { inner.negate() }),
                 _ => self.multiple_of_power_of_two(test).or_else(|| self.narrowed(test)),
             },
@@ -230,7 +248,7 @@ impl Numbering<'_> {
     /// Sign extension keeps both orders, so two extended values compare as they did before.
     fn narrowed(&mut self, test: Test) -> Option<Test> {
         let mut narrow = |value| match self.function[value] {
-            Inst::Unary(UnaryOp::SignExtend, narrow) | Inst::Widen(narrow) => Some(narrow),
+            Inst::Unary(UnaryOp::SignExtend, narrow) | Inst::Widen(narrow, _) => Some(narrow),
             Inst::Const(Class::I64, bits) if Class::I32.normalize(bits) == bits => {
                 Some(self.function.constant(Class::I32, bits))
             }
@@ -254,11 +272,12 @@ impl Numbering<'_> {
         if let Inst::Offset(inner) = self.function[at.base]
             && let Some(moved) = at.moved(inner.offset.into())
         {
-            match (inner.index, at.index) {
-                (None, _) => at = Address { base: inner.base, ..moved },
-                (Some(_), None) => at = Address { offset: moved.offset, part: at.part, ..inner },
-                (Some(_), Some(_)) => {}
-            }
+            let folded = match (inner.index, at.index) {
+                (None, _) => Address { base: inner.base, ..moved },
+                (Some(_), None) => Address { offset: moved.offset, alias: at.alias, ..inner },
+                (Some(_), Some(_)) => return at,
+            };
+            at = Address { proof: Proof(self.add(Inst::Both(inner.proof, at.proof))), ..folded };
         }
         at
     }

@@ -135,7 +135,8 @@ impl<'a> Emitter<'a> {
             objects: self.frame.objects() - self.frame.incoming(),
             ..self.notes
         };
-        Ok(MachineCode { unit: self.unit, bytes, from_window, from_code, data, notes })
+        let (unit, scalar_loops) = (self.unit, Vec::new());
+        Ok(MachineCode { unit, bytes, from_window, from_code, data, notes, scalar_loops })
     }
 
     /// Pads with as few instructions as possible, since they may be executed.

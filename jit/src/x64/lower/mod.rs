@@ -201,7 +201,7 @@ impl Lowering<'_> {
             return self.vector(value, lanes);
         }
         let inst = match self.function[value] {
-            ir::Inst::Widen(operand) => return self.unary(UnaryOp::ZeroExtend, operand, value),
+            ir::Inst::Widen(operand, _) => return self.unary(UnaryOp::ZeroExtend, operand, value),
             ir::Inst::Reinterpret(class, operand) => {
                 return self.reinterpret(class, operand, value);
             }
@@ -221,7 +221,9 @@ impl Lowering<'_> {
             ir::Inst::Binary(op, class, lhs, rhs) if class.is_float() => {
                 self.float_binary(op, lhs, rhs, value)
             }
-            ir::Inst::Binary(op, _, lhs, rhs) => self.integer_binary(op, lhs, rhs, value),
+            ir::Inst::Binary(op, _, lhs, rhs) | ir::Inst::Divide(op, _, [lhs, rhs], _) => {
+                self.integer_binary(op, lhs, rhs, value)
+            }
             ir::Inst::MulHigh { signed, lhs, rhs } => Inst::MulHigh {
                 signed,
                 lhs: self.reg(rhs),
@@ -255,6 +257,14 @@ impl Lowering<'_> {
             ir::Inst::Const(..) | ir::Inst::Region(..) | ir::Inst::Param(_) | ir::Inst::Removed => {
                 unreachable!("no block lists one of these")
             }
+            ir::Inst::Edge
+            | ir::Inst::Anchor
+            | ir::Inst::Both(..)
+            | ir::Inst::Always
+            | ir::Inst::Condition(_)
+            | ir::Inst::Recheck(..) => {
+                unreachable!("proofs have been erased")
+            }
         };
         self.push(inst);
     }
@@ -276,8 +286,8 @@ impl Lowering<'_> {
         if size > LONGEST_INLINE {
             return self.fill_by_call(to, from, size);
         }
-        let to = self.mem(Address::new(to, 0));
-        let from = from.map(|from| self.mem(Address::new(from, 0)));
+        let to = self.mem(Address::of(to));
+        let from = from.map(|from| self.mem(Address::of(from)));
         self.push(Inst::Fill { to, from, size });
     }
 

@@ -42,7 +42,7 @@ impl Lowering<'_> {
             ir::Inst::Region(..) => Inst::Unary {
                 opcode: encode::LEA.wide(true),
                 dst,
-                src: Source::Mem(self.mem(Address::new(value, 0))),
+                src: Source::Mem(self.mem(Address::of(value))),
             },
             _ => unreachable!("a value is lowered before its uses"),
         };

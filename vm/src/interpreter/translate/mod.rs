@@ -111,7 +111,7 @@ impl Translator<'_> {
             }
             Instr::Switch { index, ref targets } => self.switch(index, targets, next),
 
-            Instr::Load { kind, dst, base, offset } => {
+            Instr::Load { kind, dst, base, offset, .. } => {
                 let place = self.field(base, offset);
                 self.load(kind, dst, place);
             }
@@ -119,7 +119,7 @@ impl Translator<'_> {
                 let place = self.element(base, index, length);
                 self.load(kind, dst, place);
             }
-            Instr::Store { kind, src, base, offset } => {
+            Instr::Store { kind, src, base, offset, .. } => {
                 let place = self.field(base, offset);
                 self.store(kind, src, place);
             }

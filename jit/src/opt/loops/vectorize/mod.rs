@@ -1,4 +1,4 @@
-//! Runs several turns of a simple loop at once, in the lanes of AVX2 vectors.
+//! Runs several turns of a simple loop at once, in the lanes of vectors.
 //!
 //! Each lane does just what its turn would have done, so the bits are the same. Only integers are
 //! summed across lanes. The loop itself stays, for the last few turns and for arrays that overlap.
@@ -15,7 +15,7 @@ use self::plan::Plan;
 use super::copying::Turn;
 use super::exits;
 use super::prologue::Prologue;
-use crate::ir::{Address, Block, Function, Inst, Loop, Nest, Terminator, Value, Values};
+use crate::ir::{Address, Block, Function, Inst, Loop, Nest, Site, Terminator, Value, Values};
 use crate::opt::memory::Aliasing;
 
 /// All the loops of one function, together. It bounds the time to compile a function of many.
@@ -32,6 +32,7 @@ pub fn run(function: &mut Function) -> bool {
         copied - of.size <= MOST_COPIED
     });
     let headers: Vec<Block> = chosen.map(|of| of.header).collect();
+    function.scalar_loops = left_scalar(function, &nest, &headers);
     if headers.is_empty() {
         return false;
     }
@@ -43,6 +44,20 @@ pub fn run(function: &mut Function) -> bool {
     }
     function.lay_out();
     true
+}
+
+/// The back edges of the innermost loops, cold ones aside, that start with none of `headers`.
+fn left_scalar(function: &Function, nest: &Nest, headers: &[Block]) -> Vec<Site> {
+    let is_left = |of: &&Loop| {
+        of.is_innermost && !function[of.header].is_cold && !headers.contains(&of.header)
+    };
+    let back_edge = |of: &Loop| {
+        function[of.header].insts.iter().find_map(|&value| match function[value] {
+            Inst::Poll(site) => Some(site),
+            _ => None,
+        })
+    };
+    nest.loops.iter().rev().filter(is_left).filter_map(back_edge).collect()
 }
 
 fn vectorize(function: &mut Function, nest: &Nest, of: &Loop, plan: &Plan) {
@@ -160,7 +175,18 @@ impl Widening<'_> {
 
     fn widen_body(&mut self, counter: Value) {
         let (plan, body) = (self.plan, self.body);
-        let mut turn = Turn::new(self.nest, self.of, plan.counter.param, counter);
+        let runs = self.function.append_anchor(body);
+        let mut turn = Turn::new(self.nest, self.of, [plan.counter.param, counter], runs);
+        // An audit asserts each access's condition for the last lane too.
+        let mut last_lane = self.function.audit.map(|_| {
+            let last = self.function.append_with(body, Add, counter, i64::from(plan.lanes) - 1);
+            Turn::new(self.nest, self.of, [plan.counter.param, last], runs)
+        });
+        let mut address = |function: &mut Function, at: Address| {
+            let first = turn.address(function, body, at);
+            let last = last_lane.as_mut().map_or(runs, |it| it.proof(function, body, at.proof));
+            Address { proof: function.append_both(body, first.proof, last), ..first }
+        };
         if plan.wanted.contains(&plan.counter.param) {
             let class = self.function.class(counter);
             let (numbers, first) = (
@@ -178,7 +204,7 @@ impl Widening<'_> {
                     continue;
                 }
                 Inst::Store(kind, at, stored) => {
-                    Inst::Store(kind, turn.address(self.function, body, at), self.operand(stored))
+                    Inst::Store(kind, address(self.function, at), self.operand(stored))
                 }
                 _ if !plan.wanted.contains(&value) => continue,
                 Inst::Load(kind, at) => match u32::try_from(strides[&value]).unwrap_or(0) {
@@ -187,13 +213,12 @@ impl Widening<'_> {
                         self.vectors.insert(value, vector);
                         continue;
                     }
-                    stride if stride == kind.size() => {
-                        Inst::Load(kind, turn.address(self.function, body, at))
-                    }
-                    stride => Inst::Gather(kind, turn.address(self.function, body, at), stride),
+                    stride if stride == kind.size() => Inst::Load(kind, address(self.function, at)),
+                    stride => Inst::Gather(kind, address(self.function, at), stride),
                 },
                 mut other => {
-                    other.map_operands(|operand| self.operand(operand));
+                    other.map_inputs(|input| self.operand(input));
+                    other.map_proofs(|_| runs);
                     other
                 }
             };
@@ -204,12 +229,9 @@ impl Widening<'_> {
 
     /// What no store of the loop changes is loaded once, ahead of it.
     fn fixed_load(&mut self, kind: MemKind, at: Address) -> Value {
-        let counter = &self.plan.counter;
-        let at = Turn::new(self.nest, self.of, counter.param, counter.start).address(
-            self.function,
-            self.before,
-            at,
-        );
+        let (counter, runs) = (&self.plan.counter, self.function.append_anchor(self.before));
+        let mut first = Turn::new(self.nest, self.of, [counter.param, counter.start], runs);
+        let at = first.address(self.function, self.before, at);
         let scalar = self.function.append(self.before, Inst::Load(kind, at));
         self.operand(scalar)
     }

@@ -4,7 +4,8 @@ use dsvm_compiler::scalar::BinaryOp::{Add, Mul, Sub};
 use dsvm_compiler::scalar::{Class, Cond};
 
 use super::plan::Plan;
-use crate::ir::{Address, Function, Inst, Loop, Nest, Value};
+use crate::ir::{Address, Function, Inst, Loop, Nest, Proof, Value};
+use crate::opt::loops::Counter;
 use crate::opt::loops::copying::Turn;
 use crate::opt::loops::prologue::{Extremes, Prologue};
 use crate::opt::memory::{Aliasing, Place};
@@ -37,16 +38,17 @@ pub fn accesses(
     function: &Function,
     nest: &Nest,
     of: &Loop,
-    counter: Value,
+    &Counter { param: counter, start, .. }: &Counter,
 ) -> Option<Vec<Access>> {
-    let mut accesses = Vec::new();
+    let (mut accesses, first) = (Vec::new(), Turn::new(nest, of, [counter, start], Proof::ALWAYS));
     for &value in &function[of.header].insts {
         let (Inst::Load(kind, at) | Inst::Store(kind, at, _)) = function[value] else { continue };
         let (place, is_store) =
             (Place::of_scalar(function, kind, at), function[value].class().is_none());
-        let stride = place.factor_of(counter);
+        let stride = place.offset.factor_of(counter);
         let is_fit_to_load = stride == 0 || (place.size..=LONGEST_STRIDE).contains(&stride);
         if !place.inputs().all(|input| input == counter || nest.is_invariant(of, input))
+            || !first.can_copy_address(function, at)
             || !if is_store { stride == place.size } else { is_fit_to_load }
         {
             return None;
@@ -93,7 +95,8 @@ pub fn doubts(
 }
 
 pub fn rule_out(prologue: &mut Prologue<'_>, nest: &Nest, of: &Loop, plan: &Plan, ends: Extremes) {
-    let mut first_turn = Turn::new(nest, of, plan.counter.param, plan.counter.start);
+    let runs = prologue.function.append_anchor(prologue.block);
+    let mut first_turn = Turn::new(nest, of, [plan.counter.param, plan.counter.start], runs);
     for pair in &plan.doubts {
         let (function, block) = (&mut *prologue.function, prologue.block);
         let pair @ [earlier, later] = pair.map(|at| &plan.accesses[at]);

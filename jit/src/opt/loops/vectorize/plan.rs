@@ -4,9 +4,10 @@ use dsvm_compiler::scalar::{BinaryOp, Class, UnaryOp};
 use foldhash::{HashMap, HashSet};
 
 use super::overlap::{self, Access};
-use crate::ir::{Function, Inst, Loop, Nest, VECTOR_BYTES, Value};
+use crate::ir::{Function, Inst, Loop, Nest, Value};
 use crate::opt::loops::Counter;
 use crate::opt::memory::Aliasing;
+use crate::target::Vectors;
 
 /// How many instructions of a turn it takes to make up for one load whose lanes lie apart.
 const SCATTERED_COST: usize = 3;
@@ -34,10 +35,12 @@ pub struct Reduction {
 
 impl Plan {
     pub fn new(function: &Function, nest: &Nest, aliasing: &Aliasing, of: &Loop) -> Option<Plan> {
+        let vectors = function.target.vectors?;
         let counter = Counter::of_straight_loop(function, nest, of)?;
         let body = &function[of.header];
         let is_plain = |&value: &Value| {
             function[value].is_pure()
+                || matches!(function[value], Inst::Anchor | Inst::Recheck(..))
                 || matches!(function[value], Inst::Poll(_) | Inst::Load(..) | Inst::Store(..))
         };
         if body.is_cold
@@ -63,8 +66,8 @@ impl Plan {
         }
 
         let wanted = wanted(function, nest, of, &reductions);
-        let accesses = overlap::accesses(function, nest, of, counter.param)?;
-        let lanes = lanes(function, &wanted, &accesses)?;
+        let accesses = overlap::accesses(function, nest, of, &counter)?;
+        let lanes = lanes(function, vectors, &wanted, &accesses)?;
         let doubts = overlap::doubts(function, aliasing, of, &accesses, lanes)?;
         let turns = function.bits(counter.limit).zip(function.bits(counter.start));
         let is_short =
@@ -88,7 +91,7 @@ fn users(function: &Function, of: &Loop) -> HashMap<Value, Vec<Option<Value>>> {
     let mut users: HashMap<Value, Vec<_>> = HashMap::default();
     for &value in &function[of.header].insts {
         function[value]
-            .for_each_operand(|operand| users.entry(operand).or_default().push(Some(value)));
+            .for_each_input(|operand| users.entry(operand).or_default().push(Some(value)));
     }
     for block in [of.header, of.latches[0]] {
         function[block]
@@ -134,9 +137,7 @@ fn wanted(function: &Function, nest: &Nest, of: &Loop, reductions: &[Reduction])
         match function[value] {
             Inst::Store(_, _, stored) => _ = wanted.insert(stored),
             Inst::Load(..) => {}
-            ref inst if wanted.contains(&value) => {
-                inst.for_each_operand(|it| _ = wanted.insert(it))
-            }
+            ref inst if wanted.contains(&value) => inst.for_each_input(|it| _ = wanted.insert(it)),
             _ => {}
         }
     }
@@ -144,61 +145,44 @@ fn wanted(function: &Function, nest: &Nest, of: &Loop, reductions: &[Reduction])
     wanted
 }
 
-/// How many lanes fit, if AVX2 has all that is wanted.
-fn lanes(function: &Function, wanted: &HashSet<Value>, accesses: &[Access]) -> Option<u8> {
+/// How many lanes fit, if the target has all that is wanted.
+fn lanes(
+    function: &Function,
+    vectors: Vectors,
+    wanted: &HashSet<Value>,
+    accesses: &[Access],
+) -> Option<u8> {
     let sizes = accesses.iter().filter(|it| it.stride != 0).map(|it| it.place.size as u32);
     let widest = sizes.max()?;
     if accesses
         .iter()
         .all(|it| it.stride == 0 || (it.stride, it.place.size) == (widest.into(), widest.into()))
-        && wanted.iter().all(|&it| needs_only_low_bytes(&function[it], widest))
+        && wanted.iter().all(|&it| needs_only_low_bytes(vectors, &function[it], widest))
     {
-        return Some((VECTOR_BYTES / widest) as u8);
+        return Some((vectors.bytes / widest) as u8);
     }
     let mut bits = 8 * widest.max(4);
     for &value in wanted {
-        is_supported(&function[value]).then_some(())?;
+        (vectors.supports)(&function[value]).then_some(())?;
         bits = bits.max(function.class(value).bits());
         if !matches!(function[value], Inst::Load(..)) {
             function[value]
-                .for_each_operand(|operand| bits = bits.max(function.class(operand).bits()));
+                .for_each_input(|operand| bits = bits.max(function.class(operand).bits()));
         }
     }
-    Some((8 * VECTOR_BYTES / bits) as u8)
+    Some((8 * vectors.bytes / bits) as u8)
 }
 
 /// Whether the low `bytes` of its result follow from those of its operands.
-fn needs_only_low_bytes(inst: &Inst, bytes: u32) -> bool {
+fn needs_only_low_bytes(vectors: Vectors, inst: &Inst, bytes: u32) -> bool {
     use BinaryOp::*;
     match *inst {
         _ if bytes > 2 => false,
         Inst::Load(kind, _) => kind.class() == Class::I32,
         Inst::Binary(Add | Sub | And | Or | Xor, Class::I32, ..) => true,
-        Inst::Binary(Mul, Class::I32, ..) => bytes == 2,
+        Inst::Binary(Mul, Class::I32, ..) => bytes >= vectors.narrowest_product,
         Inst::Unary(UnaryOp::WrapI8 | UnaryOp::WrapU8, _) => bytes == 1,
         Inst::Unary(UnaryOp::WrapI16 | UnaryOp::WrapU16, _) => true,
-        _ => false,
-    }
-}
-
-fn is_supported(inst: &Inst) -> bool {
-    use {BinaryOp::*, UnaryOp::*};
-    match *inst {
-        Inst::Binary(op, class, ..) => match op {
-            _ if class.is_float() => true,
-            Add | Sub | And | Or | Xor | Shl | ShrU => true,
-            Mul | Shr | Min | MinU | Max | MaxU => class == Class::I32,
-            Div | DivU | Rem | RemU => false,
-        },
-        Inst::Unary(op, _) => {
-            !matches!(op, AbsI64 | I64ToF32 | U64ToF32 | F64ToI32 | F64ToI64 | F64ToU64)
-        }
-        Inst::Param(_)
-        | Inst::Load(..)
-        | Inst::Widen(_)
-        | Inst::Convert(..)
-        | Inst::Reinterpret(..) => true,
-        Inst::Compare(_) | Inst::Select(..) => true,
         _ => false,
     }
 }

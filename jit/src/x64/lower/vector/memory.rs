@@ -4,9 +4,10 @@ use dsvm_compiler::bytecode::MemKind;
 use dsvm_compiler::scalar::Class;
 
 use super::{Lowering, Shape};
-use crate::ir::{Address, VECTOR_BYTES, Value};
+use crate::ir::{Address, Value};
 use crate::x64::encode::{self, vector};
 use crate::x64::inst::{Inst, Mem, Reg, Source};
+use crate::x64::target::VECTOR_BYTES;
 
 impl Lowering<'_> {
     pub(super) fn load_vector(&mut self, shape: Shape, kind: MemKind, at: Address) -> Reg {

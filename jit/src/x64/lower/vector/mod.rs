@@ -9,9 +9,10 @@ use dsvm_compiler::scalar::{Class, UnaryOp};
 pub use self::masks::predicate;
 
 use super::Lowering;
-use crate::ir::{self, VECTOR_BYTES, Value};
+use crate::ir::{self, Value};
 use crate::x64::encode::{self, Opcode, vector};
 use crate::x64::inst::{Reg, Source};
+use crate::x64::target::VECTOR_BYTES;
 
 /// The immediate with which a permutation of quadwords brings the upper half down.
 const UPPER_HALF: u8 = 0b11_10_11_10;
@@ -61,7 +62,7 @@ impl Lowering<'_> {
             ir::Inst::Gather(kind, at, stride) => self.gather(shape, kind, at, stride),
             ir::Inst::Binary(op, class, lhs, rhs) => self.vector_binary(shape, op, class, lhs, rhs),
             ir::Inst::Unary(op, operand) => self.vector_unary(shape, op, operand),
-            ir::Inst::Widen(operand) => self.vector_unary(shape, UnaryOp::ZeroExtend, operand),
+            ir::Inst::Widen(operand, _) => self.vector_unary(shape, UnaryOp::ZeroExtend, operand),
             ir::Inst::Reinterpret(_, operand) => self.vector_reg(shape, operand),
             ir::Inst::Convert(class, operand) => {
                 let opcode = if class == Class::F64 {

@@ -1,0 +1,37 @@
+//! x86-64, as the optimiser sees it.
+
+use dsvm_compiler::scalar::{BinaryOp, Class, UnaryOp};
+
+use crate::Cpu;
+use crate::ir::Inst;
+use crate::target::{Target, Vectors};
+
+/// The size of an AVX2 register.
+pub const VECTOR_BYTES: u32 = 32;
+
+pub fn target(cpu: Cpu) -> Target {
+    let avx2 = Vectors { bytes: VECTOR_BYTES, supports: has_avx2_form, narrowest_product: 2 };
+    Target { max_index_shift: 3, vectors: (cpu == Cpu::Avx2).then_some(avx2) }
+}
+
+fn has_avx2_form(inst: &Inst) -> bool {
+    use {BinaryOp::*, UnaryOp::*};
+    match *inst {
+        Inst::Binary(op, class, ..) => match op {
+            _ if class.is_float() => true,
+            Add | Sub | And | Or | Xor | Shl | ShrU => true,
+            Mul | Shr | Min | MinU | Max | MaxU => class == Class::I32,
+            Div | DivU | Rem | RemU => false,
+        },
+        Inst::Unary(op, _) => {
+            !matches!(op, AbsI64 | I64ToF32 | U64ToF32 | F64ToI32 | F64ToI64 | F64ToU64)
+        }
+        Inst::Param(_)
+        | Inst::Load(..)
+        | Inst::Widen(..)
+        | Inst::Convert(..)
+        | Inst::Reinterpret(..) => true,
+        Inst::Compare(_) | Inst::Select(..) => true,
+        _ => false,
+    }
+}

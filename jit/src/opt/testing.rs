@@ -2,8 +2,9 @@
 
 use dsvm_compiler::bytecode::FunctionId;
 use dsvm_compiler::host::Interface;
+use foldhash::HashMap;
 
-use crate::ir::{Function, Nest};
+use crate::ir::{Block, Function, Inst, Nest, Terminator, Value};
 use crate::{Cpu, Options, Unit};
 
 fn last_function(source: &str, cpu: Cpu) -> Function {
@@ -43,4 +44,40 @@ pub fn count_in_loops(source: &str, text: &str) -> usize {
 /// How often `text` occurs in the optimised form of the last function in `source`.
 pub fn count(source: &str, text: &str) -> usize {
     optimized(source).matches(text).count()
+}
+
+/// One with only an entry block, for a test to fill.
+pub fn empty_function() -> Function {
+    Function::new(crate::x64::target(Cpu::Sse2))
+}
+
+/// What a function of integer arithmetic and branches returns.
+pub fn evaluate(function: &Function, arguments: &[u64]) -> Vec<u64> {
+    let (mut block, mut arguments) = (Block::ENTRY, arguments.to_vec());
+    let mut values: HashMap<Value, u64> = HashMap::default();
+    let of = |values: &HashMap<_, _>, value| function.bits(value).unwrap_or_else(|| values[&value]);
+    loop {
+        values.extend(function[block].params.iter().copied().zip(arguments.drain(..)));
+        for &value in &function[block].insts {
+            let bits = match function[value] {
+                Inst::Unary(op, operand) => op.eval(of(&values, operand)),
+                Inst::Binary(op, class, lhs, rhs) | Inst::Divide(op, class, [lhs, rhs], _) => {
+                    op.eval(class, of(&values, lhs), of(&values, rhs)).unwrap()
+                }
+                ref other => panic!("unexpected {other:?}"),
+            };
+            values.insert(value, bits);
+        }
+        let all = |list: &[Value]| list.iter().map(|&value| of(&values, value)).collect();
+        match &function[block].terminator {
+            Terminator::Jump(target, passed) => (block, arguments) = (*target, all(passed)),
+            Terminator::Branch(test, targets) => {
+                let holds =
+                    test.cond.eval(test.class, of(&values, test.lhs), of(&values, test.rhs));
+                block = targets[usize::from(!holds)];
+            }
+            Terminator::Return(results) => return all(results),
+            other => panic!("unexpected {other:?}"),
+        }
+    }
 }

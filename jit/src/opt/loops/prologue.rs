@@ -110,3 +110,63 @@ impl<'a> Prologue<'a> {
         self.block
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use strum::VariantArray;
+
+    use super::*;
+    use crate::ir::Nest;
+    use crate::opt::testing::{empty_function, evaluate};
+
+    /// A function of `start` and `limit` which gives the extremes of `i`, or nothing if it refuses them,
+    /// for `i = start; do { ... } while (i + ahead cond limit && (i += step, true));`.
+    fn extremes_of(cond: Cond, step: i64, ahead: i64) -> Option<Function> {
+        let mut function = empty_function();
+        let [start, limit] = [(); 2].map(|()| function.append_param(Block::ENTRY, Class::I32));
+        let [header, latch, exit] = [(); 3].map(|()| function.append_block());
+        let counter = function.append_param(header, Class::I32);
+        let [next, tested] = [step, ahead].map(|by| function.append_with(header, Add, counter, by));
+        function[Block::ENTRY].terminator = Terminator::Jump(header, Values::from_elem(start, 1));
+        function[header].terminator =
+            Terminator::Branch(function.test(cond, tested, limit), [latch, exit]);
+        function[latch].terminator = Terminator::Jump(header, Values::from_elem(next, 1));
+
+        let nest = Nest::new(&function);
+        let counter = Counter::all(&function, &nest, &nest.loops[0]).pop()?;
+        let mut prologue = Prologue::new(&mut function, Block::ENTRY, (exit, Values::new()));
+        let Extremes { first, last } = prologue.extremes(&counter);
+        prologue.finish(Terminator::Return([first, last].into_iter().collect()));
+        Some(function)
+    }
+
+    #[test]
+    fn around_every_edge_a_loop_that_is_accepted_ends_exactly_at_its_last_value() {
+        let edges = [i32::MIN..=i32::MIN + 7, -4..=4, i32::MAX - 7..=i32::MAX];
+        let values: Vec<i32> = edges.into_iter().flatten().collect();
+        let shapes = (-3..=3).flat_map(|step| (-3..=3).map(move |ahead| (step, ahead)));
+        let mut accepted = 0;
+        for (&cond, (step, ahead)) in
+            Cond::VARIANTS.iter().flat_map(|cond| shapes.clone().map(move |shape| (cond, shape)))
+        {
+            let Some(function) = extremes_of(cond, step.into(), ahead.into()) else { continue };
+            for (&start, &limit) in values.iter().flat_map(|a| values.iter().map(move |b| (a, b))) {
+                let [first, last] = evaluate(&function, &[start as u64, limit as u64])[..] else {
+                    continue;
+                };
+                let (first, last) = (first as i32, last as i32);
+                let repeats =
+                    |i: i32| cond.eval(Class::I32, i.wrapping_add(ahead) as u64, limit as u64);
+                // The test is monotonic between the edges, so the ends stand for all that lies between.
+                let before_last = (first != last).then(|| last - step);
+                let is_right = first == start
+                    && (i64::from(last) - i64::from(first)) % i64::from(step) == 0
+                    && before_last.is_none_or(|i| repeats(i) && repeats(first))
+                    && !repeats(last);
+                assert!(is_right, "{start} + {ahead} {cond} {limit} by {step}: {first} to {last}");
+                accepted += 1;
+            }
+        }
+        assert!(accepted > 10_000, "{accepted}");
+    }
+}

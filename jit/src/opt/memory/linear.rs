@@ -105,3 +105,60 @@ impl LinearForm {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::Block;
+    use crate::opt::memory::{Aliasing, Place, place::Root};
+    use crate::opt::testing::empty_function;
+
+    #[test]
+    fn at_eight_bits_no_two_places_that_can_overlap_are_said_to_be_apart() {
+        let mut function = empty_function();
+        let [base, i, j] = [Class::Ptr, Class::I64, Class::I64]
+            .map(|class| function.append_param(Block::ENTRY, class));
+        let aliasing = Aliasing::new(&function);
+        // Each place with the bytes that it can touch, of an address space of 256.
+        let places = |index: Value| {
+            let mut places = Vec::new();
+            for (factor, constant) in (0..=12).flat_map(|it| (0..12).map(move |at| (it, at))) {
+                for size in [1, 2, 4] {
+                    for (modulus, count) in [(Modulus::OfIndex, 4), (Modulus::OfAddress, 256)] {
+                        let mut touched = [0_u64; 4];
+                        let starts = (0..count).map(|index| constant + factor * index);
+                        for byte in starts.flat_map(|start| start..start + size) {
+                            touched[byte as usize % 256 / 64] |= 1 << (byte % 64);
+                        }
+                        let terms = [(index, factor)].into_iter().collect();
+                        let place = Place {
+                            root: Root::Pointer(base),
+                            offset: LinearForm { terms, constant, modulus },
+                            size,
+                            extent: if count == 4 {
+                                constant..constant + 3 * factor + size
+                            } else {
+                                0..256
+                            },
+                            kind: None,
+                            alias: dsvm_compiler::bytecode::AliasClass::Any,
+                        };
+                        places.push((place, touched));
+                    }
+                }
+            }
+            places
+        };
+        let (firsts, seconds, mut apart) = (places(i), places(j), 0);
+        for (first, one) in &firsts {
+            for (second, other) in &seconds {
+                if !aliasing.may_ever_overlap(&function, first, second) {
+                    let meet = one.iter().zip(other).any(|(one, other)| one & other != 0);
+                    assert!(!meet, "{first:?} meets {second:?}");
+                    apart += 1;
+                }
+            }
+        }
+        assert!(apart > 10_000, "{apart}");
+    }
+}

@@ -163,7 +163,7 @@ mod tests {
             for divisor in
                 edges.iter().chain(&others).map(|&it| class.normalize(it)).filter(|&it| it != 0)
             {
-                let mut function = Function::new(crate::x64::target(crate::Cpu::Sse2));
+                let mut function = crate::opt::testing::empty_function();
                 let block = Block::ENTRY;
                 let param = function.append_param(block, class);
                 let inst =

@@ -16,10 +16,11 @@ impl Interval {
     }
 
     pub fn all(class: Class) -> Interval {
-        match class {
-            Class::I32 => Interval::new(i32::MIN, i32::MAX),
-            _ => Interval::new(i64::MIN, i64::MAX),
-        }
+        Interval::of_width(class.bits())
+    }
+
+    fn of_width(bits: u32) -> Interval {
+        Interval::new(-(1_i128 << (bits - 1)), (1_i128 << (bits - 1)) - 1)
     }
 
     pub fn of_memory(kind: MemKind) -> Interval {
@@ -81,10 +82,11 @@ impl Interval {
         self.low.abs().max(self.high.abs())
     }
 
-    pub fn binary(self, op: BinaryOp, class: Class, rhs: Interval) -> Interval {
+    /// For integers of any `width` in bits, so that a test can try every case of a small one.
+    pub fn binary(self, op: BinaryOp, width: u32, rhs: Interval) -> Interval {
         use BinaryOp::*;
-        let all = Interval::all(class);
-        let is_count = rhs.is_within(Interval::new(0, class.bits() - 1));
+        let all = Interval::of_width(width);
+        let is_count = rhs.is_within(Interval::new(0, width - 1));
         let are_natural = self.low >= 0 && rhs.low >= 0;
         let corners = |of: fn(i128, i128) -> i128| {
             let ends = [self.low, self.high].into_iter();
@@ -138,6 +140,37 @@ mod tests {
         (Interval::new(points[0], points[2]), points[random.usize(..3)] as u64)
     }
 
+    /// `lhs op rhs` at four bits, by way of the operation's meaning at 32.
+    fn eval_small(op: BinaryOp, lhs: i128, rhs: i128) -> Option<i128> {
+        use BinaryOp::*;
+        let (lhs, rhs) = match op {
+            Shl | Shr => (lhs, rhs & 3),
+            ShrU => (lhs & 15, rhs & 3),
+            DivU | RemU => (lhs & 15, rhs & 15),
+            _ => (lhs, rhs),
+        };
+        let bits = op.eval(Class::I32, lhs as u64, rhs as u64)?;
+        Some(i128::from(bits) << 124 >> 124)
+    }
+
+    #[test]
+    fn at_four_bits_every_result_of_every_two_intervals_lies_in_its_interval() {
+        let all = || (-8..8).flat_map(|low| (low..8).map(move |high| Interval::new(low, high)));
+        for &op in BinaryOp::VARIANTS {
+            for (left, right) in all().flat_map(|left| all().map(move |right| (left, right))) {
+                let claimed = left.binary(op, 4, right);
+                for lhs in left.low..=left.high {
+                    let results =
+                        (right.low..=right.high).filter_map(|rhs| eval_small(op, lhs, rhs));
+                    for result in results {
+                        let is_inside = (claimed.low..=claimed.high).contains(&result);
+                        assert!(is_inside, "{left:?} {op} {right:?} gives {result}");
+                    }
+                }
+            }
+        }
+    }
+
     #[test]
     fn every_result_lies_in_its_interval() {
         let mut random = fastrand::Rng::with_seed(5);
@@ -145,7 +178,7 @@ mod tests {
         for class in [Class::I32, Class::I64].repeat(5000) {
             let [(left, lhs), (right, rhs)] = [(); 2].map(|()| sample(&mut random, class));
             for &op in BinaryOp::VARIANTS {
-                let claimed = left.binary(op, class, right);
+                let claimed = left.binary(op, class.bits(), right);
                 let is_right =
                     op.eval(class, lhs, rhs).is_none_or(|it| point(it).is_within(claimed));
                 assert!(is_right, "{left:?} {op}.{class} {right:?}");

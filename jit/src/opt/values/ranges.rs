@@ -156,7 +156,7 @@ impl Ranges<'_> {
             Inst::Unary(op, operand) if op.input().is_integer() => self.interval(operand).unary(op),
             Inst::Widen(operand, _) => self.interval(operand).unary(UnaryOp::ZeroExtend),
             Inst::Binary(op, class, lhs, rhs) | Inst::Divide(op, class, [lhs, rhs], _) => {
-                self.interval(lhs).binary(op, class, self.interval(rhs))
+                self.interval(lhs).binary(op, class.bits(), self.interval(rhs))
             }
             Inst::Compare(_) => Interval::new(0, 1),
             Inst::Select(_, _, [then, otherwise]) => {

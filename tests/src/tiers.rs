@@ -12,15 +12,19 @@ use crate::native::{build_library, compiler};
 /// A way of running a script that leaves nothing to timing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tier {
-    /// No machine code.
+    /// Only the switch interpreter, which checks each access against its object. This is the reference.
     Interpreter,
+    /// Only threaded code.
+    Threaded,
+    /// Both interpreters, which call each other both ways and hand over running loops.
+    BothInterpreters,
     /// Only machine code.
     Compiled,
     /// Only machine code, which asserts what the optimiser has assumed.
     Audited,
     /// Only machine code, for a processor without AVX2.
     Sse2,
-    /// Calls start in the interpreter, and move to machine code after this many turns of loops.
+    /// Calls start in the interpreter, and move to machine code after this many iterations of loops.
     MidLoop(u64),
     /// Functions are compiled at their second call and never inlined, so the tiers call each other both ways.
     Mixed,
@@ -32,8 +36,10 @@ pub enum Tier {
 
 impl Tier {
     /// One of each.
-    pub const ALL: [Tier; 8] = [
+    pub const ALL: [Tier; 10] = [
         Tier::Interpreter,
+        Tier::Threaded,
+        Tier::BothInterpreters,
         Tier::Compiled,
         Tier::Audited,
         Tier::Sse2,
@@ -48,7 +54,13 @@ impl Tier {
         let at_once = |calls, loop_turns| Tuning { calls, loop_turns, in_background: false };
         let mut engine = Engine::new();
         match self {
-            Tier::Interpreter | Tier::AheadOfTime => engine.set_jit(JitMode::Off),
+            Tier::Interpreter => engine
+                .set_jit(JitMode::Off)
+                .set_tuning(at_once(u64::MAX, u64::MAX))
+                .check_accesses(),
+            Tier::Threaded => engine.set_jit(JitMode::Off).set_tuning(at_once(0, 0)),
+            Tier::BothInterpreters => engine.set_jit(JitMode::Off).set_tuning(at_once(2, 3)),
+            Tier::AheadOfTime => engine.set_jit(JitMode::Off),
             Tier::Debug => engine.set_jit(JitMode::Debug),
             Tier::Compiled => engine.set_jit(JitMode::Eager),
             Tier::Audited => engine.set_jit(JitMode::Eager).audit_the_optimizer(),
@@ -66,7 +78,13 @@ impl Tier {
             let ran_only_in = |tier| counts.tier == tier && counts.interpreted_calls == 0;
             let as_expected = match self {
                 Tier::Interpreter => {
-                    counts.tier == dsvm::Tier::Interpreter && counts.loop_entries == 0
+                    counts.tier == dsvm::Tier::Interpreter
+                        && counts.loop_entries == 0
+                        && !counts.is_threaded
+                }
+                Tier::Threaded => ran_only_in(dsvm::Tier::Interpreter),
+                Tier::BothInterpreters => {
+                    counts.tier == dsvm::Tier::Interpreter && counts.interpreted_calls <= 2
                 }
                 Tier::Compiled | Tier::Audited | Tier::Sse2 | Tier::Debug => {
                     ran_only_in(dsvm::Tier::Jit)

@@ -35,6 +35,7 @@ pub struct Settings {
     pub times_calls: bool,
     pub allows_state_reset: bool,
     pub has_disjoint_spans: bool,
+    pub checks_accesses: bool,
     pub always_collects: bool,
 }
 
@@ -55,6 +56,7 @@ impl Default for Settings {
             times_calls: false,
             allows_state_reset: false,
             has_disjoint_spans: false,
+            checks_accesses: false,
             always_collects: false,
         }
     }
@@ -245,6 +247,13 @@ impl Engine {
     #[doc(hidden)]
     pub fn audit_the_optimizer(&mut self) -> &mut Engine {
         self.settings.tiers.options.audits = true;
+        self
+    }
+
+    /// Has the switch interpreter check each access against its object. For dsvm's own tests.
+    #[doc(hidden)]
+    pub fn check_accesses(&mut self) -> &mut Engine {
+        self.settings.checks_accesses = true;
         self
     }
 

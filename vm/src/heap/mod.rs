@@ -127,6 +127,13 @@ impl Heap {
         Some(())
     }
 
+    /// The object that holds `address`, if that is in this heap. It is empty in a free page.
+    pub fn object_at(&self, address: usize) -> Option<Range<usize>> {
+        let object = self.pages.find(address).map(|cell| cell.object);
+        let addresses = object.map_or(address..address, |it| it.start..it.start + it.size);
+        self.pages.addresses().contains(&address).then_some(addresses)
+    }
+
     /// The string buffer that holds `address`, if one does.
     #[inline]
     pub fn text_buffer(&self, address: usize) -> Option<Object> {

@@ -79,6 +79,11 @@ impl Pages {
         })
     }
 
+    /// All that is committed.
+    pub fn addresses(&self) -> Range<usize> {
+        self.start..self.start + self.committed
+    }
+
     pub fn used(&self) -> usize {
         self.used * PAGE
     }

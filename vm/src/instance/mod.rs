@@ -15,6 +15,7 @@ use dsvm_jit::abi::CodeAddress;
 use self::direct::DirectArguments;
 pub use self::stop_handle::StopHandle;
 use crate::host::{Arguments, LendsAll, Native, Outcome};
+use crate::interpreter::Position;
 use crate::machine::{Machine, OwnedMachine};
 use crate::program::{Export, Versions};
 use crate::{ErrorKind, Function, Phase, Program, RuntimeError, Tier};
@@ -43,10 +44,12 @@ struct Shortcut {
 pub struct FunctionCounts {
     /// The function's name.
     pub name: String,
-    /// The calls that the interpreter began.
+    /// The calls that began in the switch interpreter. No other tier counts.
     pub interpreted_calls: u64,
-    /// The turns of its loops in the interpreter.
+    /// The iterations of its loops in the switch interpreter.
     pub interpreted_turns: u64,
+    /// Whether it is hot and no machine code will come, so that later calls run as threaded code.
+    pub is_threaded: bool,
     /// How often a running call moved to machine code in the middle of a loop.
     pub loop_entries: u64,
     /// What has code for later calls.
@@ -233,7 +236,8 @@ impl Instance {
         let counts = self.machine.functions.iter().map(|state| FunctionCounts {
             name: program.module.function(state.id).name.clone(),
             interpreted_calls: state.heat.calls.get(),
-            interpreted_turns: state.heat.turns.get(),
+            interpreted_turns: state.heat.iterations.get(),
+            is_threaded: state.threaded.get() != Position::NONE,
             loop_entries: state.heat.loop_entries.get(),
             tier: match (program.ahead_of_time.entry(state.id), program.code.entry(state.id)) {
                 (Some(_), _) => Tier::Aot,

@@ -1,34 +1,30 @@
-//! The interpreter: the first tier, the reference for the others, and the fallback.
+//! The two interpreters, which share one stack.
 //!
-//! It does not run bytecode as it is stored. At a function's first call, [`translate`] turns that
-//! into *threaded code*: a row of [`operations`], each with the address of the Rust function that
-//! performs it. It checks nothing that the verifier has proved, and script calls take none of the
-//! thread's stack.
+//! | Module | Runs | Job |
+//! |---|---|---|
+//! | [`switch`] | The bytecode's words | Cold code, counting, and the definition that every tier is tested against |
+//! | [`threaded`] | A translation of them | Hot code, where no machine code will come |
+//!
+//! Neither checks what the verifier has proved, and calls within either take none of the native stack.
 
-mod cursor;
-mod dispatch;
+mod frame;
 mod memory;
-mod operations;
 mod roots;
 mod stack;
-#[cfg(test)]
-mod tests;
-mod translate;
+mod switch;
+mod threaded;
 
 use dsvm_compiler::bytecode::FunctionId;
 
-use self::cursor::Cursor;
-pub use self::dispatch::{Dispatcher, Position};
+use self::frame::Frame;
 pub use self::memory::load;
-use self::operations::calls::count_call;
-pub use self::operations::calls::{outside, untranslated};
 pub use self::roots::for_each_frame;
-use self::stack::Footprint;
 pub use self::stack::Stack;
-pub use self::translate::Translations;
+pub use self::threaded::{Dispatcher, Position, Translations};
 use crate::machine::{Failed, Machine};
+use crate::tiering::Entry;
 
-/// Calls `function` from outside the interpreter, above whatever is on its stack.
+/// Calls `function` from outside the interpreters, above whatever is on their stack.
 ///
 /// # Safety
 /// `window` must hold valid arguments for `function`, and have room for its results. The thread must
@@ -38,25 +34,25 @@ pub unsafe fn call(
     function: FunctionId,
     window: &mut [u64],
 ) -> Result<(), Failed> {
-    let state = &machine.functions[function.index()];
-    if let Some(entry) = count_call(machine, state) {
+    let callee = &machine.functions[function.index()];
+    let entry = callee.count_call(machine);
+    if let Some(Entry::Native(code)) = entry {
         // SAFETY: this is the function's own code, and the caller vouches for the window.
-        return unsafe { machine.call_native(entry, window.as_mut_ptr()) };
+        return unsafe { machine.call_native(code, window.as_mut_ptr()) };
     }
+    let signature = &machine.program.module.function(function).signature;
+    let (arguments, results) = (signature.params.len(), signature.results.len());
     let free = machine.stack.free();
-    let mut cursor = Cursor::new(outside(), free.registers, machine.context(), free.records);
-    let function = machine.program.module.function(function);
-    let footprint = Footprint::of(function);
-    let (arguments, results) = (function.signature.params.len(), function.signature.results.len());
-    // SAFETY: the new frame has room for its parameters and its results, as the verifier checked.
-    // With valid arguments in it, the cursor is valid.
+    let top = Frame { registers: free.registers, record: free.records };
+    // SAFETY: the new frame has room for its parameters and its results, as the verifier checked,
+    // and gets valid arguments before it runs.
     unsafe {
-        if !cursor.may_enter(free.registers, footprint) {
-            cursor.make_room(free.registers, footprint)?;
-        }
-        cursor.enter(state, free.registers, footprint);
+        let frame = top.push_checked(machine, callee, free.registers, Position::outside())?;
         free.registers.copy_from_nonoverlapping(window[..arguments].as_ptr(), arguments);
-        let outcome = machine.dispatcher.run(cursor);
+        let outcome = match entry {
+            Some(_) => threaded::run(machine, frame, callee.threaded.get()),
+            None => switch::run(machine, frame),
+        };
         machine.stack.set_free(free);
         free.registers.copy_to_nonoverlapping(window[..results].as_mut_ptr(), results);
         outcome

@@ -1,4 +1,4 @@
-//! The interpreter's stack, which never moves.
+//! The interpreters' stack, which never moves.
 //!
 //! ```text
 //! registers of each call ->   (free)   <- [record | frame memory] of each call
@@ -15,7 +15,7 @@ use std::ptr::with_exposed_provenance_mut;
 
 use dsvm_compiler::bytecode::{Function, Pc};
 
-use super::dispatch::Position;
+use super::Position;
 use crate::machine::FunctionState;
 use crate::process::Reservation;
 
@@ -23,10 +23,11 @@ use crate::process::Reservation;
 #[repr(C, align(16))]
 pub struct Record {
     pub function: *const FunctionState,
+    /// In the caller's threaded code, or else [`Position::outside`] or [`Position::switch`].
     pub return_to: Position,
     pub caller_registers: *mut u64,
-    /// Written only when this call leaves the interpreter: where it waits, unless machine code has
-    /// taken it over.
+    /// Where this call waits, unless machine code has taken it over. It is not written for a call
+    /// within threaded code, where the callee's `return_to` tells.
     pub waits_at: MaybeUninit<Option<Pc>>,
 }
 

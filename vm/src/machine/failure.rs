@@ -53,7 +53,7 @@ impl Machine {
     }
 
     /// Begins a failure with `error`.
-    pub(super) fn fail(&self, error: RuntimeError) -> Failed {
+    pub fn fail(&self, error: RuntimeError) -> Failed {
         self.begin_failure(Cause::Error(error))
     }
 

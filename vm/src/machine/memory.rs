@@ -71,6 +71,11 @@ impl Machine {
         result.unwrap_or_else(|payload| panic::resume_unwind(payload))
     }
 
+    /// See [`Heap::object_at`].
+    pub fn heap_object_at(&self, address: usize) -> Option<Range<usize>> {
+        self.memory.heap.borrow().as_ref()?.object_at(address)
+    }
+
     /// The string buffer that holds `address`, if one does.
     #[inline]
     pub fn text_buffer(&self, address: usize) -> Option<Object> {

@@ -1,4 +1,4 @@
-//! The state that both tiers share while an instance runs.
+//! The state that all tiers share while an instance runs.
 //!
 //! Machine code and host functions reach a [`Machine`] through a raw pointer, while the
 //! interpreter further up the stack holds a reference. So there are only ever shared references
@@ -36,7 +36,7 @@ use crate::interpreter::{self, Dispatcher, Position, Stack};
 use crate::process::float_mode;
 use crate::program::{Linked, Resolved, Versions};
 use crate::services::Frozen;
-use crate::tiering::Heat;
+use crate::tiering::{Entry, Heat};
 
 /// A call has failed, and the machine holds the reason.
 #[derive(Clone, Copy, Debug)]
@@ -80,10 +80,25 @@ pub struct Machine {
 /// What the interpreter needs to call a function, in one place.
 pub struct FunctionState {
     pub id: FunctionId,
-    /// Its threaded code or, until this instance has called it, an operation that fetches that.
-    pub start: Cell<Position>,
+    /// The start of its threaded code once calls go there, and until then [`Position::NONE`].
+    pub threaded: Cell<Position>,
     pub register_count: usize,
     pub heat: Heat,
+}
+
+impl FunctionState {
+    /// The tier that takes a call. Without one, the call is counted as the switch interpreter's.
+    #[inline]
+    pub fn count_call(&self, machine: &Machine) -> Option<Entry> {
+        if self.threaded.get() != Position::NONE {
+            return Some(Entry::Threaded);
+        }
+        let entry = self.heat.count_call(&machine.program, self.id);
+        if let Some(Entry::Threaded) = entry {
+            self.threaded.set(machine.program.translation(self.id).start());
+        }
+        entry
+    }
 }
 
 pub struct Output {

@@ -10,7 +10,7 @@ use dsvm_jit::abi::{CodeAddress, Context, SavedArguments, Status};
 use smallvec::SmallVec;
 
 use super::{Failed, Machine};
-use crate::tiering::Entry;
+use crate::tiering::NativeEntry;
 use crate::{ErrorKind, RuntimeError, interpreter};
 
 /// Each call from machine code into the interpreter takes far more stack than a call within one
@@ -41,11 +41,11 @@ impl Machine {
     /// # Safety
     /// As for [`Self::enter_native`]. `window` must hold the function's arguments.
     #[inline]
-    pub unsafe fn call_native(&self, entry: Entry, window: *mut u64) -> Result<(), Failed> {
+    pub unsafe fn call_native(&self, entry: NativeEntry, window: *mut u64) -> Result<(), Failed> {
         match entry {
             // SAFETY: the caller's promise is the same.
-            Entry::Jit(code) => unsafe { self.enter_native(code, window, null_mut()) },
-            Entry::Aot(code) => {
+            NativeEntry::Jit(code) => unsafe { self.enter_native(code, window, null_mut()) },
+            NativeEntry::Aot(code) => {
                 // SAFETY: the program keeps the library loaded, and has filled this function's links.
                 unsafe { code(self.context(), null(), window) };
                 if self.status() == Status::Running { Ok(()) } else { Err(Failed) }
@@ -74,14 +74,21 @@ impl Machine {
         &self,
         call: impl FnOnce() -> Result<T, RuntimeError>,
     ) -> Result<T, RuntimeError> {
-        let Some(depth) = self.native_stack.depth() else {
+        if self.native_stack.depth().is_none() {
             let message = "a script can only be called back from the stack that called its host";
             return Err(RuntimeError::new(ErrorKind::Misuse, message));
-        };
-        if self.native_stack.top() - depth < self.stack_limit().load(Ordering::Relaxed) {
-            self.grow_native_stack(depth).map_err(|Failed| self.take_error())?;
         }
+        self.check_native_stack().map_err(|Failed| self.take_error())?;
         call()
+    }
+
+    /// The stack check of machine code, for a path that recurses through Rust.
+    pub fn check_native_stack(&self) -> Result<(), Failed> {
+        let depth = self.native_stack.depth().unwrap_or(0);
+        if self.native_stack.top() - depth < self.stack_limit().load(Ordering::Relaxed) {
+            self.grow_native_stack(depth)?;
+        }
+        Ok(())
     }
 
     fn grow_native_stack(&self, bytes: usize) -> Result<(), Failed> {

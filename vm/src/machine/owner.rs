@@ -11,7 +11,7 @@ use dsvm_jit::abi::{Context, Status};
 use memmap2::MmapMut;
 
 use super::{FunctionState, Machine, Memory, NativeStack, Output, StopSignal, failure, native};
-use crate::interpreter::{self, Dispatcher, Stack};
+use crate::interpreter::{Dispatcher, Position, Stack};
 use crate::process::float_mode;
 use crate::program::{Current, Versions};
 use crate::tiering::Heat;
@@ -85,7 +85,7 @@ impl OwnedMachine {
         let functions =
             module.function_ids().zip(&module.functions).map(|(id, function)| FunctionState {
                 id,
-                start: Cell::new(interpreter::untranslated()),
+                threaded: Cell::new(Position::NONE),
                 register_count: function.register_count as usize,
                 heat: Heat::new(&program, id, current.is_jit_enabled),
             });

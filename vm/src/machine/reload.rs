@@ -7,6 +7,7 @@ use dsvm_compiler::symbols::Global;
 
 use super::{Machine, OwnedMachine};
 use crate::host::Address;
+use crate::interpreter::Position;
 use crate::program::{Current, Versions, namesakes};
 use crate::services::{Converter, Frozen};
 use crate::{ErrorKind, RuntimeError};
@@ -117,7 +118,8 @@ impl Machine {
         self.epoch.set(current.epoch);
         if self.is_jit_enabled.replace(current.is_jit_enabled) != current.is_jit_enabled {
             for function in &self.functions {
-                function.heat.set_marks(&self.program.settings.tiers, current.is_jit_enabled);
+                function.threaded.set(Position::NONE);
+                function.heat.allow_machine_code(&self.program, current.is_jit_enabled);
             }
         }
     }

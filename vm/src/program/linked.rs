@@ -95,7 +95,9 @@ impl Linked {
             module,
             sources,
         });
-        linked.translate_long_functions();
+        if !linked.settings.tiers.may_compile() {
+            linked.translate_if_long(linked.module.function_ids());
+        }
         linked.compile_if_eager();
         linked
     }

@@ -72,6 +72,9 @@ impl Versions {
     }
 
     fn announce(&self, current: &mut Current) {
+        if !current.is_jit_enabled {
+            current.linked.translate_if_long(current.linked.module.function_ids());
+        }
         current.epoch += 1;
         self.epoch.store(current.epoch, Ordering::Relaxed);
     }

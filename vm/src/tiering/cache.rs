@@ -218,6 +218,7 @@ impl Linked {
     }
 
     fn give_up(&self, unit: Unit, reason: String) {
+        self.translate_if_long([unit.function]);
         self.code.units().status.insert(unit, Status::Failed);
         let function = &self.module.function(unit.function).name;
         self.settings

@@ -1,4 +1,4 @@
-//! Counting one instance's calls and loop turns, and acting when they pass a mark.
+//! Counting one instance's calls and loop iterations, and choosing a faster tier when they pass a mark.
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -7,159 +7,166 @@ use dsvm_compiler::bytecode::{FunctionId, Pc};
 use dsvm_jit::Unit;
 use dsvm_jit::abi::{CodeAddress, WindowFn};
 
+use super::TierEvent;
 use super::cache::{Status, whole};
-use super::{JitMode, Policy, TierEvent};
 use crate::program::Linked;
 
 const NEVER: u64 = u64::MAX;
 
-/// How many calls or turns pass between looks for code that is being compiled. It is prime, so
+/// How many calls or iterations pass between looks for code that is being compiled. It is prime, so
 /// that the looks do not fall into step with a loop.
 const LOOK_INTERVAL: u64 = 61;
 
-/// The way into a function's machine code.
+/// Where a call goes, if not to the switch interpreter.
 #[derive(Clone, Copy)]
 pub enum Entry {
+    Threaded,
+    Native(NativeEntry),
+}
+
+/// The way into a function's machine code.
+#[derive(Clone, Copy)]
+pub enum NativeEntry {
     Jit(CodeAddress),
     Aot(WindowFn),
 }
 
-/// One function's counts. The interpreter compares each with its mark, and nothing more.
+/// Where a running call goes on from a loop's header.
+pub enum LoopEntry {
+    Threaded,
+    Jit(CodeAddress),
+}
+
+/// One function's counts. The switch interpreter compares each with its mark, and nothing more.
 #[derive(Default)]
 pub struct Heat {
     pub calls: Cell<u64>,
-    pub call_mark: Cell<u64>,
-    pub turns: Turns,
+    call_mark: Cell<u64>,
+    pub iterations: Cell<u64>,
+    iteration_mark: Cell<u64>,
     pub loop_entries: Cell<u64>,
-    /// The count of turns from which another loop may be compiled. It doubles each time, which
+    /// The count of iterations from which another loop may be compiled. It doubles each time, which
     /// bounds the work for a function of many loops.
     next_loop_request: Cell<u64>,
-    /// The latest unit asked for because of turns.
+    /// The latest unit that was asked for because of iterations.
     awaited: Cell<Option<Unit>>,
+    allows_machine_code: Cell<bool>,
     ahead_of_time: Option<WindowFn>,
 }
 
-/// A count that is kept as its distance from a mark, so that a turn takes one subtraction.
-#[derive(Default)]
-pub struct Turns {
-    mark: Cell<u64>,
-    left: Cell<u64>,
-}
-
-impl Turns {
-    pub fn get(&self) -> u64 {
-        self.mark.get() - self.left.get()
-    }
-
-    /// Counts one, and says whether that reaches the mark. If so, a new mark must be set.
-    #[inline(always)]
-    pub fn count(&self) -> bool {
-        self.left.update(|left| left - 1);
-        self.is_at_mark()
-    }
-
-    #[inline(always)]
-    pub fn is_at_mark(&self) -> bool {
-        self.left.get() == 0
-    }
-
-    /// The next turn reaches a mark that has been passed already.
-    pub fn set_mark(&self, mark: u64) {
-        let turns = self.get();
-        self.mark.set(mark.max(turns + 1));
-        self.left.set(self.mark.get() - turns);
-    }
-}
-
 impl Heat {
-    pub fn new(program: &Linked, function: FunctionId, is_jit_enabled: bool) -> Heat {
-        let policy = &program.settings.tiers;
+    pub fn new(program: &Linked, function: FunctionId, allows_machine_code: bool) -> Heat {
         let heat = Heat {
-            next_loop_request: Cell::new(policy.tuning.loop_turns),
+            next_loop_request: Cell::new(program.settings.tiers.tuning.loop_turns),
             ahead_of_time: program.ahead_of_time.entry(function),
             ..Heat::default()
         };
-        heat.set_marks(policy, is_jit_enabled);
+        heat.allow_machine_code(program, allows_machine_code);
         heat
     }
 
-    /// With the JIT off, no count ever reaches its mark.
-    pub fn set_marks(&self, policy: &Policy, is_jit_enabled: bool) {
+    pub fn allow_machine_code(&self, program: &Linked, is_allowed: bool) {
+        self.allows_machine_code.set(is_allowed);
         // The next call looks, as another instance may have had the function compiled.
-        let may_have_code = policy.mode != JitMode::Off || self.ahead_of_time.is_some();
-        self.call_mark.set(if is_jit_enabled && may_have_code { 0 } else { NEVER });
-        self.turns.set_mark(if is_jit_enabled && policy.watches_heat() {
-            policy.tuning.loop_turns
-        } else {
-            NEVER
-        });
+        self.call_mark.set(0);
+        self.iteration_mark.set(program.settings.tiers.tuning.loop_turns);
     }
 
-    /// The machine code to call instead, if there is any, when the calls have reached their mark.
+    /// Whether the JIT may yet be asked for the function.
+    fn may_request(&self, program: &Linked) -> bool {
+        self.allows_machine_code.get() && program.settings.tiers.compiles_what_is_hot()
+    }
+
+    /// Counts a call, unless a faster tier takes it.
     #[inline]
-    pub fn at_call_mark(&self, program: &Arc<Linked>, function: FunctionId) -> Option<Entry> {
-        let jit =
-            || program.code.entry(function).or_else(|| self.request_function(program, function));
-        self.ahead_of_time.map(Entry::Aot).or_else(|| jit().map(Entry::Jit))
-    }
-
-    #[cold]
-    fn request_function(&self, program: &Arc<Linked>, function: FunctionId) -> Option<CodeAddress> {
-        let policy = &program.settings.tiers;
-        let (calls, enough) = (self.calls.get(), policy.tuning.calls);
-        let has_hot_loops = self.turns.get() >= policy.tuning.loop_turns && enough != NEVER;
-        if !policy.watches_heat() {
-            self.call_mark.set(NEVER);
-        } else if calls < enough && !has_hot_loops {
-            self.call_mark.set(enough);
-        } else {
-            program.request(whole(function));
-            self.call_mark.set(match program.code.status(whole(function)) {
-                Some(Status::Failed) => NEVER,
-                // A call with hot loops is long, so a look at each costs little.
-                Some(Status::Queued) if !has_hot_loops => calls + LOOK_INTERVAL,
-                _ => 0,
-            });
+    pub fn count_call(&self, program: &Arc<Linked>, function: FunctionId) -> Option<Entry> {
+        if self.calls.get() >= self.call_mark.get()
+            && let Some(entry) = self
+                .machine_code(program, function)
+                .or_else(|| self.at_call_mark(program, function))
+        {
+            return Some(entry);
         }
-        program.code.entry(function)
+        self.calls.update(|calls| calls + 1);
+        None
     }
 
-    /// The machine code in which to go on, if there is any, when the turns have reached their mark
-    /// at the loop `header`.
+    #[inline]
+    fn machine_code(&self, program: &Linked, function: FunctionId) -> Option<Entry> {
+        let compiled = || program.code.entry(function).map(NativeEntry::Jit);
+        let entry = self.ahead_of_time.map(NativeEntry::Aot).or_else(compiled);
+        entry.filter(|_| self.allows_machine_code.get()).map(Entry::Native)
+    }
+
     #[cold]
-    pub fn at_turn_mark(
+    fn at_call_mark(&self, program: &Arc<Linked>, function: FunctionId) -> Option<Entry> {
+        let tuning = program.settings.tiers.tuning;
+        let calls = self.calls.get();
+        let has_hot_loops = self.iterations.get() >= tuning.loop_turns && tuning.calls != NEVER;
+        if calls < tuning.calls && !has_hot_loops {
+            self.call_mark.set(tuning.calls);
+            return None;
+        }
+        if !self.may_request(program) {
+            return Some(Entry::Threaded);
+        }
+        program.request(whole(function));
+        self.call_mark.set(match program.code.status(whole(function)) {
+            Some(Status::Failed) => return Some(Entry::Threaded),
+            // A call with hot loops is long, so a look at each costs little.
+            Some(Status::Queued) if !has_hot_loops => calls + LOOK_INTERVAL,
+            _ => 0,
+        });
+        self.machine_code(program, function)
+    }
+
+    /// Counts an iteration, and says whether [`Heat::at_iteration_mark`] is due.
+    #[inline(always)]
+    pub fn count_iteration(&self) -> bool {
+        self.iterations.update(|iterations| iterations + 1);
+        self.iterations.get() >= self.iteration_mark.get()
+    }
+
+    /// The faster code in which a call can go on from the loop at `header`, if there is any yet.
+    #[cold]
+    pub fn at_iteration_mark(
         &self,
         program: &Arc<Linked>,
         function: FunctionId,
         header: Pc,
-    ) -> Option<CodeAddress> {
-        let unit = Unit { function, entry_loop: Some(header) };
+    ) -> Option<LoopEntry> {
         let policy = &program.settings.tiers;
-        let turns = self.turns.get();
-        self.turns.set_mark(turns + LOOK_INTERVAL.min(policy.tuning.loop_turns));
-        if self.call_mark.get() != NEVER {
-            self.call_mark.set(0);
+        let iterations = self.iterations.get();
+        self.iteration_mark.set(iterations + LOOK_INTERVAL.min(policy.tuning.loop_turns));
+        self.call_mark.set(0);
+        if !self.may_request(program) {
+            return Some(LoopEntry::Threaded);
         }
 
+        let unit = Unit { function, entry_loop: Some(header) };
         let is_waiting =
             self.awaited.get().is_some_and(|it| program.code.status(it) == Some(Status::Queued));
-        if turns >= self.next_loop_request.get() && !is_waiting {
+        if iterations >= self.next_loop_request.get() && !is_waiting {
             // What has been called before will be again, and then all of it is wanted first.
             let wants_whole = self.calls.get() > 1
-                && self.call_mark.get() != NEVER
+                && policy.tuning.calls != NEVER
                 && self.awaited.get().is_none();
             let wanted = if wants_whole { whole(function) } else { unit };
             self.awaited.set(Some(wanted));
-            self.next_loop_request.set(turns.saturating_mul(2));
+            self.next_loop_request.set(iterations.saturating_mul(2));
             program.request(wanted);
         }
 
-        let Some(Status::Ready(entry)) = program.code.status(unit) else { return None };
+        let entry = match program.code.status(unit)? {
+            Status::Queued => return None,
+            Status::Failed => return Some(LoopEntry::Threaded),
+            Status::Ready(entry) => entry,
+        };
         self.loop_entries.update(|entries| entries + 1);
         policy.notify(|| TierEvent::EnteredLoop {
             function: program.module.function(function).name.clone(),
             line: program.loop_line(function, header),
         });
-        Some(entry)
+        Some(LoopEntry::Jit(entry))
     }
 }

@@ -1,4 +1,4 @@
-//! When code moves from the interpreter to machine code, and where that code is kept.
+//! When code moves from the switch interpreter to a faster tier, and where machine code is kept.
 
 mod ahead;
 mod cache;
@@ -13,13 +13,13 @@ use dsvm_jit::PerfMap;
 
 pub use self::ahead::AheadOfTime;
 pub use self::cache::CodeCache;
-pub use self::heat::{Entry, Heat};
+pub use self::heat::{Entry, Heat, LoopEntry, NativeEntry};
 
 /// What runs a function. Displaying it gives `interpreter`, `jit` or `aot`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Tier {
-    /// The interpreter.
+    /// One of the interpreters.
     Interpreter,
     /// Machine code from the JIT.
     Jit,
@@ -53,12 +53,13 @@ pub enum JitMode {
     Debug,
 }
 
-/// What counts as hot under [`JitMode::Auto`].
+/// What counts as hot. Hot code is compiled under [`JitMode::Auto`], and where no machine code will
+/// come it moves to the faster of the two interpreters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tuning {
     /// The calls after which a function is compiled. With `u64::MAX`, only its loops are.
     pub calls: u64,
-    /// The turns of a function's loops after which a running call moves to machine code.
+    /// The iterations of a function's loops after which a running call moves to machine code.
     pub loop_turns: u64,
     /// Whether to compile on a background thread. Otherwise the script waits, which makes the
     /// moment of the move repeatable.
@@ -146,7 +147,11 @@ impl Policy {
         }
     }
 
-    fn watches_heat(&self) -> bool {
+    pub fn may_compile(&self) -> bool {
+        self.mode != JitMode::Off && dsvm_jit::SUPPORTED
+    }
+
+    fn compiles_what_is_hot(&self) -> bool {
         self.mode == JitMode::Auto && dsvm_jit::SUPPORTED
     }
 }

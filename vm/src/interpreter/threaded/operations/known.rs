@@ -34,7 +34,7 @@ macro_rules! specialize {
     ($name:ident: $enum:ident { $($variant:ident $(| $same:ident)*),* } => $body:expr) => {
         match $name {
             $($enum::$variant $(| $enum::$same)* => {
-                let $name = $crate::interpreter::operations::known::$variant;
+                let $name = $crate::interpreter::threaded::operations::known::$variant;
                 $body
             })*
         }

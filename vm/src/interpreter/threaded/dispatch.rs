@@ -2,7 +2,7 @@
 //!
 //! Each operation has a [`Handler`], which takes the whole [`Cursor`] in machine registers and ends
 //! by calling the next one. An optimising compiler makes those calls jumps, but Rust does not
-//! promise that, so nothing relies on it: every call, return and turn of a loop, and at least every
+//! promise that, so nothing relies on it: every call, return and back edge, and at least every
 //! [`LONGEST_RUN`]th operation, looks at the stack pointer. If that has sunk, the cursor is
 //! *parked*, the handlers all return, and [`Dispatcher::run`] starts afresh.
 
@@ -12,7 +12,7 @@ use std::ops::ControlFlow::{self, Break};
 use dsvm_jit::abi::Context;
 
 use super::cursor::Cursor;
-use super::stack::Record;
+use crate::interpreter::stack::Record;
 use crate::machine::Failed;
 
 /// Whether a handler calls the next. Where the stack pointer cannot be read, each parks instead.
@@ -32,6 +32,11 @@ pub type Handler = unsafe fn(Position, *mut u64, *mut Context, *mut Record, u64,
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Position(pub(super) *const Handler);
+
+impl Position {
+    /// No place at all.
+    pub const NONE: Position = Position(std::ptr::null());
+}
 
 /// An operation as it lies in threaded code.
 #[repr(C, align(8))]
@@ -107,7 +112,7 @@ unsafe fn take_detour<D: Detour>(
     first: u64,
     second: u64,
 ) {
-    let cursor = Cursor::new(Position(std::ptr::null()), registers, context, record);
+    let cursor = Cursor::new(Position::NONE, registers, context, record);
     // SAFETY: `Cursor::detour`, the only caller, has the same promise made to it.
     unsafe { cursor.machine().dispatcher.next.set(detour.take(cursor, [first, second])) };
 }

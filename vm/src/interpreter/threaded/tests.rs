@@ -1,7 +1,7 @@
 //! In this build every handler really calls the next, so on a path with no look at the stack pointer
 //! the stack would sink without bound.
 
-use crate::{Engine, Instance, JitMode};
+use crate::{Engine, Instance, JitMode, Tuning};
 
 const COUNT: i32 = 20_000;
 
@@ -10,7 +10,8 @@ fn assert_counts_on_a_small_stack(body: &str) {
     let mut engine = Engine::new();
     let stack_pointer =
         || std::hint::black_box(&std::hint::black_box(0_u8) as *const u8).addr() as i64;
-    engine.set_jit(JitMode::Off).register("stack_pointer", stack_pointer).unwrap();
+    engine.set_jit(JitMode::Off).set_tuning(Tuning { calls: 0, ..Tuning::default() });
+    engine.register("stack_pointer", stack_pointer).unwrap();
     let source = format!(
         "long start;
         int run(int n) {{
@@ -37,12 +38,12 @@ fn jumps_over_code_that_would_look() {
 }
 
 #[test]
-fn loops_that_never_turn() {
+fn loops_that_never_repeat() {
     assert_counts_on_a_small_stack(&"do sum++; while (n < 0);".repeat(COUNT as usize));
 }
 
 #[test]
-fn turns_of_a_loop() {
+fn iterations_of_a_loop() {
     assert_counts_on_a_small_stack("while (sum < n) sum++;");
 }
 

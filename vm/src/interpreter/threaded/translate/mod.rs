@@ -2,7 +2,7 @@
 //!
 //! Each instruction becomes one operation, or none: a constant, an address or a copy that goes to
 //! a temporary is folded into whatever reads it. Variables and frame memory are written exactly as
-//! the bytecode says, so a handler or machine code can take over a call.
+//! the bytecode says, so a call can go on at a handler, or come from the switch interpreter at a loop.
 
 mod arithmetic;
 mod control;
@@ -19,12 +19,12 @@ use dsvm_jit::abi::TrapKind;
 use self::liveness::{Liveness, Temporaries};
 use self::operands::{Content, Contents};
 use self::writer::{ThreadedCode, Writer};
-use super::memory::bits;
 use super::operations::failure::Check;
 use super::operations::jumps::Poll;
+use crate::interpreter::memory::bits;
 use crate::program::Linked;
 
-/// The threaded code of each function that has been called, which all instances share.
+/// The threaded code of each function that has needed it, which all instances share.
 pub struct Translations(Box<[OnceLock<ThreadedCode>]>);
 
 impl Translations {
@@ -37,15 +37,16 @@ impl Translations {
 const MOST_WORDS_AT_A_CALL: usize = 1 << 15;
 
 impl Linked {
-    pub fn translate_long_functions(&self) {
-        for id in self.module.function_ids() {
+    /// Translates now what a call must not wait for, as no machine code will come for these `functions`.
+    pub fn translate_if_long(&self, functions: impl IntoIterator<Item = FunctionId>) {
+        for id in functions {
             if self.module.function(id).code.len() > MOST_WORDS_AT_A_CALL {
                 self.translation(id);
             }
         }
     }
 
-    pub(super) fn translation(&self, id: FunctionId) -> &ThreadedCode {
+    pub fn translation(&self, id: FunctionId) -> &ThreadedCode {
         self.translations.0[id.index()].get_or_init(|| translate(self, self.module.function(id)))
     }
 }

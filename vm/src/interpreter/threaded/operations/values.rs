@@ -7,8 +7,8 @@ use dsvm_compiler::scalar::{BinaryOp, Class, Cond, UnaryOp};
 use super::failure::Check;
 use super::inputs::{Input, Slot};
 use super::known::Known;
-use crate::interpreter::cursor::Cursor;
-use crate::interpreter::dispatch::{Flow, Operation};
+use crate::interpreter::threaded::cursor::Cursor;
+use crate::interpreter::threaded::dispatch::{Flow, Operation};
 
 pub trait Value: Copy + 'static {
     const CLASS: Class;

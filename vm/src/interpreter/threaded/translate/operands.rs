@@ -8,8 +8,8 @@ use dsvm_compiler::scalar::Class;
 
 use super::Translator;
 use super::liveness::{Temporaries, first_temporary};
-use crate::interpreter::operations::inputs::{Constant, Global, Last, Local, Slot};
-use crate::interpreter::operations::values::Move;
+use crate::interpreter::threaded::operations::inputs::{Constant, Global, Last, Local, Slot};
+use crate::interpreter::threaded::operations::values::Move;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Content {

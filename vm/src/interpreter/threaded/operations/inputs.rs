@@ -4,8 +4,8 @@ use dsvm_compiler::bytecode::Reg;
 use dsvm_compiler::scalar::Class;
 use dsvm_jit::abi::Context;
 
-use crate::interpreter::cursor::Cursor;
 use crate::interpreter::memory::bits;
+use crate::interpreter::threaded::cursor::Cursor;
 
 pub trait Input: Copy + 'static {
     /// The value, which is of `class`.

@@ -7,19 +7,21 @@ use dsvm_jit::abi::TrapKind;
 use super::Translator;
 use super::operands::{Operands, Plain, Variable, unpack};
 use super::writer::Writer;
-use crate::interpreter::operations::division::{PowerOfTwo, Quotient, Reciprocal, Remainder};
-use crate::interpreter::operations::failure::Check;
-use crate::interpreter::operations::inputs::Slot;
-use crate::interpreter::operations::known::{Known, specialize};
-use crate::interpreter::operations::values::{Binary, Math, Set, Unary};
+use crate::interpreter::threaded::operations::division::{
+    PowerOfTwo, Quotient, Reciprocal, Remainder,
+};
+use crate::interpreter::threaded::operations::failure::Check;
+use crate::interpreter::threaded::operations::inputs::Slot;
+use crate::interpreter::threaded::operations::known::{Known, specialize};
+use crate::interpreter::threaded::operations::values::{Binary, Math, Set, Unary};
 
 /// Evaluates `$body` with `$test`, a [`Comparison`], replaced by the `Compare` that it describes.
 macro_rules! with_comparison {
     ($test:ident => $body:expr) => {{
-        use $crate::interpreter::operations::known::specialize;
-        use $crate::interpreter::operations::values::Compare;
-        use $crate::interpreter::translate::arithmetic::Comparison;
-        use $crate::interpreter::translate::operands::{Plain, Variable, unpack};
+        use $crate::interpreter::threaded::operations::known::specialize;
+        use $crate::interpreter::threaded::operations::values::Compare;
+        use $crate::interpreter::threaded::translate::arithmetic::Comparison;
+        use $crate::interpreter::threaded::translate::operands::{Plain, Variable, unpack};
 
         let Comparison { cond, class, lhs, rhs } = $test;
         unpack!(lhs: Variable { Slot, Last } =>

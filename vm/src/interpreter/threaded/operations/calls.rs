@@ -9,24 +9,11 @@ use dsvm_jit::abi::{Status, WindowFn};
 use super::failure::Check;
 use super::inputs::{Input, Slot};
 use super::known::Known;
-use crate::interpreter::cursor::Cursor;
-use crate::interpreter::dispatch::{Detour, Flow, Next, Operation, Position, Threaded};
+use crate::interpreter;
 use crate::interpreter::stack::Footprint;
+use crate::interpreter::threaded::cursor::Cursor;
+use crate::interpreter::threaded::dispatch::{Detour, Flow, Next, Operation, Position, Threaded};
 use crate::machine::{FunctionState, Machine};
-use crate::tiering::Entry;
-
-/// Counts a call, unless there is machine code to take it.
-#[inline(always)]
-pub fn count_call(machine: &Machine, callee: &FunctionState) -> Option<Entry> {
-    let heat = &callee.heat;
-    if heat.calls.get() >= heat.call_mark.get()
-        && let Some(entry) = heat.at_call_mark(&machine.program, callee.id)
-    {
-        return Some(entry);
-    }
-    heat.calls.update(|calls| calls + 1);
-    None
-}
 
 #[derive(Clone, Copy)]
 pub struct Call {
@@ -34,19 +21,12 @@ pub struct Call {
     callee: usize,
     footprint: Footprint,
     window: Slot,
-    pub pc: Pc,
+    pc: Pc,
 }
 
 impl Call {
     pub fn new(callee: FunctionId, footprint: Footprint, window: Slot, pc: Pc) -> Call {
         Call { callee: callee.index() * size_of::<FunctionState>(), footprint, window, pc }
-    }
-
-    /// # Safety
-    /// `position` must be just after a `Call`.
-    pub unsafe fn before(position: Position) -> Call {
-        // SAFETY: the caller vouches for it.
-        unsafe { position.0.cast::<Threaded<Call>>().sub(1).read().operation }
     }
 
     #[inline(always)]
@@ -63,40 +43,42 @@ impl Operation for Call {
         // SAFETY: see `operations`. The verifier checked that the window holds the arguments.
         unsafe {
             let (callee, window) = (self.callee(cursor.machine()), self.window.address(cursor));
-            let calls = callee.heat.calls.get();
-            if calls >= callee.heat.call_mark.get() || !cursor.may_enter(window, self.footprint) {
+            let (start, frame) = (callee.threaded.get(), cursor.frame());
+            if start == Position::NONE || !frame.may_push(cursor.machine(), window, self.footprint)
+            {
                 return cursor.detour(self, [cursor.position.0.expose_provenance() as u64, 0]);
             }
-            callee.heat.calls.set(calls + 1);
-            cursor.enter(callee, window, self.footprint);
+            cursor.move_to(frame.push(callee, window, self.footprint, cursor.position), start);
             cursor.go_on_checked()
         }
     }
 }
 
-/// A call that may go to machine code, or fail. The first value is the position after it.
+/// A call that goes to another tier, needs more stack, or fails. The first value is the position after it.
 impl Detour for Call {
     unsafe fn take(&self, mut cursor: Cursor, [after, _]: [u64; 2]) -> Next {
         cursor.position = Position(std::ptr::with_exposed_provenance(after as usize));
         // SAFETY: as above, and the window has room for the results.
         unsafe {
-            let machine = cursor.machine();
+            let (machine, frame) = (cursor.machine(), cursor.frame());
             let (callee, window) = (self.callee(machine), self.window.address(&cursor));
-            if let Some(entry) = count_call(machine, callee) {
-                cursor.publish(Some(self.pc));
-                if machine.call_native(entry, window).is_err() {
-                    return cursor.unwind(self.pc);
+            let outcome = match callee.threaded.get() {
+                Position::NONE => {
+                    let signature = &machine.program.module.function(callee.id).signature;
+                    let length = signature.params.len().max(signature.results.len());
+                    let registers = std::slice::from_raw_parts_mut(window, length);
+                    frame.publish(machine, Some(self.pc));
+                    machine
+                        .check_native_stack()
+                        .and_then(|()| interpreter::call(machine, callee.id, registers))
+                        .map(|()| cursor.set_every_last(window.read()))
                 }
-                cursor.set_every_last(window.read());
-            } else if cursor.may_enter(window, self.footprint)
-                || cursor.make_room(window, self.footprint).is_ok()
-            {
-                cursor.enter(callee, window, self.footprint);
-            } else {
-                return cursor.unwind(self.pc);
-            }
+                start => frame
+                    .push_checked(machine, callee, window, cursor.position)
+                    .map(|frame| cursor.move_to(frame, start)),
+            };
+            if outcome.is_ok() { Next::Resume(cursor) } else { cursor.unwind(self.pc) }
         }
-        Next::Resume(cursor)
     }
 }
 
@@ -115,7 +97,7 @@ impl Operation for CallHost {
         // to code of the same signature. Even an empty window starts inside the stack.
         unsafe {
             let window = self.window.address(cursor);
-            cursor.publish(Some(self.check.pc));
+            cursor.frame().publish(cursor.machine(), Some(self.check.pc));
             (self.code)(cursor.context, std::ptr::with_exposed_provenance(self.data), window);
             if cursor.machine().status() != Status::Running {
                 return cursor.detour(&self.check, [0, 0]);
@@ -184,41 +166,38 @@ impl<R: Results> Operation for Return<R> {
     }
 }
 
-/// Where a call from outside the interpreter returns to.
-pub fn outside() -> Position {
-    #[derive(Clone, Copy)]
-    struct Finish;
+/// Leaves threaded code.
+#[derive(Clone, Copy)]
+struct Finish;
 
-    impl Operation for Finish {
-        #[inline(always)]
-        unsafe fn execute(&self, cursor: &mut Cursor) -> Flow {
-            // SAFETY: it needs only the cursor's context.
-            unsafe { cursor.leave(Next::Finish(Ok(()))) }
-        }
+impl Operation for Finish {
+    #[inline(always)]
+    unsafe fn execute(&self, cursor: &mut Cursor) -> Flow {
+        // SAFETY: it needs only the cursor's context.
+        unsafe { cursor.leave(Next::Finish(Ok(()))) }
     }
-
-    static FINISH: Threaded<Finish> = Threaded::new(Finish);
-    FINISH.position()
 }
 
-/// Where a function starts the first time that an instance calls it, so that calls need no test.
-pub fn untranslated() -> Position {
-    #[derive(Clone, Copy)]
-    struct Translate;
+static FINISHES: [Threaded<Finish>; 2] = [Threaded::new(Finish), Threaded::new(Finish)];
 
-    impl Operation for Translate {
-        #[inline(always)]
-        unsafe fn execute(&self, cursor: &mut Cursor) -> Flow {
-            // SAFETY: a call has just begun, so the cursor is valid at its function's real start.
-            unsafe {
-                let function = cursor.function();
-                cursor.position = cursor.machine().program.translation(function.id).start();
-                function.start.set(cursor.position);
-                cursor.leave(Next::Resume(*cursor))
-            }
-        }
+impl Position {
+    /// Where a call from outside the interpreters returns to.
+    pub fn outside() -> Position {
+        FINISHES[0].position()
     }
 
-    static TRANSLATE: Threaded<Translate> = Threaded::new(Translate);
-    TRANSLATE.position()
+    /// Where a call by the switch interpreter returns to.
+    pub fn switch() -> Position {
+        FINISHES[1].position()
+    }
+
+    /// The call of threaded code that returns here, if one does.
+    ///
+    /// # Safety
+    /// It must be the `return_to` of a live frame.
+    pub unsafe fn call_before(self) -> Option<Pc> {
+        let is_threaded = self != Position::outside() && self != Position::switch();
+        // SAFETY: only a `Call` gives a frame any other position to return to.
+        is_threaded.then(|| unsafe { self.0.cast::<Threaded<Call>>().sub(1).read().operation.pc })
+    }
 }

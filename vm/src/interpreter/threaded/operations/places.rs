@@ -10,9 +10,9 @@ use super::failure::Check;
 use super::inputs::{Global, Input, Local, Slot};
 use super::known::Known;
 use super::values::Value;
-use crate::interpreter::cursor::Cursor;
-use crate::interpreter::dispatch::{Detour, Flow, Next, Operation};
 use crate::interpreter::memory::{address, load, store};
+use crate::interpreter::threaded::cursor::Cursor;
+use crate::interpreter::threaded::dispatch::{Detour, Flow, Next, Operation};
 
 pub trait Place: Copy + 'static {
     /// The checked address of a value of `size` bytes.

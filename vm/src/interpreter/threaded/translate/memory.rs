@@ -6,14 +6,14 @@ use dsvm_jit::abi::TrapKind;
 
 use super::Translator;
 use super::operands::{Content, Number, Pointer, Variable, unpack};
-use crate::interpreter::operations::blocks::{CopyLarge, CopySmall, MOST_UNITS, Zero};
-use crate::interpreter::operations::failure::Check;
-use crate::interpreter::operations::inputs::{Global, Local, Slot};
-use crate::interpreter::operations::known::{I32, I64, specialize};
-use crate::interpreter::operations::places::{
+use crate::interpreter::threaded::operations::blocks::{CopyLarge, CopySmall, MOST_UNITS, Zero};
+use crate::interpreter::threaded::operations::failure::Check;
+use crate::interpreter::threaded::operations::inputs::{Global, Local, Slot};
+use crate::interpreter::threaded::operations::known::{I32, I64, specialize};
+use crate::interpreter::threaded::operations::places::{
     AddressOf, Array, Element, Field, Load, Slice, Span, Store,
 };
-use crate::interpreter::operations::values::Set;
+use crate::interpreter::threaded::operations::values::Set;
 
 /// Describes a `Place`.
 #[derive(Clone, Copy)]

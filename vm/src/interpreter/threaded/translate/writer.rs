@@ -4,8 +4,8 @@ use std::mem::MaybeUninit;
 
 use dsvm_compiler::bytecode::{Function, Instr, Pc};
 
-use crate::interpreter::dispatch::{LONGEST_RUN, Operation, Position, Threaded};
-use crate::interpreter::operations::jumps::{Checkpoint, Target};
+use crate::interpreter::threaded::dispatch::{LONGEST_RUN, Operation, Position, Threaded};
+use crate::interpreter::threaded::operations::jumps::{Checkpoint, Target};
 
 /// Every operation takes a whole number of these. The first is its handler.
 type Word = MaybeUninit<Aligned>;
@@ -27,8 +27,8 @@ impl Offset {
 /// One function's operations. They point at each other, and so never move.
 pub struct ThreadedCode {
     words: Vec<Word>,
-    /// Where each of the bytecode's handlers starts, in order.
-    handlers: Box<[(Pc, Offset)]>,
+    /// Where each of the bytecode's handlers and loops starts, in order.
+    entries: Box<[(Pc, Offset)]>,
 }
 
 impl ThreadedCode {
@@ -36,9 +36,9 @@ impl ThreadedCode {
         self.at(Offset(0))
     }
 
-    /// Where the code that catches a failure at `handler` starts.
-    pub fn handler(&self, handler: Pc) -> Position {
-        self.at(self.handlers[self.handlers.partition_point(|&(pc, _)| pc < handler)].1)
+    /// The place of the handler or the loop header at `pc`.
+    pub fn entry_at(&self, pc: Pc) -> Position {
+        self.at(self.entries[self.entries.partition_point(|&(at, _)| at < pc)].1)
     }
 
     fn at(&self, offset: Offset) -> Position {
@@ -132,7 +132,7 @@ impl Writer {
     /// Makes jumps to `pc` go to the next operation.
     pub fn bind(&mut self, pc: Pc) {
         if self.labels[pc.index()].is_header && self.run > LONGEST_RUN / 3 {
-            // Better once before the loop than on every turn.
+            // Better once before the loop than in every iteration.
             self.push_checkpoint();
         }
         self.labels[pc.index()].offset = self.end();
@@ -160,9 +160,12 @@ impl Writer {
 
     pub fn finish(self, function: &Function) -> ThreadedCode {
         let offset = |pc: Pc| self.labels[pc.index()].offset;
-        let mut handlers: Box<[_]> = handlers(function).map(|pc| (pc, offset(pc))).collect();
-        handlers.sort_unstable_by_key(|&(pc, _)| pc);
-        let mut code = ThreadedCode { words: self.words, handlers };
+        let labels = (0..).map(Pc).zip(&self.labels);
+        let headers = labels.filter_map(|(pc, label)| label.is_header.then_some(pc));
+        let mut entries: Box<[_]> =
+            handlers(function).chain(headers).map(|pc| (pc, offset(pc))).collect();
+        entries.sort_unstable_by_key(|&(pc, _)| pc);
+        let mut code = ThreadedCode { words: self.words, entries };
         code.words.shrink_to_fit();
 
         let words = code.words.as_mut_ptr();

@@ -2,16 +2,13 @@
 
 use std::ops::ControlFlow::Continue;
 
-use dsvm_compiler::bytecode::Pc;
 use dsvm_compiler::scalar::Class;
-use dsvm_jit::abi::TrapKind;
 
 use super::failure::Check;
 use super::inputs::Input;
 use super::values::Test;
-use crate::interpreter::cursor::Cursor;
-use crate::interpreter::dispatch::{Detour, Flow, Next, Operation, Position};
-use crate::machine::Failed;
+use crate::interpreter::threaded::cursor::Cursor;
+use crate::interpreter::threaded::dispatch::{Flow, Operation, Position};
 
 /// One word of threaded code that holds a position.
 #[derive(Clone, Copy)]
@@ -19,7 +16,7 @@ use crate::machine::Failed;
 pub struct Target(pub Position);
 
 impl Target {
-    pub const UNSET: Target = Target(Position(std::ptr::null()));
+    pub const UNSET: Target = Target(Position::NONE);
 
     /// The load is volatile so that it stays behind its branch. A conditional move would leave the
     /// choice to the next dispatch, where a wrong guess is found later.
@@ -52,21 +49,13 @@ impl<T: Test> Operation for Jump<T> {
     }
 }
 
-/// Goes backwards if a test holds, which ends a turn of a loop.
+/// Goes backwards if a test holds, unless the instance has been asked to stop.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Loop<T> {
-    pub edge: BackEdge,
-    pub test: T,
-}
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct BackEdge {
     pub target: Target,
-    /// The same place in the bytecode.
-    pub header: Pc,
-    pub pc: Pc,
+    pub poll: Check,
+    pub test: T,
 }
 
 impl<T: Test> Operation for Loop<T> {
@@ -77,44 +66,11 @@ impl<T: Test> Operation for Loop<T> {
             if !self.test.holds(cursor) {
                 return Continue(());
             }
-            if cursor.function().heat.turns.count() || cursor.machine().is_asked_to_stop() {
-                return cursor.detour(&self.edge, [0, 0]);
+            if cursor.machine().is_asked_to_stop() {
+                return cursor.detour(&self.poll, [0, 0]);
             }
-            Target::follow(&self.edge.target, cursor);
+            Target::follow(&self.target, cursor);
             cursor.go_on_checked()
-        }
-    }
-}
-
-/// Stops, or goes on at the loop's header: in machine code, if there is any.
-impl Detour for BackEdge {
-    unsafe fn take(&self, mut cursor: Cursor, _: [u64; 2]) -> Next {
-        cursor.position = self.target.0;
-        // SAFETY: see `operations`. Code that was compiled for the header expects exactly this
-        // call's registers and frame memory, and leaves its results in the first registers.
-        unsafe {
-            let (machine, function) = (cursor.machine(), cursor.function());
-            let heat = &function.heat;
-            if machine.is_asked_to_stop() {
-                if heat.turns.is_at_mark() {
-                    heat.turns.set_mark(0);
-                }
-                return Check { kind: TrapKind::Polled, pc: self.pc }.take(cursor, [0, 0]);
-            }
-            let Some(entry) = heat.at_turn_mark(&machine.program, function.id, self.header) else {
-                return Next::Resume(cursor);
-            };
-            cursor.publish(None);
-            if machine.enter_native(entry, cursor.registers, cursor.frame_memory()).is_err() {
-                // Machine code has put this call into the trace, so the failure is the caller's.
-                return match cursor.abandon() {
-                    Some(call) => cursor.unwind(call),
-                    None => Next::Finish(Err(Failed)),
-                };
-            }
-            cursor.set_every_last(cursor.registers.read());
-            cursor.exit(cursor.footprint());
-            Next::Resume(cursor)
         }
     }
 }

@@ -8,8 +8,8 @@ use dsvm_compiler::scalar::Class;
 
 use super::inputs::Input;
 use super::values::Value;
-use crate::interpreter::cursor::Cursor;
-use crate::interpreter::dispatch::Flow;
+use crate::interpreter::threaded::cursor::Cursor;
+use crate::interpreter::threaded::dispatch::Flow;
 
 pub trait Divisor: Copy + 'static {
     fn quotient(&self, dividend: i64) -> i64;

@@ -3,11 +3,10 @@
 use dsvm_compiler::bytecode::Pc;
 use dsvm_jit::abi::{Status, TrapKind};
 
-use super::calls::{Call, outside};
 use super::inputs::Slot;
-use crate::interpreter::cursor::Cursor;
-use crate::interpreter::dispatch::{Detour, Flow, Next, Operation};
 use crate::interpreter::stack::Footprint;
+use crate::interpreter::threaded::cursor::Cursor;
+use crate::interpreter::threaded::dispatch::{Detour, Flow, Next, Operation};
 use crate::machine::Failed;
 
 /// What it means if a check does not hold. The detour's values must be as `kind` describes them.
@@ -51,32 +50,20 @@ impl Cursor {
             let machine = self.machine();
             let program = &machine.program;
             loop {
-                let id = self.function().id;
+                let id = self.frame().function().id;
                 if machine.status() == Status::Catchable
                     && let Some(handler) = program.module.function(id).handler_at(pc)
                 {
-                    self.position = program.translation(id).handler(handler);
+                    self.position = program.translation(id).entry_at(handler);
                     return Next::Resume(self);
                 }
                 machine.leave_frame(id, pc);
-                let Some(call) = self.abandon() else { return Next::Finish(Err(Failed)) };
+                self.exit(Footprint::of(program.module.function(id)));
+                let Some(call) = self.position.call_before() else {
+                    return Next::Finish(Err(Failed));
+                };
                 pc = call;
             }
         }
-    }
-
-    /// Moves to the caller, and says where its call is, unless that is outside the interpreter.
-    pub unsafe fn abandon(&mut self) -> Option<Pc> {
-        // SAFETY: the cursor is in a call in progress, which a `Call` made if not the outside.
-        unsafe {
-            self.exit(self.footprint());
-            (self.position != outside()).then(|| Call::before(self.position).pc)
-        }
-    }
-
-    /// That of the current function.
-    pub unsafe fn footprint(&self) -> Footprint {
-        // SAFETY: the cursor is in a call in progress.
-        unsafe { Footprint::of(self.machine().program.module.function(self.function().id)) }
     }
 }

@@ -8,9 +8,9 @@ use dsvm_compiler::scalar::Class;
 
 use super::inputs::{Input, Slot};
 use super::known::Known;
-use crate::interpreter::cursor::Cursor;
-use crate::interpreter::dispatch::{Flow, Operation};
 use crate::interpreter::memory::address;
+use crate::interpreter::threaded::cursor::Cursor;
+use crate::interpreter::threaded::dispatch::{Flow, Operation};
 
 /// Copies a whole number of units, one by one. Fields were most likely just written one by one,
 /// and a wider load would have to wait for those stores.

@@ -11,13 +11,13 @@ use super::Translator;
 use super::arithmetic::with_comparison;
 use super::liveness::Temporaries;
 use super::operands::{Number, Variable, unpack};
-use crate::interpreter::operations::calls::{Call, CallHost, Nothing, One, Return, Two};
-use crate::interpreter::operations::failure::Fail;
-use crate::interpreter::operations::inputs::Slot;
-use crate::interpreter::operations::jumps::{BackEdge, Jump, Loop, Switch, Target};
-use crate::interpreter::operations::known::specialize;
-use crate::interpreter::operations::values::Always;
 use crate::interpreter::stack::Footprint;
+use crate::interpreter::threaded::operations::calls::{Call, CallHost, Nothing, One, Return, Two};
+use crate::interpreter::threaded::operations::failure::{Check, Fail};
+use crate::interpreter::threaded::operations::inputs::Slot;
+use crate::interpreter::threaded::operations::jumps::{Jump, Loop, Switch, Target};
+use crate::interpreter::threaded::operations::known::specialize;
+use crate::interpreter::threaded::operations::values::Always;
 
 impl Translator<'_> {
     /// Lets other paths in before `instr`, which the previous instruction perhaps `falls_through` to.
@@ -32,13 +32,14 @@ impl Translator<'_> {
         self.code.bind(self.pc);
     }
 
-    fn back_edge(&self, header: Pc) -> Option<BackEdge> {
-        (header <= self.pc).then_some(BackEdge { target: Target::UNSET, header, pc: self.pc })
+    /// The check that a jump to `target` makes, if it is a loop's back edge.
+    fn poll(&self, target: Pc) -> Option<Check> {
+        (target <= self.pc).then(|| self.check(TrapKind::Polled))
     }
 
     pub(super) fn jump(&mut self, target: Pc) {
-        if let Some(edge) = self.back_edge(target) {
-            self.code.push(Loop { edge, test: Always });
+        if let Some(poll) = self.poll(target) {
+            self.code.push(Loop { target: Target::UNSET, poll, test: Always });
         } else if let Ok((Instr::Return { src, count }, _)) = decode(&self.function.code, target) {
             return self.return_values(src, count);
         } else {
@@ -51,8 +52,10 @@ impl Translator<'_> {
     pub(super) fn branch(&mut self, cond: Cond, class: Class, lhs: Reg, rhs: Operand, target: Pc) {
         let test = self.comparison(cond, class, lhs, rhs);
         self.pay(self.liveness.before(target));
-        match self.back_edge(target) {
-            Some(edge) => with_comparison!(test => self.code.push(Loop { edge, test })),
+        match self.poll(target) {
+            Some(poll) => {
+                with_comparison!(test => self.code.push(Loop { target: Target::UNSET, poll, test }))
+            }
             None => with_comparison!(test => self.code.push(Jump { target: Target::UNSET, test })),
         }
         self.code.aim_last_at(target);

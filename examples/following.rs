@@ -6,7 +6,7 @@
 use std::error::Error;
 use std::time::Duration;
 
-use dsvm::follow::Follow;
+use dsvm_follow::Follow;
 use dsvm_formula::{Batch, Followed, Schema, Scorer, Settings, Type};
 
 const FEATURES: [(&str, f64); 9] = [

@@ -145,7 +145,7 @@ fn abridge(mut text: String) -> String {
 }
 
 /// Collects the diagnostics of one compilation, up to [`limits::DIAGNOSTICS`] of each severity.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Diagnostics {
     list: Vec<Diagnostic>,
     errors: usize,

@@ -14,6 +14,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod abi;
 pub mod aot;
 pub mod bytecode;
 mod check;
@@ -43,7 +44,7 @@ pub use imports::Resolver;
 pub use syntax::is_identifier;
 
 use crate::bytecode::Verified;
-use crate::check::library;
+use crate::check::{Handles, library};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::host::Interface;
 use crate::imports::Lexed;
@@ -151,17 +152,27 @@ fn translate(
         parse(sources, &arena, vec![file], host, &library::TYPE_PARAMETERS, diagnostics)
     });
     let start = Instant::now();
-    let mut functions = emit::Functions::default();
-    let program = check::check(
-        sources,
-        &items,
-        &|| &library,
-        host,
-        diagnostics,
-        &mut |types, id, function, growth| {
-            timings.time(Phase::Emit, || functions.add(types, id, function, growth))
-        },
-    );
+    let of_parser = diagnostics.clone();
+    let check_assuming = |handles| {
+        let mut functions = emit::Functions::default();
+        diagnostics.clone_from(&of_parser);
+        let program = check::check(
+            sources,
+            &items,
+            &|| &library,
+            host,
+            diagnostics,
+            handles,
+            &mut |types, id, function, growth| {
+                timings.time(Phase::Emit, || functions.add(types, id, function, growth))
+            },
+        )?;
+        Some((program, functions))
+    };
+    let (program, functions) = [Handles::NoneYet, Handles::Present]
+        .into_iter()
+        .find_map(check_assuming)
+        .expect("the second attempt assumes nothing");
     timings.record(Phase::Check, start.elapsed().saturating_sub(timings[Phase::Emit]));
     // Later stages can reuse the memory of the syntax tree.
     drop((items, library));

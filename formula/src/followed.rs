@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use dsvm::Engine;
 use dsvm::background::Lock;
-use dsvm::follow::wire::{Enclosed, Published, Release};
-use dsvm::follow::{Follow, FollowError, Follower, Refusal, Status, Taker};
+use dsvm_follow::wire::{Enclosed, Published, Release};
+use dsvm_follow::{Follow, FollowError, Follower, Refusal, Status, Taker};
 
 use crate::{Batch, Experiments, Formulas, Overlay, Schema, ScoreError, Scored, Scorer, Settings};
 

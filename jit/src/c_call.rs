@@ -1,8 +1,9 @@
 //! Calling a C function whose signature is known only at run time.
 
+use dsvm_compiler::abi::CodeAddress;
 use dsvm_compiler::scalar::Class;
 
-use crate::abi::{ArgumentHome, CodeAddress, FLOAT_ARGUMENTS, INTEGER_ARGUMENTS, argument_homes};
+use crate::abi::{ArgumentHome, FLOAT_ARGUMENTS, INTEGER_ARGUMENTS, argument_homes};
 
 /// The most registers of arguments that [`call_c`] passes.
 pub const MOST_C_ARGUMENTS: usize = INTEGER_ARGUMENTS + STACK_WORDS;

@@ -1,6 +1,7 @@
 //! Executable pages. They are written once, then made executable, and are never both.
 
-use crate::abi::CodeAddress;
+use dsvm_compiler::abi::CodeAddress;
+
 use crate::debug::Origin;
 use crate::{Entries, Error, MachineCode, PerfMap};
 

@@ -2,7 +2,9 @@
 
 use std::mem::MaybeUninit;
 
-use crate::abi::{CodeAddress, Context, FLOAT_ARGUMENTS, INTEGER_ARGUMENTS};
+use dsvm_compiler::abi::{CodeAddress, Context};
+
+use crate::abi::{FLOAT_ARGUMENTS, INTEGER_ARGUMENTS};
 
 /// Whether C functions are called by the System V convention for x86-64.
 pub const IS_SYSTEM_V: bool = cfg!(all(target_arch = "x86_64", unix));
@@ -130,7 +132,8 @@ mod platform {
     use std::arch::naked_asm;
     use std::mem::offset_of;
 
-    use crate::abi::{CallSlot, Context, SavedArguments};
+    use crate::abi::{CallSlot, SavedArguments};
+    use dsvm_compiler::abi::Context;
 
     /// Stores the argument registers at the stack pointer, as [`SavedArguments`] has them.
     macro_rules! save_arguments {
@@ -253,7 +256,7 @@ mod platform {
 
 #[cfg(not(all(target_arch = "x86_64", unix)))]
 mod platform {
-    use crate::abi::Context;
+    use dsvm_compiler::abi::Context;
 
     pub unsafe fn enter(_: *mut u64, _: *mut u8, _: *mut Context, _: usize) -> bool {
         unreachable!("`CodeBlock::map` maps no code on this platform")

@@ -9,12 +9,13 @@
 use std::collections::BTreeSet;
 use std::mem::offset_of;
 
+use dsvm_compiler::abi::Roots;
 use dsvm_compiler::bytecode::{MemKind, Region};
 use dsvm_compiler::scalar::Class;
 use foldhash::HashMap;
 
 use crate::Error;
-use crate::abi::{Linkage, Roots};
+use crate::abi::Linkage;
 use crate::ir::{self, Address, Block, Callee, Function, Inst, RootRecord, Value};
 
 const WORD: u32 = size_of::<u64>() as u32;

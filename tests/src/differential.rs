@@ -1,6 +1,6 @@
 //! Compares generated programs across the tiers, and with C.
 //!
-//! The reference is the interpreter. Every other run collects before each allocation.
+//! The reference is the switch interpreter, which checks each access against its object. Every other run collects before each allocation.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;

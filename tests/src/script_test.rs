@@ -31,7 +31,7 @@ pub fn check_in(tiers: &[Tier], c_compiler: &str, name: &str, source: &str) {
         ["//>", "// error: ", "// trap: ", "// exit: "].iter().any(|it| source.contains(it));
     assert!(expects_something, "the script expects nothing");
 
-    for &tier in tiers {
+    for &tier in tiers.iter().filter(|tier| tier.is_available()) {
         let input = Input::default();
         let mut engine = engine(tier, &input);
         if tier == Tier::AheadOfTime {
@@ -51,7 +51,8 @@ pub fn check_in(tiers: &[Tier], c_compiler: &str, name: &str, source: &str) {
             check_result(source, &outcome, tier);
         }
     }
-    if source.contains("// also C") {
+    // Elsewhere, C's `char` may have no sign, and an emulator may not run the program.
+    if source.contains("// also C") && cfg!(target_arch = "x86_64") {
         assert_eq!(run_as_c(source), output, "the output as C");
     }
 }

@@ -49,6 +49,13 @@ impl Tier {
         Tier::AheadOfTime,
     ];
 
+    /// Whether this processor can run it.
+    pub fn is_available(self) -> bool {
+        use Tier::*;
+        cfg!(target_arch = "x86_64")
+            || matches!(self, Interpreter | Threaded | BothInterpreters | AheadOfTime)
+    }
+
     /// An engine that runs scripts this way, and lets them print.
     pub fn engine(self) -> Engine {
         let at_once = |calls, loop_turns| Tuning { calls, loop_turns, in_background: false };

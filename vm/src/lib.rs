@@ -27,9 +27,6 @@ mod engine;
 mod error;
 mod expose;
 mod files;
-#[cfg(feature = "follow")]
-pub mod follow;
-#[doc(hidden)]
 pub mod foreign;
 mod heap;
 mod host;
@@ -61,7 +58,7 @@ pub use program::{Function, GlobalChange, Program, ReloadReport, Stage, Watcher}
 pub use ship::{AotCode, Bytecode, CSource, LoadError};
 pub use tiering::{JitMode, Tier, TierEvent, Tuning};
 
-/// For the code that `#[derive(Expose)]` writes. None of it is stable.
+/// For the code that `#[derive(Expose)]` writes, and for dsvm's other crates. None of it is stable.
 #[doc(hidden)]
 pub mod __private {
     pub use dsvm_compiler::host::{HostField, HostType};
@@ -71,6 +68,7 @@ pub mod __private {
     pub use crate::host::param::variant;
     pub use crate::host::{Argument, Lends, Outcome, Param, Return, Types};
     pub use crate::machine::Machine;
+    pub use crate::ship::saving::replace as replace_file;
 }
 
 #[cfg(doctest)]

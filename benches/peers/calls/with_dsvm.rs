@@ -2,7 +2,8 @@
 
 use dsvm::{Engine, Function, Instance, Program};
 
-use crate::{Item, Peer};
+use crate::item::Item;
+use crate::peer::Peer;
 
 const SCRIPT: &str = "
     int add(int a, int b) { return a + b; }
@@ -20,7 +21,7 @@ const SCRIPT: &str = "
 
 pub fn program() -> Program {
     let mut engine = Engine::new();
-    engine.expose::<Item>().unwrap().register("step", crate::step).unwrap();
+    engine.expose::<Item>().unwrap().register("step", crate::peer::step).unwrap();
     engine.compile("calls.ds", SCRIPT).unwrap()
 }
 

@@ -2,7 +2,8 @@
 
 use mlua::{Function, LightUserData, Lua};
 
-use crate::{Item, Peer};
+use crate::item::Item;
+use crate::peer::Peer;
 
 const SCRIPT: &str = r#"
     local ffi = require("ffi")
@@ -35,7 +36,7 @@ impl Peer for LuaJit {
     fn new() -> LuaJit {
         // SAFETY: the script above uses the FFI only to read the item that `score` lends it.
         let lua = unsafe { Lua::unsafe_new() };
-        let step = lua.create_function(|_, value: i32| Ok(crate::step(value))).unwrap();
+        let step = lua.create_function(|_, value: i32| Ok(crate::peer::step(value))).unwrap();
         lua.globals().set("step", step).unwrap();
         lua.load(SCRIPT).exec().unwrap();
         let [add, call_host, score] =

@@ -2,7 +2,8 @@
 
 use rhai::{AST, Engine, FuncArgs, Scope};
 
-use crate::{Item, Peer};
+use crate::item::Item;
+use crate::peer::Peer;
 
 const SCRIPT: &str = "
     fn add(a, b) { a + b }
@@ -36,7 +37,7 @@ impl Peer for Rhai {
     fn new() -> Rhai {
         let mut engine = Engine::new();
         engine
-            .register_fn("step", |value: i64| i64::from(crate::step(value as i32)))
+            .register_fn("step", |value: i64| i64::from(crate::peer::step(value as i32)))
             .register_get("clicks", |item: &mut Item| item.clicks)
             .register_get("views", |item: &mut Item| item.views)
             .register_get("price", |item: &mut Item| item.price)

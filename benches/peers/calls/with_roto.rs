@@ -2,7 +2,8 @@
 
 use roto::{FileTree, NoCtx, Runtime, TypedFunc, Val, library};
 
-use crate::{Item, Peer};
+use crate::item::Item;
+use crate::peer::Peer;
 
 const SCRIPT: &str = "
     fn add(a: i32, b: i32) -> i32 { a + b }
@@ -43,7 +44,7 @@ impl Peer for Roto {
         let bindings = library! {
             #[copy] type Item = Val<Handle>;
 
-            fn step(value: i32) -> i32 { crate::step(value) }
+            fn step(value: i32) -> i32 { crate::peer::step(value) }
 
             impl Val<Handle> {
                 fn clicks(handle: Val<Handle>) -> f64 { handle.item().clicks }

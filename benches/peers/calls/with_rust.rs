@@ -2,7 +2,8 @@
 
 use std::hint::black_box;
 
-use crate::{Item, Peer};
+use crate::item::Item;
+use crate::peer::Peer;
 
 pub struct Rust {
     add: fn(i32, i32) -> i32,
@@ -14,7 +15,7 @@ impl Peer for Rust {
     const NAME: &str = "native";
 
     fn new() -> Rust {
-        black_box(Rust { add: |a, b| a + b, step: crate::step, score: Item::score })
+        black_box(Rust { add: |a, b| a + b, step: crate::peer::step, score: Item::score })
     }
 
     fn add(&mut self, a: i32, b: i32) -> i32 {

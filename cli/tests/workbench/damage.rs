@@ -1,7 +1,7 @@
 //! Stored data that has changed, or gone.
 
 use dsvm::Engine;
-use dsvm::follow::Follow;
+use dsvm_follow::Follow;
 
 use super::following::follow;
 use super::*;

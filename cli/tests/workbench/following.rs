@@ -1,7 +1,7 @@
 //! Hosts that follow a name.
 
-use dsvm::follow::Follow;
 use dsvm::{Engine, Instance};
+use dsvm_follow::Follow;
 use dsvm_formula::{Batch, Followed, Schema, Scorer, Settings, Type};
 use serde_json::json;
 

@@ -3,7 +3,7 @@
 use std::net::{TcpListener, TcpStream};
 
 use dsvm::Engine;
-use dsvm::follow::Follow;
+use dsvm_follow::Follow;
 
 use super::*;
 

@@ -2,7 +2,7 @@
 //!
 //! `schema-1-answers.json` has its tokens, and what it answered from `schema-1.sqlite`.
 
-use dsvm::follow::Follow;
+use dsvm_follow::Follow;
 use rusqlite::Connection;
 
 use super::following::{follow_feed, reported, score};

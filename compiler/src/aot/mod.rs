@@ -6,6 +6,7 @@
 
 mod function;
 mod instruction;
+mod layout;
 mod links;
 mod meaning;
 mod polls;
@@ -80,6 +81,7 @@ impl File<'_> {
         let script = comment(self.sources.files()[0].name());
         writeln!(out, "/* {script}, compiled ahead of time by dsvm {VERSION}. Do not edit. */\n")?;
         out.push_str(include_str!("prelude.h"));
+        out.push_str(&layout::assertions());
         let link_count = self.write_links(out)?;
         let writers = self.functions.iter().map(|(id, links)| Writer::new(self, *id, links));
         for writer in writers.clone() {

@@ -42,6 +42,7 @@ mod variables;
 mod whole_program;
 
 pub use self::suggest::did_you_mean;
+pub use self::whole_program::Handles;
 use std::ops::RangeInclusive;
 
 use foldhash::HashMap;
@@ -73,15 +74,17 @@ pub type Consumer<'a> =
 ///
 /// `library` gives the items of [`library::SOURCE`], and is called only if they are needed.
 /// `consume` gets each function as early as it can, until there is an error, so that few checked
-/// trees are in memory at a time.
+/// trees are in memory at a time. If that was too early, there is no result, and the program must be
+/// checked again with [`Handles::Present`].
 pub fn check<'a, 's>(
     sources: &'a SourceMap,
     items: &'a [Item<'s>],
     library: &'a dyn Fn() -> &'a [Item<'s>],
     host: &'a Interface,
     diagnostics: &'a mut Diagnostics,
+    handles: Handles,
     consume: &'a mut Consumer<'a>,
-) -> Program {
+) -> Option<Program> {
     let mut checker = Checker {
         sources,
         host,
@@ -101,6 +104,7 @@ pub fn check<'a, 's>(
         shape_ids: HashMap::default(),
         map_layouts: HashMap::default(),
         host_enums: HashMap::default(),
+        handles,
         waiting: Vec::new(),
         effects: Vec::new(),
         constants_used: Fingerprint::default(),
@@ -113,7 +117,8 @@ pub fn check<'a, 's>(
         unevaluated: false,
     };
     checker.check_items();
-    Program { types: checker.types, ..checker.program }
+    let is_done = checker.handles != Handles::WronglyAssumedAbsent;
+    is_done.then(|| Program { types: checker.types, ..checker.program })
 }
 
 struct Checker<'a, 's> {
@@ -136,6 +141,7 @@ struct Checker<'a, 's> {
     /// For each pair of a key's and a value's type, the layout or why there can be none.
     map_layouts: HashMap<(TypeId, TypeId), Result<MapLayout, String>>,
     host_enums: HashMap<String, EnumId>,
+    handles: Handles,
     /// The functions that handle references, which wait for the analyses of the whole program.
     waiting: Vec<(FunctionId, tree::Function)>,
     /// Those of each function so far, by id.

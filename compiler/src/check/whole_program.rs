@@ -1,5 +1,6 @@
 //! The analyses that need every function: [`frozen`](super::frozen) and [`growth`](super::growth).
-//! A function that handles no references is no concern of theirs, and is handed over at once.
+//! A function that handles no references is no concern of theirs, and is handed over at once. So is
+//! every function of a program without lists, maps and `Ref`s, which is assumed until one is seen.
 
 use super::Checker;
 use super::growth::{FunctionGrowth, Growth};
@@ -9,13 +10,30 @@ use crate::bytecode::FunctionId;
 use crate::service::Service;
 use crate::symbols::Global;
 
+/// What is known of whether the program has a list, a map or a `Ref`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Handles {
+    NoneYet,
+    /// None yet, and a function with a borrow has been handed over as if there were none at all.
+    AssumedAbsent,
+    Present,
+    /// That assumption was wrong, so the program must be checked again.
+    WronglyAssumedAbsent,
+}
+
 impl Checker<'_, '_> {
     /// Notes that the current function has a value of type `ty`.
     pub fn note_type(&mut self, ty: TypeId) {
         if ty.is_number() {
             return;
         }
-        self.body.has_references |= self.types.has_handles(ty);
+        if self.types.has_handles(ty) {
+            self.body.has_references = true;
+            self.handles = match self.handles {
+                Handles::NoneYet | Handles::Present => Handles::Present,
+                _ => Handles::WronglyAssumedAbsent,
+            };
+        }
         if let Some(target) = self.types.borrowed(ty) {
             self.note_borrow_of(target.ty);
         }
@@ -37,15 +55,20 @@ impl Checker<'_, '_> {
     /// Takes the function whose body has just been checked.
     pub fn finish_function(&mut self, id: FunctionId, function: tree::Function) {
         self.effects.push(std::mem::take(&mut self.body.effects));
-        match self.body.has_references {
-            true => self.waiting.push((id, function)),
-            false => self.hand_over(id, &function, None),
+        match (self.handles, self.body.has_references) {
+            (Handles::WronglyAssumedAbsent, _) => {}
+            (_, false) => self.hand_over(id, &function, None),
+            (Handles::Present, true) => self.waiting.push((id, function)),
+            (Handles::NoneYet | Handles::AssumedAbsent, true) => {
+                self.handles = Handles::AssumedAbsent;
+                self.hand_over(id, &function, None);
+            }
         }
     }
 
     pub fn finish_program(&mut self) {
         let mut functions = std::mem::take(&mut self.waiting);
-        if self.diagnostics.has_errors() {
+        if self.diagnostics.has_errors() || self.handles != Handles::Present {
             return;
         }
         self.protect_const_globals(&mut functions);

@@ -23,7 +23,7 @@ const DEEPEST: usize = 6;
 
 pub struct Script {
     pub text: String,
-    /// The prototypes of the functions that the scorer calls, in the order of their groups.
+    /// The names of the functions that the scorer calls, in the order of their groups.
     pub entries: Vec<String>,
     pub frame: (String, HostStruct),
 }
@@ -144,8 +144,8 @@ impl Writer<'_> {
             }
             body.values.insert(id, value);
         }
-        let prototype =
-            format!("void {PREFIX}{}_{number}({} *_frame)", self.variant, self.frame_type);
+        let name = format!("{PREFIX}{}_{number}", self.variant);
+        let prototype = format!("void {name}({} *_frame)", self.frame_type);
         let Body { ahead, statements, .. } = body;
         _ = match is_loop {
             true => writeln!(
@@ -154,7 +154,7 @@ impl Writer<'_> {
             ),
             false => writeln!(self.text, "{prototype} {{\n    int _i = 0;\n{statements}}}\n"),
         };
-        prototype
+        name
     }
 
     /// Writes the function that computes a node for one item, when that is asked for.

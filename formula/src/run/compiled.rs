@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use dsvm::background::{Lock, Locked};
 use dsvm::foreign::Handle;
 use dsvm::{Diagnostics, Engine, Instance, Program};
+use dsvm_compiler::host::{HostSignature, HostType};
 
 use crate::graph::Results;
 use crate::plan::{self, Plan, Script};
@@ -47,8 +48,13 @@ impl Compiled {
         let text: String = plans.iter().map(|(_, script, _)| &*script.text).collect();
         let program = parsed.functions.compile(engine, &text)?;
         let kernel = |(plan, script, results): (Plan, Script, _)| {
-            let entries =
-                script.entries.iter().map(|prototype| program.foreign_function(prototype));
+            let target = Box::new(HostType::Struct(script.frame.0));
+            let params = vec![HostType::Pointer { target, is_const: false }];
+            let signature = HostSignature { params, result: HostType::Void };
+            let entries = script
+                .entries
+                .iter()
+                .map(|name| program.foreign_function_of(name, signature.clone()));
             let entries =
                 entries.collect::<Result<_, _>>().map_err(|error| parsed.failure(&error))?;
             Ok(Kernel { plan, entries, results, code: script.text })

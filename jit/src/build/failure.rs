@@ -2,11 +2,11 @@
 
 use std::mem::offset_of;
 
+use dsvm_compiler::abi::{Context, Status, TrapKind};
 use dsvm_compiler::bytecode::{MemKind, Reg, Region};
 use dsvm_compiler::scalar::{Class, Cond};
 
 use super::Builder;
-use crate::abi::{Context, Status, TrapKind};
 use crate::ir::{Address, Call, Callee, Inst, Proof, Terminator, Test, Trap, Value};
 
 impl Builder<'_> {

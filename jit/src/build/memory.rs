@@ -1,10 +1,10 @@
 //! Addresses with their checks, and copies.
 
+use dsvm_compiler::abi::TrapKind;
 use dsvm_compiler::bytecode::{AliasClass, Field, Fields, Length, MemKind, Reg, Region};
 use dsvm_compiler::scalar::{BinaryOp, Class, Cond, UnaryOp};
 
 use super::Builder;
-use crate::abi::TrapKind;
 use crate::ir::{Address, Inst, Proof, Value};
 
 /// An object of up to this many fields is always copied field by field.

@@ -1,10 +1,10 @@
 //! One bytecode instruction to SSA instructions. Every check becomes an explicit guard.
 
+use dsvm_compiler::abi::TrapKind;
 use dsvm_compiler::bytecode::{Instr, MemKind, Operand, Reg, Region, Signature};
 use dsvm_compiler::scalar::{BinaryOp, Class, Cond, UnaryOp};
 
 use super::Builder;
-use crate::abi::TrapKind;
 use crate::ir::{Address, Call, Callee, Inst, Proof, Terminator, Test, Value, Values};
 
 impl Builder<'_> {

@@ -14,7 +14,7 @@ pub struct Frame {
     starts: Vec<u32>,
     /// The objects that may hold the address of one on the heap, in order.
     pub roots: Vec<Range<u32>>,
-    /// The [`Roots`](crate::abi::Roots) that the function links in, if it needs to.
+    /// The [`Roots`](dsvm_compiler::abi::Roots) that the function links in, if it needs to.
     pub root_record: Option<RootRecord>,
     /// For a loop entry, the address and the size of the first part, which is the interpreter's.
     pub borrowed: Option<(Value, u32)>,

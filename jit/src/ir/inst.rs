@@ -1,11 +1,11 @@
 //! The instructions of the SSA form.
 
+use dsvm_compiler::abi::TrapKind;
 use dsvm_compiler::bytecode::{AliasClass, FunctionId, ImportId, MemKind, Pc, Region};
 use dsvm_compiler::scalar::{BinaryOp, Class, Cond, MathFn, UnaryOp};
 use smallvec::SmallVec;
 
 use super::{Block, Proof, Value, Values};
-use crate::abi::TrapKind;
 
 /// Operands have exactly the class that an instruction names: widening is explicit.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -4,10 +4,10 @@
 //! had in the bytecode, wherever it has moved to. A load that was hoisted or forwarded is made again in
 //! its old place, and compared. So a wrong step fails a test even when it changes no output.
 
+use dsvm_compiler::abi::TrapKind;
 use dsvm_compiler::bytecode::MemKind;
 use dsvm_compiler::scalar::{BinaryOp, Class, Cond};
 
-use crate::abi::TrapKind;
 use crate::ir::{Address, Block, Function, Inst, Proof, Site, Test, Trap, Value, Values};
 
 pub fn run(function: &mut Function) {

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
+use dsvm_compiler::abi::TrapKind;
 use dsvm_compiler::bytecode::FunctionId;
 use regalloc2::{PReg, PRegSet, VReg};
 use smallvec::SmallVec;
 
 use super::encode::{Alu, Opcode, Shift};
 use super::registers::{self, RAX, RCX, RDX};
-use crate::abi::TrapKind;
 use crate::ir::{RootRecord, Site};
 
 /// A function of machine instructions.

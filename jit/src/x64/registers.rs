@@ -21,7 +21,7 @@ pub const RBP: PReg = general(5);
 pub const RSI: PReg = general(6);
 pub const RDI: PReg = general(7);
 
-/// Holds the [`Context`](crate::abi::Context).
+/// Holds the [`Context`](dsvm_compiler::abi::Context).
 pub const CONTEXT: PReg = general(15);
 
 /// Never allocated, so that any one instruction's expansion may use them.

@@ -24,6 +24,14 @@ impl Handle {
                 *ty = HostType::Enum(std::mem::take(name));
             }
         }
+        Handle::of(versions, name, signature)
+    }
+
+    fn of(
+        versions: &Versions,
+        name: &str,
+        signature: HostSignature,
+    ) -> Result<Handle, BindingError> {
         versions
             .export(Request { name: name.to_owned(), signature, identities: Vec::new() })
             .map(Handle)
@@ -59,23 +67,32 @@ impl Handle {
 
 impl Program {
     /// The script's functions, each with its type if a host could call it.
-    #[doc(hidden)]
     pub fn foreign_functions(&self) -> Vec<(String, Option<HostSignature>)> {
         let linked = self.0.current().linked;
         let own = linked.module.functions.iter().filter(|function| !function.is_library);
         own.map(|function| (function.name.clone(), function.for_host.clone())).collect()
     }
 
-    #[doc(hidden)]
+    /// Looks up a script's function by its prototype.
     pub fn foreign_function(&self, prototype: &str) -> Result<Handle, BindingError> {
         Handle::new(&self.0, prototype)
+    }
+
+    /// The same by its name and its types.
+    pub fn foreign_function_of(
+        &self,
+        name: &str,
+        signature: HostSignature,
+    ) -> Result<Handle, BindingError> {
+        Handle::of(&self.0, name, signature)
     }
 }
 
 impl Instance {
+    /// Calls `function` with the arguments in `window`, and leaves its result there.
+    ///
     /// # Safety
     /// `window` must hold valid arguments, and be [`Handle::window_len`] long.
-    #[doc(hidden)]
     pub unsafe fn call_foreign(
         &mut self,
         state: &mut dyn Any,
@@ -90,14 +107,15 @@ impl Instance {
 }
 
 impl Caller<'_> {
-    #[doc(hidden)]
+    /// Looks up a script's function by its prototype.
     pub fn foreign_function(&self, prototype: &str) -> Result<Handle, BindingError> {
         Handle::new(&self.0.versions, prototype)
     }
 
+    /// Calls `function` with the arguments in `window`, and leaves its result there.
+    ///
     /// # Safety
     /// As for [`Instance::call_foreign`].
-    #[doc(hidden)]
     pub unsafe fn call_foreign(
         &mut self,
         function: &Handle,
@@ -108,7 +126,6 @@ impl Caller<'_> {
     }
 
     /// The registers of a new string, which lives until the instance next allocates.
-    #[doc(hidden)]
     pub fn copy_text(&self, text: &[u8]) -> Result<[u64; 2], RuntimeError> {
         Ok(Text::copy(self.0, text)?.put(self.0)?.to_registers())
     }

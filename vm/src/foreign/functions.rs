@@ -2,8 +2,8 @@
 
 use std::error::Error;
 
+use dsvm_compiler::abi::CodeAddress;
 use dsvm_compiler::host::{self, HostSignature, HostType};
-use dsvm_jit::abi::CodeAddress;
 use smallvec::SmallVec;
 
 use super::{Registered, for_c, tidy};
@@ -30,7 +30,7 @@ fn enum_values(engine: &Engine, signature: &HostSignature) -> Vec<(usize, String
 }
 
 impl Engine {
-    #[doc(hidden)]
+    /// The types in a prototype such as `double boost(double)`.
     pub fn foreign_signature(&self, prototype: &str) -> Result<HostSignature, BindingError> {
         Ok(host::parse_function(&self.registry.interface, prototype)?.1)
     }
@@ -40,7 +40,6 @@ impl Engine {
     ///
     /// # Safety
     /// It must leave a valid value of the prototype's result type.
-    #[doc(hidden)]
     pub unsafe fn add_foreign_callback(
         &mut self,
         prototype: &str,
@@ -99,7 +98,6 @@ impl Engine {
     /// # Safety
     /// It must have that prototype, with a pointer and a `size_t` for each span or text, and return
     /// a valid value without unwinding.
-    #[doc(hidden)]
     pub unsafe fn add_foreign_function(
         &mut self,
         prototype: &str,

@@ -1,7 +1,18 @@
-//! What the C library and the formulas are built on: bindings whose types are known only at run time.
+//! The low-level API: bindings whose types are known only at run time.
 //!
-//! Nothing here is stable. Values travel as the interpreter's registers do: a span or a string takes
-//! two, its address and its length.
+//! The C library and the formulas are built on it, and so can a binding for another language be. It follows
+//! the runtime closely, and may change with any release. Values travel as the interpreter's registers do:
+//! a span or a string takes two, its address and its length.
+//!
+//! ```
+//! let program = dsvm::Engine::new().compile("a.ds", "long twice(long n) { return 2 * n; }")?;
+//! let twice = program.foreign_function("long twice(long)")?;
+//! let mut window = [21];
+//! // SAFETY: the window holds one `long`, as the prototype says.
+//! unsafe { dsvm::Instance::new(&program)?.call_foreign(&mut (), &twice, &mut window) }?;
+//! assert_eq!(window, [42]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod calls;
 mod functions;
@@ -41,17 +52,17 @@ fn for_c(ty: &HostType, bits: u64) -> u64 {
 }
 
 impl Engine {
-    #[doc(hidden)]
+    /// All that has been registered.
     pub fn foreign_interface(&self) -> &host::Interface {
         &self.registry.interface
     }
 
-    #[doc(hidden)]
+    /// What finds imports, if anything does.
     pub fn foreign_resolver(&self) -> Option<&Arc<dyn Resolver>> {
         self.resolver.as_ref()
     }
 
-    #[doc(hidden)]
+    /// When later programs are compiled to machine code.
     pub fn foreign_jit_mode(&self) -> JitMode {
         self.settings.tiers.mode
     }

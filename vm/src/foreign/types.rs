@@ -18,6 +18,8 @@ pub struct Field<'a> {
 
 /// A number for a constant, before it is converted to its declared type.
 #[derive(Clone, Copy)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the names say it all")]
 pub enum Number {
     Integer(i64),
     Real(f64),
@@ -56,16 +58,18 @@ pub fn layout_of<T: expose::Expose>() -> Result<HostStruct, BindingError> {
 }
 
 impl Engine {
+    /// Registers a struct by its layout.
+    ///
     /// # Safety
     /// `layout` must be true of every such struct that a script is given.
-    #[doc(hidden)]
     pub unsafe fn add_foreign_layout(&mut self, name: &str, layout: HostStruct) -> Registered {
         Ok(self.registry.interface.add_struct(name, layout)?)
     }
 
+    /// Registers a struct by the declarations of its fields.
+    ///
     /// # Safety
     /// The description must be true of every such struct that a script is given.
-    #[doc(hidden)]
     pub unsafe fn add_foreign_struct(
         &mut self,
         name: &str,
@@ -93,7 +97,7 @@ impl Engine {
         )?)
     }
 
-    #[doc(hidden)]
+    /// Registers an enum that is stored as the integer type `storage`.
     pub fn add_foreign_enum(
         &mut self,
         name: &str,
@@ -107,7 +111,7 @@ impl Engine {
         )?)
     }
 
-    #[doc(hidden)]
+    /// Registers a number under a declaration such as `int LIMIT`.
     pub fn add_foreign_constant(&mut self, declaration: &str, value: Number) -> Registered {
         let interface = &mut self.registry.interface;
         let host::HostField { name, ty, .. } = host::parse_field(interface, declaration)?;

@@ -3,9 +3,9 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use dsvm_compiler::abi::{CodeAddress, Context, Direct, HostEntry, WindowFn};
 use dsvm_compiler::bytecode::{Import, Signature};
 use dsvm_compiler::host::{HostSignature, HostType};
-use dsvm_jit::abi::{CodeAddress, Context, Direct, HostEntry, WindowFn};
 
 use super::{Return, Types, Window};
 use crate::RuntimeError;

@@ -4,8 +4,9 @@ use std::error::Error;
 use std::fmt;
 use std::ops::Range;
 
+use dsvm_compiler::abi::{CodeAddress, Context};
 use dsvm_compiler::host::{HostSignature, HostType};
-use dsvm_jit::abi::{CodeAddress, Context, INTEGER_ARGUMENTS};
+use dsvm_jit::abi::INTEGER_ARGUMENTS;
 
 use super::param::Hold;
 use super::{Binding, Callable, Native, Param, Return, Types, Window, for_each_arity};

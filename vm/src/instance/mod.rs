@@ -10,7 +10,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::time::Instant;
 
-use dsvm_jit::abi::CodeAddress;
+use dsvm_compiler::abi::CodeAddress;
 
 use self::direct::DirectArguments;
 pub use self::stop_handle::StopHandle;

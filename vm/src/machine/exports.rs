@@ -1,6 +1,6 @@
 //! Calling the functions that the host has looked up.
 
-use dsvm_jit::abi::CodeAddress;
+use dsvm_compiler::abi::CodeAddress;
 
 use super::Machine;
 use crate::host::{Native, Pair, Return};

@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
+use dsvm_compiler::abi::{Context, Status, TrapKind};
 use dsvm_compiler::bytecode::{FunctionId, Pc};
 use dsvm_compiler::source::Span;
-use dsvm_jit::abi::{Context, Status, TrapKind};
 
 use super::{Failed, Machine};
 use crate::host::{Native, Pair, Return};

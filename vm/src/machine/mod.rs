@@ -21,8 +21,8 @@ use std::io::Write;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use dsvm_compiler::abi::Context;
 use dsvm_compiler::bytecode::FunctionId;
-use dsvm_jit::abi::Context;
 
 pub use failure::raise_from_native;
 pub use owner::OwnedMachine;

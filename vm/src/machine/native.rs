@@ -1,12 +1,14 @@
 //! Calls between the interpreter and machine code.
 
+use std::ffi::c_void;
 use std::io;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::Ordering;
 
+use dsvm_compiler::abi::{CodeAddress, Context, Status};
 use dsvm_compiler::bytecode::FunctionId;
 use dsvm_jit::RegisterArguments;
-use dsvm_jit::abi::{CodeAddress, Context, SavedArguments, Status};
+use dsvm_jit::abi::SavedArguments;
 use smallvec::SmallVec;
 
 use super::{Failed, Machine};
@@ -134,10 +136,11 @@ pub(super) unsafe extern "C" fn grow_stack(context: *mut Context, down_to: usize
 pub(super) unsafe extern "C" fn interpret(
     context: *mut Context,
     function: FunctionId,
-    saved: *mut SavedArguments,
+    saved: *mut c_void,
 ) -> bool {
     // SAFETY: the JIT's stub passes the running context, and the arguments that it has just saved.
-    let (machine, saved) = unsafe { (Machine::from_context(context), &mut *saved) };
+    let (machine, saved) =
+        unsafe { (Machine::from_context(context), &mut *saved.cast::<SavedArguments>()) };
     let module = &machine.program.module;
     let results = &module.function(function).signature.results;
     // SAFETY: the stub took `function` from the slot through which these arguments were passed.

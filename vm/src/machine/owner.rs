@@ -7,7 +7,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
-use dsvm_jit::abi::{Context, Status};
+use dsvm_compiler::abi::{Context, Status};
 use memmap2::MmapMut;
 
 use super::{FunctionState, Machine, Memory, NativeStack, Output, StopSignal, failure, native};

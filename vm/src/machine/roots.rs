@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use dsvm_compiler::abi::Roots;
 use dsvm_compiler::bytecode::{FunctionId, Pc, Reg};
-use dsvm_jit::abi::Roots;
 use foldhash::HashMap;
 
 use super::Machine;

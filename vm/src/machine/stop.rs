@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use dsvm_jit::abi::Context;
+use dsvm_compiler::abi::Context;
 
 use super::Machine;
 use super::deadline::Watchdog;

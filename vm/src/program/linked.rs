@@ -4,10 +4,10 @@ use std::any::TypeId;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use dsvm_compiler::abi::HostEntry;
 use dsvm_compiler::bytecode::{FunctionId, LiveAtCalls, Pc, Reg, Verified};
 use dsvm_compiler::source::SourceMap;
 use dsvm_compiler::timings::{Phase, Timings};
-use dsvm_jit::abi::HostEntry;
 use foldhash::HashMap;
 
 use crate::background::{Lock, Locked};

@@ -5,8 +5,8 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
+use dsvm_compiler::abi::WindowFn;
 use dsvm_compiler::bytecode::VERSION;
-use dsvm_jit::abi::WindowFn;
 use foldhash::HashMap;
 
 use super::library::{Library, explain};

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use dsvm_compiler::abi::{HostEntry, LinkValue, WindowFn};
 use dsvm_compiler::aot::{self, Link};
 use dsvm_compiler::bytecode::{FunctionId, Module};
-use dsvm_jit::abi::{HostEntry, LinkValue, WindowFn};
 
 use super::{JitMode, Policy, TierEvent};
 use crate::ship::AotLibrary;

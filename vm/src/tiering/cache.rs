@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use dsvm_compiler::abi::CodeAddress;
 use dsvm_compiler::bytecode::{self, CallGraph, FunctionId, ImportId, Instructions, Module, Pc};
 use dsvm_compiler::timings::{Phase, Timings};
-use dsvm_jit::abi::{CallSlot, CodeAddress, Linkage};
+use dsvm_jit::abi::{CallSlot, Linkage};
 use dsvm_jit::{CodeBlock, Error, MachineCode, Origin, Unit};
 use foldhash::HashMap;
 

@@ -3,9 +3,9 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
+use dsvm_compiler::abi::{CodeAddress, WindowFn};
 use dsvm_compiler::bytecode::{FunctionId, Pc};
 use dsvm_jit::Unit;
-use dsvm_jit::abi::{CodeAddress, WindowFn};
 
 use super::TierEvent;
 use super::cache::{Status, whole};

@@ -41,6 +41,7 @@ impl fmt::Display for Tier {
 ///
 /// Where there is no JIT, or executable memory cannot be mapped, the interpreter runs everything.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum JitMode {
     /// Start in the interpreter, and compile what gets hot on a background thread.
     #[default]

@@ -5,7 +5,7 @@ use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use dsvm::Resolver;
-use dsvm::follow::wire::Import;
+use dsvm_follow::wire::Import;
 
 use super::{Kind, Project};
 

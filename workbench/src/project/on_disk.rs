@@ -1,6 +1,6 @@
 //! Whether the folder's file has a change that a version, or a draft, has not taken into account.
 
-use dsvm::follow::wire::checksum;
+use dsvm_follow::wire::checksum;
 
 use super::Project;
 use crate::error::Outcome;

@@ -1,6 +1,6 @@
 //! What a version must pass. It is loaded as a host will load it: from what is stored, and no file.
 
-use dsvm::follow::wire::{Enclosed, Published};
+use dsvm_follow::wire::{Enclosed, Published};
 use dsvm_formula::Source;
 
 use super::consequences::Consequence;

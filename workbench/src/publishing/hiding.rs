@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use dsvm::Engine;
-use dsvm::follow::wire::{Enclosed, Published};
+use dsvm_follow::wire::{Enclosed, Published};
 use dsvm_formula::{Change, Source};
 
 const MOST_NAMED: usize = 8;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use dsvm::follow::wire::Published;
+use dsvm_follow::wire::Published;
 use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 

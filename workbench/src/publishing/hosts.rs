@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use dsvm::follow::wire::Report;
+use dsvm_follow::wire::Report;
 use serde::Serialize;
 
 use crate::Workbench;

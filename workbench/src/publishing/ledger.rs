@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
-use dsvm::follow::wire::checksum;
+use dsvm_follow::wire::checksum;
 use serde::{Deserialize, Serialize};
 
 use super::overlays_of;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use dsvm::follow::wire::{Import, Published, checksum};
+use dsvm_follow::wire::{Import, Published, checksum};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;

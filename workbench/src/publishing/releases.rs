@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use axum::body::Bytes;
-use dsvm::follow::wire::Release;
+use dsvm_follow::wire::Release;
 
 use super::overlays_of;
 use crate::error::{Error, Outcome};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use dsvm::ReloadError;
-use dsvm::follow::wire::checksum;
+use dsvm_follow::wire::checksum;
 use serde::{Deserialize, Serialize};
 
 use super::consequences::{Consequence, Consequences};

@@ -6,7 +6,7 @@ mod rows;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use dsvm::follow::wire::Published;
+use dsvm_follow::wire::Published;
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,6 @@
 //! A version as a row, under a checksum.
 
-use dsvm::follow::wire::{self, Published};
+use dsvm_follow::wire::{self, Published};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Row, params_from_iter};
 use serde_json::json;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use dsvm::follow::wire::Enclosed;
+use dsvm_follow::wire::Enclosed;
 use dsvm_formula::{Explained, Source, Step};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

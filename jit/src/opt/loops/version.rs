@@ -3,6 +3,7 @@
 //!
 //! Otherwise a copy of the loop as it was runs, and traps on the same turn after the same effects.
 
+use dsvm_compiler::abi::TrapKind;
 use dsvm_compiler::scalar::{Class, Cond};
 use foldhash::HashMap;
 
@@ -11,7 +12,6 @@ use super::copying::copy_blocks;
 use super::hoist::{Survey, take_out};
 use super::prologue::Prologue;
 use super::{Counter, exits};
-use crate::abi::TrapKind;
 use crate::ir::{Block, Function, Inst, Loop, Nest, Proof, Terminator, Test, Value, Values};
 use crate::opt::memory::Aliasing;
 

@@ -1,13 +1,13 @@
 //! Drops the checks and branches that the ranges of integers decide, and cheapens arithmetic that
 //! cannot be negative or wrap. Each such change depends on the proofs of the facts that allowed it.
 
+use dsvm_compiler::abi::TrapKind;
 use dsvm_compiler::scalar::{BinaryOp, Class, Cond, UnaryOp};
 use foldhash::HashMap;
 
 use super::facts::{Facts, Mark};
 use super::interval::Interval;
 use super::reason::{Premise, Premises, Reason};
-use crate::abi::TrapKind;
 use crate::ir::{Block, Function, Inst, Loop, Nest, Proof, Terminator, Test, Value, Values};
 use crate::opt::loops::Counter;
 

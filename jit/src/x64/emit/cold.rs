@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::mem::offset_of;
 
+use dsvm_compiler::abi::{Context, TrapKind};
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 
 use super::arithmetic::Fixup;
 use super::{Emitter, asm};
-use crate::abi::{Context, TrapKind};
 use crate::ir::{InlinedCall, Site};
 use crate::x64::encode::{self, Target};
 use crate::x64::inst::{RegOrImm, Trap};

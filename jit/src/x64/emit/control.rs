@@ -2,12 +2,12 @@
 
 use std::mem::offset_of;
 
+use dsvm_compiler::abi::{Context, Status, TrapKind};
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 use regalloc2::{PReg, RegClass};
 
 use super::cold::ColdPath;
 use super::{Emitter, asm, real};
-use crate::abi::{Context, Status, TrapKind};
 use crate::ir::Site;
 use crate::x64::encode::{self, Alu, Opcode, Target};
 use crate::x64::inst::{CallTarget, Compare, Flags, Reg, RegOrImm, Test};

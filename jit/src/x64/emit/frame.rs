@@ -2,6 +2,7 @@
 
 use std::mem::offset_of;
 
+use dsvm_compiler::abi::{Context, Roots};
 use dsvm_compiler::bytecode::MemKind;
 use dsvm_compiler::scalar::Class;
 use dynasmrt::{DynasmApi, DynasmLabelApi};
@@ -10,7 +11,7 @@ use regalloc2::PReg;
 use super::cold::ColdPath;
 use super::{Emitter, asm, number};
 use crate::Error;
-use crate::abi::{ArgumentHome, Context, Roots, argument_homes};
+use crate::abi::{ArgumentHome, argument_homes};
 use crate::ir::RootRecord;
 use crate::x64::allocate::Allocated;
 use crate::x64::encode::{self, Alu, Target};

@@ -1,10 +1,11 @@
 //! Parameters, results and calls.
 
+use dsvm_compiler::abi::{Direct, HostEntry};
 use dsvm_compiler::bytecode::MemKind;
 use dsvm_compiler::scalar::{Class, MathFn};
 
 use super::{Lowering, load_opcode, register_class, store_opcode};
-use crate::abi::{ArgumentHome, Direct, HostEntry, argument_homes};
+use crate::abi::{ArgumentHome, argument_homes};
 use crate::ir::{self, Callee, Value};
 use crate::x64::encode;
 use crate::x64::inst::{Base, CallTarget, Fixed, Inst, Mem, Reg, Source};

@@ -1,11 +1,11 @@
 //! SSA values as operands of machine instructions.
 
+use dsvm_compiler::abi::Context;
 use dsvm_compiler::bytecode::{MemKind, Region};
 use dsvm_compiler::scalar::{BinaryOp, Class, Cond};
 use regalloc2::VReg;
 
 use super::{Lowering, is_wide, load_opcode};
-use crate::abi::Context;
 use crate::ir::{self, Address, Value};
 use crate::x64::encode;
 use crate::x64::inst::{Base, Compare, Flags, Inst, Mem, Reg, RegOrImm, Source, Test};

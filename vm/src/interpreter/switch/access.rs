@@ -1,7 +1,7 @@
 //! The instructions that form an address or touch memory, with their checks.
 
+use dsvm_compiler::abi::TrapKind;
 use dsvm_compiler::bytecode::{MemKind, Reg};
-use dsvm_jit::abi::TrapKind;
 
 use super::{Interpreter, Step, bounds};
 use crate::interpreter::memory::{address, load, store};

@@ -1,7 +1,7 @@
 //! Jumps, calls, returns and unwinding. This is also where hot code leaves for a faster tier.
 
+use dsvm_compiler::abi::{Status, TrapKind};
 use dsvm_compiler::bytecode::{Form, FunctionId, ImportId, Op, Pc, Reg, Word};
-use dsvm_jit::abi::{Status, TrapKind};
 
 use super::{Interpreter, Interruption, Step};
 use crate::interpreter::stack::Footprint;

@@ -12,13 +12,13 @@ mod access;
 mod bounds;
 mod control;
 
+use dsvm_compiler::abi::TrapKind;
 use dsvm_compiler::bytecode::{
     Failure, FunctionId, ImportId, MemKind, Op, Pc, Reg, Region, Selector, Word,
 };
 use dsvm_compiler::scalar::BinaryOp::{self, Add, Div, Mul, Sub};
 use dsvm_compiler::scalar::Class::{self, F32, F64, I32, I64};
 use dsvm_compiler::scalar::{Cond, MathFn, UnaryOp};
-use dsvm_jit::abi::TrapKind;
 
 use super::frame::Frame;
 use super::memory::bits;

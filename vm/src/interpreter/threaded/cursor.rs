@@ -1,7 +1,7 @@
 //! Where the interpreter is, and how that changes at calls and returns.
 
+use dsvm_compiler::abi::Context;
 use dsvm_compiler::scalar::{Class, as_f32, from_f32};
-use dsvm_jit::abi::Context;
 
 use super::dispatch::Position;
 use crate::interpreter::frame::Frame;

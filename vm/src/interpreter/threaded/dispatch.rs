@@ -9,7 +9,7 @@
 use std::cell::Cell;
 use std::ops::ControlFlow::{self, Break};
 
-use dsvm_jit::abi::Context;
+use dsvm_compiler::abi::Context;
 
 use super::cursor::Cursor;
 use crate::interpreter::stack::Record;

@@ -2,9 +2,9 @@
 
 use std::ops::ControlFlow::Continue;
 
+use dsvm_compiler::abi::{Status, WindowFn};
 use dsvm_compiler::bytecode::{FunctionId, Pc, Reg};
 use dsvm_compiler::scalar::Class;
-use dsvm_jit::abi::{Status, WindowFn};
 
 use super::failure::Check;
 use super::inputs::{Input, Slot};

@@ -1,7 +1,7 @@
 //! Failing, and finding who catches that.
 
+use dsvm_compiler::abi::{Status, TrapKind};
 use dsvm_compiler::bytecode::Pc;
-use dsvm_jit::abi::{Status, TrapKind};
 
 use super::inputs::Slot;
 use crate::interpreter::stack::Footprint;

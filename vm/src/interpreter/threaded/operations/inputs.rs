@@ -1,8 +1,8 @@
 //! Where an operation finds an operand.
 
+use dsvm_compiler::abi::Context;
 use dsvm_compiler::bytecode::Reg;
 use dsvm_compiler::scalar::Class;
-use dsvm_jit::abi::Context;
 
 use crate::interpreter::memory::bits;
 use crate::interpreter::threaded::cursor::Cursor;

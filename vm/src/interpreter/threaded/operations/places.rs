@@ -2,9 +2,9 @@
 
 use std::ops::ControlFlow::Continue;
 
+use dsvm_compiler::abi::TrapKind;
 use dsvm_compiler::bytecode::{MemKind, Pc};
 use dsvm_compiler::scalar::Class;
-use dsvm_jit::abi::TrapKind;
 
 use super::failure::Check;
 use super::inputs::{Global, Input, Local, Slot};

@@ -1,8 +1,8 @@
 //! Choosing the operation for arithmetic and comparisons.
 
+use dsvm_compiler::abi::TrapKind;
 use dsvm_compiler::bytecode::{Operand, Reg};
 use dsvm_compiler::scalar::{BinaryOp, Class, Cond, MathFn, UnaryOp};
-use dsvm_jit::abi::TrapKind;
 
 use super::Translator;
 use super::operands::{Operands, Plain, Variable, unpack};

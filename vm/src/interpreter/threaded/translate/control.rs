@@ -2,10 +2,10 @@
 //!
 //! Where paths join, nothing is owed and no last result is known.
 
+use dsvm_compiler::abi::{HostEntry, TrapKind};
 use dsvm_compiler::bytecode::{Failure, FunctionId, ImportId, Instr, Operand, Pc, Reg};
 use dsvm_compiler::bytecode::{Signature, decode};
 use dsvm_compiler::scalar::{Class, Cond};
-use dsvm_jit::abi::{HostEntry, TrapKind};
 
 use super::Translator;
 use super::arithmetic::with_comparison;

@@ -1,8 +1,8 @@
 //! Choosing the operation for an access to memory.
 
+use dsvm_compiler::abi::TrapKind;
 use dsvm_compiler::bytecode::{Length, MemKind, Operand, Reg};
 use dsvm_compiler::scalar::Class;
-use dsvm_jit::abi::TrapKind;
 
 use super::Translator;
 use super::operands::{Content, Number, Pointer, Variable, unpack};

@@ -13,8 +13,8 @@ mod writer;
 
 use std::sync::OnceLock;
 
+use dsvm_compiler::abi::TrapKind;
 use dsvm_compiler::bytecode::{Function, FunctionId, Instr, Instructions, Module, Pc, Region};
-use dsvm_jit::abi::TrapKind;
 
 use self::liveness::{Liveness, Temporaries};
 use self::operands::{Content, Contents};

@@ -5,8 +5,8 @@ use std::time::Duration;
 use ureq::Agent;
 use ureq::http::{Response, StatusCode, header};
 
-use super::Follow;
-use super::wire::{Release, Report};
+use crate::Follow;
+use crate::wire::{Release, Report};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 const LARGEST_RELEASE: u64 = 256 << 20;
@@ -27,7 +27,7 @@ impl Client {
         // The token goes to the workbench and to nobody else.
         let config = Agent::config_builder().proxy(None).max_redirects(0);
         let config = config.http_status_as_error(false).timeout_global(Some(TIMEOUT));
-        #[cfg(feature = "follow-tls")]
+        #[cfg(feature = "tls")]
         let config = match follow.url.to_ascii_lowercase().starts_with("https:") {
             true => config.tls_config(super::tls::config(&follow.certificates)?),
             false => config,
@@ -66,7 +66,7 @@ impl Client {
         outcome: Result<Response<ureq::Body>, ureq::Error>,
     ) -> Result<Response<ureq::Body>, String> {
         let mut response = outcome.map_err(|error| match error {
-            ureq::Error::TlsRequired => format!("{} needs dsvm's feature `follow-tls`", self.url),
+            ureq::Error::TlsRequired => format!("{} needs dsvm's feature `tls`", self.url),
             _ => format!("cannot reach {}: {error}", self.url),
         })?;
         let status = response.status();

@@ -8,8 +8,8 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::Resolver;
-use crate::background::Lock;
+use dsvm::Resolver;
+use dsvm::background::Lock;
 
 /// One version of one name, with all that it imports.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

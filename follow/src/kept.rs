@@ -5,8 +5,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::wire::{Published, Release};
-use crate::ship::saving;
+use crate::wire::{Published, Release};
+use dsvm::__private::replace_file;
 
 #[derive(Serialize, Deserialize)]
 struct Kept {
@@ -33,6 +33,6 @@ pub fn read(path: &Path) -> Result<Release, String> {
 
 pub fn write(path: &Path, release: &Release) -> Result<(), String> {
     let kept = Kept { published: release.published.clone(), checksum: Some(release.checksum()) };
-    saving::replace(path, |file| file.write_all(&serde_json::to_vec(&kept)?))
+    replace_file(path, |file| file.write_all(&serde_json::to_vec(&kept)?))
         .map_err(|error| format!("cannot write {}: {error}", path.display()))
 }

@@ -4,10 +4,10 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 
-use super::client::Client;
-use super::wire::{Published, Refusal, Release, Report, Version};
-use super::{Follow, FollowError, kept};
-use crate::background::{Lock, Thread};
+use crate::client::Client;
+use crate::wire::{Published, Refusal, Release, Report, Version};
+use crate::{Follow, FollowError, kept};
+use dsvm::background::{Lock, Thread};
 
 /// A reason is cut to this many bytes on its way to the workbench.
 const LONGEST_REASON: usize = 4096;

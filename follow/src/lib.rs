@@ -1,7 +1,7 @@
-//! Running whatever a workbench has published under a name. It needs the feature `follow`.
+//! Running whatever a workbench has published under a name.
 //!
 //! ```
-//! use dsvm::follow::Follow;
+//! use dsvm_follow::Follow;
 //!
 //! # let directory = tempfile::tempdir()?;
 //! # let (url, token, file) = ("http://127.0.0.1:0", "", directory.path().join("rank.json"));
@@ -18,7 +18,7 @@
 mod client;
 mod kept;
 mod thread;
-#[cfg(feature = "follow-tls")]
+#[cfg(feature = "tls")]
 mod tls;
 #[doc(hidden)]
 #[allow(missing_docs, reason = "public only to dsvm's other crates")]
@@ -32,7 +32,7 @@ use std::time::Duration;
 pub use self::thread::{Follower, Status, Taker};
 use self::wire::{Enclosed, Published, Release};
 pub use self::wire::{Refusal, Version};
-use crate::{Engine, Instance, Program, ReloadError};
+use dsvm::{Engine, Instance, Program, ReloadError};
 
 type Observer = Box<dyn FnMut(&Status) + Send>;
 
@@ -46,7 +46,7 @@ pub struct Follow {
     interval: Duration,
     built_in: Option<String>,
     observer: Option<Observer>,
-    #[cfg(feature = "follow-tls")]
+    #[cfg(feature = "tls")]
     certificates: Vec<Vec<u8>>,
 }
 
@@ -70,7 +70,7 @@ impl Follow {
             interval: Duration::from_secs(1),
             built_in: None,
             observer: None,
-            #[cfg(feature = "follow-tls")]
+            #[cfg(feature = "tls")]
             certificates: Vec::new(),
         }
     }
@@ -94,8 +94,8 @@ impl Follow {
     }
 
     /// Trusts the certificate authorities in `pem` for an `https` address, beside the system's. It
-    /// needs the feature `follow-tls`.
-    #[cfg(feature = "follow-tls")]
+    /// needs the feature `tls`.
+    #[cfg(feature = "tls")]
     #[must_use]
     pub fn trust_certificates(mut self, pem: &[u8]) -> Follow {
         self.certificates.push(pem.to_owned());

@@ -2,16 +2,16 @@
 //!
 //! The C holds no number that depends on the rest of the program: it reaches globals, text, imports
 //! and its own name through a table of [`Link`]s, which the runtime fills for each program. So code
-//! fits any function with the same [`Meaning`], whatever else has changed.
+//! fits any function with the same [`SemanticHash`], whatever else has changed.
 
 mod function;
 mod instruction;
 mod layout;
 mod links;
-mod meaning;
 mod polls;
 mod registers;
 mod roots;
+mod semantic_hash;
 mod spelling;
 
 use std::collections::BTreeSet;
@@ -21,7 +21,7 @@ use foldhash::HashSet;
 
 use self::function::Writer;
 pub use self::links::{Link, links};
-pub use self::meaning::{Meaning, meanings};
+pub use self::semantic_hash::{SemanticHash, semantic_hashes};
 use self::spelling::{comment, function_name, link_name};
 use crate::bytecode::{CallGraph, FunctionId, Import, Module, VERSION, Verified};
 use crate::diagnostic::Diagnostic;
@@ -130,7 +130,7 @@ impl File<'_> {
     }
 
     fn write_table(&self, out: &mut String, link_count: usize) -> fmt::Result {
-        let meanings = meanings(self.module);
+        let meanings = semantic_hashes(self.module);
         writeln!(out, "\n/* Each function under the hash of its meaning. */")?;
         writeln!(out, "static const ds_function functions[] = {{")?;
         for (id, links) in &self.functions {

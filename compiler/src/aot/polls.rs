@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use crate::bytecode::{Instr, Operand, Pc};
 use crate::scalar::{BinaryOp, Class, Cond};
 
-/// Turns times instructions. Even if each misses the cache, that is under two milliseconds.
+/// Iterations times instructions. Even if each misses the cache, that is under two milliseconds.
 const MOST_UNWATCHED: i64 = 1 << 14;
 
 /// Whether the loop `body[header..=last]` counts from one constant up to another nearby.
@@ -26,7 +26,7 @@ pub fn is_short(
         return false;
     };
     let [
-        ref turn @ ..,
+        ref iteration @ ..,
         (_, Instr::Binary { op: BinaryOp::Add, dst, lhs, rhs: Operand::Imm(step @ 1..), .. }),
         (
             test,
@@ -50,6 +50,6 @@ pub fn is_short(
         && !ways_in.contains_key(&test)
         && ways_in[&body[header].0] == 1
         && start.max(end) + step <= i32::MAX.into()
-        && ((end - start).max(0) / step + 1) * (turn.len() as i64 + 2) <= MOST_UNWATCHED
-        && turn.iter().all(is_quick)
+        && ((end - start).max(0) / step + 1) * (iteration.len() as i64 + 2) <= MOST_UNWATCHED
+        && iteration.iter().all(is_quick)
 }

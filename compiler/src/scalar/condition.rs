@@ -32,7 +32,7 @@ impl Cond {
         let order = match class {
             Class::F32 => as_f32(lhs).partial_cmp(&as_f32(rhs)),
             Class::F64 => f64::from_bits(lhs).partial_cmp(&f64::from_bits(rhs)),
-            _ if self.has_suffix() => Some(lhs.cmp(&rhs)),
+            _ if self.is_unsigned_or_unordered() => Some(lhs.cmp(&rhs)),
             _ => Some((lhs as i64).cmp(&(rhs as i64))),
         };
         match self {
@@ -50,7 +50,7 @@ impl Cond {
     }
 
     /// Whether this is one of the `U` comparisons.
-    pub const fn has_suffix(self) -> bool {
+    pub const fn is_unsigned_or_unordered(self) -> bool {
         matches!(self, Cond::LtU | Cond::LeU | Cond::GtU | Cond::GeU)
     }
 

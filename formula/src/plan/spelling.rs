@@ -74,7 +74,7 @@ pub fn operation(graph: &Graph, id: NodeId, operands: &[String]) -> String {
         (Op::Math(MathFn::Ldexp), [x, power]) => format!("__builtin_ldexp({x}, (int){power})"),
         (Op::Math(function), _) => format!("__builtin_{function}({})", operands.join(", ")),
         (Op::Wrapping(op), [lhs, rhs]) => wrapping(*op, lhs, rhs),
-        (Op::Compare(cond), [lhs, rhs]) if cond.has_suffix() => {
+        (Op::Compare(cond), [lhs, rhs]) if cond.is_unsigned_or_unordered() => {
             format!(
                 "(unsigned long){lhs} {} (unsigned long){rhs}",
                 comparison(cond.toggle_suffix())

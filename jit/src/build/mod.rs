@@ -1,7 +1,7 @@
 //! Bytecode to SSA form, in one pass that tracks which value each register holds.
 //!
-//! To enter a running call at an inner loop without giving the loops around it a second way in,
-//! the rest of each enclosing loop's current turn is translated once on its own, and then the
+//! For on-stack replacement at an inner loop, without giving the loops around it a second way in,
+//! the rest of each enclosing loop's current iteration is translated once on its own, and then the
 //! whole of that loop.
 
 mod failure;

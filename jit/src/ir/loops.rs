@@ -120,8 +120,8 @@ impl Nest {
         self.homes[value.index()] = self.positions.get(block.index()).copied().unwrap_or(UNKNOWN);
     }
 
-    /// Whether every complete turn passes through `block`.
-    pub fn is_on_every_turn(&self, of: &Loop, block: Block) -> bool {
+    /// Whether every complete iteration passes through `block`.
+    pub fn is_in_every_iteration(&self, of: &Loop, block: Block) -> bool {
         of.latches.iter().all(|&latch| self.dominators.dominates(block, latch))
     }
 
@@ -133,7 +133,7 @@ impl Nest {
         Some(if block == then { test } else { test.negate() })
     }
 
-    /// The tests that the current turn has passed on its way to `block`, latest first.
+    /// The tests that the current iteration has passed on its way to `block`, latest first.
     pub fn tests_before<'a>(
         &'a self,
         function: &'a Function,

@@ -11,6 +11,7 @@ use crate::{BindingError, Engine};
 pub struct Field<'a> {
     /// Such as `const double weights[3]`.
     pub declaration: &'a str,
+    /// In bytes, from the start of the struct.
     pub offset: usize,
     /// For text or a span, the offset and the type of its length.
     pub length: Option<(usize, &'a str)>,

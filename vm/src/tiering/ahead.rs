@@ -30,7 +30,8 @@ impl AheadOfTime {
         if libraries.is_empty() || policy.ignores_aot || policy.mode == JitMode::Debug {
             return AheadOfTime::default();
         }
-        let meanings: Vec<_> = aot::meanings(module).iter().map(ToString::to_string).collect();
+        let meanings: Vec<_> =
+            aot::semantic_hashes(module).iter().map(ToString::to_string).collect();
         let matches = |library: &&Arc<AotLibrary>| {
             meanings.iter().filter(|&meaning| library.functions.contains_key(meaning)).count()
         };

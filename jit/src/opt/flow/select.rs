@@ -1,4 +1,4 @@
-//! Turns a branch between two short, harmless computations into a choice between their values.
+//! If-conversion: turns a branch between two short, pure computations into a select.
 
 use dsvm_compiler::scalar::{BinaryOp, UnaryOp};
 

@@ -1,4 +1,4 @@
-//! Sends a jump past a test whose outcome its own arguments decide.
+//! Jump threading: sends a jump past a test whose outcome its own arguments decide.
 //!
 //! That is what is left of `if (predicate(x))` once the predicate is inlined.
 

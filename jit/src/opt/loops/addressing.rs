@@ -1,4 +1,4 @@
-//! Moves the fixed parts of an index in an innermost loop into its address.
+//! Moves the loop-invariant parts of an index in an innermost loop into its address.
 //!
 //! The new base may lie outside its object, where it would not keep that alive. So this runs once
 //! nothing moves any more and the proofs are gone, and only in loops without calls, in which nothing is collected.

@@ -12,20 +12,20 @@ use crate::ir::{Block, Function, Inst, Value};
 const DEEPEST: usize = 6;
 
 /// An index as a tree whose leaves are the counter and invariants.
-pub enum Shape {
+pub enum IndexTree {
     Counter,
-    Fixed(Value),
-    Binary(BinaryOp, Box<[Shape; 2]>),
+    Invariant(Value),
+    Binary(BinaryOp, Box<[IndexTree; 2]>),
 }
 
-impl Shape {
+impl IndexTree {
     pub fn of(
         function: &Function,
         index: Value,
         counter: Value,
-        is_fixed: &dyn Fn(Value) -> bool,
-    ) -> Option<Shape> {
-        Shape::within(DEEPEST, function, index, counter, is_fixed)
+        is_invariant: &dyn Fn(Value) -> bool,
+    ) -> Option<IndexTree> {
+        IndexTree::within(DEEPEST, function, index, counter, is_invariant)
     }
 
     fn within(
@@ -33,25 +33,27 @@ impl Shape {
         function: &Function,
         index: Value,
         counter: Value,
-        is_fixed: &dyn Fn(Value) -> bool,
-    ) -> Option<Shape> {
-        let part = |value| Shape::within(depth.checked_sub(1)?, function, value, counter, is_fixed);
+        is_invariant: &dyn Fn(Value) -> bool,
+    ) -> Option<IndexTree> {
+        let part = |value| {
+            IndexTree::within(depth.checked_sub(1)?, function, value, counter, is_invariant)
+        };
         match function[index] {
-            _ if index == counter => Some(Shape::Counter),
-            _ if is_fixed(index) => Some(Shape::Fixed(index)),
+            _ if index == counter => Some(IndexTree::Counter),
+            _ if is_invariant(index) => Some(IndexTree::Invariant(index)),
             // The counter fits 32 bits, so it is the same at either width.
             Inst::Unary(UnaryOp::SignExtend | UnaryOp::Truncate, inner) | Inst::Widen(inner, _) => {
-                (inner == counter).then_some(Shape::Counter)
+                (inner == counter).then_some(IndexTree::Counter)
             }
             Inst::Binary(op @ (Add | Sub | Mul | Shl), _, lhs, rhs) => {
                 let is_linear = match op {
-                    Mul => is_fixed(lhs) || is_fixed(rhs),
-                    Shl => is_fixed(rhs),
+                    Mul => is_invariant(lhs) || is_invariant(rhs),
+                    Shl => is_invariant(rhs),
                     _ => true,
                 };
                 is_linear.then_some(())?;
                 let parts = [part(lhs)?, part(rhs)?];
-                Some(Shape::Binary(op, Box::new(parts)))
+                Some(IndexTree::Binary(op, Box::new(parts)))
             }
             _ => None,
         }
@@ -61,14 +63,14 @@ impl Shape {
     fn parts(&self, function: &mut Function, block: Block, class: Class) -> [Value; 2] {
         let [zero, one] = [0, 1].map(|bits| function.constant(class, bits));
         let (op, [lhs, rhs]) = match self {
-            Shape::Counter => return [one, zero],
-            Shape::Fixed(value) => return [zero, *value],
-            Shape::Binary(op, parts) => (*op, &**parts),
+            IndexTree::Counter => return [one, zero],
+            IndexTree::Invariant(value) => return [zero, *value],
+            IndexTree::Binary(op, parts) => (*op, &**parts),
         };
         let (left, right) = (lhs.parts(function, block, class), rhs.parts(function, block, class));
         let operands = match (op, rhs) {
             (Add | Sub, _) => [0, 1].map(|at| (left[at], right[at])),
-            (_, Shape::Fixed(factor)) => left.map(|part| (part, *factor)),
+            (_, IndexTree::Invariant(factor)) => left.map(|part| (part, *factor)),
             _ => right.map(|part| (part, left[1])),
         };
         operands.map(|(lhs, rhs)| function.append_binary(block, op, lhs, rhs))
@@ -84,20 +86,20 @@ pub struct Affine {
 
 impl Affine {
     /// A constant at the top of an index stays apart, so that neighbours share a base.
-    pub fn new(prologue: &mut Prologue<'_>, shape: &Shape, class: Class) -> Affine {
-        let (shape, constant) = match shape {
-            Shape::Binary(Add, parts) => match &**parts {
-                [rest, Shape::Fixed(last)] => {
+    pub fn new(prologue: &mut Prologue<'_>, tree: &IndexTree, class: Class) -> Affine {
+        let (tree, constant) = match tree {
+            IndexTree::Binary(Add, parts) => match &**parts {
+                [rest, IndexTree::Invariant(last)] => {
                     match prologue.function.bits(*last).map(|it| i32::try_from(it as i64)) {
                         Some(Ok(constant)) => (rest, constant.into()),
-                        _ => (shape, 0),
+                        _ => (tree, 0),
                     }
                 }
-                _ => (shape, 0),
+                _ => (tree, 0),
             },
-            _ => (shape, 0),
+            _ => (tree, 0),
         };
-        let [slope, base] = shape.parts(prologue.function, prologue.block, class);
+        let [slope, base] = tree.parts(prologue.function, prologue.block, class);
         Affine { slope: prologue.small(slope), base: prologue.small(base), constant }
     }
 

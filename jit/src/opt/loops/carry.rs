@@ -1,7 +1,7 @@
-//! Keeps in a register what one turn stores and the next loads, as in `v[i + 1] = f(v[i])`.
+//! Store-to-load forwarding across iterations, as in `v[i + 1] = f(v[i])`.
 
 use super::Counter;
-use super::copying::Turn;
+use super::copying::Iteration;
 use crate::ir::{Function, Inst, Loop, Nest, Replacements, Value};
 use crate::opt::memory::{Aliasing, Effect, Place};
 
@@ -14,7 +14,7 @@ pub fn run(function: &mut Function) {
         let Some(counter) = Counter::of_straight_loop(function, &nest, of) else { continue };
         let body = function[of.header].insts.clone();
         let start = function.append_anchor(of.preheader);
-        let mut first = Turn::new(&nest, of, [counter.param, counter.start], start);
+        let mut first = Iteration::new(&nest, of, [counter.param, counter.start], start);
         for at in 0..body.len() {
             let Inst::Load(kind, address) = function[body[at]] else { continue };
             let stored = first
@@ -35,7 +35,7 @@ pub fn run(function: &mut Function) {
     replacements.apply(function);
 }
 
-/// The value that the turn before stored where instruction number `at` loads from.
+/// The value that the iteration before stored where instruction number `at` loads from.
 fn stored_for(
     function: &Function,
     nest: &Nest,

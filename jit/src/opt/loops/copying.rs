@@ -1,4 +1,4 @@
-//! Copies of a loop's blocks, or of a part of one turn.
+//! Copies of a loop's blocks, or of a part of one iteration.
 
 use foldhash::HashMap;
 
@@ -31,7 +31,7 @@ pub fn copy_blocks(function: &mut Function, blocks: &[Block]) -> HashMap<Block, 
 }
 
 /// Computes addresses of a loop again, somewhere else, for one value of its induction variable.
-pub struct Turn<'a> {
+pub struct Iteration<'a> {
     nest: &'a Nest,
     of: &'a Loop,
     values: HashMap<Value, Value>,
@@ -39,10 +39,15 @@ pub struct Turn<'a> {
     runs: Proof,
 }
 
-impl<'a> Turn<'a> {
+impl<'a> Iteration<'a> {
     /// The iteration in which `counter` is `at`.
-    pub fn new(nest: &'a Nest, of: &'a Loop, [counter, at]: [Value; 2], runs: Proof) -> Turn<'a> {
-        Turn { nest, of, values: [(counter, at)].into_iter().collect(), runs }
+    pub fn new(
+        nest: &'a Nest,
+        of: &'a Loop,
+        [counter, at]: [Value; 2],
+        runs: Proof,
+    ) -> Iteration<'a> {
+        Iteration { nest, of, values: [(counter, at)].into_iter().collect(), runs }
     }
 
     /// Whether all that `value` needs is known at the start of its iteration, so that it can be copied.
@@ -75,7 +80,7 @@ impl<'a> Turn<'a> {
         [at.base, at.proof.0].into_iter().chain(at.index).all(|it| self.can_copy(function, it))
     }
 
-    /// `at`, of which [`Turn::can_copy_address`] must hold.
+    /// `at`, of which [`Iteration::can_copy_address`] must hold.
     pub fn address(&mut self, function: &mut Function, block: Block, at: Address) -> Address {
         let base = self.value(function, block, at.base);
         let index = at.index.map(|index| self.value(function, block, index));

@@ -1,4 +1,4 @@
-//! A variable that moves by a fixed step, and whose limit ends the loop.
+//! Induction variables: a variable that moves by a loop-invariant step, and whose limit ends the loop.
 
 use dsvm_compiler::scalar::{BinaryOp, Cond, UnaryOp};
 
@@ -20,13 +20,13 @@ pub struct Counter {
     pub cond: Cond,
     pub limit: Value,
     pub is_rising: bool,
-    /// After the first turn, `param` never passes `limit + past_limit`.
+    /// After the first iteration, `param` never passes `limit + past_limit`.
     pub past_limit: i64,
 }
 
 impl Counter {
     pub fn all(function: &Function, nest: &Nest, of: &Loop) -> Vec<Counter> {
-        /// Only the tests near the end of a turn are looked at.
+        /// Only the tests near the end of an iteration are looked at.
         const MOST_TESTS: usize = 4;
         let [latch] = of.latches[..] else { return Vec::new() };
         let tests = nest.tests_before(function, of, latch).take(MOST_TESTS);
@@ -43,15 +43,15 @@ impl Counter {
         is_straight.then(|| Counter::all(function, nest, of).pop())?
     }
 
-    /// The most turns that the loop takes, if constants say so and nothing wraps.
-    pub fn turns(&self, function: &Function) -> Option<u64> {
+    /// The most iterations that the loop takes, if constants say so and nothing wraps.
+    pub fn iterations(&self, function: &Function) -> Option<u64> {
         let constant = |value| i32::try_from(function.bits(value)? as i64).ok().map(i64::from);
         let (start, limit, step) =
             (constant(self.start)?, constant(self.limit)?, constant(self.step)?);
         let distance = u64::try_from((limit + self.past_limit - start) * step.signum()).ok()?;
         let further = distance / step.unsigned_abs();
         let last = start + further as i64 * step;
-        let floor = if self.cond.has_suffix() { 0 } else { i32::MIN.into() };
+        let floor = if self.cond.is_unsigned_or_unordered() { 0 } else { i32::MIN.into() };
         let computed = [limit, start + self.ahead, start, last + self.ahead, last + step];
         computed.iter().all(|it| (floor..=i32::MAX.into()).contains(it)).then_some(further + 1)
     }

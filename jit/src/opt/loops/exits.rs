@@ -1,5 +1,5 @@
-//! Makes every value that leaves a loop pass through a block parameter, so that a second loop can
-//! supply it just as well.
+//! Loop-closed SSA form: every value that leaves a loop passes through a block parameter, so that a
+//! copy of the loop can supply it just as well.
 
 use foldhash::HashMap;
 

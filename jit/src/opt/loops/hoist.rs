@@ -74,7 +74,7 @@ impl<'a> Survey<'a> {
         let mut leaving = Vec::new();
         let (function, nest, of) = (self.function, self.nest, self.of);
         for &block in nest.blocks(of) {
-            let always_runs = nest.is_on_every_turn(of, block);
+            let always_runs = nest.is_in_every_iteration(of, block);
             for &value in &function[block].insts {
                 let is_checked = matches!(function[value], Inst::Guard(test, _) if is_checked(&self, block, test));
                 if is_checked || self.can_leave(value, block, always_runs) {

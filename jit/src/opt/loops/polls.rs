@@ -3,21 +3,21 @@
 use super::Counter;
 use crate::ir::{Block, Function, Inst, Nest, Value};
 
-/// Turns times instructions. Even if each misses the cache, that is under two milliseconds.
+/// Iterations times instructions. Even if each misses the cache, that is under two milliseconds.
 const MOST_UNWATCHED: u64 = 1 << 14;
 
 pub fn run(function: &mut Function) {
     let nest = Nest::new(function);
     for of in nest.loops.iter().filter(|of| of.is_innermost) {
-        let turns =
-            Counter::all(function, &nest, of).iter().filter_map(|it| it.turns(function)).min();
+        let iterations =
+            Counter::all(function, &nest, of).iter().filter_map(|it| it.iterations(function)).min();
         let may_be_slow = |value| {
             matches!(
                 function[value],
                 Inst::Call(_) | Inst::Math(..) | Inst::Copy { .. } | Inst::Zero { .. }
             )
         };
-        if turns.is_none_or(|turns| turns * of.size as u64 > MOST_UNWATCHED)
+        if iterations.is_none_or(|iterations| iterations * of.size as u64 > MOST_UNWATCHED)
             || function.insts_of(nest.blocks(of)).any(may_be_slow)
         {
             continue;

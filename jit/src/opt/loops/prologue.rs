@@ -75,14 +75,14 @@ impl<'a> Prologue<'a> {
 
         let step = self.function.bits(counter.step).map(|bits| bits as i64);
         let addends = [0, counter.ahead, step.unwrap_or(0)];
-        let floor = if counter.cond.has_suffix() { 0 } else { i32::MIN.into() };
+        let floor = if counter.cond.is_unsigned_or_unordered() { 0 } else { i32::MIN.into() };
         self.require_of(low, Cond::Ge, floor - addends.into_iter().fold(0, i64::min));
         self.require_of(
             high,
             Cond::Le,
             i64::from(i32::MAX) - addends.into_iter().fold(0, i64::max),
         );
-        if counter.cond.has_suffix() {
+        if counter.cond.is_unsigned_or_unordered() {
             self.require_of(limit, Cond::Ge, 0);
         }
         match step {
@@ -90,9 +90,9 @@ impl<'a> Prologue<'a> {
             Some(step) => {
                 let distance = self.function.append_binary(self.block, Sub, high, low);
                 let operands = [distance, self.function.constant(Class::I64, step.unsigned_abs())];
-                let turns = Inst::Divide(DivU, Class::I64, operands, Proof::ALWAYS);
-                let turns = self.function.append(self.block, turns);
-                let travelled = self.function.append_with(self.block, Mul, turns, step);
+                let iterations = Inst::Divide(DivU, Class::I64, operands, Proof::ALWAYS);
+                let iterations = self.function.append(self.block, iterations);
+                let travelled = self.function.append_with(self.block, Mul, iterations, step);
                 last = self.function.append_binary(self.block, Add, first, travelled);
             }
             None => {

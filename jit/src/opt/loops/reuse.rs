@@ -1,6 +1,6 @@
-//! Hands the next turn a value that the test at the end of this one has already computed.
+//! Hands the next iteration a value that the test at the end of this one has already computed.
 //!
-//! In `while (x * x < limit) { use(x * x); ... }`, the square is then taken once a turn.
+//! In `while (x * x < limit) { use(x * x); ... }`, the square is then taken once an iteration.
 
 use dsvm_compiler::scalar::Class;
 use foldhash::HashMap;
@@ -14,7 +14,8 @@ pub fn run(function: &mut Function) {
     let mut replacements = Replacements::default();
     for of in nest.loops.iter().filter(|of| of.is_innermost && of.size <= LARGEST) {
         let [latch] = of.latches[..] else { continue };
-        let certain = nest.blocks(of).iter().filter(|&&block| nest.is_on_every_turn(of, block));
+        let certain =
+            nest.blocks(of).iter().filter(|&&block| nest.is_in_every_iteration(of, block));
         let computed = certain
             .flat_map(|&block| &function[block].insts)
             .filter(|&&it| is_costly(function, it));
@@ -62,7 +63,7 @@ mod tests {
     use crate::opt::testing::count_in_loops;
 
     #[test]
-    fn a_loops_test_serves_its_next_turn() {
+    fn a_loops_test_serves_its_next_iteration() {
         let source = "double f(double x) { while (x * x < 99.0) x = x * x + 0.5; return x; }";
         assert_eq!(count_in_loops(source, "mul"), 1);
     }

@@ -1,4 +1,4 @@
-//! Writes out a loop of a few turns, so that its indices become constants.
+//! Writes out a loop of a few iterations, so that its indices become constants.
 //!
 //! The copies go ahead of the loop, which is always right. That the loop is then never reached is
 //! for value numbering to find.
@@ -7,7 +7,7 @@ use super::copying::copy_blocks;
 use super::{Counter, exits, polls};
 use crate::ir::{Block, Function, Loop, Nest};
 
-const MOST_TURNS: u64 = 8;
+const MOST_ITERATIONS: u64 = 8;
 const LARGEST_RESULT: usize = 200;
 
 /// All the copies in one function, together.
@@ -17,21 +17,23 @@ const MOST_COPIED: usize = 2000;
 pub fn run(function: &mut Function) -> bool {
     let nest = Nest::new(function);
     let mut copied = 0;
-    let chosen = nest.loops.iter().filter_map(|of| Some((of, turns(function, &nest, of)?)));
-    let chosen = chosen.take_while(|(of, turns)| {
-        copied += of.size * turns;
+    let chosen = nest.loops.iter().filter_map(|of| Some((of, iterations(function, &nest, of)?)));
+    let chosen = chosen.take_while(|(of, iterations)| {
+        copied += of.size * iterations;
         copied <= MOST_COPIED
     });
-    let (headers, turns): (Vec<Block>, Vec<usize>) =
-        chosen.map(|(of, turns)| (of.header, turns)).unzip();
+    let (headers, iterations): (Vec<Block>, Vec<usize>) =
+        chosen.map(|(of, iterations)| (of.header, iterations)).unzip();
     if headers.is_empty() {
         return false;
     }
     let (nest, _) = exits::close(function, &nest, &headers);
-    for (of, turns) in headers.iter().filter_map(|&header| nest.loop_at(header)).zip(turns) {
+    for (of, iterations) in
+        headers.iter().filter_map(|&header| nest.loop_at(header)).zip(iterations)
+    {
         let blocks = [nest.blocks(of), &exits::exits(function, &nest, of)].concat();
         let mut before = of.preheader;
-        for _ in 0..turns {
+        for _ in 0..iterations {
             let copies = copy_blocks(function, &blocks);
             let header = copies[&of.header];
             polls::take_first(function, header);
@@ -44,15 +46,15 @@ pub fn run(function: &mut Function) -> bool {
     true
 }
 
-fn turns(function: &Function, nest: &Nest, of: &Loop) -> Option<usize> {
+fn iterations(function: &Function, nest: &Nest, of: &Loop) -> Option<usize> {
     if !of.is_innermost || of.size > LARGEST_RESULT || function[of.header].is_cold {
         return None;
     }
-    let turns =
-        Counter::all(function, nest, of).iter().find_map(|counter| counter.turns(function))?;
+    let iterations =
+        Counter::all(function, nest, of).iter().find_map(|counter| counter.iterations(function))?;
     let has_calls = function.has_calls(nest.blocks(of));
-    (turns <= MOST_TURNS && turns as usize * of.size <= LARGEST_RESULT && !has_calls)
-        .then_some(turns as usize)
+    (iterations <= MOST_ITERATIONS && iterations as usize * of.size <= LARGEST_RESULT && !has_calls)
+        .then_some(iterations as usize)
 }
 
 #[cfg(test)]

@@ -1,13 +1,13 @@
-//! Gives a loop a fast version without its checks, which runs if tests ahead of it show that none
-//! of them can fail.
+//! Loop versioning: gives a loop a fast version without its checks, which runs if tests in its
+//! preheader show that none of them can fail.
 //!
-//! Otherwise a copy of the loop as it was runs, and traps on the same turn after the same effects.
+//! Otherwise a copy of the original loop runs, and traps in the same iteration after the same effects.
 
 use dsvm_compiler::abi::TrapKind;
 use dsvm_compiler::scalar::{Class, Cond};
 use foldhash::HashMap;
 
-use super::affine::{Affine, Shape};
+use super::affine::{Affine, IndexTree};
 use super::copying::copy_blocks;
 use super::hoist::{Survey, take_out};
 use super::prologue::Prologue;
@@ -64,15 +64,17 @@ impl Plan {
     fn new(function: &Function, nest: &Nest, aliasing: &Aliasing, of: &Loop) -> Plan {
         let counter = Counter::all(function, nest, of).first().copied();
         let is_checked = |survey: &Survey<'_>, block, test: Test| {
-            let is_fixed = |value| survey.is_invariant(value);
+            let is_invariant = |value| survey.is_invariant(value);
             let is_affine = |value| match counter {
-                Some(counter) => Shape::of(function, value, counter.param, &is_fixed).is_some(),
-                None => is_fixed(value),
+                Some(counter) => {
+                    IndexTree::of(function, value, counter.param, &is_invariant).is_some()
+                }
+                None => is_invariant(value),
             };
             // Behind `if (i > 0)`, the test ahead for `v[i - 1]` would fail every time.
             let mut conditions = nest.tests_before(function, of, block);
-            is_fixed(test.rhs)
-                && (is_fixed(test.lhs) || (test.cond == Cond::LtU && is_affine(test.lhs)))
+            is_invariant(test.rhs)
+                && (is_invariant(test.lhs) || (test.cond == Cond::LtU && is_affine(test.lhs)))
                 && !conditions.any(|it| is_affine(it.lhs) && is_affine(it.rhs))
         };
         Plan { counter, leaving: Survey::new(function, nest, aliasing, of).walk(is_checked) }
@@ -91,13 +93,13 @@ impl Plan {
         function[slow_entry].is_cold = true;
         take_out(function, nest, of, &self.leaving);
 
-        let is_fixed = |value| nest.is_invariant(of, value) || self.leaving.contains(&value);
+        let is_invariant = |value| nest.is_invariant(of, value) || self.leaving.contains(&value);
         let mut prologue = Prologue::new(function, of.preheader, (slow_entry, Values::new()));
         let (mut extremes, mut indices) = (None, HashMap::default());
         for &value in &self.leaving {
             // A guard becomes the proof of the tests that replace it.
             match (&prologue.function[value], &self.counter) {
-                (&Inst::Guard(test, ref trap), _) if is_fixed(test.lhs) => {
+                (&Inst::Guard(test, ref trap), _) if is_invariant(test.lhs) => {
                     let of_bound = match trap.kind {
                         TrapKind::Index | TrapKind::Slice => {
                             require_length(&mut prologue, test.rhs)
@@ -109,10 +111,11 @@ impl Plan {
                 }
                 (&Inst::Guard(test, _), Some(counter)) => {
                     let ends = *extremes.get_or_insert_with(|| prologue.extremes(counter));
-                    let shape = Shape::of(prologue.function, test.lhs, counter.param, &is_fixed);
-                    let shape = shape.expect("the plan found it affine");
+                    let tree =
+                        IndexTree::of(prologue.function, test.lhs, counter.param, &is_invariant);
+                    let tree = tree.expect("the plan found it affine");
                     let (index, length) = (
-                        Affine::new(&mut prologue, &shape, test.class),
+                        Affine::new(&mut prologue, &tree, test.class),
                         prologue.extended(test.rhs),
                     );
                     require_length(&mut prologue, length);

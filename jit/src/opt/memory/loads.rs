@@ -188,7 +188,7 @@ impl Forwarding<'_> {
                     continue;
                 }
                 let place = Rc::new(Place::of_scalar(self.function, kind, at));
-                let is_wanted = self.nest.is_on_every_turn(of, block)
+                let is_wanted = self.nest.is_in_every_iteration(of, block)
                     || self.aliasing.private_object(self.function, &place).is_some();
                 if is_wanted && find(&self.known, &place).is_none() {
                     let value = self.function.append(of.preheader, Inst::Load(kind, at));

@@ -1,4 +1,4 @@
-//! Removes the stores that nothing can read.
+//! Dead store elimination.
 
 use foldhash::HashMap;
 

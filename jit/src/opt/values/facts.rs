@@ -137,11 +137,11 @@ impl Facts {
                 return self.learn_at_least(function, lhs, left.low + 1);
             }
             Cond::Ne => return,
-            _ if cond.has_suffix() && right.low < 0 => return,
+            _ if cond.is_unsigned_or_unordered() && right.low < 0 => return,
             Cond::Lt | Cond::LtU => -1,
             _ => 0,
         };
-        if cond.has_suffix() {
+        if cond.is_unsigned_or_unordered() {
             self.learn_at_least(function, lhs, 0);
         }
         self.learn_at_most(function, lhs, rhs, slack);
@@ -196,7 +196,7 @@ impl Facts {
         let is_at_most = |lhs, rhs, slack| self.is_at_most(function, lhs, rhs, slack);
         match cond {
             _ if !class.is_integer() => false,
-            _ if cond.has_suffix() && self.interval(function, lhs).low < 0 => false,
+            _ if cond.is_unsigned_or_unordered() && self.interval(function, lhs).low < 0 => false,
             Cond::Eq => is_at_most(lhs, rhs, 0) && is_at_most(rhs, lhs, 0),
             Cond::Ne => is_at_most(lhs, rhs, -1) || is_at_most(rhs, lhs, -1),
             Cond::Lt | Cond::LtU => is_at_most(lhs, rhs, -1),

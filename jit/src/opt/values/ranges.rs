@@ -107,7 +107,8 @@ impl Ranges<'_> {
         let computed = taken.plus(step.union(ahead).union(Interval::new(0, 0)));
         let is_sound = computed.is_within(Interval::all(function.class(param)))
             && if counter.is_rising { step.low >= 0 } else { step.high <= 0 }
-            && (!counter.cond.has_suffix() || computed.low.min(self.interval(limit).low) >= 0)
+            && (!counter.cond.is_unsigned_or_unordered()
+                || computed.low.min(self.interval(limit).low) >= 0)
             && (counter.cond != Cond::Ne || starts_in_range);
         if !is_sound {
             return;

@@ -1,5 +1,5 @@
-//! Starts a vector loop's divisions and roots first, so that its other work runs while they do.
-//! A processor looks only so far ahead, and whatever waits for a late one fills that view.
+//! Moves a vector loop's divisions and square roots to its start. Instructions that wait for a late
+//! division fill the reorder buffer, whereas with an early one the rest of the iteration runs meanwhile.
 
 use dsvm_compiler::scalar::{BinaryOp, UnaryOp};
 use foldhash::HashSet;

@@ -1,6 +1,6 @@
-//! Adds a constant only just before the sum is needed.
+//! Sinks the addition of a constant to just before its first use.
 //!
-//! Then `i + 1` can take over the register of `i`, and going round a loop needs no move.
+//! Then `i + 1` can take over the register of `i`, and the back edge needs no move.
 
 use dsvm_compiler::scalar::BinaryOp;
 use foldhash::HashSet;

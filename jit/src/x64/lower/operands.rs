@@ -166,7 +166,11 @@ impl Lowering<'_> {
         } else {
             test
         };
-        let cond = if test.cond.has_suffix() { test.cond } else { test.cond.toggle_suffix() };
+        let cond = if test.cond.is_unsigned_or_unordered() {
+            test.cond
+        } else {
+            test.cond.toggle_suffix()
+        };
         let (lhs, rhs) = (self.reg(test.lhs), self.source(test.rhs));
         Test {
             compare: Compare::Floats { double: is_wide(test.class), lhs, rhs },

@@ -1,7 +1,7 @@
-//! Runs several turns of a simple loop at once, in the lanes of vectors.
+//! Runs several iterations of a simple loop at once, in the lanes of vectors.
 //!
-//! Each lane does just what its turn would have done, so the bits are the same. Only integers are
-//! summed across lanes. The loop itself stays, for the last few turns and for arrays that overlap.
+//! Each lane does just what its iteration would have done, so the bits are the same. Only integers are
+//! summed across lanes. The loop itself stays, for the last few iterations and for arrays that overlap.
 
 mod overlap;
 mod plan;
@@ -12,7 +12,7 @@ use dsvm_compiler::scalar::{Class, Cond, UnaryOp};
 use foldhash::HashMap;
 
 use self::plan::Plan;
-use super::copying::Turn;
+use super::copying::Iteration;
 use super::exits;
 use super::prologue::Prologue;
 use crate::ir::{Address, Block, Function, Inst, Loop, Nest, Site, Terminator, Value, Values};
@@ -64,7 +64,7 @@ fn vectorize(function: &mut Function, nest: &Nest, of: &Loop, plan: &Plan) {
     let starts = Values::from(function.arguments(of.preheader));
     let nexts = Values::from(function.arguments(of.latches[0]));
     let exit = exits::exits(function, nest, of)[0];
-    // If what follows wants a value from within a turn, the last turn is left to the scalar loop.
+    // If what follows wants a value from within an iteration, the last iteration is left to the scalar loop.
     let can_finish =
         function.arguments(exit).iter().all(|&it| nexts.contains(&it) || nest.is_invariant(of, it));
 
@@ -123,7 +123,7 @@ struct Widening<'a> {
 
 impl Widening<'_> {
     /// Gives the block that follows it, the counter there, and what the scalar loop would then be
-    /// passing to its next turn.
+    /// passing to its next iteration.
     fn build(mut self, last_start: Value) -> (Block, Value, HashMap<Value, Value>) {
         let (plan, body) = (self.plan, self.body);
         let class = self.function.class(plan.counter.param);
@@ -176,14 +176,14 @@ impl Widening<'_> {
     fn widen_body(&mut self, counter: Value) {
         let (plan, body) = (self.plan, self.body);
         let runs = self.function.append_anchor(body);
-        let mut turn = Turn::new(self.nest, self.of, [plan.counter.param, counter], runs);
+        let mut iteration = Iteration::new(self.nest, self.of, [plan.counter.param, counter], runs);
         // An audit asserts each access's condition for the last lane too.
         let mut last_lane = self.function.audit.map(|_| {
             let last = self.function.append_with(body, Add, counter, i64::from(plan.lanes) - 1);
-            Turn::new(self.nest, self.of, [plan.counter.param, last], runs)
+            Iteration::new(self.nest, self.of, [plan.counter.param, last], runs)
         });
         let mut address = |function: &mut Function, at: Address| {
-            let first = turn.address(function, body, at);
+            let first = iteration.address(function, body, at);
             let last = last_lane.as_mut().map_or(runs, |it| it.proof(function, body, at.proof));
             Address { proof: function.append_both(body, first.proof, last), ..first }
         };
@@ -230,7 +230,7 @@ impl Widening<'_> {
     /// What no store of the loop changes is loaded once, ahead of it.
     fn fixed_load(&mut self, kind: MemKind, at: Address) -> Value {
         let (counter, runs) = (&self.plan.counter, self.function.append_anchor(self.before));
-        let mut first = Turn::new(self.nest, self.of, [counter.param, counter.start], runs);
+        let mut first = Iteration::new(self.nest, self.of, [counter.param, counter.start], runs);
         let at = first.address(self.function, self.before, at);
         let scalar = self.function.append(self.before, Inst::Load(kind, at));
         self.operand(scalar)
@@ -270,7 +270,7 @@ mod tests {
     }
 
     #[test]
-    fn turns_that_depend_on_each_other_stay_apart() {
+    fn iterations_that_depend_on_each_other_stay_apart() {
         for body in [
             "t += d[i];",
             "v[i + 1] = v[i - 1];",

@@ -1,4 +1,4 @@
-//! Makes sure that running turns side by side does not reorder two accesses to the same bytes.
+//! Makes sure that running iterations side by side does not reorder two accesses to the same bytes.
 
 use dsvm_compiler::scalar::BinaryOp::{Add, Mul, Sub};
 use dsvm_compiler::scalar::{Class, Cond};
@@ -6,17 +6,17 @@ use dsvm_compiler::scalar::{Class, Cond};
 use super::plan::Plan;
 use crate::ir::{Address, Function, Inst, Loop, Nest, Proof, Value};
 use crate::opt::loops::Counter;
-use crate::opt::loops::copying::Turn;
+use crate::opt::loops::copying::Iteration;
 use crate::opt::loops::prologue::{Extremes, Prologue};
 use crate::opt::memory::{Aliasing, Place};
 
 /// The pairs that are compared, and those that are left to run time.
 const MOST_PAIRS: usize = 1 << 16;
-const MOST_DOUBTS: usize = 256;
+const MOST_ALIAS_CHECKS: usize = 256;
 
 const LONGEST_STRIDE: i64 = 1 << 16;
 
-/// A store to the next element on each turn, or a load that moves on by a fixed stride.
+/// A store to the next element on each iteration, or a load that moves on by a fixed stride.
 pub struct Access {
     pub value: Value,
     pub at: Address,
@@ -40,7 +40,8 @@ pub fn accesses(
     of: &Loop,
     &Counter { param: counter, start, .. }: &Counter,
 ) -> Option<Vec<Access>> {
-    let (mut accesses, first) = (Vec::new(), Turn::new(nest, of, [counter, start], Proof::ALWAYS));
+    let (mut accesses, first) =
+        (Vec::new(), Iteration::new(nest, of, [counter, start], Proof::ALWAYS));
     for &value in &function[of.header].insts {
         let (Inst::Load(kind, at) | Inst::Store(kind, at, _)) = function[value] else { continue };
         let (place, is_store) =
@@ -59,7 +60,7 @@ pub fn accesses(
 }
 
 /// The pairs that may overlap, unless some pair is sure to overlap in a way that matters.
-pub fn doubts(
+pub fn alias_checks(
     function: &Function,
     aliasing: &Aliasing,
     of: &Loop,
@@ -73,7 +74,7 @@ pub fn doubts(
         function.has_disjoint_spans && function[of.header].insts.iter().any(is_own_poll);
     let stores = || accesses.iter().enumerate().filter(|(_, access)| access.is_store);
     (stores().count() * accesses.len() <= MOST_PAIRS).then_some(())?;
-    let mut doubts = Vec::new();
+    let mut alias_checks = Vec::new();
     for (store, _) in stores() {
         for other in (0..accesses.len()).filter(|&it| it < store || !accesses[it].is_store) {
             let pair = [store.min(other), store.max(other)];
@@ -86,22 +87,25 @@ pub fn doubts(
                 }
                 Some(_) => {}
                 None if are_spans_disjoint => {}
-                None if aliasing.may_ever_overlap(function, earlier, later) => doubts.push(pair),
+                None if aliasing.may_ever_overlap(function, earlier, later) => {
+                    alias_checks.push(pair)
+                }
                 None => {}
             }
         }
     }
-    (doubts.len() <= MOST_DOUBTS).then_some(doubts)
+    (alias_checks.len() <= MOST_ALIAS_CHECKS).then_some(alias_checks)
 }
 
 pub fn rule_out(prologue: &mut Prologue<'_>, nest: &Nest, of: &Loop, plan: &Plan, ends: Extremes) {
     let runs = prologue.function.append_anchor(prologue.block);
-    let mut first_turn = Turn::new(nest, of, [plan.counter.param, plan.counter.start], runs);
-    for pair in &plan.doubts {
+    let mut first_iteration =
+        Iteration::new(nest, of, [plan.counter.param, plan.counter.start], runs);
+    for pair in &plan.alias_checks {
         let (function, block) = (&mut *prologue.function, prologue.block);
         let pair @ [earlier, later] = pair.map(|at| &plan.accesses[at]);
         let [from, to] = pair.map(|access| {
-            let at = first_turn.address(function, block, access.at);
+            let at = first_iteration.address(function, block, access.at);
             let pointer = function.append(block, Inst::Offset(at));
             function.append(block, Inst::Reinterpret(Class::I64, pointer))
         });
@@ -114,9 +118,9 @@ pub fn rule_out(prologue: &mut Prologue<'_>, nest: &Nest, of: &Loop, plan: &Plan
             continue;
         }
         // Otherwise all that each touches must be apart: not `-later_bytes < distance < earlier_bytes`.
-        let further_turns = function.append_binary(block, Sub, ends.last, ends.first);
+        let further_iterations = function.append_binary(block, Sub, ends.last, ends.first);
         let [earlier_bytes, later_bytes] = pair.map(|access| {
-            let further = function.append_with(block, Mul, further_turns, access.stride);
+            let further = function.append_with(block, Mul, further_iterations, access.stride);
             function.append_with(block, Add, further, access.place.size)
         });
         let [position, width] = [distance, earlier_bytes].map(|value| {

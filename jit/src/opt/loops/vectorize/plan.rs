@@ -22,10 +22,10 @@ pub struct Plan {
     /// In the order of the loop.
     pub accesses: Vec<Access>,
     /// The pairs of those whose overlap must be ruled out at run time, earlier first.
-    pub doubts: Vec<[usize; 2]>,
+    pub alias_checks: Vec<[usize; 2]>,
 }
 
-/// A variable that only gathers one value from each turn.
+/// A variable that only gathers one value from each iteration.
 pub struct Reduction {
     pub param: Value,
     pub start: Value,
@@ -68,10 +68,10 @@ impl Plan {
         let wanted = wanted(function, nest, of, &reductions);
         let accesses = overlap::accesses(function, nest, of, &counter)?;
         let lanes = lanes(function, vectors, &wanted, &accesses)?;
-        let doubts = overlap::doubts(function, aliasing, of, &accesses, lanes)?;
-        let turns = function.bits(counter.limit).zip(function.bits(counter.start));
-        let is_short =
-            turns.is_some_and(|(limit, start)| limit.wrapping_sub(start) < 2 * u64::from(lanes));
+        let alias_checks = overlap::alias_checks(function, aliasing, of, &accesses, lanes)?;
+        let iterations = function.bits(counter.limit).zip(function.bits(counter.start));
+        let is_short = iterations
+            .is_some_and(|(limit, start)| limit.wrapping_sub(start) < 2 * u64::from(lanes));
         let scattered = accesses.iter().filter(|access| access.is_scattered()).count();
         let is_mostly_fetching = wanted.len() < SCATTERED_COST * scattered;
         (!is_short && !is_mostly_fetching).then_some(Plan {
@@ -81,7 +81,7 @@ impl Plan {
             wanted,
             lanes,
             accesses,
-            doubts,
+            alias_checks,
         })
     }
 }

@@ -72,7 +72,7 @@ impl Lowering<'_> {
     fn integer_mask(&mut self, shape: Shape, test: ir::Test) -> Reg {
         let [lhs, rhs] = [test.lhs, test.rhs].map(|value| {
             let reg = self.vector_reg(shape, value);
-            if test.cond.has_suffix() {
+            if test.cond.is_unsigned_or_unordered() {
                 self.packed_with(vector::XOR, shape, reg, shape.sign_bit())
             } else {
                 reg

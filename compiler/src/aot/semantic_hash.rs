@@ -19,16 +19,16 @@ use crate::stored::encode;
 
 /// The hash of all that a function's code depends on. Displaying it gives 32 hexadecimal digits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Meaning(u128);
+pub struct SemanticHash(u128);
 
-impl Meaning {
-    fn of(value: &impl Serialize) -> Meaning {
+impl SemanticHash {
+    fn of(value: &impl Serialize) -> SemanticHash {
         let digest = Sha256::digest(encode(value));
-        Meaning(u128::from_be_bytes(*digest.first_chunk().expect("a digest has 32 bytes")))
+        SemanticHash(u128::from_be_bytes(*digest.first_chunk().expect("a digest has 32 bytes")))
     }
 }
 
-impl fmt::Display for Meaning {
+impl fmt::Display for SemanticHash {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:032x}", self.0)
     }
@@ -38,15 +38,15 @@ impl fmt::Display for Meaning {
 enum Callee {
     /// At this position in the caller's own group.
     InGroup(usize),
-    Outside(Meaning),
+    Outside(SemanticHash),
 }
 
 /// The meaning of each function.
-pub fn meanings(module: &Module) -> Vec<Meaning> {
+pub fn semantic_hashes(module: &Module) -> Vec<SemanticHash> {
     let parts = Parts::new(module);
     let own: Vec<_> = module.function_ids().map(|id| parts.function(id)).collect();
     let CallGraph { callees, groups } = CallGraph::new(module);
-    let mut meanings = vec![Meaning::default(); own.len()];
+    let mut meanings = vec![SemanticHash::default(); own.len()];
     for mut group in groups {
         group.sort_by_key(|id| own[id.index()]);
         let positions: HashMap<FunctionId, usize> = group.iter().copied().zip(0..).collect();
@@ -57,9 +57,9 @@ pub fn meanings(module: &Module) -> Vec<Meaning> {
         let member = |id: &FunctionId| {
             (own[id.index()], callees[id.index()].iter().map(callee).collect::<Vec<_>>())
         };
-        let whole = Meaning::of(&(VERSION, group.iter().map(member).collect::<Vec<_>>()));
+        let whole = SemanticHash::of(&(VERSION, group.iter().map(member).collect::<Vec<_>>()));
         for (position, id) in group.iter().enumerate() {
-            meanings[id.index()] = Meaning::of(&(whole, position));
+            meanings[id.index()] = SemanticHash::of(&(whole, position));
         }
     }
     meanings
@@ -68,8 +68,8 @@ pub fn meanings(module: &Module) -> Vec<Meaning> {
 /// The meanings of what functions share, each worked out once.
 struct Parts<'a> {
     module: &'a Module,
-    globals: Vec<Meaning>,
-    imports: Vec<Meaning>,
+    globals: Vec<SemanticHash>,
+    imports: Vec<SemanticHash>,
 }
 
 impl<'a> Parts<'a> {
@@ -83,7 +83,7 @@ impl<'a> Parts<'a> {
     }
 
     /// The meaning of function `id`, apart from whom it calls.
-    fn function(&self, id: FunctionId) -> Meaning {
+    fn function(&self, id: FunctionId) -> SemanticHash {
         let Function {
             name,
             signature,
@@ -109,22 +109,24 @@ impl<'a> Parts<'a> {
         }
         let links: Vec<_> = links.into_iter().map(|link| self.link(link)).collect();
         let frame = (signature, variables, frame_bytes, frame_objects, frame_roots);
-        Meaning::of(&(name, frame, handlers, words, uses, links))
+        SemanticHash::of(&(name, frame, handlers, words, uses, links))
     }
 
-    fn link(&self, link: Link) -> Meaning {
+    fn link(&self, link: Link) -> SemanticHash {
         match link {
-            Link::Function(_) => Meaning::default(),
+            Link::Function(_) => SemanticHash::default(),
             Link::Global(index) => self.globals[index],
-            Link::Text { offset, length } => Meaning::of(&links::text(self.module, offset, length)),
+            Link::Text { offset, length } => {
+                SemanticHash::of(&links::text(self.module, offset, length))
+            }
             Link::Import(id) => self.imports[id.index()],
-            Link::Math(function) => Meaning::of(&function.to_string()),
+            Link::Math(function) => SemanticHash::of(&function.to_string()),
         }
     }
 }
 
 /// A global means its name and its type. A constant one also means its value.
-fn global_meanings(module: &Module) -> Vec<Meaning> {
+fn global_meanings(module: &Module) -> Vec<SemanticHash> {
     let mut values = vec![Vec::new(); module.globals.len()];
     for (start, run) in &module.initial_globals {
         let end = start + run.len() as u32;
@@ -139,36 +141,38 @@ fn global_meanings(module: &Module) -> Vec<Meaning> {
     }
     let meanings = module.globals.iter().zip(values).map(|(global, value)| {
         let ty = module.outline(global.ty);
-        Meaning::of(&(&global.name, &ty.name, ty.size, value))
+        SemanticHash::of(&(&global.name, &ty.name, ty.size, value))
     });
     meanings.collect()
 }
 
-fn shape_meaning(shape: &Shape, earlier: &[Meaning]) -> Meaning {
+fn shape_meaning(shape: &Shape, earlier: &[SemanticHash]) -> SemanticHash {
     let inner = |id: ShapeId| earlier[id.0 as usize];
     match *shape {
-        Shape::Handle(size) => Meaning::of(&("handle", size)),
+        Shape::Handle(size) => SemanticHash::of(&("handle", size)),
         Shape::Array { element, count, stride } => {
-            Meaning::of(&("array", inner(element), count, stride))
+            SemanticHash::of(&("array", inner(element), count, stride))
         }
         Shape::Struct(ref fields) => {
             let fields: Vec<_> = fields.iter().map(|&(offset, id)| (offset, inner(id))).collect();
-            Meaning::of(&("struct", fields))
+            SemanticHash::of(&("struct", fields))
         }
     }
 }
 
-fn import_meaning(module: &Module, import: &Import, shapes: &[Meaning]) -> Meaning {
+fn import_meaning(module: &Module, import: &Import, shapes: &[SemanticHash]) -> SemanticHash {
     match import {
-        Import::Host { name, declared, .. } => Meaning::of(&("host", name, declared)),
+        Import::Host { name, declared, .. } => SemanticHash::of(&("host", name, declared)),
         Import::Service(Service::Prepare(shape)) => {
-            Meaning::of(&("prepare", shapes[shape.0 as usize]))
+            SemanticHash::of(&("prepare", shapes[shape.0 as usize]))
         }
         Import::Service(Service::List(ListOp::Resize(Some(shape)), storage)) => {
-            Meaning::of(&("resize", shapes[shape.0 as usize], storage))
+            SemanticHash::of(&("resize", shapes[shape.0 as usize], storage))
         }
         // The runtime links this to the type that the running program has.
-        Import::Service(Service::Thaw(ty)) => Meaning::of(&("thaw", &module.outline(*ty).name)),
-        Import::Service(service) => Meaning::of(&("service", service)),
+        Import::Service(Service::Thaw(ty)) => {
+            SemanticHash::of(&("thaw", &module.outline(*ty).name))
+        }
+        Import::Service(service) => SemanticHash::of(&("service", service)),
     }
 }

@@ -157,8 +157,38 @@ impl Generator {
         statements.collect::<Vec<_>>().join(" ")
     }
 
+    /// Accesses of which one decides the check of another, or may be the same place as another.
+    fn related_accesses(&mut self) -> String {
+        let (array, first, second) = (self.array(), self.index(), self.index());
+        let invariant = self.pick(&["0", "1", "x", "y"]);
+        let in_a_loop = |body: String| format!("for (int i = 0; i < n; i++) {{ {body} }}");
+        match self.random.usize(..6) {
+            0 => in_a_loop(format!("total += {array}[total & 3]; total += {array}[0];")),
+            1 => in_a_loop(format!(
+                "if (total != 3 && {invariant} >= 0 && {invariant} < len({array})) total += {array}[{invariant}];"
+            )),
+            2 => in_a_loop(format!(
+                "if (total != 3) {{ total += {array}[{invariant}]; total += {array}.slice(0, i)[{invariant}]; }}"
+            )),
+            3 => format!(
+                "if (total > 5) total += {array}[{first}]; else total -= {array}[{first}]; {}",
+                in_a_loop(format!("if (i & 1) {array}[{first}] = i; seen += {array}[{first}];"))
+            ),
+            4 => {
+                let wrapping = self.pick(&["z * 3", "z * 3 + 1", "x * 3L + 1", "z * 3 + 2"]);
+                format!(
+                    "{array}[{wrapping}] = 1; {array}[({first}) * 3L] = 2; seen += {array}[{wrapping}];"
+                )
+            }
+            _ => format!("{array}[{first}] = 1; seen += {array}[{second}]; {array}[{first}] = 2;"),
+        }
+    }
+
     fn statement(&mut self, depth: usize) -> String {
         self.steering.start_statement(&mut self.random);
+        if self.random.usize(..4) == 0 {
+            return self.related_accesses();
+        }
         let forms = [22, 18, 15][depth.min(DEEPEST)];
         match self.random.usize(..forms) {
             0..=2 => format!("total += {};", self.value()),

@@ -1,7 +1,5 @@
 //! `cargo bench` at the root. `benches/peers` measures the same work beside other engines.
 
-#![expect(missing_docs, reason = "Criterion's macros write public functions")]
-
 #[path = "../peers/calls/item.rs"]
 mod item;
 #[path = "../src/large_program.rs"]

@@ -51,12 +51,12 @@ impl Reason {
         all.sort_unstable();
         all.dedup();
         let needed = &all[all.iter().rposition(|step| step % 2 == 1).unwrap_or(0)..];
-        let mut merged = Reason::default();
-        merged.is_unknown = self.is_unknown || other.is_unknown || needed.len() > Reason::MOST;
-        if !merged.is_unknown {
-            merged.steps[..needed.len()].copy_from_slice(needed);
+        let is_unknown = self.is_unknown || other.is_unknown || needed.len() > Reason::MOST;
+        let mut steps = [0; Reason::MOST];
+        if !is_unknown {
+            steps[..needed.len()].copy_from_slice(needed);
         }
-        merged
+        Reason { steps, is_unknown }
     }
 }
 

@@ -41,7 +41,8 @@ impl Nest {
     pub fn new(function: &Function) -> Nest {
         let (predecessors, positions) = (function.predecessors(), function.positions());
         let mut homes = vec![NOWHERE; function.value_count()];
-        let mut sizes_before = vec![0];
+        let mut sizes_before = Vec::with_capacity(function.order.len() + 1);
+        sizes_before.push(0);
         for (position, &block) in function.order.iter().enumerate() {
             let data = &function[block];
             data.values().for_each(|value| homes[value.index()] = position);

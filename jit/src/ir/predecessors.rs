@@ -12,11 +12,9 @@ pub struct Predecessors {
 
 impl Predecessors {
     pub fn new(function: &Function) -> Predecessors {
-        let mut edges = Vec::with_capacity(2 * function.order.len());
         let mut starts = vec![0; function.block_count() + 1];
         for &from in &function.order {
             for &to in function[from].terminator.successors() {
-                edges.push((from, to));
                 starts[to.index()] += 1;
             }
         }
@@ -24,10 +22,12 @@ impl Predecessors {
         for at in 1..starts.len() {
             starts[at] += starts[at - 1];
         }
-        let mut all = vec![Block::ENTRY; edges.len()];
-        for (from, to) in edges.into_iter().rev() {
-            starts[to.index()] -= 1;
-            all[starts[to.index()] as usize] = from;
+        let mut all = vec![Block::ENTRY; starts[function.block_count()] as usize];
+        for &from in function.order.iter().rev() {
+            for &to in function[from].terminator.successors().iter().rev() {
+                starts[to.index()] -= 1;
+                all[starts[to.index()] as usize] = from;
+            }
         }
         Predecessors { all, starts }
     }

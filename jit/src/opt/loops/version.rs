@@ -139,6 +139,9 @@ impl Plan {
 
 /// A slice's own check may stay in the loop, and until that has passed its length is any number.
 fn require_length(prologue: &mut Prologue<'_>, length: Value) -> Proof {
+    if prologue.function.bits(length).is_some_and(|bits| bits as i64 >= 0) {
+        return Proof::ALWAYS;
+    }
     let zero = prologue.function.constant(prologue.function.class(length), 0);
     prologue.require_that(length, Cond::Ge, zero);
     prologue.latest_proof()

@@ -8,7 +8,9 @@ pub fn run(function: &mut Function) {
         let block = function.order[at];
         function[block].insts.retain(|value| live[value.index()]);
         function[block].edge.take_if(|edge| !live[edge.0.index()]);
-        if let Terminator::Jump(target, _) = function[block].terminator {
+        if let Terminator::Jump(target, _) = function[block].terminator
+            && function[target].params.iter().any(|param| !live[param.index()])
+        {
             let params = function[target].params.clone();
             let mut needed = params.iter().map(|param| live[param.index()]);
             if let Terminator::Jump(_, arguments) = &mut function[block].terminator {
@@ -26,7 +28,7 @@ pub fn run(function: &mut Function) {
 fn mark(function: &Function) -> Vec<bool> {
     let predecessors = function.predecessors();
     let mut param_of: Vec<Option<(Block, usize)>> = vec![None; function.value_count()];
-    let mut pending: Vec<Value> = Vec::new();
+    let mut pending: Vec<Value> = Vec::with_capacity(function.value_count());
     for &block in &function.order {
         let data = &function[block];
         for (position, param) in data.params.iter().enumerate() {

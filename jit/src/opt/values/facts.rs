@@ -47,7 +47,9 @@ impl Facts {
     }
 
     fn rely_on(&self, reason: Reason) {
-        self.reason.update(|so_far| so_far.and(reason));
+        if !reason.is_empty() {
+            self.reason.update(|so_far| so_far.and(reason));
+        }
     }
 
     pub fn mark(&self) -> Mark {
@@ -63,6 +65,7 @@ impl Facts {
         }
     }
 
+    #[inline]
     pub fn interval(&self, function: &Function, value: Value) -> Interval {
         match function.bits(value) {
             Some(bits) => Interval::new(bits as i64, bits as i64),

@@ -49,7 +49,8 @@ pub fn run(function: &mut Function) {
         if let Some(test) = branched_on[block.index()] {
             numbering.holds.insert(test, (block, None));
         }
-        for value in std::mem::take(&mut numbering.function[block].insts) {
+        let insts = &mut numbering.function[block].insts;
+        for value in std::mem::replace(insts, Vec::with_capacity(insts.len())) {
             numbering.visit(value);
         }
         let terminator = numbering.terminator();
@@ -139,10 +140,10 @@ impl Numbering<'_> {
             let mut sources = [test, test.swap()].into_iter().filter_map(|it| self.holds.get(&it));
             sources.find(|(home, _)| self.dominators.dominates(*home, self.block)).copied()
         };
-        let (holds, (home, guard)) = match (source(test), source(test.negate())) {
-            (Some(source), _) => (true, source),
-            (_, Some(source)) => (false, source),
-            _ => return decided,
+        let known = source(test).map(|source| (true, source));
+        let Some((holds, (home, guard))) = known.or_else(|| Some((false, source(test.negate())?)))
+        else {
+            return decided;
         };
         Decided::Known(holds, guard.unwrap_or_else(|| self.function.edge_proof(home)))
     }

@@ -34,7 +34,8 @@ pub fn run(function: &mut Function) {
         }
         scopes.push((block, ranges.facts.mark()));
         ranges.enter(block);
-        for value in std::mem::take(&mut ranges.function[block].insts) {
+        let insts = &mut ranges.function[block].insts;
+        for value in std::mem::replace(insts, Vec::with_capacity(insts.len())) {
             ranges.visit(block, value);
         }
         outcomes.extend(ranges.leave(block).map(|(target, proof)| (block, target, proof)));

@@ -18,7 +18,7 @@ type Step = u32;
 /// A few premises, which all dominate one point.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Reason {
-    /// In order, and then zeros.
+    /// From the latest to the earliest, and then zeros.
     steps: [Step; Reason::MOST],
     /// There were too many, so all that holds where it is used must stand in for them.
     is_unknown: bool,
@@ -29,11 +29,7 @@ impl Reason {
 
     /// Whether what it supports holds everywhere.
     pub fn is_empty(self) -> bool {
-        self == Reason::default()
-    }
-
-    fn steps(self) -> impl Iterator<Item = Step> {
-        self.steps.into_iter().take_while(|&step| step != 0)
+        self.steps[0] == 0 && !self.is_unknown
     }
 
     #[inline]
@@ -46,17 +42,28 @@ impl Reason {
     }
 
     fn merged_with(self, other: Reason) -> Reason {
-        let mut all: smallvec::SmallVec<[Step; 2 * Reason::MOST]> =
-            self.steps().chain(other.steps()).collect();
-        all.sort_unstable();
-        all.dedup();
-        let needed = &all[all.iter().rposition(|step| step % 2 == 1).unwrap_or(0)..];
-        let is_unknown = self.is_unknown || other.is_unknown || needed.len() > Reason::MOST;
-        let mut steps = [0; Reason::MOST];
-        if !is_unknown {
-            steps[..needed.len()].copy_from_slice(needed);
+        const UNKNOWN: Reason = Reason { steps: [0; Reason::MOST], is_unknown: true };
+        if self.is_unknown || other.is_unknown {
+            return UNKNOWN;
         }
-        Reason { steps, is_unknown }
+        let (mut merged, mut ours, mut theirs) = (Reason::default(), 0, 0);
+        for slot in 0..=Reason::MOST {
+            let step = |of: &Reason, at: usize| of.steps.get(at).copied().unwrap_or(0);
+            let (our_step, their_step) = (step(&self, ours), step(&other, theirs));
+            let latest = our_step.max(their_step);
+            match merged.steps.get_mut(slot) {
+                _ if latest == 0 => break,
+                Some(free) => *free = latest,
+                None => return UNKNOWN,
+            }
+            // It includes all that is left.
+            if latest % 2 == 1 {
+                break;
+            }
+            ours += usize::from(our_step == latest);
+            theirs += usize::from(their_step == latest);
+        }
+        merged
     }
 }
 
@@ -78,13 +85,17 @@ impl Premises {
         if reason.is_unknown {
             return function.append_anchor(block);
         }
-        reason.steps().fold(Proof::ALWAYS, |earlier, step| {
-            let proof = match self.0[step as usize / 2 - 1] {
-                Premise::Guard(guard) => guard,
-                Premise::Edge(target) => function.edge_proof(target),
-                Premise::Start(start) => function.anchor_at_start(start),
-            };
-            function.append_both(block, earlier, proof)
-        })
+        // The earliest come first, so that their conjunction can be hoisted by itself.
+        reason.steps.into_iter().rev().filter(|&step| step != 0).fold(
+            Proof::ALWAYS,
+            |earlier, step| {
+                let proof = match self.0[step as usize / 2 - 1] {
+                    Premise::Guard(guard) => guard,
+                    Premise::Edge(target) => function.edge_proof(target),
+                    Premise::Start(start) => function.anchor_at_start(start),
+                };
+                function.append_both(block, earlier, proof)
+            },
+        )
     }
 }

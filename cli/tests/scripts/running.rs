@@ -41,7 +41,7 @@ fn check_reports_on_every_file_and_runs_none() {
 #[test]
 fn dump_shows_each_stage() {
     for (stage, expected) in
-        [("ast", "Infix"), ("bytecode", "MulImm"), ("ir", "mul v0, 7"), ("asm", "imul")]
+        [("ast", "Infix"), ("bytecode", "MulImm"), ("ir", "mul v1, 7"), ("asm", "imul")]
     {
         let ran = with_script(&["dump", "--stage", stage], "int f(int n) { return n * 7; }");
         assert!(ran.code == Some(0) && ran.out.contains(expected), "{}{}", ran.out, ran.err);

@@ -20,13 +20,13 @@ pub fn destinations(code: &Code, moves: &[Move]) -> Vec<usize> {
     destinations
 }
 
-/// The blocks to emit, and for each block whether a turn of a hot loop starts with it.
+/// The blocks to emit, and for each block whether an iteration of a hot loop starts with it.
 ///
-/// Cold blocks go last. The moves on a loop's only back edge go just ahead of its header, so that a
-/// turn takes one jump.
+/// Cold blocks go last. The moves on a loop's only back edge go just ahead of its header, so that an
+/// iteration takes one jump.
 pub fn order(code: &Code, destinations: &[usize]) -> (Vec<usize>, Vec<bool>) {
     let mut places: Vec<_> = (0..code.blocks.len()).map(|block| 2 * block + 1).collect();
-    let mut starts_turn = vec![false; code.blocks.len()];
+    let mut starts_iteration = vec![false; code.blocks.len()];
     for header in
         (0..code.blocks.len()).filter(|&it| is_header(code, it) && !code.blocks[it].is_cold)
     {
@@ -35,11 +35,11 @@ pub fn order(code: &Code, destinations: &[usize]) -> (Vec<usize>, Vec<bool>) {
             _ => header,
         };
         places[first] = 2 * header + usize::from(first == header);
-        starts_turn[first] = true;
+        starts_iteration[first] = true;
     }
     let mut order: Vec<_> = (0..code.blocks.len()).filter(|&it| destinations[it] == it).collect();
     order.sort_by_key(|&block| (code.blocks[block].is_cold, places[block]));
-    (order, starts_turn)
+    (order, starts_iteration)
 }
 
 fn is_edge_with_moves(code: &Code, destinations: &[usize], block: usize) -> bool {

@@ -28,6 +28,7 @@ use super::registers::RSP;
 use crate::abi::Linkage;
 use crate::debug::Notes;
 use crate::ir::Site;
+use crate::memory::CODE_ALIGNMENT;
 use crate::{Error, MachineCode, Unit};
 
 /// dynasm, for this emitter.
@@ -39,6 +40,8 @@ macro_rules! asm {
 use asm;
 
 const LOOP_ALIGNMENT: usize = 16;
+/// A loop of up to this many bytes lies within one cache line.
+const SHORT_LOOP: usize = 32;
 
 struct Emitter<'a> {
     asm: VecAssembler<X64Relocation>,
@@ -196,7 +199,9 @@ impl<'a> Emitter<'a> {
         let (emitted, aligned) = layout::order(code, &self.destinations);
         for (position, &block) in emitted.iter().enumerate() {
             if aligned[block] {
-                self.align(LOOP_ALIGNMENT);
+                // A short loop that crosses a cache line can take twice as long.
+                let left_in_line = CODE_ALIGNMENT - self.position() % CODE_ALIGNMENT;
+                self.align(if left_in_line < SHORT_LOOP { CODE_ALIGNMENT } else { LOOP_ALIGNMENT });
             }
             asm!(self; =>self.block_labels[block]);
             let insts = code.blocks[block].insts.clone();

@@ -44,7 +44,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     };
     assert!(bytecode.to_c().text().contains("dsvm_aot"), "{}", bytecode.warnings());
     let expected = run(&source, Tier::Interpreter);
-    for tier in [Tier::Compiled, Tier::MidLoop(1), Tier::Debug] {
+    for tier in [Tier::Compiled, Tier::Osr(1), Tier::Debug] {
         if let Some((found, expected)) = run(&source, tier).zip(expected.clone()) {
             assert_eq!(found, expected, "in {tier:?}");
         }

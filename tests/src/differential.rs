@@ -73,7 +73,7 @@ pub fn compare(
                 // Only this dialect allocates enough to repay a second run in the interpreter.
                 Tier::Interpreter if dialect != Dialect::DScript => continue,
                 Tier::AheadOfTime if !seed.is_multiple_of(aot_interval) => continue,
-                Tier::MidLoop(_) => Tier::MidLoop(1 + seed % 7),
+                Tier::Osr(_) => Tier::Osr(1 + seed % 7),
                 other => other,
             };
             match run(tier, true) {
@@ -82,13 +82,11 @@ pub fn compare(
                     if tier == Tier::AheadOfTime {
                         tally.add(format!("{dialect:?} programs compiled ahead of time"), 1);
                     }
-                    if matches!(tier, Tier::MidLoop(_)) {
+                    if matches!(tier, Tier::Osr(_)) {
                         let entered = u64::from(outcome.loop_entries > 0);
-                        tally.add(format!("{dialect:?} programs entered mid-loop"), entered);
-                        tally.add(
-                            format!("{dialect:?} calls entered mid-loop"),
-                            outcome.loop_entries,
-                        );
+                        tally.add(format!("{dialect:?} programs entered by OSR"), entered);
+                        tally
+                            .add(format!("{dialect:?} calls entered by OSR"), outcome.loop_entries);
                     }
                 }
                 Err(failure) => tally.differences.push(failure),

@@ -25,7 +25,7 @@ pub enum Tier {
     /// Only machine code, for a processor without AVX2.
     Sse2,
     /// Calls start in the interpreter, and move to machine code after this many iterations of loops.
-    MidLoop(u64),
+    Osr(u64),
     /// Functions are compiled at their second call and never inlined, so the tiers call each other both ways.
     Mixed,
     /// Only machine code that no pass has touched, as a debugger gets it.
@@ -43,7 +43,7 @@ impl Tier {
         Tier::Compiled,
         Tier::Audited,
         Tier::Sse2,
-        Tier::MidLoop(1),
+        Tier::Osr(1),
         Tier::Mixed,
         Tier::Debug,
         Tier::AheadOfTime,
@@ -72,7 +72,7 @@ impl Tier {
             Tier::Compiled => engine.set_jit(JitMode::Eager),
             Tier::Audited => engine.set_jit(JitMode::Eager).audit_the_optimizer(),
             Tier::Sse2 => engine.set_jit(JitMode::Eager).use_only_sse2(),
-            Tier::MidLoop(turns) => engine.set_tuning(at_once(u64::MAX, turns)),
+            Tier::Osr(turns) => engine.set_tuning(at_once(u64::MAX, turns)),
             Tier::Mixed => engine.set_tuning(at_once(1, 7)).never_inline(),
         };
         engine.allow_output();
@@ -97,7 +97,7 @@ impl Tier {
                     ran_only_in(dsvm::Tier::Jit)
                 }
                 Tier::AheadOfTime => ran_only_in(dsvm::Tier::Aot),
-                Tier::MidLoop(turns) => counts.interpreted_turns < turns || counts.loop_entries > 0,
+                Tier::Osr(after) => counts.interpreted_turns < after || counts.loop_entries > 0,
                 Tier::Mixed => counts.interpreted_calls <= 1,
             };
             assert!(as_expected, "{self:?} did not run as it should: {counts:?}");

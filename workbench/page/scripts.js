@@ -66,7 +66,7 @@ export class ScriptViews {
     return [
       table(['Phase', 'Time', ''], milliseconds.map(phase)),
       html('h3', {}, 'Functions'),
-      table(['Name', 'Ended in', 'Interpreted calls', 'Interpreted turns', 'Loops moved to machine code'], functions.map(counts)),
+      table(['Name', 'Ended in', 'Interpreted calls', 'Interpreted iterations', 'Loops moved to machine code'], functions.map(counts)),
     ];
   }
 }

@@ -198,7 +198,7 @@ pub enum Instr {
     StoreAt { kind: MemKind, src: Reg, base: Reg, index: Reg, length: Length },
     /// `dst = base + index * stride`; an index out of range traps.
     Element { dst: Reg, base: Reg, index: Reg, length: Length, stride: u32 },
-    /// The span `dst` = the span `span` from `range` up to `range + 1`; a bad range traps.
+    /// `dst` = a part of `span`. Its start is in `range` and its end in the next register; a bad range traps.
     Slice { dst: Reg, span: Reg, range: Reg, stride: u32 },
     /// Copies `size` bytes between two objects that are the same or do not overlap.
     Copy { to: Reg, from: Reg, size: u32 },

@@ -208,7 +208,7 @@ opcodes! {
     LoadAt    LoadAt:    Instr::LoadAt { .. },                    "`a = b[c]`, any other";
     StoreAt   StoreAt:   Instr::StoreAt { .. },                   "`b[c] = a`";
     Element   Element:   Instr::Element { .. },                   "`a = &b[c]`";
-    Slice     Slice:     Instr::Slice { .. },                     "span `a =` the part of span `b` from `c` up to `c + 1`";
+    Slice     Slice:     Instr::Slice { .. },                     "span `a =` the part of span `b` whose start is in `c` and whose end is in the next register";
     Copy      Copy:      Instr::Copy { .. },                      "copy bytes from `*b` to `*a`";
     Zero      Zero:      Instr::Zero { .. },                      "clear bytes at `*a`";
 

@@ -90,7 +90,7 @@ impl<'s> Checker<'_, 's> {
         Expr::read(self.local_place(local, span))
     }
 
-    /// The start of each turn over a map: pass over a removed entry, or name its key and value.
+    /// The start of each iteration over a map: pass over a removed entry, or name its key and value.
     fn visit_entry(
         &mut self,
         each: &ast::ForEach<'s>,

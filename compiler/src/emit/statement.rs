@@ -100,21 +100,21 @@ impl Emitter<'_> {
         self.code.bind(end);
     }
 
-    /// The test stands at the bottom, so that a turn takes one jump, and a copy guards the entry.
+    /// The test stands at the bottom, so that an iteration takes one jump. A copy guards the entry.
     fn loop_statement(&mut self, plain: &Loop) {
-        let [header, next_turn, end] = [(); 3].map(|()| self.code.new_label());
+        let [header, next_iteration, end] = [(); 3].map(|()| self.code.new_label());
         self.code.set_span(plain.span);
         if plain.tests_first {
             self.branch(&plain.condition, false, end);
         }
         self.code.bind(header);
         self.break_labels.push(end);
-        self.continue_labels.push(next_turn);
+        self.continue_labels.push(next_iteration);
         self.statements(&plain.body);
         self.continue_labels.pop();
         self.break_labels.pop();
 
-        self.code.bind(next_turn);
+        self.code.bind(next_iteration);
         if let Some(step) = &plain.step {
             self.effect(step);
         }

@@ -86,7 +86,7 @@ fn the_feed_is_right_at_every_length() {
         }
         tier.assert_ran(&formulas);
         let entries: u64 = formulas.counts().iter().map(|counts| counts.loop_entries).sum();
-        assert_eq!(entries > 0, matches!(tier, Tier::MidLoop(_)));
+        assert_eq!(entries > 0, matches!(tier, Tier::Osr(_)));
     }
 }
 

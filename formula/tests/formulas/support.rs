@@ -15,12 +15,12 @@ pub enum Tier {
     Interpreter,
     Compiled,
     Sse2,
-    /// Each loop starts in the interpreter, and moves to machine code after this many turns.
-    MidLoop(u64),
+    /// Each loop starts in the interpreter, and moves to machine code after this many iterations.
+    Osr(u64),
 }
 
 impl Tier {
-    pub const ALL: [Tier; 4] = [Tier::Interpreter, Tier::Compiled, Tier::Sse2, Tier::MidLoop(1)];
+    pub const ALL: [Tier; 4] = [Tier::Interpreter, Tier::Compiled, Tier::Sse2, Tier::Osr(1)];
 
     pub fn engine(self) -> Engine {
         let mut engine = Engine::new();
@@ -28,7 +28,7 @@ impl Tier {
             Tier::Interpreter => engine.set_jit(JitMode::Off),
             Tier::Compiled => engine.set_jit(JitMode::Eager),
             Tier::Sse2 => engine.set_jit(JitMode::Eager).use_only_sse2(),
-            Tier::MidLoop(loop_turns) => {
+            Tier::Osr(loop_turns) => {
                 engine.set_tuning(Tuning { calls: u64::MAX, loop_turns, in_background: false })
             }
         };
@@ -47,7 +47,7 @@ impl Tier {
             let as_expected = match self {
                 Tier::Interpreter => !is_compiled && counts.loop_entries == 0,
                 Tier::Compiled | Tier::Sse2 => is_compiled && counts.interpreted_calls == 0,
-                Tier::MidLoop(turns) => counts.interpreted_turns < turns || counts.loop_entries > 0,
+                Tier::Osr(after) => counts.interpreted_turns < after || counts.loop_entries > 0,
             };
             assert!(as_expected, "{self:?} did not run as it should: {counts:?}");
         }
@@ -107,7 +107,7 @@ pub fn assert_vectorised(formulas: &Formulas) {
     let loops: Vec<_> = listing.split("\n\n").filter(|it| it.contains("poll")).collect();
     assert!(!loops.is_empty(), "{listing}");
     for function in loops {
-        // A loop that only stores constants names no vector type, but takes four items a turn.
+        // A loop that only stores constants names no vector type, but takes four items at once.
         let is_fourfold = |line: &str| line.contains("i32 = add") && line.ends_with(", 4");
         let has_vectors = ["x4 ", "x8 ", "x16 ", "x32 "].iter().any(|it| function.contains(it));
         let is_vector = has_vectors || function.lines().any(is_fourfold);
@@ -118,8 +118,8 @@ pub fn assert_vectorised(formulas: &Formulas) {
 
 /// The JIT leaves a loop scalar if it does less than three things for each field that it reads.
 fn mostly_fetches_fields(function: &str) -> bool {
-    let turn = function.lines().skip_while(|line| line.trim() != "poll");
-    let values: Vec<_> = turn.filter(|line| line.contains(" = ")).collect();
+    let iteration = function.lines().skip_while(|line| line.trim() != "poll");
+    let values: Vec<_> = iteration.filter(|line| line.contains(" = ")).collect();
     let has_structs = values.iter().any(|line| line.contains("i64 = mul"));
     let fields = values.iter().filter(|line| line.contains("load") && line.contains("* 1")).count();
     // Three of the values only count items and find their structs.

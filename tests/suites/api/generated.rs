@@ -29,13 +29,13 @@ fn compare(dialect: Dialect, count: usize) -> impl Fn(&str) -> u64 {
 fn the_tiers_and_c_agree_on_programs_that_are_c() {
     let per_hundred = compare(Dialect::C, LARGE_SAMPLE);
     assert_eq!(per_hundred("programs also run as C"), 100);
-    assert!(per_hundred("programs entered mid-loop") > 80);
+    assert!(per_hundred("programs entered by OSR") > 80);
 }
 
 #[test]
 fn the_tiers_agree_on_programs_with_owned_values_and_traps() {
     let per_hundred = compare(Dialect::DScript, LARGE_SAMPLE);
-    assert!(per_hundred("programs entered mid-loop") > 80);
+    assert!(per_hundred("programs entered by OSR") > 80);
     assert!(per_hundred("programs that caught a failure") > 20);
     assert!((5..50).contains(&per_hundred("programs that trapped")));
 }
@@ -43,7 +43,7 @@ fn the_tiers_agree_on_programs_with_owned_values_and_traps() {
 #[test]
 fn the_tiers_agree_on_programs_that_aim_at_the_optimiser() {
     let per_hundred = compare(Dialect::Kernel, 400);
-    assert!(per_hundred("programs entered mid-loop") > 80);
+    assert!(per_hundred("programs entered by OSR") > 80);
     assert!(per_hundred("programs that caught a failure") > 30);
     assert!(per_hundred("programs with a handler of their own that ran") > 5);
     assert!(per_hundred("programs that trapped") > 30);

@@ -9,7 +9,7 @@ use crate::scalar::Class;
 /// Which variables have been written, and the class of each temporary that holds a value.
 ///
 /// Variables keep one class and temporaries do not survive a loop header, so what holds on
-/// entering a loop holds on every turn, and one pass over the code is enough.
+/// entering a loop holds on every iteration, and one pass over the code is enough.
 #[derive(Clone)]
 pub(super) struct Registers<'a> {
     function: &'a Function,

@@ -74,8 +74,7 @@ impl Case {
     /// Every tier scores the base. They take turns at explaining it and at the overlay.
     /// Gives, for each request, whether a rounded integer has failed it.
     fn check(&self, scorer: &mut Scorer) -> Vec<bool> {
-        let tiers =
-            [Tier::Interpreter, Tier::Compiled, Tier::Sse2, Tier::MidLoop(1 + self.seed % 5)];
+        let tiers = [Tier::Interpreter, Tier::Compiled, Tier::Sse2, Tier::Osr(1 + self.seed % 5)];
         let mut expected: Vec<_> =
             self.requests.iter().map(|data| Expected::new(&self.base, data)).collect();
         for tier in tiers {

@@ -20,7 +20,7 @@ impl Generator {
         }
     }
 
-    /// Stores what a later turn loads.
+    /// Stores what a later iteration loads.
     pub fn carried_value(&mut self) {
         let Some(counter) = self.scope.counters.last().cloned() else { return self.assignment() };
         let (to, i) = (self.array(true), counter.position);

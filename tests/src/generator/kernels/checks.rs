@@ -27,7 +27,7 @@ impl Generator {
         self.line(format!("if ({test}) {access}"));
     }
 
-    /// A fixed element of a slice whose end may change with each turn.
+    /// A fixed element of a slice whose end may change with each iteration.
     pub fn element_of_a_slice(&mut self) {
         let array = self.array(false);
         let end = match self.scope.counters.last() {

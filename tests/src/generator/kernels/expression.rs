@@ -175,7 +175,7 @@ impl Generator {
         format!("{} {} {limit}", counter.position, self.comparison())
     }
 
-    /// A condition that lets most turns of a loop pass, and all of them in some rounds.
+    /// A condition that lets most iterations of a loop pass, and all of them in some rounds.
     pub fn rare_condition(&mut self) -> String {
         match (self.random.usize(..4), self.scope.counters.last().cloned()) {
             (0..=1, Some(counter)) => {

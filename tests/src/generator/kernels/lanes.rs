@@ -1,4 +1,4 @@
-//! Loops whose turns could run side by side, unless the arrays overlap: maps, fills, copies, sums.
+//! Loops whose iterations could run side by side, unless the arrays overlap: maps, fills, copies, sums.
 
 use super::expression::cast;
 use super::place::ArrayKind;

@@ -1,10 +1,10 @@
-//! Loops. One that might not end by itself gets a budget of turns.
+//! Loops. One that might not end by itself gets a budget of iterations.
 
 use super::expression::{cast, narrowed};
 use super::place::{Array, ArrayKind, Counter};
 use super::{Aim, Generator, LENGTH, LONGEST, Scalar};
 
-/// The most turns of a nested loop, or of one in a helper.
+/// The most iterations of a nested loop, or of one in a helper.
 pub const FEW_TURNS: usize = 9;
 
 /// The values between which a counter runs, up or down.

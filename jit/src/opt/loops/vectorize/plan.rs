@@ -9,7 +9,7 @@ use crate::opt::loops::Counter;
 use crate::opt::memory::Aliasing;
 use crate::target::Vectors;
 
-/// How many instructions of a turn it takes to make up for one load whose lanes lie apart.
+/// How many instructions of an iteration it takes to make up for one load whose lanes lie apart.
 const SCATTERED_COST: usize = 3;
 
 pub struct Plan {

@@ -149,6 +149,7 @@ fn abridge(mut text: String) -> String {
 pub struct Diagnostics {
     list: Vec<Diagnostic>,
     errors: usize,
+    is_closed: bool,
 }
 
 impl Diagnostics {
@@ -156,8 +157,13 @@ impl Diagnostics {
     pub fn report(&mut self, diagnostic: Diagnostic) {
         let is_error = diagnostic.severity == Severity::Error;
         let count = if is_error { self.errors } else { self.list.len() - self.errors };
+        if self.is_closed {
+            return;
+        }
+        // Each instance of a template would give its warnings again.
         let same_place = |earlier: &Diagnostic| {
-            earlier.severity == Severity::Error && earlier.span.start == diagnostic.span.start
+            (earlier.severity == Severity::Error || earlier.message == diagnostic.message)
+                && earlier.span.start == diagnostic.span.start
         };
         if count < limits::DIAGNOSTICS && !self.list.iter().any(same_place) {
             self.errors += usize::from(is_error);
@@ -172,7 +178,12 @@ impl Diagnostics {
 
     /// Whether further errors would be dropped, so that looking for them is wasted work.
     pub fn is_full(&self) -> bool {
-        self.errors >= limits::DIAGNOSTICS
+        self.is_closed || self.errors >= limits::DIAGNOSTICS
+    }
+
+    /// Drops all that is reported from now on, as it would only follow from the last error.
+    pub fn close(&mut self) {
+        self.is_closed = true;
     }
 
     /// Everything recorded, in source order.

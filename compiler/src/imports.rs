@@ -4,10 +4,11 @@ use std::io;
 
 use foldhash::HashMap;
 
+use crate::check::FileImport;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::limits;
-use crate::source::{Resolution, SourceMap, Span};
-use crate::syntax::{self, Token};
+use crate::source::{Resolution, SourceMap};
+use crate::syntax::{self, Import, Token};
 
 /// Finds the files that scripts import.
 pub trait Resolver: Send + Sync {
@@ -23,12 +24,14 @@ pub trait Resolver: Send + Sync {
 pub(crate) struct Lexed {
     pub file: usize,
     pub tokens: Vec<Token>,
+    /// Each with the position of its file in the [`SourceMap`].
+    pub imports: Vec<FileImport>,
 }
 
 /// A file whose imports are being followed.
 struct Open {
     lexed: Lexed,
-    imports: std::vec::IntoIter<(String, Span)>,
+    imports: std::vec::IntoIter<Import>,
 }
 
 struct Loader<'a> {
@@ -36,8 +39,8 @@ struct Loader<'a> {
     diagnostics: &'a mut Diagnostics,
     /// From the first file to the one being read, each importing the next.
     open: Vec<Open>,
-    /// Whether each file that has been seen is still open.
-    is_open: HashMap<String, bool>,
+    /// The position of each file that has been seen, and whether it is still open.
+    seen: HashMap<String, (usize, bool)>,
     bytes: usize,
 }
 
@@ -50,7 +53,7 @@ pub(crate) fn load(
     diagnostics: &mut Diagnostics,
 ) -> Vec<Lexed> {
     let mut loader =
-        Loader { sources, diagnostics, open: Vec::new(), is_open: HashMap::default(), bytes: 0 };
+        Loader { sources, diagnostics, open: Vec::new(), seen: HashMap::default(), bytes: 0 };
     if let Err(problem) = loader.open(name, text) {
         loader
             .diagnostics
@@ -59,23 +62,28 @@ pub(crate) fn load(
     let mut done = Vec::new();
     while let Some(innermost) = loader.open.last_mut() {
         let importer = loader.sources.files()[innermost.lexed.file].name().to_owned();
-        let Some((path, span)) = innermost.imports.next().filter(|_| !loader.diagnostics.is_full())
+        let Some(Import { path, span, alias }) =
+            innermost.imports.next().filter(|_| !loader.diagnostics.is_full())
         else {
-            loader.is_open.insert(importer, false);
+            loader.seen.insert(importer, (innermost.lexed.file, false));
             done.extend(loader.open.pop().map(|finished| finished.lexed));
             continue;
         };
-        if let Err(problem) = loader.follow(resolver, &importer, &path) {
-            loader
+        let depth = loader.open.len() - 1;
+        match loader.follow(resolver, &importer, &path) {
+            Ok(file) => {
+                loader.open[depth].lexed.imports.push(FileImport { file, path: span, alias })
+            }
+            Err(problem) => loader
                 .diagnostics
-                .report(Diagnostic::error(span, format!("cannot import `{path}`: {problem}")));
+                .report(Diagnostic::error(span, format!("cannot import `{path}`: {problem}"))),
         }
     }
     done
 }
 
 impl Loader<'_> {
-    fn open(&mut self, name: &str, text: &str) -> Result<(), String> {
+    fn open(&mut self, name: &str, text: &str) -> Result<usize, String> {
         if self.bytes + text.len() > limits::SOURCE_BYTES {
             return Err(format!("the source is longer than {} bytes", limits::SOURCE_BYTES));
         }
@@ -87,9 +95,9 @@ impl Loader<'_> {
         let file = self.sources.add(name, text);
         let tokens = syntax::tokenize(file, self.diagnostics);
         let imports = syntax::imports(file, &tokens).into_iter();
-        self.open.push(Open { lexed: Lexed { file: index, tokens }, imports });
-        self.is_open.insert(name.to_owned(), true);
-        Ok(())
+        self.open.push(Open { lexed: Lexed { file: index, tokens, imports: Vec::new() }, imports });
+        self.seen.insert(name.to_owned(), (index, true));
+        Ok(index)
     }
 
     fn follow(
@@ -97,7 +105,7 @@ impl Loader<'_> {
         resolver: Option<&dyn Resolver>,
         importer: &str,
         path: &str,
-    ) -> Result<(), String> {
+    ) -> Result<usize, String> {
         let resolver = resolver.ok_or("this host does not let scripts import files")?;
         let name = resolver.resolve(importer, path).map_err(|error| error.to_string())?;
         self.sources.imports.push(Resolution {
@@ -105,10 +113,10 @@ impl Loader<'_> {
             path: path.to_owned(),
             name: name.clone(),
         });
-        match self.is_open.get(&name) {
+        match self.seen.get(&name) {
             None => self.open(&name, &resolver.read(&name).map_err(|error| error.to_string())?),
-            Some(false) => Ok(()),
-            Some(true) => {
+            Some(&(file, false)) => Ok(file),
+            Some((_, true)) => {
                 let names =
                     self.open.iter().map(|open| self.sources.files()[open.lexed.file].name());
                 let cycle: Vec<_> =

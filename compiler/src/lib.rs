@@ -33,24 +33,22 @@ pub mod symbols;
 mod syntax;
 pub mod timings;
 
-use std::cell::LazyCell;
 use std::time::Instant;
 
 use bumpalo::Bump;
 use dsvm_stack::DefaultStack;
 
-pub use check::did_you_mean;
+pub use check::{Use, did_you_mean};
 pub use imports::Resolver;
 pub use syntax::is_identifier;
 
 use crate::bytecode::Verified;
-use crate::check::{Handles, library};
+use crate::check::{File, FileImport, Handles, Input, library};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::host::Interface;
 use crate::imports::Lexed;
 use crate::source::{SourceMap, Span};
 use crate::syntax::TypeNames;
-use crate::syntax::ast::Item;
 use crate::timings::{Phase, Timings};
 
 /// The outcome of compiling a program.
@@ -64,6 +62,8 @@ pub struct Compilation {
     pub module: Option<Verified>,
     /// How long each stage took.
     pub timings: Timings,
+    /// Each use of a name that the program defines. Only [`compile_with_uses`] fills it.
+    pub uses: Vec<Use>,
 }
 
 /// Compiles `text`, which messages call `name`, with all that it imports.
@@ -73,19 +73,44 @@ pub fn compile(
     host: &Interface,
     resolver: Option<&dyn Resolver>,
 ) -> Compilation {
+    compile_recording(name, text, host, resolver, None)
+}
+
+/// The same, with the definition and the type of each name that is used, as an editor needs them.
+pub fn compile_with_uses(
+    name: &str,
+    text: &str,
+    host: &Interface,
+    resolver: Option<&dyn Resolver>,
+) -> Compilation {
+    compile_recording(name, text, host, resolver, Some(Vec::new()))
+}
+
+fn compile_recording(
+    name: &str,
+    text: &str,
+    host: &Interface,
+    resolver: Option<&dyn Resolver>,
+    mut uses: Option<Vec<Use>>,
+) -> Compilation {
     let mut sources = SourceMap::default();
     let mut diagnostics = Diagnostics::default();
     let mut timings = Timings::default();
     let files = timings
         .time(Phase::Read, || imports::load(name, text, resolver, &mut sources, &mut diagnostics));
     sources.add(LIBRARY_NAME, library::SOURCE);
-    let module = on_deep_stack(|| translate(&sources, files, host, &mut diagnostics, &mut timings))
-        .unwrap_or_else(|error| {
-            let message = format!("no memory for the compiler's stack: {error}");
-            diagnostics.report(Diagnostic::error(Span::default(), message));
-            None
-        });
-    Compilation { sources, diagnostics: diagnostics.into_sorted(), module, timings }
+    let module = on_deep_stack(|| {
+        translate(&sources, files, host, &mut diagnostics, &mut timings, &mut uses)
+    })
+    .unwrap_or_else(|error| {
+        let message = format!("no memory for the compiler's stack: {error}");
+        diagnostics.report(Diagnostic::error(Span::default(), message));
+        None
+    });
+    let mut uses = uses.unwrap_or_default();
+    uses.sort_by(|a, b| (a.span, &a.ty).cmp(&(b.span, &b.ty)));
+    uses.dedup();
+    Compilation { sources, diagnostics: diagnostics.into_sorted(), module, timings, uses }
 }
 
 /// The last file of every program.
@@ -99,7 +124,8 @@ pub fn dump_syntax(sources: &SourceMap, host_types: &[String]) -> std::io::Resul
         (Interface::default(), host_types.iter().map(String::as_str).collect::<Vec<_>>());
     let arena = &Bump::new();
     on_deep_stack(|| {
-        format!("{:#?}\n", parse(sources, arena, files, &host, &host_types, diagnostics))
+        let files = parse(sources, arena, files, &host, &host_types, diagnostics);
+        format!("{:#?}\n", files.iter().flat_map(|file| &file.items).collect::<Vec<_>>())
     })
 }
 
@@ -111,7 +137,11 @@ pub fn on_deep_stack<T>(work: impl FnOnce() -> T) -> std::io::Result<T> {
 }
 
 fn lex(sources: &SourceMap, file: usize, diagnostics: &mut Diagnostics) -> Lexed {
-    Lexed { file, tokens: syntax::tokenize(&sources.files()[file], diagnostics) }
+    Lexed {
+        file,
+        tokens: syntax::tokenize(&sources.files()[file], diagnostics),
+        imports: Vec::new(),
+    }
 }
 
 fn parse<'s>(
@@ -121,16 +151,19 @@ fn parse<'s>(
     host: &'s Interface,
     more_types: &[&'s str],
     diagnostics: &mut Diagnostics,
-) -> Vec<Item<'s>> {
-    let mut type_names =
-        TypeNames::new(check::built_in_type_names().chain(more_types.iter().copied()), host);
-    for Lexed { file, tokens } in &files {
+) -> Vec<File<'s>> {
+    let built_in = check::built_in_type_names().chain(more_types.iter().copied());
+    let mut type_names = TypeNames::new(built_in, host, library::kind_of);
+    let mut positions = vec![0; sources.files().len()];
+    for (position, Lexed { file, tokens, .. }) in files.iter().enumerate() {
         type_names.scan(&sources.files()[*file], tokens);
+        positions[*file] = position;
     }
-    let parse = |Lexed { file, tokens }| {
-        syntax::parse(&sources.files()[file], arena, &tokens, &type_names, diagnostics)
+    let parse = |Lexed { file, tokens, imports }| File {
+        items: syntax::parse(&sources.files()[file], arena, &tokens, &type_names, diagnostics),
+        imports: imports.iter().map(|it| FileImport { file: positions[it.file], ..*it }).collect(),
     };
-    files.into_iter().flat_map(parse).collect()
+    files.into_iter().map(parse).collect()
 }
 
 fn translate(
@@ -139,43 +172,49 @@ fn translate(
     host: &Interface,
     diagnostics: &mut Diagnostics,
     timings: &mut Timings,
+    uses: &mut Option<Vec<Use>>,
 ) -> Option<Verified> {
     let arena = Bump::new();
-    let items =
+    let files =
         timings.time(Phase::Parse, || parse(sources, &arena, files, host, &[], diagnostics));
     if diagnostics.has_errors() {
         return None;
     }
-    let library = LazyCell::new(|| {
-        let diagnostics = &mut Diagnostics::default();
-        let file = lex(sources, sources.scripts().len(), diagnostics);
-        parse(sources, &arena, vec![file], host, &library::TYPE_PARAMETERS, diagnostics)
-    });
+    let no_host = &Interface::default();
+    let parse_library = |part| {
+        let (diagnostics, file) = (&mut Diagnostics::default(), sources.scripts().len());
+        let tokens = syntax::tokenize_part(&sources.files()[file], part, diagnostics);
+        let lexed = vec![Lexed { file, tokens, imports: Vec::new() }];
+        let parsed = parse(sources, &arena, lexed, no_host, &[], diagnostics);
+        debug_assert!(!diagnostics.has_errors(), "{diagnostics:?}");
+        &*arena.alloc_slice_copy(&parsed[0].items)
+    };
+    let input = Input {
+        sources,
+        files: &files,
+        parse_library: &parse_library,
+        host,
+        records_uses: uses.is_some(),
+    };
     let start = Instant::now();
     let of_parser = diagnostics.clone();
     let check_assuming = |handles| {
         let mut functions = emit::Functions::default();
         diagnostics.clone_from(&of_parser);
-        let program = check::check(
-            sources,
-            &items,
-            &|| &library,
-            host,
-            diagnostics,
-            handles,
-            &mut |types, id, function, growth| {
+        let program =
+            check::check(input, diagnostics, handles, &mut |types, id, function, growth| {
                 timings.time(Phase::Emit, || functions.add(types, id, function, growth))
-            },
-        )?;
+            })?;
         Some((program, functions))
     };
-    let (program, functions) = [Handles::NoneYet, Handles::Present]
+    let (mut program, functions) = [Handles::NoneYet, Handles::Present]
         .into_iter()
         .find_map(check_assuming)
         .expect("the second attempt assumes nothing");
     timings.record(Phase::Check, start.elapsed().saturating_sub(timings[Phase::Emit]));
+    *uses = program.uses.take();
     // Later stages can reuse the memory of the syntax tree.
-    drop((items, library));
+    drop(files);
     drop(arena);
     if diagnostics.has_errors() {
         return None;

@@ -32,3 +32,21 @@ pub const DIAGNOSTICS: usize = 30;
 
 /// The most borrows that may have to follow their elements at one place where a list or a map grows.
 pub const FOLLOWED_BORROWS: usize = 256;
+
+/// Functions that share one name in one namespace.
+pub const OVERLOADS: usize = 1024;
+
+/// Variables that one lambda captures, with those of the lambdas that it captures.
+pub const CAPTURES: usize = 255;
+
+/// Namespaces whose names one namespace takes in, by `using` or by `import`.
+pub const USED_NAMESPACES: usize = 256;
+
+/// Instances of templates, each of which the one before it needs.
+pub const INSTANCE_DEPTH: usize = 256;
+
+/// Instances of templates in one program.
+pub const INSTANCES: usize = 50_000;
+
+/// Bytes of source text that are checked for those instances.
+pub const INSTANCE_BYTES: usize = 16 << 20;

@@ -217,6 +217,13 @@ pub enum Service {
     /// Replaces what the value at an address shares with a `const` global by a deep copy. Returns
     /// the address.
     Thaw(TypeIndex),
+    /// Notes that what the `const` global at an address reaches is frozen.
+    Freeze {
+        /// The global's type.
+        ty: TypeIndex,
+        /// Whether other variables may reach the same objects, so that it must first get its own copy.
+        may_be_shared: bool,
+    },
     /// Returns where the byte at an address is now, if its list or map has moved it.
     Follow,
 }
@@ -240,6 +247,7 @@ impl Service {
             Service::Text(op) => op.classes(),
             Service::Allocate(_) => (&[], &[Ptr]),
             Service::Prepare(_)
+            | Service::Freeze { .. }
             | Service::List(ListOp::Grow, _)
             | Service::Map(MapOp::Clear, _) => (&[Ptr], &[]),
             Service::List(ListOp::Reserve | ListOp::Resize(_), _) => (&[Ptr, I64], &[]),
@@ -257,7 +265,10 @@ impl Service {
             Service::Print(_) | Service::Follow => false,
             Service::Text(op) => op.allocates(),
             Service::Map(op, _) => *op == MapOp::Insert,
-            Service::Format(_) | Service::Concatenate(_) | Service::Catch => true,
+            Service::Format(_)
+            | Service::Concatenate(_)
+            | Service::Catch
+            | Service::Freeze { .. } => true,
             Service::Allocate(_) | Service::Prepare(_) | Service::List(..) | Service::Thaw(_) => {
                 true
             }
@@ -277,6 +288,7 @@ impl Service {
             Service::Map(op, _) => format!("map {op:?}"),
             Service::Catch => "catch".to_owned(),
             Service::Thaw(_) => "thaw".to_owned(),
+            Service::Freeze { .. } => "freeze".to_owned(),
             Service::Follow => "follow".to_owned(),
         }
     }

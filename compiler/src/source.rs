@@ -120,6 +120,11 @@ impl SourceMap {
         &self.files[..self.files.len().saturating_sub(1)]
     }
 
+    /// Whether `span` is in the language's own library.
+    pub fn is_in_library(&self, span: Span) -> bool {
+        self.files.last().is_some_and(|library| span.start >= library.start)
+    }
+
     /// The file that holds `span`.
     pub fn file(&self, span: Span) -> &SourceFile {
         &self.files[self.files.partition_point(|file| file.start <= span.start) - 1]

@@ -158,7 +158,13 @@ impl<'a> Contents<'a> {
             sources.add(name, text);
         }
         sources.imports.clone_from(&self.imports);
-        Ok(Compilation { sources, diagnostics: Vec::new(), module: Some(module), timings })
+        Ok(Compilation {
+            sources,
+            diagnostics: Vec::new(),
+            module: Some(module),
+            timings,
+            uses: Vec::new(),
+        })
     }
 
     /// The module, with the numbers that `host` has for its functions.

@@ -30,6 +30,8 @@ pub struct Global {
 pub struct Local {
     /// Where it is declared.
     pub name: Span,
+    /// Whether it is `this`, in which case `name` is that of its function.
+    pub is_this: bool,
     /// The source in which it is in scope.
     pub scope: Span,
     /// Its type.
@@ -62,7 +64,8 @@ pub struct TypeOutline {
     pub kind: TypeKind,
     /// Its element, field or target types. These may lead back to it.
     pub parts: Vec<TypeIndex>,
-    /// Those of the enum that it is or, if it is an array, that it has an element for each of.
+    /// Those of the enum that it is or, if it is an array, that it has an element for each of. For a
+    /// variant or a stored function, what each tag stands for.
     pub variants: Vec<(String, i32)>,
     /// Whether it may hold the address of an object on the heap.
     pub has_pointers: bool,
@@ -88,6 +91,10 @@ pub enum TypeKind {
     List,
     /// With the layout of its entries, unless its key cannot be one.
     Map(Option<MapLayout>),
+    /// An `int` tag comes first. The part for each tag is a struct that lies over the whole.
+    Variant,
+    /// The same, for a stored function. A part has no field, or a `Ref` to what was captured.
+    Function,
     /// No value has it.
     Void,
 }
@@ -101,6 +108,46 @@ pub struct Member {
     pub offset: u32,
     /// Whether a value of its type lies there. A host may keep a span's length elsewhere.
     pub is_in_place: bool,
+    /// What it starts as.
+    pub initial: Initial,
+}
+
+/// The default of a field.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Initial {
+    /// It has none, and starts as any variable of its type does.
+    Empty,
+    /// The same, and then these at these offsets.
+    Literals(Vec<(u32, Literal)>),
+    /// Only code can work it out.
+    Computed,
+}
+
+/// A constant that lies in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub enum Literal {
+    Number {
+        bits: u64,
+        size: u32,
+    },
+    /// In [`Module::data`].
+    Text {
+        start: u32,
+        length: u32,
+    },
+}
+
+const LAMBDA_MARK: &str = "::<lambda ";
+
+/// What a stored function calls a lambda that stands in `owner`, and whose text has this `fingerprint`.
+pub fn lambda_identity(owner: &str, fingerprint: u64) -> String {
+    format!("{owner}{LAMBDA_MARK}{fingerprint:x}>")
+}
+
+/// The function or the global in which the lambda called `identity` stands, if it is a lambda.
+pub fn lambda_owner(identity: &str) -> Option<&str> {
+    identity.rsplit_once(LAMBDA_MARK).map(|(owner, _)| owner)
 }
 
 impl Module {

@@ -25,8 +25,7 @@ pub fn check(name: &str, source: &str) {
 
 /// The same in `tiers`, of which the first must not need `c_compiler`.
 pub fn check_in(tiers: &[Tier], c_compiler: &str, name: &str, source: &str) {
-    let lines = marked(source, "//>").map(|(_, line)| line.strip_prefix(' ').unwrap_or(line));
-    let output: String = lines.map(|line| format!("{line}\n")).collect();
+    let output = expected_output(source);
     let expects_something =
         ["//>", "// error: ", "// trap: ", "// exit: "].iter().any(|it| source.contains(it));
     assert!(expects_something, "the script expects nothing");
@@ -52,9 +51,19 @@ pub fn check_in(tiers: &[Tier], c_compiler: &str, name: &str, source: &str) {
         }
     }
     // Elsewhere, C's `char` may have no sign, and an emulator may not run the program.
-    if source.contains("// also C") && cfg!(target_arch = "x86_64") {
+    if source.lines().any(|line| line.ends_with("// also C")) && cfg!(target_arch = "x86_64") {
         assert_eq!(run_as_c(source), output, "the output as C");
     }
+}
+
+fn expected_output(source: &str) -> String {
+    let lines = marked(source, "//>").map(|(_, line)| line.strip_prefix(' ').unwrap_or(line));
+    lines.map(|line| format!("{line}\n")).collect()
+}
+
+/// Panics unless g++ makes of `source` a program that prints what its comments say.
+pub fn check_as_cpp(source: &str) {
+    assert_eq!(native::run_as_cpp(source), expected_output(source), "the output as C++");
 }
 
 /// The lines that a script has yet to read.

@@ -21,8 +21,14 @@ fn files(path: &Path, extension: &str) -> Vec<PathBuf> {
     found
 }
 
-/// The test in every tier, and an ignored one that needs clang.
-fn trials_of(name: String, file: &Path, source: String) -> [Trial; 2] {
+/// The test in every tier, and the ignored ones that need clang or g++.
+fn trials_of(name: String, file: &Path, source: String) -> Vec<Trial> {
+    let as_cpp = source.contains("// also C++").then(|| source.clone()).map(|source| {
+        Trial::test(format!("{name}, as C++"), move || {
+            script_test::check_as_cpp(&source);
+            Ok(())
+        })
+    });
     let script = (file.display().to_string(), source);
     let (file, source) = script.clone();
     let with_clang = Trial::test(format!("{name}, built by clang"), move || {
@@ -33,7 +39,8 @@ fn trials_of(name: String, file: &Path, source: String) -> [Trial; 2] {
         script_test::check(&script.0, &script.1);
         Ok(())
     });
-    [in_every_tier, with_clang.with_ignored_flag(true)]
+    let ignored = as_cpp.into_iter().chain([with_clang]).map(|it| it.with_ignored_flag(true));
+    ignored.chain([in_every_tier]).collect()
 }
 
 fn main() {

@@ -173,6 +173,9 @@ fn import_meaning(module: &Module, import: &Import, shapes: &[SemanticHash]) -> 
         Import::Service(Service::Thaw(ty)) => {
             SemanticHash::of(&("thaw", &module.outline(*ty).name))
         }
+        Import::Service(Service::Freeze { ty, may_be_shared }) => {
+            SemanticHash::of(&("freeze", &module.outline(*ty).name, may_be_shared))
+        }
         Import::Service(service) => SemanticHash::of(&("service", service)),
     }
 }

@@ -21,11 +21,13 @@ pub use disassemble::disassemble;
 pub use encode::{encode, set_target};
 pub use instr::{AliasClass, Failure, Instr, Length, MemKind, Operand, Pc, Reg, Region};
 pub use liveness::LiveAtCalls;
-pub use module::{Field, Fields, Function, FunctionId, Import, ImportId, Module, Signature};
+pub use module::{
+    Field, Fields, Function, FunctionId, Import, ImportId, Inlining, Module, Signature,
+};
 pub use opcode::{Form, Op};
 pub use verify::{Loop, Verified, VerifyError, loops, verify};
 pub use word::{Selector, Word};
 
 /// Names this release's bytecode, and its agreement with the runtime. Stored bytecode and generated
 /// C are used only under the same name. Raise the last number with any change to either.
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+3");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+4");

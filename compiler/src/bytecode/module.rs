@@ -105,6 +105,18 @@ pub struct Field {
     pub alias: AliasClass,
 }
 
+/// Whether a function's code may take the place of a call of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Inlining {
+    /// If it is small.
+    #[default]
+    Usual,
+    /// Also if it is not so small, as a lambda has few callers.
+    Eager,
+    /// It must not, since the type of what its first argument points to is known only at the call.
+    Never,
+}
+
 /// One function's code.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Function {
@@ -141,6 +153,8 @@ pub struct Function {
     pub locals: Vec<Local>,
     /// Whether it is part of the language's own library, which stack traces leave out.
     pub is_library: bool,
+    /// What the JIT may do with a call of it.
+    pub inlining: Inlining,
     /// Whether the host promises that what one of its loops writes through one span, that loop reaches
     /// through no other. Vector code then need not test for that.
     #[serde(skip)]

@@ -1,219 +1,217 @@
 //! Syntax tree to checked tree: names, types, constants, control flow and borrows.
 //!
-//! The checked tree spells out every conversion and holds offsets in place of names, so that the
-//! emitter has no decisions left to make. After an error an expression has the error type, which
-//! fits everywhere, so that one mistake is reported once.
+//! The checked tree is a small core. It spells out every conversion and holds offsets in place of
+//! names, so that the emitter has no decisions left to make. References are pointers there, methods,
+//! operators, lambdas and instances of templates are plain functions, and optionals, variants and
+//! stored functions are plain structs. After an error an expression has the error type, which fits
+//! everywhere, so that one mistake is reported once.
+//!
+//! | Folder | Job |
+//! |---|---|
+//! | `names` | What each name stands for. It infers no types |
+//! | `types` | Types as written to types as meant, and their layouts |
+//! | `generics` | Deducing template arguments, and bounding instantiation |
+//! | `functions` | Signatures, bodies, calls, overloads, lambdas and stored functions |
+//! | `expressions`, `statements` | The rest of the language |
+//! | `builtins`, `library` | What every script has: the first in Rust, the second in DScript |
+//! | `safety` | The analyses that keep borrows valid and `const` globals unchanged |
 
 mod builtins;
-mod call;
-mod collections;
-mod constants;
-mod convert;
-mod copies;
-mod definitions;
-mod enums;
-mod escape;
-mod expression;
-mod fingerprint;
-mod for_each;
-mod frozen;
-pub mod growth;
-mod host;
-mod host_call;
-mod initializer;
+mod expressions;
+mod functions;
+mod generics;
 mod items;
 pub mod library;
-mod map_layout;
-mod operators;
-mod outlines;
-mod output;
-mod owned;
-mod place;
-mod resolve;
-mod scope;
-mod slips;
-mod statement;
-mod suggest;
-mod switch;
-mod text;
+mod names;
+pub mod safety;
+mod statements;
 pub mod tree;
 pub mod types;
-mod variables;
-mod whole_program;
 
-pub use self::suggest::did_you_mean;
-pub use self::whole_program::Handles;
-use std::ops::RangeInclusive;
+use std::rc::Rc;
 
 use foldhash::HashMap;
 
-pub use resolve::built_in_type_names;
-
-use self::copies::Copies;
-use self::escape::Escapes;
-use self::fingerprint::Fingerprint;
-use self::growth::{Effects, FunctionGrowth};
-use self::items::Callee;
-use self::library::Instance;
-use self::scope::{Scopes, Symbol, Tag};
-use self::statement::Flow;
-use self::tree::{Expr, Local, Program};
+use self::functions::{Body, Functions};
+use self::generics::{Generics, Origin};
+pub use self::items::{File, FileImport};
+use self::library::Library;
+pub use self::names::Use;
+pub use self::names::suggest::did_you_mean;
+use self::names::{Level, NamespaceId, Namespaces};
+use self::safety::growth::{Effects, FunctionGrowth};
+pub use self::safety::whole_program::Handles;
+use self::statements::globals::{Globals, Initializing};
+use self::tree::{Expr, Program};
+pub use self::types::resolve::built_in_type_names;
 use self::types::{EnumId, TypeId, Types};
 use crate::bytecode::{FunctionId, Import, ImportId};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::host::Interface;
+use crate::limits;
 use crate::service::{MapLayout, ShapeId};
 use crate::source::{SourceMap, Span};
-use crate::syntax::ast::Item;
 
 /// Takes a checked function, and what it must do about lists and maps that grow under its borrows.
 pub type Consumer<'a> =
     dyn FnMut(&Types, FunctionId, &tree::Function, Option<FunctionGrowth<'_>>) + 'a;
 
+/// A program as it has been parsed.
+#[derive(Clone, Copy)]
+pub struct Input<'a, 's> {
+    pub sources: &'s SourceMap,
+    /// Each comes after those that it imports.
+    pub files: &'s [File<'s>],
+    pub parse_library: library::Parser<'a, 's>,
+    pub host: &'a Interface,
+    /// Whether to fill [`Program::uses`].
+    pub records_uses: bool,
+}
+
 /// Checks a whole program. The result means nothing if `diagnostics` has errors afterwards.
 ///
-/// `library` gives the items of [`library::SOURCE`], and is called only if they are needed.
 /// `consume` gets each function as early as it can, until there is an error, so that few checked
 /// trees are in memory at a time. If that was too early, there is no result, and the program must be
 /// checked again with [`Handles::Present`].
-pub fn check<'a, 's>(
-    sources: &'a SourceMap,
-    items: &'a [Item<'s>],
-    library: &'a dyn Fn() -> &'a [Item<'s>],
-    host: &'a Interface,
+pub fn check<'a>(
+    input: Input<'a, '_>,
     diagnostics: &'a mut Diagnostics,
     handles: Handles,
     consume: &'a mut Consumer<'a>,
 ) -> Option<Program> {
+    let Input { sources, files, parse_library, host, records_uses } = input;
     let mut checker = Checker {
         sources,
         host,
         diagnostics,
-        items,
+        files,
         consume,
         types: Types::new(),
-        program: Program::default(),
-        names: Scopes::default(),
-        tags: Scopes::default(),
-        callees: Vec::new(),
+        program: Program { uses: records_uses.then(Vec::new), ..Program::default() },
+        namespaces: Namespaces::new(),
+        functions: Functions::default(),
+        generics: Generics::default(),
+        globals: Globals::default(),
+        library: Library::new(parse_library),
+        context: Context::new(NamespaceId::ROOT, None),
+        body: Body::of_initializer(),
+        depth: 0,
         import_ids: HashMap::default(),
-        body: Body::new(TypeId::VOID),
-        library,
-        instance: None,
-        instance_ids: HashMap::default(),
         shape_ids: HashMap::default(),
         map_layouts: HashMap::default(),
         host_enums: HashMap::default(),
+        text_offsets: HashMap::default(),
         handles,
         waiting: Vec::new(),
         effects: Vec::new(),
-        constants_used: Fingerprint::default(),
-        text_offsets: HashMap::default(),
-        orders: Vec::new(),
-        global_values: Vec::new(),
-        global_names: HashMap::default(),
-        is_in_global: false,
-        depth: 0,
-        unevaluated: false,
     };
-    checker.check_items();
+    checker.check_files();
     let is_done = checker.handles != Handles::WronglyAssumedAbsent;
     is_done.then(|| Program { types: checker.types, ..checker.program })
 }
 
 struct Checker<'a, 's> {
-    sources: &'a SourceMap,
+    sources: &'s SourceMap,
     host: &'a Interface,
     diagnostics: &'a mut Diagnostics,
-    items: &'a [Item<'s>],
+    files: &'s [File<'s>],
     consume: &'a mut Consumer<'a>,
     types: Types,
     program: Program,
-    /// Variables, functions, constants and `typedef` names.
-    names: Scopes<'s, Symbol>,
-    /// The names after `struct` and `enum`, which C keeps apart.
-    tags: Scopes<'s, Tag>,
-    /// The script's functions, by id.
-    callees: Vec<Callee<'a, 's>>,
-    import_ids: HashMap<Import, ImportId>,
+    namespaces: Namespaces<'s>,
+    functions: Functions<'s>,
+    generics: Generics<'s>,
+    globals: Globals,
+    library: Library<'a, 's>,
+
+    context: Context<'s>,
     body: Body,
+    /// How many expressions, statements and types are being checked inside one another.
+    depth: u32,
+
+    import_ids: HashMap<Import, ImportId>,
     shape_ids: HashMap<TypeId, Option<ShapeId>>,
     /// For each pair of a key's and a value's type, the layout or why there can be none.
     map_layouts: HashMap<(TypeId, TypeId), Result<MapLayout, String>>,
     host_enums: HashMap<String, EnumId>,
+    /// Where each text lies in [`Program::data`].
+    text_offsets: HashMap<Box<[u8]>, u32>,
+
     handles: Handles,
     /// The functions that handle references, which wait for the analyses of the whole program.
     waiting: Vec<(FunctionId, tree::Function)>,
     /// Those of each function so far, by id.
     effects: Vec<Effects>,
-    /// The constants that the current initialiser of a global has named.
-    constants_used: Fingerprint,
-    /// Where each text lies in [`Program::data`].
-    text_offsets: HashMap<Box<[u8]>, u32>,
-    library: &'a dyn Fn() -> &'a [Item<'s>],
-    /// The library function that is being checked.
-    instance: Option<Instance>,
-    instance_ids: HashMap<Instance, FunctionId>,
-    /// Each function that is given to `sort`, and where.
-    orders: Vec<(FunctionId, Span)>,
-    /// The body of [`Program::initializer`].
-    global_values: Vec<tree::Stmt>,
-    /// How often each name of [`Program::globals`] has been used.
-    global_names: HashMap<String, u32>,
+}
+
+/// Where the text that is being checked stands.
+struct Context<'s> {
+    /// What the open blocks declare.
+    blocks: Level<'s>,
+    namespace: NamespaceId,
+    /// The instantiation that it is checked for.
+    origin: Option<Rc<Origin>>,
+    /// Inside `sizeof` or `decltype`.
+    is_unevaluated: bool,
     /// Inside the initialiser of a global or a `static`.
-    is_in_global: bool,
-    /// How many expressions are being checked inside one another.
-    depth: u32,
-    /// Inside `sizeof`.
-    unevaluated: bool,
+    initializing: Option<Initializing>,
 }
 
-/// The state of the function being checked.
-struct Body {
-    name: String,
-    result: TypeId,
-    locals: Vec<Local>,
-    /// The locals whose scopes are open, innermost last.
-    open_locals: Vec<tree::LocalId>,
-    /// The statement whose check began last.
-    last_statement: Span,
-    flow: Flow,
-    escapes: Escapes,
-    copies: Copies,
-    effects: Effects,
-    /// Whether it has a borrow, a list, a map or a `Ref` anywhere.
-    has_references: bool,
-    /// If the result is an `int`, the values that each `return` so far can give.
-    returned: Vec<RangeInclusive<i128>>,
+impl Context<'_> {
+    fn new(namespace: NamespaceId, origin: Option<Rc<Origin>>) -> Self {
+        Context {
+            blocks: Level::default(),
+            namespace,
+            origin,
+            is_unevaluated: false,
+            initializing: None,
+        }
+    }
 }
 
-impl Body {
-    fn new(result: TypeId) -> Self {
-        let (flow, escapes) = (Flow::default(), Escapes::default());
-        Body {
-            name: String::new(),
-            result,
-            locals: Vec::new(),
-            open_locals: Vec::new(),
-            last_statement: Span::default(),
-            flow,
-            escapes,
-            copies: Copies::default(),
-            effects: Effects::default(),
-            has_references: false,
-            returned: Vec::new(),
+/// One level of brackets can hold a tree as deep as there are levels of precedence.
+const DEEPEST_TREE: u32 = 12 * limits::NESTING as u32;
+
+impl<'s> Checker<'_, 's> {
+    /// Runs `inside` for text that stands directly in `namespace`.
+    fn in_namespace<T>(
+        &mut self,
+        namespace: NamespaceId,
+        origin: Option<Rc<Origin>>,
+        inside: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let outer = std::mem::replace(&mut self.context, Context::new(namespace, origin));
+        let result = inside(self);
+        self.context = outer;
+        result
+    }
+
+    /// Runs `inside` one level deeper, unless that would risk the stack. Every recursion passes here.
+    #[inline]
+    fn deeper<T>(&mut self, span: Span, inside: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        if self.depth == DEEPEST_TREE {
+            let error = Diagnostic::error(span, "this is nested too deeply");
+            self.give_up(error.help(
+                "move a part of it into a variable, or write out the results that are `auto`",
+            ));
+            return None;
+        }
+        self.depth += 1;
+        let result = inside(self);
+        self.depth -= 1;
+        Some(result)
+    }
+
+    fn report(&mut self, diagnostic: Diagnostic) {
+        if let Some(explained) = self.with_instantiation(diagnostic) {
+            self.diagnostics.report(explained);
         }
     }
 
-    fn returns_truth_as_int(&self) -> bool {
-        self.returned.iter().all(|range| *range.start() >= 0 && *range.end() <= 1)
-            && self.returned.iter().any(|range| range.contains(&1))
-    }
-}
-
-impl Checker<'_, '_> {
-    fn report(&mut self, diagnostic: Diagnostic) {
-        self.diagnostics.report(diagnostic);
+    /// Reports a limit, after which nothing more is worth checking.
+    fn give_up(&mut self, diagnostic: Diagnostic) {
+        self.report(diagnostic);
+        self.diagnostics.close();
     }
 
     /// Reports an error, and gives an expression to carry on with.

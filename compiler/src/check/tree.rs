@@ -6,8 +6,9 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::types::{TypeId, Types};
-use crate::bytecode::{Failure, FunctionId, Import, ImportId};
+use super::names::Use;
+use super::types::{Qualified, TypeId, Types};
+use crate::bytecode::{Failure, FunctionId, Import, ImportId, Inlining};
 use crate::host::HostSignature;
 use crate::scalar::{BinaryOp, Class, Cond, MathFn, UnaryOp};
 use crate::service::Shape;
@@ -32,6 +33,8 @@ pub struct Program {
     pub host_values: BTreeSet<String>,
     /// The bytes of all string literals.
     pub data: Vec<u8>,
+    /// Each use of a name that the program defines, if those are wanted.
+    pub uses: Option<Vec<Use>>,
 }
 
 #[derive(Debug)]
@@ -46,6 +49,9 @@ pub struct Function {
     pub locals: Vec<Local>,
     pub body: Vec<Stmt>,
     pub is_library: bool,
+    /// Whether it is a built-in method that changes the list, the map or the span that comes first.
+    pub changes_its_object: bool,
+    pub inlining: Inlining,
     pub for_host: Option<HostSignature>,
 }
 
@@ -64,13 +70,24 @@ pub struct Local {
     pub ty: TypeId,
     /// Its bits, if it is a `const` number with a constant initialiser.
     pub constant: Option<u64>,
-    pub name: Option<Span>,
+    pub name: Option<LocalName>,
     pub is_const: bool,
+    /// Whether it is a pointer that was not null when it was bound.
+    pub is_reference: bool,
+    /// Whether it belongs to an [`ExprKind::Let`], and not to a declaration.
+    pub is_temporary: bool,
     pub address_taken: bool,
     /// The first local declared after this one's scope closed. That one may reuse its register.
     pub scope_end: LocalId,
     /// The statement with which its scope ends.
     pub last_statement: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum LocalName {
+    Written(Span),
+    /// It is `this`, in the function whose name stands here.
+    This(Span),
 }
 
 #[derive(Debug)]
@@ -79,7 +96,7 @@ pub enum Stmt {
     /// Gives a local its first value: zero if there is none.
     Declare(LocalId, Option<Expr>, Span),
     If {
-        arms: Vec<(Expr, Vec<Stmt>)>,
+        arms: Vec<Arm>,
         otherwise: Vec<Stmt>,
     },
     Loop(Box<Loop>),
@@ -94,6 +111,14 @@ pub enum Stmt {
     },
     /// Gives the global at this offset, which is all zeros, its first value.
     Initialize(u32, Expr),
+}
+
+#[derive(Debug)]
+pub struct Arm {
+    /// Runs before the condition. What it declares is in scope in the later arms too.
+    pub setup: Vec<Stmt>,
+    pub condition: Expr,
+    pub body: Vec<Stmt>,
 }
 
 #[derive(Debug)]
@@ -172,6 +197,8 @@ pub enum ExprKind {
     },
     /// A value, after each of these effects has had it as its first operand, [`ExprKind::Current`].
     With(Box<Expr>, Vec<Expr>),
+    /// The second expression, once the local has the value of the first.
+    Let(LocalId, Box<[Expr; 2]>),
     /// What the enclosing update or [`ExprKind::With`] is about.
     Current,
     Call(CallTarget, Vec<Expr>),
@@ -325,6 +352,7 @@ impl Expr {
             ExprKind::New(_, value) => value.as_ref().is_some_and(|value| value.assigns),
             ExprKind::With(first, effects) => first.assigns || any(effects),
             ExprKind::Slice(parts) => any(&parts[..]),
+            ExprKind::Let(_, parts) => any(&parts[..]),
             ExprKind::Chain(first, steps) => {
                 first.assigns || steps.iter().filter_map(Step::operand).any(|rhs| rhs.assigns)
             }
@@ -369,6 +397,67 @@ impl Expr {
             }
             _ => false,
         }
+    }
+
+    /// Stands for some variable of type `ty`, to ask what that would convert to.
+    pub fn placeholder(ty: Qualified) -> Expr {
+        Expr::read(Place::new(Root::Global(0), ty, Span::default()))
+    }
+
+    /// Whether it names memory that outlasts the expression.
+    pub fn is_lvalue(&self) -> bool {
+        match &self.kind {
+            ExprKind::Read(place) => !matches!(place.root, Root::Temporary(_)),
+            ExprKind::Conditional { arms, otherwise } => {
+                otherwise.is_lvalue() && arms.iter().all(|(_, arm)| arm.is_lvalue())
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether it names memory that must not change. A new value that nothing else holds may.
+    pub fn is_const_place(&self) -> bool {
+        match &self.kind {
+            ExprKind::Read(Place { root: Root::Temporary(value), .. }) => !matches!(
+                value.kind,
+                ExprKind::Call(..) | ExprKind::Aggregate { .. } | ExprKind::Let(..)
+            ),
+            ExprKind::Read(place) => place.is_const || place.valid.is_some(),
+            ExprKind::Conditional { arms, otherwise } => {
+                otherwise.is_const_place() || arms.iter().any(|(_, arm)| arm.is_const_place())
+            }
+            _ => false,
+        }
+    }
+
+    /// The same value at `span`, if it is made of a few numbers and texts.
+    pub fn copy_if_constant(&self, span: Span) -> Option<Expr> {
+        const MOST_PARTS: usize = 16;
+        self.copy_within(&mut { MOST_PARTS }, span)
+    }
+
+    fn copy_within(&self, parts_left: &mut usize, span: Span) -> Option<Expr> {
+        *parts_left = parts_left.checked_sub(1)?;
+        let kind = match self.kind {
+            ExprKind::Constant(bits) => ExprKind::Constant(bits),
+            ExprKind::Text { offset, length } => ExprKind::Text { offset, length },
+            ExprKind::Aggregate { ref parts, prepare } => {
+                let copy = |(offset, part): &(u32, Expr)| {
+                    Some((*offset, part.copy_within(parts_left, span)?))
+                };
+                ExprKind::Aggregate {
+                    parts: parts.iter().map(copy).collect::<Option<_>>()?,
+                    prepare,
+                }
+            }
+            ExprKind::Read(Place { root: Root::Temporary(ref literal), ref path, .. })
+                if path.is_empty() =>
+            {
+                return literal.copy_within(parts_left, span);
+            }
+            _ => return None,
+        };
+        Some(Expr::new(kind, self.ty, span))
     }
 
     /// The bits, if this is a constant.

@@ -4,6 +4,7 @@
 //! program on both sides, a plan makes the deep copy of a `const` global's value. Types may lead back
 //! to themselves, so plans form a graph, and refer to each other by [`PlanId`].
 
+mod choices;
 mod number;
 mod planner;
 
@@ -14,7 +15,7 @@ pub use self::number::NumberPlan;
 use self::planner::Planner;
 use crate::bytecode::Module;
 use crate::service::{MapLayout, Storage};
-use crate::symbols::TypeIndex;
+use crate::symbols::{Literal, TypeIndex};
 
 /// A position in [`Plans`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,6 +33,10 @@ pub enum Plan {
     Parts(Vec<Run>),
     /// There is no old value: make an empty list or map, whose header has this size.
     Empty(u32),
+    /// There is no old value: start as `empty` says, and then write these at these offsets.
+    Default { empty: PlanId, literals: Vec<(u32, Literal)> },
+    /// Go by the old tag of a variant or a stored function, to the new tag and its fields.
+    Choice(Vec<(i32, Vec<Run>)>),
     /// Make a new object from the `target` of a `Ref`.
     Ref { storage: Storage, target: PlanId },
     /// Make a new list from one whose elements lie `old_stride` bytes apart.

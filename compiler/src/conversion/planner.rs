@@ -4,15 +4,18 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use super::choices::successors;
 use super::{NumberPlan, Plan, PlanId, Purpose, Run};
 use crate::bytecode::Module;
 use crate::service::{ListHeader, MapHeader, Storage};
-use crate::symbols::{Member, TypeIndex, TypeKind, TypeOutline};
+use crate::symbols::{Initial, Member, TypeIndex, TypeKind, TypeOutline, lambda_owner};
 
-struct Node {
+struct Node<'a> {
     /// Missing for a part that is new.
     old: Option<TypeIndex>,
     new: TypeIndex,
+    /// The new field that it is for, if that has a default.
+    member: Option<&'a Member>,
     /// The plans that use this one.
     users: Vec<PlanId>,
 }
@@ -27,7 +30,7 @@ pub struct Planner<'a> {
     old: &'a Module,
     new: &'a Module,
     purpose: Purpose,
-    nodes: Vec<Node>,
+    nodes: Vec<Node<'a>>,
     ids: HashMap<(Option<TypeIndex>, TypeIndex), PlanId>,
     /// The plan that is being drafted.
     current: Option<PlanId>,
@@ -48,20 +51,50 @@ impl<'a> Planner<'a> {
 
     pub fn request(&mut self, old: Option<TypeIndex>, new: TypeIndex) -> PlanId {
         let id = *self.ids.entry((old, new)).or_insert_with(|| {
-            self.nodes.push(Node { old, new, users: Vec::new() });
+            self.nodes.push(Node { old, new, member: None, users: Vec::new() });
             PlanId(self.nodes.len() as u32 - 1)
         });
         self.nodes[id.0 as usize].users.extend(self.current);
         id
     }
 
+    /// The plan for a `member` of type `ty` that has no old value.
+    fn request_default(&mut self, member: &'a Member, ty: TypeIndex) -> PlanId {
+        if member.initial == Initial::Empty {
+            return self.request(None, ty);
+        }
+        self.nodes.push(Node {
+            old: None,
+            new: ty,
+            member: Some(member),
+            users: self.current.into_iter().collect(),
+        });
+        PlanId(self.nodes.len() as u32 - 1)
+    }
+
+    fn start_with_default(&mut self, member: &Member, ty: TypeIndex) -> Result<Draft, String> {
+        let Initial::Literals(literals) = &member.initial else {
+            return Err(format!(
+                "the new field `{}` has a default that is not a constant",
+                member.name
+            ));
+        };
+        Ok(Draft {
+            plan: Plan::Default { empty: self.request(None, ty), literals: literals.clone() },
+            keeps_layout: false,
+        })
+    }
+
     /// Every plan, and the problem of each that cannot be carried out.
     pub fn finish(mut self) -> (Vec<Plan>, HashMap<PlanId, Rc<str>>) {
         let (mut drafts, mut problems) = (Vec::new(), Vec::new());
-        while let Some(&Node { old, new, .. }) = self.nodes.get(drafts.len()) {
-            let (id, new) = (PlanId(drafts.len() as u32), self.new.outline(new));
+        while let Some(&Node { old, new: ty, member, .. }) = self.nodes.get(drafts.len()) {
+            let (id, new) = (PlanId(drafts.len() as u32), self.new.outline(ty));
             self.current = Some(id);
-            let draft = match old.map(|old| self.convert(self.old.outline(old), new)) {
+            let converted = old.map(|old| self.convert(self.old.outline(old), new));
+            let draft = match converted
+                .or_else(|| member.map(|member| self.start_with_default(member, ty)))
+            {
                 Some(Ok(draft)) => draft,
                 unusable => {
                     let problem =
@@ -76,7 +109,7 @@ impl<'a> Planner<'a> {
         let changes = (0..).map(PlanId).zip(&drafts).filter(|(_, draft)| !draft.keeps_layout);
         let changed = self.spread_to_users(changes.map(|(id, _)| (id, ())).collect());
         let simplify =
-            |((id, draft), node): ((PlanId, Draft), &Node)| match changed.contains_key(&id) {
+            |((id, draft), node): ((PlanId, Draft), &Node<'_>)| match changed.contains_key(&id) {
                 true => draft.plan,
                 false => Plan::Bytes(self.new.outline(node.new).size),
             };
@@ -98,16 +131,21 @@ impl<'a> Planner<'a> {
         known
     }
 
-    fn start_empty(&mut self, new: &TypeOutline) -> Plan {
+    fn start_empty(&mut self, new: &'a TypeOutline) -> Plan {
         match &new.kind {
             TypeKind::List => Plan::Empty(size_of::<ListHeader>() as u32),
             TypeKind::Map(_) => Plan::Empty(size_of::<MapHeader>() as u32),
-            TypeKind::Array(count) if new.has_pointers => {
+            TypeKind::Variant => {
+                Plan::Parts(vec![single([0, 0], self.request(None, new.parts[0]))])
+            }
+            TypeKind::Array(count)
+                if new.has_pointers || !self.new.outline(new.parts[0]).parts.is_empty() =>
+            {
                 Plan::Parts(vec![self.empty_elements(new, 0, *count)])
             }
-            TypeKind::Struct(members) if new.has_pointers => {
-                let field = |(member, &ty): (&Member, _)| {
-                    single([0, member.offset], self.request(None, ty))
+            TypeKind::Struct(members) => {
+                let field = |(member, &ty): (&'a Member, _)| {
+                    single([0, member.offset], self.request_default(member, ty))
                 };
                 Plan::Parts(members.iter().zip(&new.parts).map(field).collect())
             }
@@ -134,10 +172,18 @@ impl<'a> Planner<'a> {
             return number
                 .map(|it| Draft { keeps_layout: it.changes_nothing(), plan: Plan::Number(it) });
         }
+        let purpose = self.purpose;
         let mut part = |at: usize| self.request(Some(old.parts[at]), new.parts[at]);
         let plan = match (&old.kind, &new.kind) {
             (TypeKind::Span, TypeKind::Span) => {
                 return Ok(Draft { plan: Plan::Bytes(new.size), keeps_layout: true });
+            }
+            // What a function has captured is its own, and is never copied.
+            (TypeKind::Function, TypeKind::Function) if purpose == Purpose::Copy => {
+                return Ok(Draft { plan: Plan::Bytes(new.size), keeps_layout: true });
+            }
+            (TypeKind::Variant, TypeKind::Variant) | (TypeKind::Function, TypeKind::Function) => {
+                return self.choices(old, new);
             }
             (TypeKind::Array(old_count), TypeKind::Array(new_count)) => {
                 return self.array(old, new, [*old_count, *new_count]);
@@ -172,6 +218,63 @@ impl<'a> Planner<'a> {
             _ => return Err(mismatch()),
         };
         Ok(Draft { plan, keeps_layout: self.purpose != Purpose::Copy })
+    }
+
+    fn choices(&mut self, old: &'a TypeOutline, new: &'a TypeOutline) -> Result<Draft, String> {
+        let (mut choices, mut keeps_layout) = (Vec::new(), true);
+        for (tag, successor) in successors(old, new).into_iter().enumerate() {
+            let successor = successor.filter(|&to| {
+                new.kind == TypeKind::Variant
+                    || self.has_every_capture(old.parts[tag], new.parts[to])
+            });
+            let name = &old.variants[tag].0;
+            let (to, draft) = match (successor, lambda_owner(name)) {
+                (Some(to), _) => (
+                    to,
+                    self.convert(
+                        self.old.outline(old.parts[tag]),
+                        self.new.outline(new.parts[to]),
+                    )?,
+                ),
+                _ if self.purpose == Purpose::Migrate => (
+                    0,
+                    Draft {
+                        plan: self.start_empty(self.new.outline(new.parts[0])),
+                        keeps_layout: false,
+                    },
+                ),
+                (None, Some(owner)) => {
+                    return Err(format!(
+                        "it may hold a lambda of `{owner}` that is gone, or now captures more"
+                    ));
+                }
+                _ if new.kind == TypeKind::Function => {
+                    return Err(format!(
+                        "it may hold `{name}`, which is no longer stored as a `{}`",
+                        new.name
+                    ));
+                }
+                _ => return Err(format!("`{}` no longer has the alternative `{name}`", new.name)),
+            };
+            let Plan::Parts(fields) = draft.plan else { unreachable!("each tag has a struct") };
+            keeps_layout &= draft.keeps_layout && to == tag;
+            choices.push((to as i32, fields));
+        }
+        Ok(Draft { plan: Plan::Choice(choices), keeps_layout })
+    }
+
+    /// Whether the `old` target of a stored function holds a value for all that the `new` one needs.
+    fn has_every_capture(&self, old: TypeIndex, new: TypeIndex) -> bool {
+        let captures = |module: &'a Module, view| {
+            let object =
+                module.outline(view).parts.first().map(|&held| module.outline(held).parts[0]);
+            match object.map(|object| &module.outline(object).kind) {
+                Some(TypeKind::Struct(members)) => &members[..],
+                _ => &[],
+            }
+        };
+        let had = captures(self.old, old);
+        captures(self.new, new).iter().all(|needed| had.iter().any(|it| it.name == needed.name))
     }
 
     fn array(
@@ -225,7 +328,7 @@ impl<'a> Planner<'a> {
         &mut self,
         old: &TypeOutline,
         new: &TypeOutline,
-        [old_members, new_members]: [&[Member]; 2],
+        [old_members, new_members]: [&'a [Member]; 2],
     ) -> Result<Draft, String> {
         let mut by_name: HashMap<&str, _> = old_members
             .iter()
@@ -236,7 +339,10 @@ impl<'a> Planner<'a> {
         for (member, &ty) in new_members.iter().zip(&new.parts) {
             let earlier = by_name.remove(&*member.name);
             added = added.or(earlier.is_none().then_some(&member.name));
-            let plan = self.request(earlier.map(|(_, ty)| ty), ty);
+            let plan = match earlier {
+                Some((_, old)) => self.request(Some(old), ty),
+                None => self.request_default(member, ty),
+            };
             runs.push(single([earlier.map_or(0, |(offset, _)| offset), member.offset], plan));
         }
         let dropped = by_name.into_keys().min();
@@ -259,6 +365,10 @@ impl<'a> Planner<'a> {
         match (&old.kind, &new.kind) {
             (TypeKind::Array(_), TypeKind::Array(_)) => {
                 self.drops_a_field(old.parts[0], new.parts[0])
+            }
+            (TypeKind::Variant, TypeKind::Variant) => {
+                let mut pairs = old.parts.iter().zip(successors(old, new));
+                pairs.any(|(&view, to)| to.is_none_or(|to| self.drops_a_field(view, new.parts[to])))
             }
             (TypeKind::Struct(old_members), TypeKind::Struct(new_members)) => {
                 old_members.iter().zip(&old.parts).any(|(member, &ty)| {

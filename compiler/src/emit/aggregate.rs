@@ -34,6 +34,9 @@ impl Emitter<'_> {
             {
                 this.initialize(location, literal, is_zeroed);
             }
+            ExprKind::Let(local, parts) => this.with_local(*local, &parts[0], |this| {
+                this.initialize(location, &parts[1], is_zeroed)
+            }),
             ExprKind::Call(target, arguments) if this.types.is_aggregate(value.ty) => {
                 let window = this.frame.temporaries(1);
                 this.address_into(location, window);

@@ -69,6 +69,9 @@ impl Emitter<'_> {
             ExprKind::Assign(place, value) => drop(this.assign(place, value)),
             ExprKind::Update { place, value, .. } => drop(this.update(place, value, false)),
             ExprKind::Sequence(parts) => parts.iter().for_each(|part| this.effect(part)),
+            ExprKind::Let(local, parts) => {
+                this.with_local(*local, &parts[0], |this| this.effect(&parts[1]))
+            }
             ExprKind::Conditional { arms, otherwise } => {
                 this.conditional(arms, otherwise, Self::effect)
             }
@@ -142,6 +145,9 @@ impl Emitter<'_> {
             ExprKind::Update { place, value, yields_old } => {
                 let src = self.update(place, value, *yields_old);
                 self.copy_registers(dst, src, width);
+            }
+            ExprKind::Let(local, parts) => {
+                self.with_local(*local, &parts[0], |this| this.evaluate_into(&parts[1], dst))
             }
             ExprKind::Current => self.copy_registers(dst, self.current, width),
             ExprKind::Call(..) | ExprKind::Aggregate { .. } if self.types.is_aggregate(expr.ty) => {

@@ -1,13 +1,13 @@
 //! Has borrows follow their elements when a list or a map moves them.
 //!
-//! The runtime counts the moves. After each place where [`growth`](crate::check::growth) says that
+//! The runtime counts the moves. After each place where [`growth`](crate::check::safety::growth) says that
 //! there may have been one, the function compares that count with the last that it saw. If they
 //! differ, it asks the runtime for the present address of each borrow that it holds.
 
 use super::Emitter;
 use super::place::Location;
 use crate::bytecode::{ImportId, Operand, Reg, Region};
-use crate::check::growth::{Elements, FunctionGrowth};
+use crate::check::safety::growth::{Elements, FunctionGrowth};
 use crate::check::tree::{CallTarget, Expr, LocalId};
 use crate::check::types::{Type, TypeId};
 use crate::limits;

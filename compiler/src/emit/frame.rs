@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::bytecode::Reg;
-use crate::check::growth::Elements;
+use crate::check::safety::growth::Elements;
 use crate::check::tree::{Function, LocalId};
 use crate::check::types::{TypeId, Types};
 use crate::scalar::Class;

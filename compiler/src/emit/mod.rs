@@ -20,8 +20,8 @@ use self::code::{Code, Finished, Label};
 use self::following::Following;
 use self::frame::Frame;
 use crate::bytecode::{self, FunctionId, Instr, Module, Reg, Signature};
-use crate::check::growth::FunctionGrowth;
-use crate::check::tree::{self, LocalId, Program};
+use crate::check::safety::growth::FunctionGrowth;
+use crate::check::tree::{self, LocalId, LocalName, Program};
 use crate::check::types::{TypeId, Types};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::limits;
@@ -68,6 +68,7 @@ pub fn module(program: Program, functions: Functions, diagnostics: &mut Diagnost
         host_structs,
         host_values,
         frozen_globals: _,
+        uses: _,
     } = program;
     let mut host_structs: Vec<_> = host_structs.into_keys().collect();
     host_structs.sort_unstable();
@@ -173,15 +174,17 @@ fn emit_function(
         handlers,
         fields,
         is_library: function.is_library,
+        inlining: function.inlining,
         has_disjoint_spans: false,
     })
 }
 
 fn named_locals(types: &Types, function: &tree::Function, frame: &Frame) -> Vec<Local> {
     let named = (0..).map(LocalId).zip(&function.locals).filter_map(|(id, local)| {
-        let name = local.name?;
+        let (LocalName::Written(name) | LocalName::This(name)) = local.name?;
         Some(Local {
             name,
+            is_this: matches!(local.name, Some(LocalName::This(_))),
             scope: name.to(local.last_statement),
             ty: types.position(local.ty),
             home: frame.home(id),

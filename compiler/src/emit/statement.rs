@@ -4,7 +4,7 @@ use super::Emitter;
 use super::frame::RESULT_ADDRESS;
 use super::place::Location;
 use crate::bytecode::{Instr, Region};
-use crate::check::tree::{Expr, LocalId, Loop, Stmt};
+use crate::check::tree::{Arm, Expr, LocalId, Loop, Stmt};
 use crate::source::Span;
 
 impl Emitter<'_> {
@@ -30,7 +30,9 @@ impl Emitter<'_> {
                 self.code.set_span(*span);
                 self.declare(*local, value.as_ref());
             }
-            Stmt::If { arms, otherwise } => self.if_statement(arms, otherwise),
+            Stmt::If { arms, otherwise } => {
+                self.in_scope(|this, outer| this.if_statement(arms, otherwise, outer))
+            }
             Stmt::Loop(plain) => self.loop_statement(plain),
             Stmt::Switch(switch) => self.switch(switch),
             Stmt::Break(span) | Stmt::Continue(span) => {
@@ -47,6 +49,15 @@ impl Emitter<'_> {
         }
     }
 
+    /// Runs `inside` once `local` has `value`, with that in scope.
+    pub fn with_local(&mut self, local: LocalId, value: &Expr, inside: impl FnOnce(&mut Self)) {
+        self.in_scope(|this, outer| {
+            this.with_temporaries(|this| this.declare(local, Some(value)));
+            this.follow_local(local, outer);
+            inside(this);
+        });
+    }
+
     fn declare(&mut self, local: LocalId, value: Option<&Expr>) {
         let ty = self.function.locals[local.index()].ty;
         match (self.local_location(local), value) {
@@ -60,9 +71,10 @@ impl Emitter<'_> {
         }
     }
 
-    fn if_statement(&mut self, arms: &[(Expr, Vec<Stmt>)], otherwise: &[Stmt]) {
+    fn if_statement(&mut self, arms: &[Arm], otherwise: &[Stmt], outer: usize) {
         let end = self.code.new_label();
-        for (position, (condition, body)) in arms.iter().enumerate() {
+        for (position, Arm { setup, condition, body }) in arms.iter().enumerate() {
+            self.statements_in_scope(setup, outer);
             let direct = match body[..] {
                 [Stmt::Break(_)] => self.break_labels.last(),
                 [Stmt::Continue(_)] => self.continue_labels.last(),

@@ -22,20 +22,101 @@ impl fmt::Debug for Name<'_> {
     }
 }
 
-/// Something at the top level of a file.
+/// A name with its template arguments, if any are written.
+#[derive(Clone, Copy, Debug)]
+pub struct Segment<'s> {
+    pub name: Name<'s>,
+    pub arguments: Option<&'s [TemplateArgument<'s>]>,
+}
+
+/// `geometry::Box<int>::Corner`. After a leading `::`, the first name is empty.
+pub type Path<'s> = &'s [Segment<'s>];
+
+#[derive(Clone, Copy, Debug)]
+pub enum TemplateArgument<'s> {
+    /// A lone name is read as a type, though it may turn out to be a constant.
+    Type(Type<'s>),
+    Value(Expr<'s>),
+    /// `int(int, double)`
+    Signature(Type<'s>, &'s [Type<'s>]),
+}
+
+impl TemplateArgument<'_> {
+    pub fn span(&self) -> Span {
+        match self {
+            TemplateArgument::Type(ty) | TemplateArgument::Signature(ty, _) => ty.span,
+            TemplateArgument::Value(value) => value.span,
+        }
+    }
+}
+
+/// `typename T = int`, or `int N`.
+#[derive(Clone, Copy, Debug)]
+pub struct TemplateParameter<'s> {
+    pub name: Name<'s>,
+    /// The type of a parameter that is a constant.
+    pub value_type: Option<BaseType<'s>>,
+    pub default: Option<TemplateArgument<'s>>,
+}
+
+/// Something at the top level of a file or a namespace, or a member of a struct.
 #[derive(Clone, Copy, Debug)]
 pub enum Item<'s> {
     Declaration(Declaration<'s>),
     Function(Function<'s>),
+    TypeTemplate(&'s TypeTemplate<'s>),
+    Namespace(Name<'s>, &'s [Item<'s>]),
+    /// `using namespace path;`
+    Using(Path<'s>),
+}
+
+/// `template <parameters> struct name { ... };`, or the same with `variant`.
+#[derive(Clone, Copy, Debug)]
+pub struct TypeTemplate<'s> {
+    pub name: Name<'s>,
+    pub parameters: &'s [TemplateParameter<'s>],
+    pub definition: BaseType<'s>,
 }
 
 /// A function's definition or, without a body, its prototype.
 #[derive(Clone, Copy, Debug)]
 pub struct Function<'s> {
+    /// For an operator, `operator+` and the like.
     pub name: Name<'s>,
+    pub template: &'s [TemplateParameter<'s>],
     pub result: Type<'s>,
     pub params: &'s [Type<'s>],
+    /// The default arguments of the last parameters.
+    pub defaults: &'s [Expr<'s>],
     pub body: Option<Block<'s>>,
+    /// In a struct, whether it has no `this`.
+    pub is_static: bool,
+    /// Whether it leaves its object, or for a lambda the values that it captured, as they are.
+    pub is_const: bool,
+    pub never_returns: bool,
+}
+
+/// `[captures](parameters) { ... }`
+#[derive(Clone, Copy, Debug)]
+pub struct Lambda<'s> {
+    /// How it captures what it does not list.
+    pub default: Option<CaptureMode>,
+    pub captures: &'s [Capture<'s>],
+    pub function: Function<'s>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CaptureMode {
+    Value,
+    Reference,
+}
+
+/// `name`, `&name` or `name = value`. `this` is by reference, and `*this` by value.
+#[derive(Clone, Copy, Debug)]
+pub struct Capture<'s> {
+    pub name: Name<'s>,
+    pub mode: CaptureMode,
+    pub value: Option<Expr<'s>>,
 }
 
 /// `static const int a = 1, *b;`
@@ -87,12 +168,38 @@ pub enum BaseKind<'s> {
     Double,
     Auto,
     Named(Name<'s>),
-    /// `span<T>`, `Map<K, V>`
-    Generic(Name<'s>, &'s [Type<'s>]),
-    /// `struct Tag`, with the fields if it is being defined.
-    Struct(Option<Name<'s>>, Option<&'s [Declaration<'s>]>),
+    /// A name with template arguments, or with `::` in it.
+    Path(Path<'s>),
+    /// `decltype(expression)`
+    TypeOf(&'s Expr<'s>),
+    /// `struct Tag`, with the members if it is being defined.
+    Struct(Option<Name<'s>>, Option<&'s [Item<'s>]>),
     /// `enum Tag`, with the constants if it is being defined.
-    Enum(Option<Name<'s>>, Option<&'s [Enumerator<'s>]>),
+    Enum(Option<Name<'s>>, Option<&'s EnumBody<'s>>),
+    Variant(&'s Variant<'s>),
+}
+
+/// `variant name { alternative, ...; members }`
+#[derive(Clone, Copy, Debug)]
+pub struct Variant<'s> {
+    pub name: Name<'s>,
+    pub alternatives: &'s [Alternative<'s>],
+    pub members: &'s [Item<'s>],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Alternative<'s> {
+    pub name: Name<'s>,
+    pub members: &'s [Item<'s>],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct EnumBody<'s> {
+    /// `enum class`
+    pub is_scoped: bool,
+    /// `: uint8_t`
+    pub storage: Option<BaseType<'s>>,
+    pub constants: &'s [Enumerator<'s>],
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -105,6 +212,9 @@ pub struct Enumerator<'s> {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Shape<'s> {
     pub pointer: Option<Pointer>,
+    pub reference: Option<Reference>,
+    /// That of the `&`, or else of what stands in its place.
+    pub span: Span,
     pub dimensions: &'s [Dimension<'s>],
 }
 
@@ -113,6 +223,14 @@ pub struct Pointer {
     /// `* const`: the pointer itself cannot change.
     pub is_const: bool,
     pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reference {
+    /// `&`
+    Plain,
+    /// `&&`, which also takes a temporary.
+    Forwarding,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -175,21 +293,37 @@ pub enum StmtKind<'s> {
     Empty,
     Expr(Expr<'s>),
     Declaration(&'s Declaration<'s>),
+    /// `auto [a, b] = value;`
+    Unpack(&'s Binder<'s>, Expr<'s>),
     Block(Block<'s>),
     If {
-        arms: &'s [(Expr<'s>, Stmt<'s>)],
+        arms: &'s [(Condition<'s>, Stmt<'s>)],
         otherwise: Option<&'s Stmt<'s>>,
     },
     Loop(&'s Loop<'s>),
     ForEach(&'s ForEach<'s>),
     Switch(Expr<'s>, Block<'s>),
-    /// `case value:`, or `default:` without a value.
-    Case(Option<Expr<'s>>),
+    /// `case value:`, or `default:` without a label.
+    Case(Option<&'s CaseLabel<'s>>),
     Break,
     Continue,
     Return(Option<Expr<'s>>),
     Throw(Expr<'s>),
     Try(&'s Try<'s>),
+}
+
+/// `(test)` or `(setup; test)`. In `(auto x = value)`, the test is `x`.
+#[derive(Clone, Copy, Debug)]
+pub struct Condition<'s> {
+    pub setup: Option<&'s Stmt<'s>>,
+    pub test: Expr<'s>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct CaseLabel<'s> {
+    pub value: Expr<'s>,
+    /// The name in `case Shape::Circle circle:`.
+    pub binding: Option<Name<'s>>,
 }
 
 /// `try { body } catch (string name) { handler }`
@@ -212,15 +346,21 @@ pub struct Loop<'s> {
     pub tests_first: bool,
 }
 
-/// `for (T name : items)`
+/// `T name`, `T &name` or `auto [first, second]`.
+#[derive(Clone, Copy, Debug)]
+pub struct Binder<'s> {
+    pub base: BaseType<'s>,
+    /// Whether the names stand for the value or its parts, and are not copies.
+    pub by_reference: bool,
+    pub names: &'s [Name<'s>],
+    /// Whether the names stand in brackets.
+    pub unpacks: bool,
+}
+
+/// `for (binder : items)`
 #[derive(Clone, Copy, Debug)]
 pub struct ForEach<'s> {
-    pub base: BaseType<'s>,
-    /// `T &name`: the name stands for the element, and is not a copy.
-    pub by_reference: bool,
-    pub name: Name<'s>,
-    /// The second name of `auto [key, value]`.
-    pub value_name: Option<Name<'s>>,
+    pub binder: Binder<'s>,
     pub items: Expr<'s>,
     pub body: Stmt<'s>,
 }
@@ -235,8 +375,11 @@ pub struct Expr<'s> {
 pub enum ExprKind<'s> {
     Literal(Literal<'s>),
     Name(&'s str),
-    /// `Enum::Variant`
-    Scoped(&'s [Name<'s>; 2]),
+    /// A name with template arguments, or with `::` in it.
+    Path(Path<'s>),
+    Lambda(&'s Lambda<'s>),
+    /// `f"text {value}"`
+    Interpolated(&'s [Piece<'s>]),
     Prefix(PrefixOp, &'s Expr<'s>),
     /// `++` or `--`, which is `Add` or `Sub`.
     Step {
@@ -268,13 +411,20 @@ pub enum ExprKind<'s> {
     Index(&'s Expr<'s>, &'s Expr<'s>),
     Member {
         object: &'s Expr<'s>,
-        name: Name<'s>,
+        member: &'s Segment<'s>,
         is_arrow: bool,
     },
     /// `{1, .x = 2, [3] = 4}`
     List(&'s [Element<'s>]),
     /// `(1, 2)` after a type. It means what braces would, but is refused for a collection.
     RoundList(&'s [Element<'s>]),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Piece<'s> {
+    Text(&'s [u8]),
+    /// With its format, which is what follows the colon.
+    Value(Expr<'s>, Option<Name<'s>>),
 }
 
 #[derive(Clone, Copy, Debug)]

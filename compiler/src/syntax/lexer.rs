@@ -1,5 +1,7 @@
 //! Source text to tokens. Literals are only delimited here; [`super::literal`] reads them.
 
+use std::ops::Range;
+
 use nom::bytes::complete::{tag, take_until, take_while};
 use nom::{IResult, Parser};
 
@@ -14,9 +16,14 @@ enum Lexeme {
     Token(Kind),
     /// Space or a comment.
     Blank,
+    /// All of `f"..."`, which has tokens of its own.
+    Interpolated,
     ContinuedComment,
     UnclosedComment,
     UnclosedQuote,
+    UnclosedRawText,
+    /// In `f"..."`, a `{` or a `}` that lacks its partner.
+    LoneBrace,
     Directive,
     LongName,
     Stray(char),
@@ -24,14 +31,34 @@ enum Lexeme {
 
 /// The tokens of `file`. The last is always [`Kind::End`].
 pub fn tokenize(file: &SourceFile, diagnostics: &mut Diagnostics) -> Vec<Token> {
-    let text = file.text();
-    let mut tokens = Vec::with_capacity(text.len() / 3 + 1);
-    let mut rest = text.trim_ascii_start();
+    tokenize_part(file, 0..file.text().len(), diagnostics)
+}
+
+/// The same for the bytes `part` of it.
+pub fn tokenize_part(
+    file: &SourceFile,
+    part: Range<usize>,
+    diagnostics: &mut Diagnostics,
+) -> Vec<Token> {
+    let text = &file.text()[..part.end];
+    let mut tokens = Vec::with_capacity(part.len() / 3 + 1);
+    let mut rest = text[part.start..].trim_ascii_start();
     while let Ok((after, lexeme)) = lexeme(rest) {
         let span = file.span(text.len() - rest.len()..text.len() - after.len());
         let kind = match lexeme {
             Lexeme::Token(kind) => Some(kind),
             Lexeme::Blank => None,
+            Lexeme::Interpolated => {
+                interpolated(rest, &mut |lexeme, from, to| {
+                    let span = file.span(text.len() - from.len()..text.len() - to.len());
+                    let kind = match lexeme {
+                        Lexeme::Token(kind) => Some(kind),
+                        _ => recover(lexeme, span, from, diagnostics),
+                    };
+                    tokens.extend(kind.map(|kind| Token { kind, span }));
+                });
+                None
+            }
             Lexeme::Directive if tokens.is_empty() && rest.starts_with("#!") => None,
             _ if diagnostics.is_full() => break,
             _ => recover(lexeme, span, rest, diagnostics),
@@ -54,7 +81,8 @@ pub fn spellings(mut text: &str) -> impl Iterator<Item = &str> {
         text = rest;
         Some((lexeme, spelling))
     });
-    lexemes.filter_map(|(lexeme, spelling)| matches!(lexeme, Lexeme::Token(_)).then_some(spelling))
+    let tokens = lexemes.filter(|it| matches!(it.0, Lexeme::Token(_) | Lexeme::Interpolated));
+    tokens.map(|(_, spelling)| spelling)
 }
 
 /// Whether a script could write `text` as a name.
@@ -66,6 +94,8 @@ pub fn is_identifier(text: &str) -> bool {
 fn lexeme(input: &str) -> IResult<&str, Lexeme, ()> {
     let (after_first, first) = nom::character::complete::anychar(input)?;
     match (first, after_first.as_bytes().first()) {
+        ('f', Some(b'"')) => Ok(interpolated(input, &mut |_, _, _| {})),
+        ('R', Some(b'"')) => Ok(raw_text(&input[2..])),
         ('a'..='z' | 'A'..='Z' | '_', _) => word(input),
         ('0'..='9', _) | ('.', Some(b'0'..=b'9')) => Ok(number(input)),
         ('"', _) => Ok(quoted(after_first, b'"', Kind::Text)),
@@ -109,6 +139,7 @@ fn number(input: &str) -> (&str, Lexeme) {
     let exponent = if is_hex { b'p' } else { b'e' };
     let belongs = |at: &usize| match bytes[*at] {
         b'+' | b'-' => bytes[at - 1].to_ascii_lowercase() == exponent,
+        b'\'' => bytes.get(at + 1).is_some_and(u8::is_ascii_hexdigit),
         byte => byte.is_ascii_alphanumeric() || byte == b'.' || byte == b'_',
     };
     let length = (0..bytes.len()).take_while(belongs).count();
@@ -127,11 +158,95 @@ fn quoted(inside: &str, quote: u8, kind: Kind) -> (&str, Lexeme) {
     ("", Lexeme::UnclosedQuote)
 }
 
+/// `delimiter(text)delimiter"`, after the `R"`.
+fn raw_text(inside: &str) -> (&str, Lexeme) {
+    const LONGEST_DELIMITER: usize = 16;
+    let open = inside.bytes().take(LONGEST_DELIMITER + 1).position(|byte| byte == b'(');
+    match open.and_then(|open| inside.split_once(&format!("){}\"", &inside[..open]))) {
+        Some((_, rest)) => (rest, Lexeme::Token(Kind::Text)),
+        None => ("", Lexeme::UnclosedRawText),
+    }
+}
+
+/// Takes a lexeme, the text from its start on, and the text after it.
+type Visitor<'v, 'a> = &'v mut dyn FnMut(Lexeme, &'a str, &'a str);
+
+/// Skips `f"..."`, and shows each of its parts to `visit`.
+#[inline(never)]
+fn interpolated<'a>(start: &'a str, visit: Visitor<'_, 'a>) -> (&'a str, Lexeme) {
+    let mut rest = &start[2..];
+    visit(Lexeme::Token(Kind::OpenInterpolation), start, rest);
+    loop {
+        let (after, kind) = match rest.as_bytes() {
+            [] | [b'\n' | b'\r', ..] => return (rest, Lexeme::UnclosedQuote),
+            [b'"', ..] => {
+                visit(Lexeme::Token(Kind::CloseInterpolation), rest, &rest[1..]);
+                return (&rest[1..], Lexeme::Interpolated);
+            }
+            [b'{', b'{', ..] | [b'}', b'}', ..] => (&rest[2..], Kind::Fragment),
+            [brace @ (b'{' | b'}'), ..] => {
+                match (*brace == b'{').then(|| hole(rest, visit)).flatten() {
+                    Some(after) => rest = after,
+                    None => return (rest.trim_start_matches(is_in_line), Lexeme::LoneBrace),
+                }
+                continue;
+            }
+            _ => (after_fragment(rest), Kind::Fragment),
+        };
+        visit(Lexeme::Token(kind), rest, after);
+        rest = after;
+    }
+}
+
+fn is_in_line(c: char) -> bool {
+    c != '\n' && c != '\r'
+}
+
+fn after_fragment(text: &str) -> &str {
+    let mut escaped = false;
+    text.trim_start_matches(|c| {
+        let belongs = is_in_line(c) && (escaped || !matches!(c, '"' | '{' | '}'));
+        escaped = c == '\\' && !escaped;
+        belongs
+    })
+}
+
+/// Skips `{expression}` or `{expression:format}`, if that is closed on its line.
+fn hole<'a>(mut rest: &'a str, visit: Visitor<'_, 'a>) -> Option<&'a str> {
+    let (mut depth, mut open_questions) = (0_usize, 0_usize);
+    loop {
+        // One of these inside another would need recursion, on the host's own stack.
+        if !rest.starts_with(is_in_line) || rest.starts_with("f\"") {
+            return None;
+        }
+        let (mut after, mut lexeme) = lexeme(rest).ok()?;
+        match lexeme {
+            Lexeme::Token(Kind::OpenBrace | Kind::OpenParen | Kind::OpenBracket) => depth += 1,
+            Lexeme::Token(Kind::CloseBrace) if depth == 1 => depth = 0,
+            Lexeme::Token(Kind::CloseBrace | Kind::CloseParen | Kind::CloseBracket) => {
+                depth = (depth - 1).max(1)
+            }
+            Lexeme::Token(Kind::Question) if depth == 1 => open_questions += 1,
+            Lexeme::Token(Kind::Colon) if depth == 1 && open_questions > 0 => open_questions -= 1,
+            Lexeme::Token(Kind::Colon) if depth == 1 => {
+                (after, lexeme) = (after_fragment(rest), Lexeme::Token(Kind::FormatSpec));
+            }
+            Lexeme::UnclosedQuote => return None,
+            _ => {}
+        }
+        visit(lexeme, rest, after);
+        rest = after;
+        if depth == 0 {
+            return Some(rest);
+        }
+    }
+}
+
 /// Skips a line, and those that a final backslash joins to it, as in C. Says whether any was joined.
 fn logical_line(mut input: &str) -> IResult<&str, bool, ()> {
     let mut continued = false;
     loop {
-        let (rest, line) = take_while(|c| c != '\n' && c != '\r').parse(input)?;
+        let (rest, line) = take_while(is_in_line).parse(input)?;
         if !line.trim_ascii_end().ends_with('\\') || rest.is_empty() {
             return Ok((rest, continued));
         }
@@ -148,7 +263,7 @@ fn punctuation(input: &str) -> Option<(&str, Lexeme)> {
         Some((&input[length..], Lexeme::Token(kind)))
     };
     match input.as_bytes().get(1) {
-        Some(b'=' | b'<' | b'>' | b'+' | b'-' | b'&' | b'|' | b'.') => {
+        Some(b'=' | b'<' | b'>' | b'+' | b'-' | b'&' | b'|' | b'.' | b':') => {
             (1..=3).rev().find_map(of_length)
         }
         _ => of_length(1),
@@ -161,7 +276,13 @@ fn recover(lexeme: Lexeme, span: Span, text: &str, diagnostics: &mut Diagnostics
     let start = |length| Span { start: span.start, end: span.start + length };
     let mut meant = None;
     let diagnostic = match lexeme {
-        Lexeme::Token(_) | Lexeme::Blank => return None,
+        Lexeme::Token(_) | Lexeme::Blank | Lexeme::Interpolated => return None,
+        Lexeme::UnclosedRawText => Diagnostic::error(start(2), "this raw string is never closed")
+            .help("write it as `R\"(text)\"`"),
+        Lexeme::LoneBrace => Diagnostic::error(span, "the braces in this string do not match")
+            .help(
+                "write `{{` or `}}` for a brace itself; one `f\"...\"` cannot stand inside another",
+            ),
         Lexeme::ContinuedComment => {
             Diagnostic::warning(span, "a backslash continues this comment onto the next line")
         }

@@ -19,6 +19,9 @@ pub fn number(text: &str, span: Span) -> Result<Literal<'static>, Box<Diagnostic
     {
         return Ok(Literal::Integer(value as u64, IntType::I32));
     }
+    if text.contains('\'') {
+        return number(&text.replace('\'', ""), span);
+    }
     let error = |message: String, help: &str| Box::new(Diagnostic::error(span, message).help(help));
     let bad_suffix = || {
         let help = "an integer may end in `u`, `l` or `ul`, and a floating-point number in `f`";
@@ -102,12 +105,27 @@ fn integer_digits(text: &str) -> IResult<&str, (u32, &str), ()> {
 
 /// Appends the bytes of a quoted literal, given with its quotes, to `bytes`.
 pub fn unescape(quoted: &str, span: Span, bytes: &mut Vec<u8>) -> Result<(), Box<Diagnostic>> {
-    let inside = &quoted[1..quoted.len() - 1];
+    match quoted.strip_prefix("R\"").and_then(|raw| raw.split_once('(')) {
+        Some((delimiter, rest)) => {
+            // A file means the same whichever line ending it is saved with.
+            bytes.extend(rest[..rest.len() - delimiter.len() - 2].replace("\r\n", "\n").bytes());
+            Ok(())
+        }
+        None => unescape_inside(&quoted[1..quoted.len() - 1], span.start + 1, bytes),
+    }
+}
+
+/// The same for text without its quotes, which starts at `position`.
+pub fn unescape_inside(
+    inside: &str,
+    position: u32,
+    bytes: &mut Vec<u8>,
+) -> Result<(), Box<Diagnostic>> {
     let mut rest = inside;
     while let Some((plain, escape)) = rest.split_once('\\') {
         bytes.extend(plain.as_bytes());
         rest = escape_sequence(escape, bytes).ok_or_else(|| {
-            let start = span.start + (inside.len() - escape.len()) as u32;
+            let start = position + (inside.len() - escape.len()) as u32 - 1;
             let end = start + 1 + escape.chars().next().map_or(0, char::len_utf8) as u32;
             Diagnostic::error(Span { start, end }, "this is not a valid escape").help(
                 "the escapes are \\n \\r \\t \\0 \\\\ \\\" \\' \\a \\b \\e \\f \\v, \\xFF for a byte \

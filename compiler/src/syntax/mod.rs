@@ -6,9 +6,9 @@ mod literal;
 mod parser;
 mod token;
 
-pub use lexer::{is_identifier, spellings, tokenize};
+pub use lexer::{is_identifier, spellings, tokenize, tokenize_part};
 pub use literal::unescape;
-pub use parser::{TypeNames, imports, parse};
+pub use parser::{Import, NameKind, TypeNames, imports, parse};
 pub use token::{Token, keywords};
 
 /// The help for a `main` with parameters.

@@ -18,6 +18,12 @@ macro_rules! tokens {
             Number,
             Character,
             Text,
+            /// `f"`, which [`Kind::Fragment`]s and expressions in braces follow.
+            OpenInterpolation,
+            Fragment,
+            /// `:.2f`
+            FormatSpec,
+            CloseInterpolation,
             End,
             $($keyword,)*
             $($mark,)*
@@ -45,7 +51,9 @@ macro_rules! tokens {
                     Kind::Identifier => "a name",
                     Kind::Number => "a number",
                     Kind::Character => "a character",
-                    Kind::Text => "a string",
+                    Kind::Text | Kind::OpenInterpolation | Kind::Fragment => "a string",
+                    Kind::FormatSpec => "a format",
+                    Kind::CloseInterpolation => "the end of the string",
                     Kind::End => "the end of the file",
                     $(Kind::$keyword => concat!("`", $word, "`"),)*
                     $(Kind::$mark => concat!("`", $text, "`"),)*
@@ -73,7 +81,7 @@ tokens! {
     }
     punctuation {
         OpenParen "(" CloseParen ")" OpenBracket "[" CloseBracket "]" OpenBrace "{" CloseBrace "}"
-        Semicolon ";" Comma "," Colon ":" Question "?" Dot "." Arrow "->" Ellipsis "..."
+        Semicolon ";" Comma "," Colon ":" ColonColon "::" Question "?" Dot "." Arrow "->" Ellipsis "..."
         Plus "+" Minus "-" Star "*" Slash "/" Percent "%" Ampersand "&" Bar "|" Caret "^"
         Tilde "~" Bang "!" ShiftLeft "<<" AndAnd "&&" OrOr "||" PlusPlus "++" MinusMinus "--"
         Less "<" LessEqual "<=" Greater ">" GreaterEqual ">=" EqualEqual "==" BangEqual "!="

@@ -4,7 +4,7 @@
 
 use std::rc::Rc;
 
-use dsvm_compiler::bytecode::{FunctionId, Instr, Reg, Region};
+use dsvm_compiler::bytecode::{FunctionId, Inlining, Instr, Reg, Region};
 use foldhash::HashMap;
 
 use super::{Body, Builder};
@@ -73,7 +73,8 @@ impl Builder<'_> {
     pub fn body_to_inline(&mut self, callee: FunctionId) -> Option<Rc<Body>> {
         let (source, is_in_loop) = (self.module.function(callee), self.is_in_loop());
         let inliner = &mut *self.inliner;
-        if source.code.len() > SMALL_IN_A_LOOP * LONGEST_INSTRUCTION
+        if source.inlining == Inlining::Never
+            || source.code.len() > SMALL_IN_A_LOOP * LONGEST_INSTRUCTION
             || source.frame_bytes > inliner.frame_bytes_left
             || inliner.callers.len() == DEEPEST
             || inliner.instructions_left == 0
@@ -91,6 +92,7 @@ impl Builder<'_> {
                 let copies = (1..=depth).map(|level| branching.max(1).pow(level as u32));
                 SMALL.min(RECURSIVE_COPIES / copies.sum::<usize>())
             }
+            (false, ..) if source.inlining == Inlining::Eager => SMALL_IN_A_LOOP,
             (true, ..) | (_, false, false) => 0,
             (_, false, true) => SMALL_WITH_A_LOOP,
             (_, true, true) => SMALL_IN_A_LOOP,

@@ -16,7 +16,7 @@ mod roots;
 mod stop;
 
 use std::any::Any;
-use std::cell::{Cell, OnceCell, RefCell, UnsafeCell};
+use std::cell::{Cell, RefCell, UnsafeCell};
 use std::io::Write;
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -60,7 +60,7 @@ pub struct Machine {
     /// See [`Current::lineage`](crate::program::Current::lineage).
     lineage: Arc<[u64]>,
     /// Found once the globals are initialised.
-    pub frozen: OnceCell<Frozen>,
+    pub frozen: RefCell<Frozen>,
     pub functions: Box<[FunctionState]>,
     pub stack: Stack,
     pub dispatcher: Dispatcher,

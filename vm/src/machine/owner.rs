@@ -1,6 +1,6 @@
 //! Making a machine, in one mapping with its globals.
 
-use std::cell::{Cell, OnceCell, RefCell, UnsafeCell};
+use std::cell::{Cell, RefCell, UnsafeCell};
 use std::io;
 use std::ops::Deref;
 use std::ptr::NonNull;
@@ -105,7 +105,7 @@ impl OwnedMachine {
             }),
             globals: start.as_ptr().cast::<u8>().wrapping_add(Context::GLOBALS_OFFSET),
             lineage: Arc::clone(&current.lineage),
-            frozen: OnceCell::new(),
+            frozen: RefCell::default(),
             functions: functions.collect(),
             stack: Stack::new(stack_bytes)?,
             dispatcher: Dispatcher::default(),

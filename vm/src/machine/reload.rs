@@ -9,7 +9,7 @@ use super::{Machine, OwnedMachine};
 use crate::host::Address;
 use crate::interpreter::Position;
 use crate::program::{Current, Versions, namesakes};
-use crate::services::{Converter, Frozen};
+use crate::services::Converter;
 use crate::{ErrorKind, RuntimeError};
 
 impl OwnedMachine {
@@ -78,8 +78,6 @@ impl Machine {
             // SAFETY: the verifier checked that it takes and returns nothing.
             unsafe { self.call(initializer, &mut []) }?;
         }
-        let frozen = self.native_stack.run(|| Frozen::find(self))?;
-        self.frozen.get_or_init(|| frozen);
         Ok(())
     }
 

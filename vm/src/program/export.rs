@@ -67,8 +67,10 @@ impl Request {
     pub fn resolve(&self, version: &Linked) -> Result<Resolved, BindingError> {
         let Request { name, signature: ours, identities } = self;
         let module = &version.module;
-        let function = version.function_named(name);
-        let function = function.ok_or_else(|| BindingError::NoSuchFunction(name.clone()))?;
+        let overloads = version.functions_named(name);
+        if overloads.is_empty() {
+            return Err(BindingError::NoSuchFunction(name.clone()));
+        }
 
         let is_ours = |name: &str| {
             let mut named = identities.iter().filter(|identity| identity.0 == name).peekable();
@@ -92,9 +94,20 @@ impl Request {
         let wrong = || BindingError::WrongSignature {
             name: name.clone(),
             expected: ours.to_string(),
-            found: module.function(function).source_type.clone(),
+            found: overloads
+                .iter()
+                .map(|&id| &*module.function(id).source_type)
+                .collect::<Vec<_>>()
+                .join(" or "),
         };
-        let theirs = module.function(function).for_host.as_ref().filter(fits).ok_or_else(wrong)?;
+        let fitting = overloads
+            .iter()
+            .filter_map(|&id| Some((id, module.function(id).for_host.as_ref().filter(fits)?)));
+        let differences = |theirs: &HostSignature| {
+            ours.params.iter().zip(&theirs.params).filter(|(a, b)| a != b).count()
+        };
+        let (function, theirs) =
+            fitting.min_by_key(|(_, theirs)| differences(theirs)).ok_or_else(wrong)?;
 
         let (mut kept_text, mut register) = (0, 0);
         for param in &theirs.params {

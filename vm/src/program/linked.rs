@@ -25,8 +25,8 @@ pub struct Linked {
     pub sources: Arc<SourceMap>,
     pub imports: Box<[HostEntry]>,
     pub translations: Translations,
-    /// The first function of each name, worked out when a host first looks one up.
-    by_name: OnceLock<HashMap<String, FunctionId>>,
+    /// The functions of each name, worked out when a host first looks one up.
+    by_name: OnceLock<HashMap<String, Vec<FunctionId>>>,
     /// For each function, worked out when the collector first finds it running.
     liveness: Box<[OnceLock<Box<LiveAtCalls>>]>,
     pub thawing: Option<Thawing>,
@@ -110,15 +110,17 @@ impl Linked {
         live.addresses(code, pc)
     }
 
-    pub fn function_named(&self, name: &str) -> Option<FunctionId> {
+    /// The script's own functions called `name`: several if it is overloaded.
+    pub fn functions_named(&self, name: &str) -> &[FunctionId] {
         let by_name = self.by_name.get_or_init(|| {
-            let mut by_name = HashMap::default();
-            for id in self.module.function_ids() {
-                by_name.entry(self.module.function(id).name.clone()).or_insert(id);
+            let mut by_name = HashMap::<_, Vec<_>>::default();
+            for id in self.module.function_ids().filter(|&id| !self.module.function(id).is_library)
+            {
+                by_name.entry(self.module.function(id).name.clone()).or_default().push(id);
             }
             by_name
         });
-        by_name.get(name).copied()
+        by_name.get(name).map_or(&[], Vec::as_slice)
     }
 
     pub fn timings(&self) -> Locked<'_, Timings> {

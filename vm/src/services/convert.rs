@@ -6,7 +6,8 @@
 use std::sync::Arc;
 
 use dsvm_compiler::conversion::{Plan, PlanId, Plans, Run};
-use dsvm_compiler::service::{ListHeader, MapHeader, MapLayout, Storage};
+use dsvm_compiler::service::{LENGTH_OFFSET, ListHeader, MapHeader, MapLayout, Storage};
+use dsvm_compiler::symbols::Literal;
 use foldhash::HashMap;
 
 use super::key::Key;
@@ -18,9 +19,9 @@ use crate::machine::Machine;
 pub struct Converter<'a> {
     machine: &'a Machine,
     plans: &'a Plans,
-    /// When thawing, the only objects that are copied. They form a tree.
+    /// When thawing, the only objects that are copied.
     only: Option<&'a Frozen>,
-    /// When migrating, the new object for each old one, so that sharing and cycles are kept.
+    /// The new object for each old one, so that sharing and cycles are kept.
     converted: HashMap<(u64, PlanId), Address>,
     /// The objects that are still to be filled: the plan, the old one and the new one.
     waiting: Vec<(PlanId, Address, Address)>,
@@ -72,6 +73,17 @@ impl<'a> Converter<'a> {
                     new.pointer::<u8>().copy_from(bytes.as_ptr(), new_size);
                 }
                 Plan::Parts(runs) => runs.iter().try_for_each(|run| self.run(run, old, new))?,
+                Plan::Choice(choices) => {
+                    let (tag, fields) = &choices[old.pointer::<u32>().read() as usize];
+                    new.pointer::<i32>().write(*tag);
+                    fields.iter().try_for_each(|run| self.run(run, old, new))?
+                }
+                Plan::Default { empty, literals } => {
+                    self.value(*empty, old, new)?;
+                    literals.iter().for_each(|&(offset, literal)| {
+                        self.write(literal, plus(new, offset.into()))
+                    });
+                }
                 Plan::Empty(size) => {
                     new.pointer::<Address>().write(allocate(self.machine, header(*size as usize))?)
                 }
@@ -83,6 +95,22 @@ impl<'a> Converter<'a> {
             }
         }
         Ok(())
+    }
+
+    unsafe fn write(&self, literal: Literal, to: Address) {
+        // SAFETY: the caller vouches that a value of the literal's type lies there.
+        unsafe {
+            match literal {
+                Literal::Number { bits, size } => {
+                    to.pointer::<u8>().copy_from(bits.to_le_bytes().as_ptr(), size as usize)
+                }
+                Literal::Text { start, length } => {
+                    let data = self.machine.program.module.data.as_ptr().expose_provenance() as u64;
+                    to.pointer::<u64>().write(data + u64::from(start));
+                    plus(to, LENGTH_OFFSET.into()).pointer::<u32>().write(length);
+                }
+            }
+        }
     }
 
     unsafe fn run(&mut self, run: &Run, old: Address, new: Address) -> Outcome<()> {
@@ -118,8 +146,7 @@ impl<'a> Converter<'a> {
             None => {
                 let replacement = allocate(self.machine, storage)?;
                 self.waiting.push((plan, object, replacement));
-                self.converted
-                    .extend(self.only.is_none().then_some(((object.0, plan), replacement)));
+                self.converted.insert((object.0, plan), replacement);
                 replacement
             }
         };

@@ -4,12 +4,12 @@
 
 use dsvm_compiler::bytecode::{Import, Module};
 use dsvm_compiler::conversion::{Plan, PlanId, Plans, Purpose, Run};
-use dsvm_compiler::service::{ListHeader, Service};
+use dsvm_compiler::service::{ListHeader, Service, Storage};
 use dsvm_compiler::symbols::TypeIndex;
 use foldhash::{HashMap, HashSet};
 
 use super::convert::{Converter, offsets};
-use super::{List, Outcome, map};
+use super::{List, Outcome, allocate, bulk, map};
 use crate::host::Address;
 use crate::machine::Machine;
 
@@ -20,16 +20,15 @@ pub struct Thawing {
 }
 
 impl Thawing {
-    /// There is none for a program that thaws nothing.
+    /// There is none for a program that copies nothing.
     pub fn of(module: &Module) -> Option<Thawing> {
-        let thawed = module.imports.iter().filter_map(|import| match import {
-            Import::Service(Service::Thaw(ty)) => Some(*ty),
+        let uses = module.imports.iter().filter_map(|import| match *import {
+            Import::Service(Service::Thaw(ty)) => Some((ty, true)),
+            Import::Service(Service::Freeze { ty, may_be_shared }) => Some((ty, may_be_shared)),
             _ => None,
         });
-        thawed.clone().next()?;
-        let constants =
-            module.globals.iter().filter(|global| global.is_const).map(|global| global.ty);
-        let types: Vec<_> = thawed.chain(constants).collect();
+        uses.clone().find(|&(_, copies)| copies)?;
+        let types: Vec<_> = uses.map(|(ty, _)| ty).collect();
         let (plans, ids) = Plans::new([module; 2], types.iter().map(|&ty| [ty; 2]), Purpose::Copy);
         let ids = ids.into_iter().map(|id| id.expect("every type converts to itself"));
         Some(Thawing { plans, by_type: types.into_iter().zip(ids).collect() })
@@ -41,23 +40,11 @@ impl Thawing {
 pub struct Frozen(HashSet<u64>);
 
 impl Frozen {
-    /// `machine` must have initialised its globals.
-    pub fn find(machine: &Machine) -> Outcome<Frozen> {
-        let (program, mut frozen) = (&machine.program, Frozen::default());
-        let Some(Thawing { plans, by_type }) = &program.thawing else { return Ok(frozen) };
-        for global in program.module.globals.iter().filter(|global| global.is_const) {
-            let value = machine.globals.expose_provenance() as u64 + u64::from(global.offset);
-            // SAFETY: that is where the global lies, and this is the plan for its type.
-            unsafe { frozen.add(machine, plans, by_type[&global.ty], value) }?;
-        }
-        Ok(frozen)
-    }
-
     pub fn contains(&self, object: Address) -> bool {
         self.0.contains(&object.0)
     }
 
-    /// An initialiser can read no variable, so it builds a tree no deeper than the source nests.
+    /// Adds all that `value`, which `plan` describes, reaches.
     unsafe fn add(
         &mut self,
         machine: &Machine,
@@ -65,54 +52,72 @@ impl Frozen {
         plan: PlanId,
         value: u64,
     ) -> Outcome<()> {
-        machine.check_for_stop()?;
-        // SAFETY: the plan describes the value, which the caller vouches for.
-        unsafe {
-            let mut object = || {
-                Some(Address(value).pointer::<Address>().read())
-                    .filter(|it| it.0 != 0 && self.0.insert(it.0))
-            };
-            match plans[plan] {
-                Plan::Parts(ref runs) => {
-                    runs.iter().try_for_each(|run| self.add_run(machine, plans, run, value))
-                }
-                Plan::Ref { target, .. } if let Some(object) = object() => {
-                    self.add(machine, plans, target, object.0)
-                }
-                Plan::List { old_stride, element, .. } if let Some(list) = object() => {
-                    let ListHeader { data, length, .. } = List::at(list).header();
-                    let run = Run {
-                        offsets: [0; 2],
-                        strides: [old_stride; 2],
-                        count: length,
-                        plan: element,
+        let run = |plan, stride, count| Run { offsets: [0; 2], strides: [stride; 2], count, plan };
+        let mut waiting = vec![(run(plan, 0, 1), value)];
+        while let Some((next, start)) = waiting.pop() {
+            if let Plan::Bytes(_) = plans[next.plan] {
+                continue;
+            }
+            for [offset, _] in offsets(&next) {
+                machine.check_for_stop()?;
+                let value = Address(start + offset);
+                // SAFETY: the plan describes the value. The caller vouches for the first, and this for the others.
+                unsafe {
+                    let mut object = || {
+                        Some(value.pointer::<Address>().read())
+                            .filter(|it| it.0 != 0 && self.0.insert(it.0))
                     };
-                    self.add_run(machine, plans, &run, data)
+                    match plans[next.plan] {
+                        Plan::Parts(ref parts) => {
+                            waiting.extend(parts.iter().map(|&part| (part, value.0)))
+                        }
+                        Plan::Choice(ref choices) => {
+                            let (_, fields) = &choices[value.pointer::<u32>().read() as usize];
+                            waiting.extend(fields.iter().map(|&field| (field, value.0)));
+                        }
+                        Plan::Ref { target, .. } if let Some(object) = object() => {
+                            waiting.push((run(target, 0, 1), object.0))
+                        }
+                        Plan::List { old_stride, element, .. } if let Some(list) = object() => {
+                            let ListHeader { data, length, .. } = List::at(list).header();
+                            waiting.push((run(element, old_stride, length), data));
+                        }
+                        Plan::Map { ref old, key, value, .. } if let Some(map) = object() => {
+                            let parts = map::entries(old, map)
+                                .flat_map(|entry| [key, value].into_iter().zip(entry));
+                            waiting.extend(parts.map(|(plan, part)| (run(plan, 0, 1), part.0)));
+                        }
+                        _ => {}
+                    }
                 }
-                Plan::Map { ref old, key, value, .. } if let Some(map) = object() => {
-                    let mut parts = map::entries(old, map)
-                        .flat_map(|entry| [key, value].into_iter().zip(entry));
-                    parts.try_for_each(|(plan, part)| self.add(machine, plans, plan, part.0))
-                }
-                _ => Ok(()),
             }
         }
+        Ok(())
     }
+}
 
-    unsafe fn add_run(
-        &mut self,
-        machine: &Machine,
-        plans: &Plans,
-        run: &Run,
-        start: u64,
-    ) -> Outcome<()> {
-        match plans[run.plan] {
-            Plan::Bytes(_) => Ok(()),
-            // SAFETY: the caller vouches that the run lies at `start`.
-            _ => offsets(run).try_for_each(|[offset, _]| unsafe {
-                self.add(machine, plans, run.plan, start + offset)
-            }),
+/// # Safety
+/// `global` must be the address of a global of `ty`, which has just been given its value.
+pub(super) unsafe fn freeze(
+    machine: &Machine,
+    ty: TypeIndex,
+    may_be_shared: bool,
+    global: Address,
+) -> Outcome<()> {
+    let Some(Thawing { plans, by_type }) = &machine.program.thawing else { return Ok(()) };
+    let (plan, size) = (by_type[&ty], machine.program.module.outline(ty).size);
+    // SAFETY: the caller vouches for the global, and the plan is that of its type. The pinned copy keeps
+    // the original objects alive until the global has its own.
+    unsafe {
+        if may_be_shared {
+            let original = allocate(machine, Storage { size, has_pointers: true })?;
+            machine.with_pinned(original.0 as usize, || {
+                bulk::copy(machine, original, global, size as usize)?;
+                bulk::clear(machine, global, size as usize)?;
+                Converter::new(machine, plans, None).convert(plan, original, global)
+            })?;
         }
+        machine.frozen.borrow_mut().add(machine, plans, plan, global.0)
     }
 }
 
@@ -120,9 +125,10 @@ impl Frozen {
 /// `value` must be the address of a writable value of `ty`, in which the collector looks.
 pub(super) unsafe fn thaw(machine: &Machine, ty: TypeIndex, value: Address) -> Outcome<()> {
     let thawing = machine.program.thawing.as_ref().expect("the program has this import");
+    let frozen = machine.frozen.borrow();
     // SAFETY: the caller vouches for the value, and the globals keep what it refers to now alive.
     unsafe {
-        Converter::new(machine, &thawing.plans, machine.frozen.get()).convert(
+        Converter::new(machine, &thawing.plans, Some(&frozen)).convert(
             thawing.by_type[&ty],
             value,
             value,

@@ -52,6 +52,10 @@ pub fn link(service: &Service) -> Callable {
             // SAFETY: the checker passes the address of a copy, in the frame, of a value of this type.
             unsafe { frozen::thaw(machine, ty, value) }.map(|()| value)
         }),
+        Service::Freeze { ty, may_be_shared } => bind(move |machine: &Machine, global: Address| {
+            // SAFETY: the checker passes the address of a global of this type.
+            unsafe { frozen::freeze(machine, ty, may_be_shared, global) }
+        }),
         Service::Follow => bind(follow::follow),
     };
     binding.for_signature(&service.signature())

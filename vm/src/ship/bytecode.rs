@@ -43,7 +43,7 @@ impl TryFrom<Compilation> for Compiled {
     type Error = Diagnostics;
 
     fn try_from(compilation: Compilation) -> Result<Compiled, Diagnostics> {
-        let Compilation { sources, diagnostics, module, timings } = compilation;
+        let Compilation { sources, diagnostics, module, timings, .. } = compilation;
         let sources = Arc::new(sources);
         let diagnostics = Diagnostics::new(Arc::clone(&sources), diagnostics);
         match module {

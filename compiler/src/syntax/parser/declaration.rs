@@ -1,33 +1,36 @@
-//! Functions, variables and type definitions.
+//! Declarations of variables, and of other names for types.
 
 use nom::Parser;
 use nom::combinator::{cut, opt};
 use nom::sequence::preceded;
 
 use super::expression::assignment;
-use super::input::{List, Parsed, Tokens, list, semicolon, token};
-use super::statement::block;
-use super::types::{declarator, is_type_keyword, specifiers, starts_generic, whole_type};
+use super::input::{List, Parsed, Tokens, name, semicolon, token};
+use super::path::{Position, skip_path};
+use super::types::{declarator, is_qualifier, is_type_keyword, specifiers, whole_type};
 use crate::diagnostic::Diagnostic;
-use crate::syntax::ast::{
-    BaseKind, BaseType, Declaration, Function, Item, Name, Storage, Type, Variable,
-};
+use crate::syntax::INSTEAD_OF_CONSTRUCTOR;
+use crate::syntax::ast::{BaseKind, BaseType, Declaration, Storage, Variable};
 use crate::syntax::token::Kind;
-use crate::syntax::{INSTEAD_OF_ARGV, INSTEAD_OF_CONSTRUCTOR};
 
 const INSTEAD_OF_DIRECT_VALUES: &str = "write `=`, as in `int n = 1;` or `Point p = {1, 2};`";
 
 /// Whether a declaration comes next, and not an expression.
 pub fn starts_declaration(input: Tokens<'_, '_>) -> bool {
-    if input.kind() != Kind::Identifier {
+    if !matches!(input.kind(), Kind::Identifier | Kind::ColonColon) {
         return is_type_keyword(input.kind());
     }
-    let is_type = || input.context.type_names.contains(input.text());
-    match input.peek(1).kind {
-        Kind::Identifier => is_type() || !(input.skip(1).starts_line() || input.text() == "new"),
-        Kind::Const | Kind::Ampersand => is_type(),
-        Kind::Star => is_type() || input.peek(3).kind == Kind::Equal,
-        _ => starts_generic(input) || starts_template(input),
+    let path = skip_path(input, Position::Unknown);
+    let rest = path.rest;
+    match rest.kind() {
+        Kind::Identifier => path.is_type() || !(rest.starts_line() || input.text() == "new"),
+        Kind::Star | Kind::Ampersand => {
+            path.is_type() || matches!(rest.peek(2).kind, Kind::Equal | Kind::Colon)
+        }
+        Kind::Const => path.is_type() || is_qualifier(input),
+        Kind::Less => starts_template(path.last),
+        Kind::OpenParen => input.is_word("decltype"),
+        _ => is_qualifier(input),
     }
 }
 
@@ -42,74 +45,32 @@ fn starts_template(mut input: Tokens<'_, '_>) -> bool {
     }
     // A variable may hide the name of a type, so `a < Point` alone proves nothing.
     let ends_argument = matches!(input.peek(1).kind, Kind::Greater | Kind::Comma);
-    is_type_keyword(input.kind())
-        || (ends_argument && input.context.type_names.contains(input.text()))
+    is_type_keyword(input.kind()) || (ends_argument && input.is_type_name())
 }
 
-/// Whether a function's name and parameters come next, after the specifiers.
-fn starts_function(input: Tokens<'_, '_>) -> bool {
-    let open = input.skip(1 + usize::from(input.kind() == Kind::Star));
-    let holds_values = matches!(open.peek(1).kind, Kind::Number | Kind::Text | Kind::Character);
-    open.kind() == Kind::OpenParen && !holds_values
+/// Whether `using Name =` comes next.
+pub fn starts_alias(input: Tokens<'_, '_>) -> bool {
+    input.peek(1).kind == Kind::Identifier && input.is_word("using") && !input.is_type_name()
 }
 
-/// `item = specifiers declarator '(' parameter, ... ')' (block | ';') | declaration`
-pub fn item<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Item<'s>> {
-    if !starts_declaration(start) && start.peek(1).kind != Kind::Star {
-        let help = "statements belong inside a function, such as `int main() { ... }`, \
-                    and a function starts with the type of its result";
-        let message = "expected a function, a variable or a type";
-        return Err(start.failure(Diagnostic::error(start.span(), message).help(help)));
+/// `alias = 'using' name '=' type ';'`, which is a `typedef`.
+pub fn alias<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Declaration<'s>> {
+    if start.peek(2).kind != Kind::Equal {
+        let instead = "write the whole name, or `using namespace` at the top level of the file";
+        return Err(start.unsupported("this form of `using` is", instead));
     }
-    let (input, (storage, base)) = specifiers(start)?;
-    let is_function = starts_function(input) && storage != Storage::Typedef;
-    let (true, Ok((input, (Some(name), shape)))) = (is_function, declarator(input)) else {
-        let (input, declaration) = variables(input, storage, base)?;
-        return Ok((input, Item::Declaration(declaration)));
-    };
-    let result = Type { span: base.span, base, shape, name: None };
-
-    // Said here, as `char **argv` would not get as far as the checker.
-    if name.text == "main" && [1, 3].map(|ahead| input.peek(ahead).kind) == [Kind::Int, Kind::Comma]
-    {
-        let diagnostic = Diagnostic::error(name.span, "`main` takes no parameters");
-        return Err(input.failure(diagnostic.help(INSTEAD_OF_ARGV)));
-    }
-    let (input, mut params) = list(Kind::OpenParen, parameter, Kind::CloseParen)(input)?;
-    if let [Type { base: BaseType { kind: BaseKind::Void, .. }, shape, name: None, .. }] = params
-        && shape.pointer.is_none()
-    {
-        params = &[];
-    }
-    let (input, body) = match input.kind() {
-        Kind::OpenBrace => block.map(Some).parse(input)?,
-        Kind::Semicolon => (input.skip(1), None),
-        _ => return input.expected("`{` or `;`"),
-    };
-    Ok((input, Item::Function(Function { name, result, params, body })))
-}
-
-fn parameter<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Type<'s>> {
-    if input.kind() == Kind::Ellipsis {
-        return Err(input.unsupported("variadic functions are", "take a span: `int values[]`"));
-    }
-    whole_type(input)
+    let (rest, (name, _, ty, ())) =
+        (name, token(Kind::Equal), whole_type, semicolon).parse(start.skip(1))?;
+    let variables = rest.keep_all(&[Variable { name, shape: ty.shape, value: None }]);
+    Ok((rest, Declaration { storage: Storage::Typedef, base: ty.base, variables }))
 }
 
 /// `declaration = specifiers (variable, ...)? ';'`
 pub fn declaration<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Declaration<'s>> {
-    let (input, (storage, base)) = specifiers(input)?;
-    variables(input, storage, base)
-}
-
-/// A declaration in a struct.
-pub fn field<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Declaration<'s>> {
-    let (input, (storage, base)) = specifiers(start)?;
-    let is_constructor = input.kind() == Kind::OpenParen && input.peek(1).kind != Kind::Star;
-    if is_constructor || starts_function(input) {
-        let instead = "write a function outside the struct, as in `int area(const Shape *self)`";
-        return Err(input.unsupported("methods and constructors are", instead));
+    if starts_alias(input) {
+        return alias(input);
     }
+    let (input, (storage, base)) = specifiers(input)?;
     variables(input, storage, base)
 }
 
@@ -120,7 +81,8 @@ pub fn variables<'t, 's>(
     base: BaseType<'s>,
 ) -> Parsed<'t, 's, Declaration<'s>> {
     let mut variables = List::new();
-    let may_stand_alone = matches!(base.kind, BaseKind::Struct(..) | BaseKind::Enum(..));
+    let may_stand_alone =
+        matches!(base.kind, BaseKind::Struct(..) | BaseKind::Enum(..) | BaseKind::Variant(_));
     let mut has_more =
         !may_stand_alone || !(input.kind() == Kind::Semicolon || starts_declaration(input));
     while has_more {
@@ -133,8 +95,11 @@ pub fn variables<'t, 's>(
     Ok((input, Declaration { storage, base, variables: input.keep_all(&variables) }))
 }
 
-/// `variable = declarator ('=' assignment)?`
-fn variable<'t, 's>(start: Tokens<'t, 's>, base: &BaseType<'s>) -> Parsed<'t, 's, Variable<'s>> {
+/// `variable = declarator ('=' assignment | '{' element, ... '}')?`
+pub fn variable<'t, 's>(
+    start: Tokens<'t, 's>,
+    base: &BaseType<'s>,
+) -> Parsed<'t, 's, Variable<'s>> {
     let (input, (name, shape)) = declarator(start)?;
     let Some(name) = name else {
         if let Some(dimension) = shape.dimensions.first() {
@@ -153,17 +118,22 @@ fn variable<'t, 's>(start: Tokens<'t, 's>, base: &BaseType<'s>) -> Parsed<'t, 's
             if input.peek(1).kind != Kind::CloseParen && !starts_declaration(input.skip(1)) =>
         {
             let instead = match base.kind {
-                BaseKind::Generic(Name { text: "List" | "Map", .. }, _) => INSTEAD_OF_CONSTRUCTOR,
+                BaseKind::Path([first]) if ["List", "Map"].contains(&first.name.text) => {
+                    INSTEAD_OF_CONSTRUCTOR
+                }
                 _ => INSTEAD_OF_DIRECT_VALUES,
             };
             return Err(input.unsupported("values in parentheses after a name are", instead));
         }
         Kind::OpenBrace => {
-            return Err(input.failure(input.mismatch("`=`").help(INSTEAD_OF_DIRECT_VALUES)));
+            return assignment
+                .map(|value| Variable { name, shape, value: Some(value) })
+                .parse(input);
         }
         Kind::OpenParen => {
             let message = "a function can only be declared at the top level of a file";
-            let help = "if this is meant to be there, a `}` is missing above";
+            let help =
+                "write a lambda; if this is meant to be at the top level, a `}` is missing above";
             return Err(input.failure(Diagnostic::error(name.span, message).help(help)));
         }
         _ => {}

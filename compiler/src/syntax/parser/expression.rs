@@ -4,14 +4,17 @@ use nom::Parser;
 use nom::combinator::{cut, opt};
 use nom::sequence::{preceded, terminated};
 
+use super::function::{lambda, starts_lambda};
 use super::input::{List, Parsed, Tokens, between, list, name, nested, token};
-use super::types::{base_type, is_type_keyword, starts_generic, whole_type};
+use super::path::{Position, path, segment, skip_path};
+use super::text::text;
+use super::types::{base_type, is_type_keyword, whole_type};
 use crate::syntax::ast::{
     BaseKind, BaseType, Designator, Element, Expr, ExprKind, InfixOp, Literal, PrefixOp, Shape,
     Type,
 };
-use crate::syntax::literal;
 use crate::syntax::token::Kind;
+use crate::syntax::{NameKind, literal};
 
 const BRACKETED_NAME: [Kind; 3] = [Kind::OpenParen, Kind::Identifier, Kind::CloseParen];
 
@@ -117,6 +120,11 @@ fn infix_operator(input: Tokens<'_, '_>) -> Option<(InfixOp, u8)> {
     })
 }
 
+/// An expression that a `>` ends, as in template arguments.
+pub fn additive<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
+    infix(start, 8)
+}
+
 /// `infix = prefix (operator infix)*`, for operators that bind at least as tightly as `weakest`.
 fn infix<'t, 's>(start: Tokens<'t, 's>, weakest: u8) -> Parsed<'t, 's, Expr<'s>> {
     let (mut input, first) = prefix(start)?;
@@ -173,7 +181,14 @@ fn prefix<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
                 Expr { kind: ExprKind::New(ty, values), span: rest.since(start) },
             );
         }
-        Kind::Identifier if starts_generic(start) || starts_struct_literal(start) => {
+        Kind::Identifier if after.kind() == Kind::Less && start.is_word("static_cast") => {
+            let ty = between(Kind::Less, whole_type, Kind::Greater);
+            let operand = between(Kind::OpenParen, expression, Kind::CloseParen);
+            let (rest, (ty, operand)) = (ty, operand).parse(after)?;
+            let kind = ExprKind::Cast(start.keep(ty), start.keep(operand));
+            return postfix(start, rest, Expr { kind, span: rest.since(start) });
+        }
+        Kind::Identifier | Kind::ColonColon if starts_typed_values(start) => {
             let (rest, (ty, values)) = (bare_type, initial_values).parse(start)?;
             return postfix(
                 start,
@@ -205,9 +220,18 @@ fn step<'s>(kind: Kind, operand: &'s Expr<'s>, is_postfix: bool) -> ExprKind<'s>
     ExprKind::Step { op, operand, is_postfix }
 }
 
-/// Whether `Point{` comes next.
-fn starts_struct_literal(input: Tokens<'_, '_>) -> bool {
-    input.peek(1).kind == Kind::OpenBrace && input.context.type_names.contains(input.text())
+/// Whether `Point{`, `Shape::Circle{` or `List<int>(` comes next.
+fn starts_typed_values(input: Tokens<'_, '_>) -> bool {
+    let path = skip_path(input, Position::Expression);
+    let is_in_library =
+        || input.context.type_names.in_library(input.text()) == Some(NameKind::Type);
+    match path.rest.kind() {
+        Kind::OpenBrace => {
+            path.last.remaining() < input.remaining() || path.is_type() || is_in_library()
+        }
+        Kind::OpenParen => path.has_arguments && path.is_type(),
+        _ => false,
+    }
 }
 
 /// A type without `*` or brackets.
@@ -253,8 +277,9 @@ fn starts_bracketed_type(input: Tokens<'_, '_>) -> bool {
     if input.kind() != OpenParen || inside.kind() != Identifier {
         return input.kind() == OpenParen && is_type_keyword(inside.kind());
     }
-    let is_type = || input.context.type_names.contains(inside.text());
-    match [1, 2].map(|ahead| inside.peek(ahead).kind) {
+    let path = skip_path(inside, Position::Unknown);
+    let is_type = || path.is_type();
+    match [0, 1].map(|ahead| path.rest.peek(ahead).kind) {
         // No expression can go on like this.
         [CloseParen, Identifier | Number | Character | Text | OpenBrace | Bang | Tilde]
         | [CloseParen, Sizeof | True | False]
@@ -269,13 +294,6 @@ fn starts_bracketed_type(input: Tokens<'_, '_>) -> bool {
         }
         [CloseParen, OpenParen | Plus | Minus | Star | Ampersand | PlusPlus | MinusMinus] => {
             is_type()
-        }
-        // `(List<int>{1, 2})` is a value.
-        _ if starts_generic(inside) => {
-            let end = (1..)
-                .map(|ahead| inside.peek(ahead).kind)
-                .find(|kind| matches!(kind, OpenParen | OpenBrace | CloseParen | End));
-            end == Some(CloseParen)
         }
         _ => false,
     }
@@ -299,12 +317,13 @@ fn postfix<'t, 's>(
                 (rest, ExprKind::Index(start.keep(expr), start.keep(index)))
             }
             kind @ (Kind::Dot | Kind::Arrow) => {
-                let (rest, name) = cut(name).parse(input.skip(1))?;
+                let member = |input| segment(input, Position::Expression);
+                let (rest, member) = cut(member).parse(input.skip(1))?;
                 (
                     rest,
                     ExprKind::Member {
                         object: start.keep(expr),
-                        name,
+                        member: start.keep(member),
                         is_arrow: kind == Kind::Arrow,
                     },
                 )
@@ -321,22 +340,24 @@ fn postfix<'t, 's>(
     Ok((input, expr))
 }
 
-fn starts_scoped(input: Tokens<'_, '_>) -> bool {
-    input.peek(1).kind == Kind::Colon
-        && input.peek(2).kind == Kind::Colon
-        && input.context.type_names.contains(input.text())
-}
-
-/// `primary = literal | name ('::' name)? | '(' expression ')' | '{' element, ... '}'`
+/// `primary = literal | path | lambda | '(' expression ')' | '{' element, ... '}'`
 fn primary<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
-    let mut rest = start.skip(1);
+    let rest = start.skip(1);
     let literal = match start.kind() {
-        Kind::Identifier if starts_scoped(start) => {
-            let (rest, (owner, _, _, variant)) =
-                (name, token(Kind::Colon), token(Kind::Colon), name).parse(start)?;
-            return finish(start, rest, ExprKind::Scoped(start.keep([owner, variant])));
+        Kind::Identifier
+            if skip_path(start, Position::Expression).rest.remaining() == rest.remaining()
+                && !starts_arguments(rest) =>
+        {
+            return finish(start, rest, ExprKind::Name(start.text()));
         }
-        Kind::Identifier => return finish(start, rest, ExprKind::Name(start.text())),
+        Kind::Identifier | Kind::ColonColon => {
+            let (rest, path) = path(start, Position::Expression)?;
+            return finish(start, rest, ExprKind::Path(path));
+        }
+        Kind::OpenBracket if starts_lambda(start) => {
+            let (rest, lambda) = lambda(start)?;
+            return finish(start, rest, ExprKind::Lambda(start.keep(lambda)));
+        }
         Kind::OpenParen => {
             let (rest, inner) = between(Kind::OpenParen, expression, Kind::CloseParen)(start)?;
             return finish(start, rest, inner.kind);
@@ -349,15 +370,9 @@ fn primary<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
         Kind::False => Ok(Literal::Bool(false)),
         Kind::Number => literal::number(start.text(), start.span()),
         Kind::Character => literal::character(start.text(), start.span()),
-        Kind::Text => {
-            let mut bytes = Vec::new();
-            rest = start;
-            while rest.kind() == Kind::Text {
-                literal::unescape(rest.text(), rest.span(), &mut bytes)
-                    .map_err(|bad| rest.failure(bad))?;
-                rest = rest.skip(1);
-            }
-            Ok(Literal::Text(start.keep_all(&bytes)))
+        Kind::Text | Kind::OpenInterpolation => {
+            let (rest, kind) = text(start)?;
+            return finish(start, rest, kind);
         }
         kind if is_type_keyword(kind) && rest.kind() == Kind::OpenParen => {
             let instead = format!("write `({})value`", start.text());
@@ -368,15 +383,22 @@ fn primary<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
     finish(start, rest, ExprKind::Literal(literal.map_err(|bad| start.failure(bad))?))
 }
 
+/// Whether `<int` or the like comes next, which no comparison can be.
+fn starts_arguments(input: Tokens<'_, '_>) -> bool {
+    input.kind() == Kind::Less && is_type_keyword(input.peek(1).kind)
+}
+
 /// `element = (('.' name | '[' conditional ']')+ '=')? assignment`
 fn element<'t, 's>(mut input: Tokens<'t, 's>) -> Parsed<'t, 's, Element<'s>> {
     let mut designators = List::new();
     loop {
         let (rest, designator) = match input.kind() {
             Kind::Dot => name.map(Designator::Field).parse(input.skip(1))?,
-            Kind::OpenBracket => between(Kind::OpenBracket, conditional, Kind::CloseBracket)
-                .map(Designator::Index)
-                .parse(input)?,
+            Kind::OpenBracket if !starts_lambda(input) => {
+                between(Kind::OpenBracket, conditional, Kind::CloseBracket)
+                    .map(Designator::Index)
+                    .parse(input)?
+            }
             _ => break,
         };
         designators.push(designator);

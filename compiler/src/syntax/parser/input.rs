@@ -20,6 +20,8 @@ pub struct Context<'t, 's> {
     pub arena: &'s Bump,
     pub tokens: &'t [Token],
     pub type_names: &'t TypeNames<'s>,
+    /// The type parameters of the templates that are being read.
+    pub type_parameters: RefCell<Vec<&'s str>>,
     pub diagnostics: RefCell<Diagnostics>,
     pub depth: Cell<u16>,
 }
@@ -74,6 +76,17 @@ impl<'t, 's> Tokens<'t, 's> {
         &file.text()[file.range(self.span())]
     }
 
+    /// Whether the identifier `word` comes next. Words that C lacks are keywords only in context.
+    pub fn is_word(self, word: &str) -> bool {
+        self.kind() == Kind::Identifier && self.text() == word
+    }
+
+    /// Whether the next token may be the name of a type.
+    pub fn is_type_name(self) -> bool {
+        self.context.type_names.contains(self.text())
+            || self.context.type_parameters.borrow().contains(&self.text())
+    }
+
     pub fn skip(self, count: usize) -> Self {
         Tokens { rest: &self.rest[count.min(self.rest.len() - 1)..], ..self }
     }
@@ -124,6 +137,10 @@ impl<'t, 's> Tokens<'t, 's> {
     /// Refuses a feature of C at the next token.
     pub fn unsupported(self, what: &str, instead: &str) -> nom::Err<Error> {
         self.failure(Diagnostic::error(self.span(), format!("{what} not supported")).help(instead))
+    }
+
+    pub fn misplaced_import(self) -> nom::Err<Error> {
+        self.failure(Diagnostic::error(self.span(), "`import` belongs at the top level of a file"))
     }
 
     /// "expected `what`, found" the next token.

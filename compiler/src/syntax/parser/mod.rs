@@ -4,19 +4,24 @@
 //! abandons one statement or item, and parsing resumes at the next.
 
 mod declaration;
+mod definition;
 mod expression;
+mod function;
 mod input;
+mod item;
+mod path;
 mod recovery;
 mod statement;
+mod text;
 mod type_names;
 mod types;
 
 use std::cell::{Cell, RefCell};
 
 use bumpalo::Bump;
-pub use type_names::TypeNames;
+pub use type_names::{NameKind, TypeNames};
 
-use self::input::{Context, List, Parsed, Tokens, semicolon, token};
+use self::input::{Context, List, Parsed, Tokens, name, semicolon, token};
 use super::ast::Item;
 use super::token::{Kind, Token};
 use crate::diagnostic::{Diagnostic, Diagnostics};
@@ -25,19 +30,30 @@ use crate::source::{SourceFile, Span};
 /// Not a keyword, as C programs may use the name for a variable.
 const IMPORT: &str = "import";
 
-/// The paths that `file` imports. They are needed before it can be parsed, for their types.
-pub fn imports(file: &SourceFile, tokens: &[Token]) -> Vec<(String, Span)> {
-    let text = |token: &Token| &file.text()[file.range(token.span)];
-    let imports = tokens
-        .array_windows()
-        .filter(|[word, path]| path.kind == Kind::Text && text(word) == IMPORT);
-    imports.map(|[_, path]| (text(path).trim_matches('"').to_owned(), path.span)).collect()
+/// `import "path";` or `import "path" as alias;`
+pub struct Import {
+    pub path: String,
+    pub span: Span,
+    pub alias: Option<Span>,
 }
 
-/// `'import' text ';'`
+/// What `file` imports. That is needed before it can be parsed, for the types.
+pub fn imports(file: &SourceFile, tokens: &[Token]) -> Vec<Import> {
+    let text = |token: &Token| &file.text()[file.range(token.span)];
+    let import = |(at, [word, path]): (usize, &[Token; 2])| {
+        (path.kind == Kind::Text && text(word) == IMPORT).then(|| Import {
+            path: text(path).trim_matches('"').to_owned(),
+            span: path.span,
+            alias: (text(&tokens[at + 2]) == "as").then(|| tokens[at + 3].span),
+        })
+    };
+    tokens.array_windows().enumerate().filter_map(import).collect()
+}
+
+/// `'import' text ('as' name)? ';'`
 fn import<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, ()> {
     let (rest, _) = token(Kind::Text)(input.skip(1))?;
-    semicolon(rest)
+    semicolon(if rest.is_word("as") { name(rest.skip(1))?.0 } else { rest })
 }
 
 /// The items of `file`, whose tokens are `tokens`.
@@ -48,9 +64,15 @@ pub fn parse<'s>(
     type_names: &TypeNames<'s>,
     diagnostics: &mut Diagnostics,
 ) -> Vec<Item<'s>> {
-    let shared = RefCell::new(std::mem::take(diagnostics));
-    let context =
-        Context { file, arena, tokens, type_names, diagnostics: shared, depth: Cell::new(0) };
+    let context = Context {
+        file,
+        arena,
+        tokens,
+        type_names,
+        type_parameters: RefCell::default(),
+        diagnostics: RefCell::new(std::mem::take(diagnostics)),
+        depth: Cell::new(0),
+    };
     let mut input = Tokens::new(&context);
     let mut items = List::new();
     while input.kind() != Kind::End && !context.diagnostics.borrow().is_full() {
@@ -63,7 +85,7 @@ pub fn parse<'s>(
                 input.report(Diagnostic::error(input.span(), "this `}` closes nothing"));
                 input.skip(1)
             }
-            _ => recovery::attempt(input, declaration::item, &mut items),
+            _ => recovery::attempt(input, item::item, &mut items),
         };
     }
     *diagnostics = context.diagnostics.into_inner();

@@ -4,13 +4,19 @@ use nom::Parser;
 use nom::combinator::{cut, opt, peek};
 use nom::sequence::{preceded, terminated};
 
-use super::declaration::{declaration, starts_declaration, variables};
-use super::expression::{conditional, expression};
-use super::input::{List, Parsed, Tokens, between, name, nested, semicolon, token};
+use super::declaration::{declaration, starts_declaration, variable, variables};
+use super::expression::{assignment, conditional, expression};
+use super::function::attributes;
+use super::input::{List, Parsed, Tokens, between, list, name, nested, semicolon, token};
+use super::item::starts_template;
+use super::path::{Position, skip_path};
 use super::recovery::attempt;
 use super::types::{specifiers, whole_type};
 use crate::diagnostic::Diagnostic;
-use crate::syntax::ast::{Block, Expr, ForEach, Loop, Stmt, StmtKind, Try};
+use crate::syntax::ast::{
+    BaseType, Binder, Block, CaseLabel, Condition, Declaration, Expr, ExprKind, ForEach, Loop,
+    Stmt, StmtKind, Try,
+};
 use crate::syntax::token::Kind;
 
 const INSTEAD_OF_GOTO: &str =
@@ -29,6 +35,7 @@ pub fn block<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Block<'s>> {
 }
 
 fn statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Stmt<'s>> {
+    let (input, _) = attributes(input)?;
     let after = input.skip(1);
     let (rest, kind) = match input.kind() {
         Kind::Semicolon => (after, StmtKind::Empty),
@@ -38,11 +45,11 @@ fn statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Stmt<'s>> {
         Kind::Do => do_statement(after)?,
         Kind::For => for_statement(after)?,
         Kind::Switch => {
-            (condition, block).map(|(value, body)| StmtKind::Switch(value, body)).parse(after)?
+            (bracketed, block).map(|(value, body)| StmtKind::Switch(value, body)).parse(after)?
         }
-        Kind::Case => terminated(conditional, token(Kind::Colon))
-            .map(|value| StmtKind::Case(Some(value)))
-            .parse(after)?,
+        Kind::Case => {
+            case_label.map(|label| StmtKind::Case(Some(input.keep(label)))).parse(after)?
+        }
         Kind::Default => token(Kind::Colon).map(|_| StmtKind::Case(None)).parse(after)?,
         Kind::Break => semicolon.map(|()| StmtKind::Break).parse(after)?,
         Kind::Continue => semicolon.map(|()| StmtKind::Continue).parse(after)?,
@@ -52,13 +59,28 @@ fn statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Stmt<'s>> {
         Kind::Throw => terminated(expression, semicolon).map(StmtKind::Throw).parse(after)?,
         Kind::Try => try_statement(after)?,
         Kind::Identifier if input.text() == "import" && after.kind() == Kind::Text => {
-            return Err(input.failure(Diagnostic::error(
-                input.span(),
-                "`import` belongs at the top level of a file",
-            )));
+            return Err(input.misplaced_import());
+        }
+        Kind::Identifier if starts_template(input) && after.skip(1).is_word("typename") => {
+            let message = "a template belongs at the top level of a file, or in a struct";
+            return Err(input.failure(Diagnostic::error(input.span(), message)));
+        }
+        Kind::Identifier
+            if after.kind() == Kind::Identifier
+                && after.peek(1).kind == Kind::Semicolon
+                && input.text() == "delete"
+                && !input.is_type_name() =>
+        {
+            return Err(input.unsupported("`delete` is", "remove it: the collector frees objects"));
+        }
+        Kind::Auto | Kind::Const if starts_unpacking(input) => {
+            let (rest, (_, base)) = specifiers(input)?;
+            (|input| binder(input, base), token(Kind::Equal), assignment, semicolon)
+                .map(|(binder, _, value, ())| StmtKind::Unpack(input.keep(binder), value))
+                .parse(rest)?
         }
         Kind::Goto => return Err(input.unsupported("`goto` is", INSTEAD_OF_GOTO)),
-        Kind::Identifier if after.kind() == Kind::Colon && after.peek(1).kind != Kind::Colon => {
+        Kind::Identifier if after.kind() == Kind::Colon => {
             return Err(input.unsupported("labels are", INSTEAD_OF_GOTO));
         }
         Kind::Else => {
@@ -88,8 +110,68 @@ fn body<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Stmt<'s>> {
     }
 }
 
-fn condition<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
+fn bracketed<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
     between(Kind::OpenParen, expression, Kind::CloseParen)(input)
+}
+
+/// `condition = '(' (specifiers variable (';' expression)? | expression) ')'`
+fn condition<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Condition<'s>> {
+    let inside = |start: Tokens<'t, 's>| {
+        if !starts_declared_condition(start) {
+            return expression.map(|test| Condition { setup: None, test }).parse(start);
+        }
+        let (input, (storage, base)) = specifiers(start)?;
+        let (input, variable) = variable(input, &base)?;
+        let declaration = Declaration { storage, base, variables: input.keep_all(&[variable]) };
+        let setup =
+            Stmt { kind: StmtKind::Declaration(input.keep(declaration)), span: input.since(start) };
+        let (rest, test) = opt(preceded(token(Kind::Semicolon), cut(expression))).parse(input)?;
+        let itself = Expr { kind: ExprKind::Name(variable.name.text), span: variable.name.span };
+        Ok((rest, Condition { setup: Some(rest.keep(setup)), test: test.unwrap_or(itself) }))
+    };
+    if input.is_word("constexpr") {
+        return Err(input.unsupported("`if constexpr` is", "write an overload for each type"));
+    }
+    between(Kind::OpenParen, inside, Kind::CloseParen)(input)
+}
+
+/// Whether a declaration with `=` comes next. Without that, `flags & mask` is only a test.
+fn starts_declared_condition(input: Tokens<'_, '_>) -> bool {
+    let has_value = || {
+        let rest = skip_path(input, Position::Unknown).rest;
+        [1, 2].iter().any(|&ahead| rest.peek(ahead).kind == Kind::Equal)
+    };
+    starts_declaration(input) && (input.kind() != Kind::Identifier || has_value())
+}
+
+/// `'case' conditional name? ':'`
+fn case_label<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, CaseLabel<'s>> {
+    (conditional, opt(name), token(Kind::Colon))
+        .map(|(value, binding, _)| CaseLabel { value, binding })
+        .parse(input)
+}
+
+/// Whether `auto [` or `const auto &[` comes next.
+fn starts_unpacking(input: Tokens<'_, '_>) -> bool {
+    let auto = input.skip(usize::from(input.kind() == Kind::Const));
+    let open = auto.skip(1 + usize::from(is_reference(auto.skip(1))));
+    auto.kind() == Kind::Auto && open.kind() == Kind::OpenBracket
+}
+
+fn is_reference(input: Tokens<'_, '_>) -> bool {
+    matches!(input.kind(), Kind::Ampersand | Kind::AndAnd)
+}
+
+/// `binder = specifiers '&'? (name | '[' name, ... ']')`, after the specifiers.
+fn binder<'t, 's>(input: Tokens<'t, 's>, base: BaseType<'s>) -> Parsed<'t, 's, Binder<'s>> {
+    let by_reference = is_reference(input);
+    let input = input.skip(by_reference.into());
+    let unpacks = input.kind() == Kind::OpenBracket && input.peek(1).kind == Kind::Identifier;
+    let (rest, names) = match unpacks {
+        true => list(Kind::OpenBracket, name, Kind::CloseBracket)(input)?,
+        false => name.map(|only| input.keep_all(&[only])).parse(input)?,
+    };
+    Ok((rest, Binder { base, by_reference, names, unpacks }))
 }
 
 /// An expression, unless `end` comes next.
@@ -120,9 +202,6 @@ fn try_statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, StmtKind<'s>> 
     let braced = || preceded(peek(token(Kind::OpenBrace)), statement);
     let caught = |input: Tokens<'t, 's>| match input.kind() {
         Kind::Ellipsis => Ok((input.skip(1), None)),
-        _ if starts_reference(input) => {
-            Err(input.unsupported("references are", "write `catch (string e)`"))
-        }
         _ => whole_type.map(Some).parse(input),
     };
     (braced(), token(Kind::Catch), between(Kind::OpenParen, caught, Kind::CloseParen), braced())
@@ -130,50 +209,45 @@ fn try_statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, StmtKind<'s>> 
         .parse(input)
 }
 
-/// Whether `T &` or `const T &` comes next.
-fn starts_reference(input: Tokens<'_, '_>) -> bool {
-    input.peek(1 + usize::from(input.kind() == Kind::Const)).kind == Kind::Ampersand
-}
-
 fn plain_loop<'s>(
     input: Tokens<'_, 's>,
-    condition: Expr<'s>,
+    condition: Option<Expr<'s>>,
     body: Stmt<'s>,
     tests_first: bool,
 ) -> StmtKind<'s> {
-    let condition = Some(condition);
     StmtKind::Loop(input.keep(Loop { start: None, condition, step: None, body, tests_first }))
 }
 
-/// `'while' condition body`
+/// `'while' condition body`. With a declaration, it is `for (;;) if (condition) body else break;`.
 fn while_statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, StmtKind<'s>> {
-    (condition, body).map(|(condition, body)| plain_loop(input, condition, body, true)).parse(input)
+    let (rest, arm @ (condition, body)) = (condition, body).parse(input)?;
+    if condition.setup.is_none() {
+        return Ok((rest, plain_loop(input, Some(condition.test), body, true)));
+    }
+    let span = condition.test.span;
+    let otherwise = Some(input.keep(Stmt { kind: StmtKind::Break, span }));
+    let choice = Stmt { kind: StmtKind::If { arms: input.keep_all(&[arm]), otherwise }, span };
+    Ok((rest, plain_loop(input, None, choice, true)))
 }
 
-/// `'do' body 'while' condition ';'`
+/// `'do' body 'while' '(' expression ')' ';'`
 fn do_statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, StmtKind<'s>> {
-    (body, token(Kind::While), condition, semicolon)
-        .map(|(body, _, condition, ())| plain_loop(input, condition, body, false))
+    (body, token(Kind::While), bracketed, semicolon)
+        .map(|(body, _, condition, ())| plain_loop(input, Some(condition), body, false))
         .parse(input)
 }
 
 /// `'for' '(' (declaration | expression? ';') expression? ';' expression? ')' body`, or
-/// `'for' '(' specifiers '&'? (name | '[' name ',' name ']') ':' expression ')' body`
+/// `'for' '(' binder ':' expression ')' body`
 fn for_statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, StmtKind<'s>> {
     let (first, _) = token(Kind::OpenParen)(input)?;
     let (input, kind) = if starts_declaration(first) {
         let (input, (storage, base)) = specifiers(first)?;
-        let pair =
-            (token(Kind::OpenBracket), name, token(Kind::Comma), name, token(Kind::CloseBracket));
-        let names =
-            name.map(|only| (only, None)).or(pair.map(|(_, key, _, value, _)| (key, Some(value))));
-        let mut element = (opt(token(Kind::Ampersand)), names, token(Kind::Colon));
-        if let Ok((input, (reference, (name, value_name), _))) = element.parse(input) {
+        let mut element = terminated(|input| binder(input, base), token(Kind::Colon));
+        if let Ok((input, binder)) = element.parse(input) {
             let (rest, (items, _, body)) =
                 (expression, token(Kind::CloseParen), body).parse(input)?;
-            let each =
-                ForEach { base, by_reference: reference.is_some(), name, value_name, items, body };
-            return Ok((rest, StmtKind::ForEach(input.keep(each))));
+            return Ok((rest, StmtKind::ForEach(input.keep(ForEach { binder, items, body }))));
         }
         let (input, declaration) = variables(input, storage, base)?;
         (input, Some(StmtKind::Declaration(input.keep(declaration))))

@@ -1,21 +1,17 @@
 //! Types.
 
 use nom::Parser;
-use nom::combinator::{cut, opt};
-use nom::sequence::preceded;
+use nom::combinator::opt;
 
-use super::declaration::field;
-use super::expression::conditional;
-use super::input::{List, Parsed, Tokens, between, list, name, token};
+use super::definition::{enum_type, starts_definition, struct_type, variant_type};
+use super::expression::{conditional, expression};
+use super::input::{List, Parsed, Tokens, between, name, token};
+use super::path::{Position, path};
 use crate::diagnostic::Diagnostic;
 use crate::syntax::ast::{
-    BaseKind, BaseType, Declaration, Dimension, Enumerator, IntType, Name, Pointer, Shape, Storage,
-    Type,
+    BaseKind, BaseType, Dimension, IntType, Name, Pointer, Reference, Shape, Storage, Type,
 };
 use crate::syntax::token::Kind;
-
-/// The built-in types that take arguments. They are not keywords: a variable may be called `span`.
-const GENERICS: [&str; 4] = ["span", "List", "Map", "Ref"];
 
 /// Whether a keyword can start a type.
 pub fn is_type_keyword(kind: Kind) -> bool {
@@ -25,19 +21,12 @@ pub fn is_type_keyword(kind: Kind) -> bool {
         || matches!(kind, Extern | Register | Volatile)
 }
 
-/// Whether `span<T` or the like comes next, and not a comparison.
-pub fn starts_generic(input: Tokens<'_, '_>) -> bool {
-    let argument = input.skip(2);
-    let argument_is_type = || match argument.kind() {
-        Kind::Identifier => {
-            input.context.type_names.contains(argument.text())
-                || GENERICS.contains(&argument.text())
-                || argument.peek(1).kind == Kind::Greater
-                || input.text() == "Map"
-        }
-        kind => is_type_keyword(kind),
-    };
-    input.peek(1).kind == Kind::Less && GENERICS.contains(&input.text()) && argument_is_type()
+/// Whether `constexpr` or `typename` comes next as a part of a type, and not as a name.
+pub fn is_qualifier(input: Tokens<'_, '_>) -> bool {
+    let next = input.peek(1).kind;
+    (next == Kind::Identifier || is_type_keyword(next))
+        && (input.is_word("constexpr") || input.is_word("typename"))
+        && !input.is_type_name()
 }
 
 /// The keywords of a built-in type, which C takes in any order.
@@ -87,14 +76,18 @@ pub fn specifiers<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, (Storage, Bas
         let kind = input.kind();
         let is_first = named.is_none() && keywords.is_empty();
         match kind {
-            Kind::Struct | Kind::Enum | Kind::Identifier if is_first => {
+            Kind::Identifier if is_first && is_qualifier(input) => {
+                is_const |= input.text() == "constexpr"
+            }
+            Kind::Struct | Kind::Enum | Kind::Identifier | Kind::ColonColon if is_first => {
                 let (rest, base) = named_type(input)?;
                 (input, named) = (rest, Some(base));
                 continue;
             }
             Kind::Const => is_const = true,
             Kind::Union => {
-                let instead = "write a struct with a field for each case, and one that says which";
+                let instead =
+                    "write a `variant`, as in `variant Shape { Circle { double radius; }, Dot };`";
                 return Err(input.unsupported("`union` is", instead));
             }
             Kind::Extern | Kind::Register | Kind::Volatile => {
@@ -143,44 +136,25 @@ pub fn base_type<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, BaseType<'s>> 
     Ok((rest, base))
 }
 
-/// `'struct' name? fields? | 'enum' name? enumerators? | name ('<' type, ... '>')?`
+/// `struct | enum | variant | 'decltype' '(' expression ')' | path`
 fn named_type<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, BaseKind<'s>> {
-    let (rest, kind) = match input.kind() {
-        Kind::Struct => (opt(name), opt(between(Kind::OpenBrace, fields, Kind::CloseBrace)))
-            .map(|(tag, fields)| BaseKind::Struct(tag, fields))
-            .parse(input.skip(1))?,
-        Kind::Enum => (opt(name), opt(list(Kind::OpenBrace, enumerator, Kind::CloseBrace)))
-            .map(|(tag, constants)| BaseKind::Enum(tag, constants))
-            .parse(input.skip(1))?,
-        _ => (name, opt(list(Kind::Less, whole_type, Kind::Greater)))
-            .map(|(name, arguments)| match arguments {
-                Some(arguments) => BaseKind::Generic(name, arguments),
-                None => BaseKind::Named(name),
-            })
-            .parse(input)?,
-    };
-    match kind {
-        BaseKind::Struct(None, None) | BaseKind::Enum(None, None) => rest.expected("a name or `{`"),
-        _ => Ok((rest, kind)),
+    match (input.kind(), input.peek(1).kind) {
+        (Kind::Struct, _) => struct_type(input),
+        (Kind::Enum, _) => enum_type(input),
+        (Kind::ColonColon, _) | (_, Kind::ColonColon | Kind::Less) => {
+            path(input, Position::Type).map(|(rest, path)| (rest, BaseKind::Path(path)))
+        }
+        (_, Kind::OpenParen) if input.is_word("decltype") => {
+            between(Kind::OpenParen, expression, Kind::CloseParen)
+                .map(|operand| BaseKind::TypeOf(input.keep(operand)))
+                .parse(input.skip(1))
+        }
+        _ if starts_definition(input, "variant") => variant_type(input),
+        _ if starts_definition(input, "class") => {
+            Err(input.unsupported("`class` is", "write `struct`, whose members are all public"))
+        }
+        _ => name.map(BaseKind::Named).parse(input),
     }
-}
-
-/// `fields = declaration*`
-fn fields<'t, 's>(mut input: Tokens<'t, 's>) -> Parsed<'t, 's, &'s [Declaration<'s>]> {
-    let mut fields = List::new();
-    while !matches!(input.kind(), Kind::CloseBrace | Kind::End) {
-        let (rest, declaration) = field(input)?;
-        fields.push(declaration);
-        input = rest;
-    }
-    Ok((input, input.keep_all(&fields)))
-}
-
-/// `enumerator = name ('=' conditional)?`
-fn enumerator<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Enumerator<'s>> {
-    (name, opt(preceded(token(Kind::Equal), cut(conditional))))
-        .map(|(name, value)| Enumerator { name, value })
-        .parse(input)
 }
 
 /// `type = specifiers declarator`
@@ -189,26 +163,33 @@ pub fn whole_type<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Type<'s>> {
     Ok((rest, Type { base, shape, name, span: rest.since(input) }))
 }
 
-/// `declarator = ('*' 'const'?)? name? ('[' conditional? ']')*`
-pub fn declarator<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, (Option<Name<'s>>, Shape<'s>)> {
+/// `indirection = ('*' 'const'?)? ('&' | '&&')?`
+pub fn indirection<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Shape<'s>> {
     let (input, pointer) = opt((token(Kind::Star), opt(token(Kind::Const)))).parse(input)?;
     let pointer = pointer.map(|(span, fixed)| Pointer { is_const: fixed.is_some(), span });
-    match (input.kind(), input.peek(1).kind) {
+    let reference = match (input.kind(), input.peek(1).kind) {
         (Kind::Star, _) => {
             let instead = "return the new pointer, or keep an index into an array";
             return Err(input.unsupported("a pointer to a pointer is", instead));
         }
-        (Kind::Ampersand, _) => {
-            let instead = "write a pointer, `T *name`, and pass `&value`";
-            return Err(input.unsupported("references are", instead));
-        }
-        (Kind::OpenParen, Kind::Star) => {
-            let instead =
-                "for a function, `switch` on an enum; for rows of an array, write `T rows[][N]`";
+        (Kind::OpenParen, Kind::Star | Kind::Ampersand) => {
+            let instead = "for a function, write `function<int(int)> name`; for an array, \
+                           `T name[]` or `T rows[][N]`";
             return Err(input.unsupported("pointers to functions and arrays are", instead));
         }
-        _ => {}
-    }
+        (Kind::Ampersand, _) => Some(Reference::Plain),
+        (Kind::AndAnd, _) => Some(Reference::Forwarding),
+        _ => None,
+    };
+    Ok((
+        input.skip(reference.is_some().into()),
+        Shape { pointer, reference, span: input.span(), dimensions: &[] },
+    ))
+}
+
+/// `declarator = indirection name? ('[' conditional? ']')*`
+pub fn declarator<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, (Option<Name<'s>>, Shape<'s>)> {
+    let (input, shape) = indirection(input)?;
     let (mut input, name) = opt(name).parse(input)?;
     let mut dimensions = List::new();
     while input.kind() == Kind::OpenBracket {
@@ -218,5 +199,5 @@ pub fn declarator<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, (Option<Name<
         dimensions.push(Dimension { length, span: rest.since(input) });
         input = rest;
     }
-    Ok((input, (name, Shape { pointer, dimensions: input.keep_all(&dimensions) })))
+    Ok((input, (name, Shape { dimensions: input.keep_all(&dimensions), ..shape })))
 }

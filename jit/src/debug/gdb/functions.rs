@@ -145,7 +145,7 @@ impl<'a> Describer<'a> {
                 gimli::DW_TAG_variable
             };
             let attributes = [
-                named(self.origin.sources.text(local.name)),
+                named(if local.is_this { "this" } else { self.origin.sources.text(local.name) }),
                 self.types.attribute(&mut self.dwarf, local.ty),
                 (gimli::DW_AT_location, AttributeValue::Exprloc(location(local, function, notes))),
             ];

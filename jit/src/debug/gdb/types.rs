@@ -52,10 +52,12 @@ impl<'a> Types<'a> {
         *self.entries.entry(ty).or_insert_with(|| {
             use TypeKind::*;
             self.pending.push(ty);
-            let tag = match self.module.outline(ty).kind {
+            let outline = self.module.outline(ty);
+            let tag = match outline.kind {
+                Signed | Unsigned if !outline.variants.is_empty() => gimli::DW_TAG_enumeration_type,
                 Signed | Unsigned | Bool | Float => gimli::DW_TAG_base_type,
                 Pointer | List | Map(_) => gimli::DW_TAG_pointer_type,
-                Span | Struct(_) => gimli::DW_TAG_structure_type,
+                Span | Struct(_) | Variant | Function => gimli::DW_TAG_structure_type,
                 Array(_) => gimli::DW_TAG_array_type,
                 Void => gimli::DW_TAG_unspecified_type,
             };
@@ -64,10 +66,25 @@ impl<'a> Types<'a> {
     }
 
     fn fill(&mut self, dwarf: &mut Dwarf, entry: UnitEntryId, outline: &TypeOutline) {
-        let TypeOutline { name, size, kind, parts, .. } = outline;
+        let TypeOutline { name, size, kind, parts, variants, .. } = outline;
         let parts: Vec<_> = parts.iter().map(|&part| self.entry(dwarf, part)).collect();
         let mut set_scalar = |encoding| dwarf.set(entry, scalar(name, *size, encoding));
         match kind {
+            TypeKind::Signed | TypeKind::Unsigned if !variants.is_empty() => {
+                fill_enum(dwarf, entry, name, *size, variants)
+            }
+            // Each alternative is shown, and the tag says which counts.
+            TypeKind::Variant | TypeKind::Function => {
+                let tag = dwarf.add(dwarf.root(), gimli::DW_TAG_enumeration_type, []);
+                fill_enum(dwarf, tag, "tag", 4, variants);
+                dwarf.set(entry, [named(name), number(gimli::DW_AT_byte_size, *size)]);
+                add_member(dwarf, entry, "tag", 0, tag);
+                for ((name, _), view) in
+                    variants.iter().zip(parts).filter(|_| *kind == TypeKind::Variant)
+                {
+                    add_member(dwarf, entry, name, 0, view);
+                }
+            }
             TypeKind::Signed if *size == 1 => set_scalar(gimli::DW_ATE_signed_char),
             TypeKind::Signed => set_scalar(gimli::DW_ATE_signed),
             TypeKind::Unsigned => set_scalar(gimli::DW_ATE_unsigned),
@@ -103,4 +120,18 @@ fn fill_span(dwarf: &mut Dwarf, entry: UnitEntryId, name: &str, element: UnitEnt
     dwarf.set(entry, [named(name), number(gimli::DW_AT_byte_size, 2 * LENGTH_OFFSET)]);
     add_member(dwarf, entry, "data", 0, data);
     add_member(dwarf, entry, "length", LENGTH_OFFSET, length);
+}
+
+fn fill_enum(
+    dwarf: &mut Dwarf,
+    entry: UnitEntryId,
+    name: &str,
+    size: u32,
+    variants: &[(String, i32)],
+) {
+    dwarf.set(entry, [named(name), number(gimli::DW_AT_byte_size, size)]);
+    for (name, value) in variants {
+        let value = (gimli::DW_AT_const_value, AttributeValue::Sdata((*value).into()));
+        dwarf.add(entry, gimli::DW_TAG_enumerator, [named(name), value]);
+    }
 }

@@ -1,0 +1,289 @@
+//! The host's types and constants, brought in as a script uses them.
+//!
+//! A host struct is *plain* if a script sees all of it, may write all of it, and it holds no
+//! pointer. Only then can a script make or copy one. Any other exists only behind a borrow.
+
+use std::rc::Rc;
+
+use crate::bytecode::Failure;
+use crate::check::Checker;
+use crate::check::builtins::fail_unless;
+use crate::check::expressions::convert::convert;
+use crate::check::names::NamespaceId;
+use crate::check::tree::{Expr, ExprKind, Place, Step, ValidValues};
+use crate::check::types::{Access, Field, IntType, Layout, Qualified, Type, TypeId};
+use crate::diagnostic::Diagnostic;
+use crate::host::{FieldKind, HostEnum, HostField, HostItem, HostStruct, HostType};
+use crate::scalar::{Class, Cond};
+use crate::service::{Service, TextOp};
+use crate::source::Span;
+use crate::syntax::ast::{InfixOp, Name};
+
+/// The types that a host and a script both have, whatever the host registers.
+static SHARED_TYPES: [(HostType, TypeId); 14] = {
+    use crate::check::types::IntType::*;
+    [
+        (HostType::Void, TypeId::VOID),
+        (HostType::Bool, TypeId::BOOL),
+        (HostType::I8, TypeId::of_int(I8)),
+        (HostType::U8, TypeId::of_int(U8)),
+        (HostType::I16, TypeId::of_int(I16)),
+        (HostType::U16, TypeId::of_int(U16)),
+        (HostType::I32, TypeId::of_int(I32)),
+        (HostType::U32, TypeId::of_int(U32)),
+        (HostType::I64, TypeId::of_int(I64)),
+        (HostType::U64, TypeId::of_int(U64)),
+        (HostType::F32, TypeId::FLOAT),
+        (HostType::F64, TypeId::DOUBLE),
+        (HostType::String, TypeId::STRING),
+        (HostType::StringView, TypeId::STRING_VIEW),
+    ]
+};
+
+/// A script's own memory is aligned to no more than this.
+const SCRIPT_ALIGNMENT: u32 = 8;
+
+impl<'a> Checker<'a, '_> {
+    /// What the host has under `name`. The library sees none of it.
+    pub fn host_item(&self, name: &str) -> Option<&'a HostItem> {
+        self.host.get(name).filter(|_| !self.is_in_library())
+    }
+
+    /// The host's type called `name`.
+    pub fn host_named_type(&mut self, name: &str) -> Option<TypeId> {
+        match self.host_item(name)? {
+            HostItem::Enum(_) => {
+                self.note_host_value(name);
+                let id = self.host_enum(name);
+                Some(self.enum_type(id))
+            }
+            HostItem::Struct(definition) => Some(self.host_struct(name, definition)),
+            _ => None,
+        }
+    }
+
+    /// The host's constant called `name`.
+    pub fn host_constant(&mut self, name: &str, span: Span) -> Option<Expr> {
+        let value = match self.host_item(name)? {
+            HostItem::Number(ty, bits) => {
+                self.note_constant(bits);
+                Expr::constant(*bits, self.script_type(ty), span)
+            }
+            HostItem::Variant(owners) => {
+                self.host_variant(Name { text: name, span }, owners, TypeId::VOID)
+            }
+            HostItem::Text(text) => {
+                self.note_constant(text);
+                self.text(text.as_bytes(), span)
+            }
+            HostItem::Functions(_) | HostItem::Enum(_) | HostItem::Struct(_) => return None,
+        };
+        self.note_host_value(name);
+        Some(value)
+    }
+
+    pub fn note_host_value(&mut self, name: &str) {
+        if !self.program.host_values.contains(name) {
+            self.program.host_values.insert(name.to_owned());
+        }
+    }
+
+    pub fn script_type(&mut self, ty: &HostType) -> TypeId {
+        let mut qualified =
+            |ty, is_const: &bool| Qualified { ty: self.script_type(ty), is_const: *is_const };
+        let ty = match ty {
+            HostType::List(element) => Type::List(qualified(element, &false).ty),
+            HostType::Array(element, count) => Type::Array(qualified(element, &false).ty, *count),
+            HostType::Pointer { target, is_const } => Type::Pointer(qualified(target, is_const)),
+            HostType::Span { element, is_const } => Type::Span(qualified(element, is_const)),
+            HostType::Enum(name) => Type::Enum(self.host_enum(name), IntType::I32),
+            // One that the host points to and never describes is as good as opaque.
+            HostType::Struct(name) => return self.host_struct_called(name),
+            shared => {
+                return SHARED_TYPES
+                    .iter()
+                    .find(|pair| pair.0 == *shared)
+                    .map_or(TypeId::ERROR, |pair| pair.1);
+            }
+        };
+        self.types.intern(ty)
+    }
+
+    /// The host's name for `ty`, if it has one.
+    pub fn type_for_host(&self, ty: TypeId) -> Option<HostType> {
+        // In memory, the host sees only the numbers of an enum.
+        let inner = |ty: TypeId| self.type_for_host(ty.underlying()).map(Box::new);
+        Some(match self.types.get(ty) {
+            _ if ty.is_scoped_enum() => return self.type_for_host(ty.underlying()),
+            _ if ty.as_enum().is_some() => HostType::Enum(self.types.name(ty)),
+            Type::Array(element, count) => HostType::Array(inner(element)?, count),
+            Type::Pointer(Qualified { ty, is_const }) => {
+                HostType::Pointer { target: inner(ty)?, is_const }
+            }
+            Type::Span(Qualified { ty, is_const }) => {
+                HostType::Span { element: inner(ty)?, is_const }
+            }
+            Type::Struct(_) => {
+                let name = &self.types.as_struct(ty)?.name;
+                (self.program.host_structs.get(name) == Some(&ty))
+                    .then(|| HostType::Struct(name.clone()))?
+            }
+            _ => SHARED_TYPES.iter().find(|pair| pair.1 == ty)?.0.clone(),
+        })
+    }
+
+    fn host_struct_called(&mut self, name: &str) -> TypeId {
+        match self.host.get(name) {
+            Some(HostItem::Struct(definition)) => self.host_struct(name, definition),
+            _ => self
+                .program
+                .host_structs
+                .get(name)
+                .copied()
+                .unwrap_or_else(|| self.declare_host_struct(name)),
+        }
+    }
+
+    fn declare_host_struct(&mut self, name: &str) -> TypeId {
+        let ty = self.types.declare_struct(name, NamespaceId::ROOT);
+        self.types.as_struct_mut(ty).into_iter().for_each(|own| own.is_hosts = true);
+        self.program.host_structs.insert(name.to_owned(), ty);
+        ty
+    }
+
+    fn host_struct(&mut self, name: &str, definition: &HostStruct) -> TypeId {
+        if let Some(&ty) = self.program.host_structs.get(name) {
+            return ty;
+        }
+        let ty = self.declare_host_struct(name);
+        let HostStruct { size, align, is_complete, ref fields } = *definition;
+        // Until its fields say otherwise, as one of them may lead back here.
+        let layout = Layout { size, align, is_hosts_own: true, ..Layout::EMPTY };
+        self.types.define_struct(ty, layout);
+
+        let fields: Vec<_> = fields.iter().map(|field| self.host_field(field)).collect();
+        let is_plain = |field: &Field| {
+            let may_be_zero = match &field.access {
+                Access::Direct => true,
+                Access::OneOf(_, values) => values.contains(&0),
+                Access::Pointer | Access::Counted { .. } | Access::Terminated => false,
+            };
+            may_be_zero
+                && !field.ty.is_const
+                && self.types.layout(field.ty.ty).is_some_and(|it| !it.is_hosts_own)
+        };
+        let is_plain = is_complete
+            && align <= SCRIPT_ALIGNMENT
+            && !fields.is_empty()
+            && fields.iter().all(is_plain);
+        self.types.define_struct(ty, Layout { is_hosts_own: !is_plain, ..layout });
+        if let Some(own) = self.types.as_struct_mut(ty) {
+            own.field_index =
+                fields.iter().enumerate().map(|(at, field)| (field.name.clone(), at)).collect();
+            own.fields = fields;
+        }
+        ty
+    }
+
+    fn host_field(&mut self, field: &HostField) -> Field {
+        let mut ty = self.script_type(&field.ty);
+        let access = match (&field.kind, &field.ty) {
+            (FieldKind::Terminated, _) => Access::Terminated,
+            (FieldKind::Length { offset, ty }, _) => {
+                Access::Counted { offset: *offset, ty: self.script_type(ty) }
+            }
+            (_, HostType::Pointer { .. }) => Access::Pointer,
+            (_, HostType::Enum(name))
+                if let Some(HostItem::Enum(HostEnum { storage, variants })) =
+                    self.host.get(name) =>
+            {
+                let (id, storage) = (self.host_enum(name), self.script_type(storage).int());
+                ty = self.types.intern(Type::Enum(id, storage.unwrap_or(IntType::I32)));
+                self.note_host_value(name);
+                Access::OneOf(
+                    name.as_str().into(),
+                    variants.iter().map(|variant| variant.1).collect(),
+                )
+            }
+            _ => Access::Direct,
+        };
+        let (declared, ty) = (ty, Qualified { ty, is_const: field.kind != FieldKind::Writable });
+        Field {
+            name: field.name.clone(),
+            ty,
+            declared,
+            offset: field.offset,
+            span: Span::default(),
+            access,
+            default: None,
+        }
+    }
+
+    /// Reports `ty` if a script may not make or copy one.
+    pub fn require_plain(&mut self, ty: TypeId, span: Span) -> bool {
+        let is_hosts_own = self.types.layout(ty).is_some_and(|layout| layout.is_hosts_own);
+        if is_hosts_own {
+            let message = format!(
+                "{} belongs to the host, so a script cannot make or copy one",
+                self.quote(ty)
+            );
+            let help =
+                "work through a reference or a pointer to it; in a range `for`, write `auto &`";
+            self.report(Diagnostic::error(span, message).help(help));
+        }
+        !is_hosts_own
+    }
+
+    /// The value of the field at `place`, in a struct that `is_const` or not.
+    pub fn read_field(&mut self, mut place: Place, field: &Field, is_const: bool) -> Expr {
+        let span = place.span;
+        // `const` reaches through the host's pointers.
+        let reached =
+            |target: Qualified| Qualified { is_const: target.is_const || is_const, ..target };
+        let ty = match self.types.get(place.ty) {
+            Type::Pointer(target) => self.types.intern(Type::Pointer(reached(target))),
+            Type::Span(element) => self.types.intern(Type::Span(reached(element))),
+            _ => place.ty,
+        };
+        match field.access {
+            Access::Direct => Expr::read(place),
+            Access::OneOf(ref name, ref values) => {
+                let valid = ValidValues { name: Rc::clone(name), values: Rc::clone(values) };
+                Expr::read(Place { valid: Some(Box::new(valid)), ..place })
+            }
+            Access::Pointer => Expr::read(place).retyped(ty),
+            Access::Terminated => {
+                place.ty = TypeId::NULL;
+                self.service(Service::Text(TextOp::FromC), vec![Expr::read(place)], ty, span)
+            }
+            Access::Counted { offset, ty: length } => {
+                let length = (offset.wrapping_sub(field.offset) as i32, length);
+                let too_long =
+                    Box::new(self.text(b"the host's span is longer than 2147483647", span));
+                Expr::new(ExprKind::HostSpan { place: Box::new(place), length, too_long }, ty, span)
+            }
+        }
+    }
+
+    /// `value` for a place of type `field`. It fails unless it is a variant of the enum that `valid`
+    /// describes.
+    pub fn validated(&mut self, value: Expr, field: TypeId, valid: Option<&ValidValues>) -> Expr {
+        let Some(ValidValues { name, values }) = valid.filter(|_| !value.is_error()) else {
+            return value;
+        };
+        let (ty, span) = (value.ty, value.span);
+        let mut is_valid = Expr::constant(0, TypeId::BOOL, span);
+        for &allowed in values.iter() {
+            let current = convert(Expr::new(ExprKind::Current, ty, span), TypeId::LONG);
+            let same = Step::Compare(
+                Cond::Eq,
+                Class::I64,
+                Expr::constant(allowed as u64, TypeId::LONG, span),
+            );
+            is_valid = self.infix(InfixOp::Or, is_valid, current.then(same, TypeId::BOOL));
+        }
+        let message = self.text(format!("the value is not a `{name}`").as_bytes(), span);
+        let check = fail_unless(is_valid, Failure::Invalid, message, span);
+        convert(Expr::new(ExprKind::With(Box::new(value), vec![check]), ty, span), field)
+    }
+}

@@ -16,7 +16,10 @@ pub fn run(options: &RunOptions) -> Result<ExitCode, Failure> {
     let program = load(&engine(options, output.clone())?, options)?;
     // The globals' initialisers and `main` share the time.
     let deadline = options.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-    let mut instance = Instance::new(&program).map_err(Failure::RunTime)?;
+    let mut instance = match Instance::new(&program) {
+        Ok(instance) => instance,
+        Err(error) => return exit_status(error).map(|status| ExitCode::from(status as u8)),
+    };
     instance.set_deadline(deadline.map(|deadline| *DEADLINE.get_or_init(|| deadline)));
     instance.set_output(output);
 
@@ -35,13 +38,17 @@ pub fn run(options: &RunOptions) -> Result<ExitCode, Failure> {
     if options.timings.are_wanted() {
         options.timings.show(program.timings(), &instance.counts());
     }
-    let status =
-        outcome.or_else(|error| match error.source().and_then(|source| source.downcast_ref()) {
-            Some(&Exit(status)) => Ok(status),
-            None => Err(Failure::RunTime(error)),
-        })?;
+    let status = outcome.or_else(exit_status)?;
     flushed.map_err(Failure::Output)?;
     Ok(ExitCode::from(status as u8))
+}
+
+/// The status, if `error` is only a call of `exit`.
+fn exit_status(error: dsvm::RuntimeError) -> Result<i32, Failure> {
+    match error.source().and_then(|source| source.downcast_ref()) {
+        Some(&Exit(status)) => Ok(status),
+        None => Err(Failure::RunTime(error)),
+    }
 }
 
 fn engine(options: &RunOptions, output: Output) -> Result<Engine, Failure> {

@@ -171,6 +171,16 @@ impl Diagnostics {
         }
     }
 
+    /// How many errors there are.
+    pub fn error_count(&self) -> usize {
+        self.errors
+    }
+
+    /// Says what to write instead of what was last reported, unless that is said already.
+    pub fn advise_last(&mut self, help: String) {
+        self.list.last_mut().into_iter().for_each(|last| _ = last.help.get_or_insert(help.clone()));
+    }
+
     /// Whether the program is refused.
     pub fn has_errors(&self) -> bool {
         self.errors > 0

@@ -109,7 +109,7 @@ fn compile_recording(
     });
     let mut uses = uses.unwrap_or_default();
     uses.sort_by(|a, b| (a.span, &a.ty).cmp(&(b.span, &b.ty)));
-    uses.dedup();
+    uses.dedup_by_key(|it| (it.span, it.ty.clone()));
     Compilation { sources, diagnostics: diagnostics.into_sorted(), module, timings, uses }
 }
 

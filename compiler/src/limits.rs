@@ -43,7 +43,7 @@ pub const CAPTURES: usize = 255;
 pub const USED_NAMESPACES: usize = 256;
 
 /// Instances of templates, each of which the one before it needs.
-pub const INSTANCE_DEPTH: usize = 256;
+pub const INSTANCE_DEPTH: usize = 120;
 
 /// Instances of templates in one program.
 pub const INSTANCES: usize = 50_000;

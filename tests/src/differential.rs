@@ -1,4 +1,4 @@
-//! Compares generated programs across the tiers, and with C.
+//! Compares generated programs across the tiers, and with C or C++.
 //!
 //! The reference is the switch interpreter, which checks each access against its object. Every other run collects before each allocation.
 
@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use dsvm::ErrorKind;
 
-use crate::generator::{Dialect, generate};
-use crate::native::run_as_c;
+use crate::generator::{CPP_PRELUDE, Dialect, generate, generate_for_cpp};
+use crate::native::{run_as_c, run_as_cpp};
 use crate::tiers::{self, Outcome, Tier};
 
 /// Ends a run that a fault has made endless. A sound one takes milliseconds.
@@ -42,17 +42,25 @@ impl AddAssign for Tally {
     }
 }
 
-/// Compares the programs of `seeds`. Those that are C share one run of the C compiler.
+/// Which seeds get the runs that take a hundred times longer than the others: the multiples of these.
+#[derive(Clone, Copy)]
+pub struct Intervals {
+    /// For compiling ahead of time.
+    pub aot: u64,
+    /// For g++, if that is to be used at all.
+    pub cpp: Option<u64>,
+}
+
+/// Compares the programs of `seeds`. Those that are C share one run of the C compiler, and likewise for C++.
 ///
-/// Only a multiple of `aot_interval` is compiled ahead of time, as that takes a hundred times longer.
 /// `announce` is told of each run before it starts, since wrong machine code can end the process.
 pub fn compare(
     seeds: impl Iterator<Item = u64>,
-    aot_interval: u64,
+    intervals: Intervals,
     mut announce: impl FnMut(u64, Tier),
 ) -> Tally {
     let mut tally = Tally::default();
-    let mut c_programs = Vec::new();
+    let (mut c_programs, mut cpp_programs) = (Vec::new(), Vec::new());
     for seed in seeds {
         let (source, dialect) = (generate(seed), Dialect::of(seed));
         let mut run = |tier, is_stressed| {
@@ -72,7 +80,7 @@ pub fn compare(
             let tier = match tier {
                 // Only this dialect allocates enough to repay a second run in the interpreter.
                 Tier::Interpreter if dialect != Dialect::DScript => continue,
-                Tier::AheadOfTime if !seed.is_multiple_of(aot_interval) => continue,
+                Tier::AheadOfTime if !seed.is_multiple_of(intervals.aot) => continue,
                 Tier::Osr(_) => Tier::Osr(1 + seed % 7),
                 other => other,
             };
@@ -92,11 +100,16 @@ pub fn compare(
                 Err(failure) => tally.differences.push(failure),
             }
         }
-        if dialect == Dialect::C {
-            c_programs.push(CProgram { seed, source, expected });
+        match dialect {
+            Dialect::C => c_programs.push(Twin { seed, source, expected }),
+            Dialect::Cpp if intervals.cpp.is_some_and(|interval| seed.is_multiple_of(interval)) => {
+                cpp_programs.push(Twin { seed, source: generate_for_cpp(seed), expected })
+            }
+            _ => {}
         }
     }
-    tally.compare_with_c(&c_programs);
+    tally.compare_with_native(Dialect::C, &c_programs);
+    tally.compare_with_native(Dialect::Cpp, &cpp_programs);
     tally
 }
 
@@ -126,7 +139,8 @@ fn without_panic<T>(action: impl FnOnce() -> T) -> Result<T, String> {
     })
 }
 
-struct CProgram {
+/// A program as C or C++, and what the interpreter made of it.
+struct Twin {
     seed: u64,
     source: String,
     expected: String,
@@ -168,27 +182,39 @@ impl Tally {
         }
     }
 
-    fn compare_with_c(&mut self, programs: &[CProgram]) {
+    fn compare_with_native(&mut self, dialect: Dialect, programs: &[Twin]) {
         if programs.is_empty() {
             return;
         }
         let (mut definitions, mut calls) = (String::new(), String::new());
-        for CProgram { seed, source, .. } in programs {
-            writeln!(definitions, "#define main main{seed}\n{source}\n#undef main").unwrap();
+        for Twin { seed, source, .. } in programs {
+            let own = match dialect {
+                Dialect::Cpp => format!("namespace p{seed} {{\n{source}}}\nusing p{seed}::main;"),
+                _ => source.clone(),
+            };
+            writeln!(definitions, "#define main main{seed}\n{own}\n#undef main").unwrap();
             writeln!(calls, "printf(\"=> Ok(%d)@\", main{seed}());").unwrap();
         }
-        match without_panic(|| run_as_c(&format!("{definitions}\nint main() {{ {calls} }}"))) {
-            Ok(printed) => {
+        let whole = format!("{definitions}\nint main() {{ {calls} }}");
+        let run = || match dialect {
+            Dialect::Cpp => run_as_cpp(&format!("{CPP_PRELUDE}{whole}")),
+            _ => run_as_c(&whole),
+        };
+        let language = if dialect == Dialect::Cpp { "C++" } else { "C" };
+        match (without_panic(run), programs) {
+            (Ok(printed), _) => {
                 let mut transcripts = printed.split('@');
-                for CProgram { seed, expected, .. } in programs {
-                    self.add("C programs also run as C".to_owned(), 1);
-                    self.note(*seed, "C", expected, transcripts.next().unwrap_or_default());
+                for Twin { seed, expected, .. } in programs {
+                    self.add(format!("{dialect:?} programs also run as {language}"), 1);
+                    self.note(*seed, language, expected, transcripts.next().unwrap_or_default());
                 }
             }
-            Err(why) => match programs {
-                [only] => self.differences.push(format!("seed {}: C {why}", only.seed)),
-                _ => programs.chunks(1).for_each(|alone| self.compare_with_c(alone)),
-            },
+            (Err(why), [only]) => {
+                self.differences.push(format!("seed {}: {language} {why}", only.seed))
+            }
+            (Err(_), _) => {
+                programs.chunks(1).for_each(|alone| self.compare_with_native(dialect, alone))
+            }
         }
     }
 

@@ -162,6 +162,56 @@ int main() {
     );
 }
 
+#[test]
+#[ignore = "needs gdb"]
+fn a_debugger_shows_methods_lambdas_enums_optionals_and_variants() {
+    let (_directory, path) = script(
+        "\
+enum class Risk { Low, High };
+variant Payment { Card { int bin; }, Cash };
+namespace bank {
+template <typename T> struct Account {
+    T balance;
+    void add(const T &amount) {
+        balance += amount;
+    }
+};
+}
+int main() {
+    Risk risk = Risk::High;
+    optional<int> age = 7;
+    Payment payment = Payment::Card{4111};
+    bank::Account<long> account = {5};
+    int fee = 2;
+    function<int()> stored = [=] { return fee; };
+    auto pay = [&](int times) {
+        account.add(fee * times);
+    };
+    pay(3);
+    return stored();
+}
+",
+    );
+    let steps = [
+        ("break script.ds:7", "Breakpoint 1"),
+        ("run", "bank::Account<long>::add (this=0x"),
+        ("print *this", "= {balance = 5}"),
+        ("print *amount", "= 6"),
+        ("up", "main::<lambda> (account=0x"),
+        ("print *fee * times", "= 6"),
+        ("up", "21\t    pay(3);"),
+        ("print risk", "= High"),
+        ("print age", "= {value = 7, has_value = true}"),
+        ("print payment", "= {tag = Card, Card = {bin = 4111}"),
+        ("print stored", "= {tag = main::<lambda "),
+    ];
+    let script = path.display().to_string();
+    let output = gdb(&steps.map(|step| step.0), &["--args", DSVM, "run", "--jit=debug", &script]);
+    steps.iter().fold(&*output, |rest, (command, reply)| {
+        rest.split_once(reply).unwrap_or_else(|| panic!("{command}: no {reply:?} in\n{output}")).1
+    });
+}
+
 /// A warm call takes a way of its own onto the instance's stack, which here lies above the thread's.
 #[test]
 #[ignore = "needs gdb"]

@@ -1,6 +1,6 @@
 //! Makes well-typed programs that end, from a seed.
 //!
-//! This module makes the large programs, and `kernels` and `edges` the small ones.
+//! This module makes the large programs, and `kernels`, `edges` and `objects` the small ones.
 //!
 //! Every function shows all of its variables before it returns, so a wrong value anywhere is
 //! likely to reach the output, and many values are live at once.
@@ -8,6 +8,7 @@
 mod edges;
 mod expression;
 mod kernels;
+mod objects;
 mod owned;
 mod place;
 mod statement;
@@ -17,10 +18,12 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 
+pub use self::objects::CPP_PRELUDE;
+use self::objects::Language;
 use self::types::{Scalar, Type};
 
 /// Which programs a seed may give.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Dialect {
     /// Only those whose result C defines.
     C,
@@ -30,6 +33,8 @@ pub enum Dialect {
     Kernel,
     /// Short ones whose checks often fail.
     Edge,
+    /// Those with methods, templates, lambdas and the like, which C++ has too.
+    Cpp,
 }
 
 impl Dialect {
@@ -39,6 +44,7 @@ impl Dialect {
             0 => Dialect::C,
             1 => Dialect::DScript,
             2..=5 => Dialect::Edge,
+            18 | 19 => Dialect::Cpp,
             _ => Dialect::Kernel,
         }
     }
@@ -93,6 +99,11 @@ pub fn generate(seed: u64) -> String {
     generate_steered(seed, &[])
 }
 
+/// The same for g++, if the seed's dialect is [`Dialect::Cpp`]. It needs [`CPP_PRELUDE`].
+pub fn generate_for_cpp(seed: u64) -> String {
+    objects::generate(seed, Steering(Vec::new().into_iter()), Language::Cpp)
+}
+
 /// The seeds of a program's statements, in order, for as long as they last.
 struct Steering(std::vec::IntoIter<u8>);
 
@@ -111,6 +122,7 @@ pub fn generate_steered(seed: u64, steering: &[u8]) -> String {
     match Dialect::of(seed) {
         Dialect::Kernel => return kernels::generate(seed, steering),
         Dialect::Edge => return edges::generate(seed, steering),
+        Dialect::Cpp => return objects::generate(seed, steering, Language::DScript),
         Dialect::C | Dialect::DScript => {}
     }
     let mut random = Rng::with_seed(seed);

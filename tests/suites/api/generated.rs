@@ -2,6 +2,7 @@ use std::collections::HashSet;
 
 use dsvm::Stage;
 use dsvm_compiler::bytecode::Op;
+use dsvm_tests::differential::Intervals;
 use dsvm_tests::generator::Dialect;
 use dsvm_tests::tiers::Tier;
 use dsvm_tests::{differential, generator};
@@ -18,7 +19,8 @@ const AOT_INTERVAL: u64 = 19;
 /// Asserts that the tiers agree, and gives how often each thing happened per hundred programs.
 /// A generator that drifted into trivial programs would agree for free.
 fn compare(dialect: Dialect, count: usize) -> impl Fn(&str) -> u64 {
-    let tally = differential::compare(seeds(dialect, count), AOT_INTERVAL, |_, _| {});
+    let intervals = Intervals { aot: AOT_INTERVAL, cpp: None };
+    let tally = differential::compare(seeds(dialect, count), intervals, |_, _| {});
     assert!(tally.counts[&format!("{dialect:?} programs compiled ahead of time")] > 1);
     assert_eq!(tally.differences, Vec::<String>::new());
     println!("{:#?}", tally.counts);
@@ -59,6 +61,21 @@ fn the_tiers_agree_on_programs_whose_checks_often_fail() {
     let per_hundred = compare(Dialect::Edge, 200);
     assert!(per_hundred("rounds that failed") > 500);
     assert!(per_hundred("rounds that ended well") > 500);
+}
+
+#[test]
+fn the_tiers_agree_on_programs_with_methods_templates_and_lambdas() {
+    let per_hundred = compare(Dialect::Cpp, 50);
+    assert!(per_hundred("programs entered by OSR") > 50);
+}
+
+#[test]
+#[ignore = "needs g++"]
+fn those_programs_mean_the_same_as_cpp() {
+    let intervals = Intervals { aot: u64::MAX, cpp: Some(1) };
+    let tally = differential::compare(seeds(Dialect::Cpp, 30), intervals, |_, _| {});
+    assert_eq!(tally.differences, Vec::<String>::new());
+    assert_eq!(tally.counts["Cpp programs also run as C++"], 30);
 }
 
 #[test]

@@ -10,10 +10,12 @@ mod large_programs;
 mod lending;
 mod limits;
 mod memory;
+mod names;
 mod outside;
 mod reloading;
 mod state;
 mod stopping;
+mod templates;
 mod tiering;
 
 /// Runs `work` on a thread with a stack as small as a host may bring.

@@ -128,6 +128,28 @@ fn a_reload_that_would_lose_a_value_is_refused_unless_the_host_allows_a_reset() 
             "struct K { int a; }; Map<K, int> x;",
             "could become one",
         ),
+        ("variant V { A, B }; V x;", "variant V { A }; V x;", "no longer has the alternative `B`"),
+        (
+            "struct U { int a; }; U x;",
+            "struct U { int a; Ref<int> b = new int; }; U x;",
+            "the new field `b` has a default that is not a constant",
+        ),
+        (
+            "function<int()> x; int one() { return 1; } void g() { x = one; }",
+            "function<int()> x; int one() { return 1; }",
+            "it may hold `one`, which is no longer stored",
+        ),
+        (
+            "function<int()> x; void g(int a) { x = [=] { return 1; }; }",
+            "function<int()> x; void g(int a) { x = [=] { return a; }; }",
+            "a lambda of `g` that is gone, or now captures more",
+        ),
+        // Nothing says which of the two is the old one, edited.
+        (
+            "function<int()> x; void g() { x = [] { return 1; }; }",
+            "function<int()> x; void g() { x = [] { return 2; }; x = [] { return 3; }; }",
+            "a lambda of `g` that is gone",
+        ),
     ];
     for (old, new, reason) in cases {
         let [old, new] =
@@ -210,4 +232,59 @@ fn a_long_chain_is_converted_without_recursion_and_no_room_for_it_loses_nothing(
         program.reload(&engine, "test.ds", &version("long one;")).unwrap();
         assert_eq!(call(&program, &mut instance), "200000 16");
     });
+}
+
+#[test]
+fn variants_optionals_and_generic_structs_are_kept_by_name() {
+    let old = version(
+        "enum Plain { RED, BLUE };
+        enum class Risk { Low, High };
+        variant Payment { Card { int bin; List<int> uses; }, Cash, Wallet { string name; } };
+        struct Unit { int hp; optional<Payment> paid; };
+        namespace bank { List<Payment> payments; }
+        Set<Plain> colours; Deque<Risk> risks; optional<Plain> colour; Unit unit;",
+        r#"bank::payments = {Payment::Wallet{"w" + string(1)}, Payment::Cash, Payment::Card{7, {1}}};
+        colours.insert(BLUE); risks.push_front(Risk::High); colour = BLUE;
+        unit = {3, Payment::Cash}; return "";"#,
+    );
+    let new = version(
+        r#"enum Plain { GREEN, RED, BLUE };
+        enum class Risk : char { None, Low, High };
+        variant Payment { Gift { double worth; }, Wallet { int limit = 50; string name; }, Card { List<long> uses; long bin; }, Cash };
+        struct Spot { int x = 4, y; };
+        struct Unit { string title = "new"; optional<Payment> paid; int hp; Spot at, goal = {1, 2}; Deque<int> path; };
+        namespace bank { List<Payment> payments; }
+        Set<Plain> colours; Deque<Risk> risks; optional<Plain> colour; Unit unit;"#,
+        r#"unit.path.push_back(9);
+        return f"{bank::payments} {colours.contains(BLUE)} {risks} {colour == BLUE} {unit}";"#,
+    );
+    let expected = "[Wallet{limit: 50, name: \"w1\"}, Cash, Card{uses: [1], bin: 7}] true [High] true \
+        Unit{title: \"new\", paid: Cash, hp: 3, at: Spot{x: 4, y: 0}, goal: Spot{x: 1, y: 2}, path: [9]}";
+    assert_after_reload(&Tier::ALL, &old, &new, expected);
+}
+
+#[test]
+fn a_stored_function_runs_the_new_code_on_its_old_captures() {
+    let script = |twice: i32, first_lambdas: &str, edited: &str, body: &str| {
+        let declarations = format!(
+            r#"List<function<string(int)>> all;
+            string twice(int n) {{ return string({twice} * n); }}
+            void inserted(string name) {{ {first_lambdas} all.push([=](int n) {{ return name + twice(n); }}); }}
+            void edited(string name, int count) {{ all.push([=](int n) mutable {{ {edited} }}); }}"#
+        );
+        version(&declarations, body)
+    };
+    let old = script(
+        2,
+        "",
+        r#"return f"{name} {++count}";"#,
+        r#"all.push(twice); inserted("a" + string(1)); edited("b", 10); all.push(nullptr); return all[2](0);"#,
+    );
+    let new = script(
+        20,
+        r#"all.push([](int) { return "wrong"; });"#,
+        r#"return f"{count += n}";"#,
+        r#"all.push(twice); return f"{all[0](1)} {all[1](2)} {all[2](3)} {(bool)all[3]}";"#,
+    );
+    assert_after_reload(&Tier::ALL, &old, &new, "20 a140 14 false");
 }

@@ -57,8 +57,8 @@ pub struct FunctionCounts {
 }
 
 impl Instance {
-    /// An instance whose globals have their initial values. Fails if those exceed the memory limit
-    /// or the timeout.
+    /// An instance whose globals have their initial values. Fails if an initialiser does, or if
+    /// they exceed the memory limit or the timeout.
     pub fn new(program: &Program) -> Result<Instance, RuntimeError> {
         let versions = Arc::clone(&program.0);
         let machine = OwnedMachine::start(&versions)?;
@@ -220,9 +220,10 @@ impl Instance {
         self.machine.output.borrow_mut().sink = Box::new(output);
     }
 
-    /// Flushes the script's output.
+    /// Flushes the script's output. What its initialisers printed waits for this, or for its next print.
     pub fn flush_output(&mut self) -> io::Result<()> {
-        self.machine.output.borrow_mut().sink.flush()
+        let output = &mut *self.machine.output.borrow_mut();
+        output.write_early().and_then(|()| output.sink.flush())
     }
 
     /// A handle with which any thread can stop this instance's calls.

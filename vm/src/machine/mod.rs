@@ -105,6 +105,16 @@ pub struct Output {
     pub sink: Box<dyn Write + Send>,
     /// Holds the text of one `printf`.
     pub line: Vec<u8>,
+    /// What the initialisers printed, before the host could say where output goes.
+    pub early: Vec<u8>,
+    pub is_initializing: bool,
+}
+
+impl Output {
+    /// Passes on what the initialisers printed.
+    pub fn write_early(&mut self) -> std::io::Result<()> {
+        self.sink.write_all(&std::mem::take(&mut self.early))
+    }
 }
 
 impl Machine {

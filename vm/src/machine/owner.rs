@@ -109,7 +109,12 @@ impl OwnedMachine {
             functions: functions.collect(),
             stack: Stack::new(stack_bytes)?,
             dispatcher: Dispatcher::default(),
-            output: RefCell::new(Output { sink: Box::new(io::stdout()), line: Vec::new() }),
+            output: RefCell::new(Output {
+                sink: Box::new(io::stdout()),
+                line: Vec::new(),
+                early: Vec::new(),
+                is_initializing: true,
+            }),
             native_stack,
             is_jit_enabled: Cell::new(current.is_jit_enabled),
             exports: RefCell::default(),

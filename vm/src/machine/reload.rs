@@ -66,7 +66,7 @@ impl OwnedMachine {
             return Err(error);
         }
         next.adopt_text_of(&self.program.module);
-        next.output.swap(&self.output);
+        std::mem::swap(&mut next.output.borrow_mut().sink, &mut self.output.borrow_mut().sink);
         next.state.set(self.state.get());
         Ok(next)
     }
@@ -78,6 +78,7 @@ impl Machine {
             // SAFETY: the verifier checked that it takes and returns nothing.
             unsafe { self.call(initializer, &mut []) }?;
         }
+        self.output.borrow_mut().is_initializing = false;
         Ok(())
     }
 

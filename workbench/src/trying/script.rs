@@ -104,6 +104,8 @@ pub fn run(project: &Arc<Project>, request: &Run) -> Outcome<Ran> {
         Some(Err(error)) => (None, Some(error.report(false))),
         None => (None, Some("There is no `int main()` to run.".to_owned())),
     };
+    // It goes to memory, which cannot fail.
+    let _ = instance.flush_output();
     let functions = instance.counts().into_iter().map(|it| Function {
         name: it.name,
         tier: it.tier.to_string(),

@@ -282,8 +282,13 @@ impl<'s> Checker<'_, 's> {
             .iter()
             .find(|(others, ours)| others.contains(&name.text) && methods.contains(ours));
         let help = match (name.text, synonym) {
-            ("size" | "length" | "len" | "empty" | "isEmpty", _) => {
-                Some("write `len(...)`".to_owned())
+            ("size" | "length" | "len", _) => Some("write `len(...)`".to_owned()),
+            ("empty" | "isEmpty", _) => Some("write `len(...) == 0`".to_owned()),
+            ("front" | "back", _) => {
+                Some("write `values[0]` or `values[len(values) - 1]`".to_owned())
+            }
+            ("begin" | "end", _) => {
+                Some("pass the whole, as in `sort(values)`, or a `slice`".to_owned())
             }
             ("put" | "insert" | "set", _) if methods == MAP_METHODS => {
                 Some("write `map[key] = value`".to_owned())

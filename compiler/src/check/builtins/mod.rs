@@ -23,6 +23,7 @@ use crate::diagnostic::Diagnostic;
 use crate::scalar::{BinaryOp, Class, Cond, MathFn, UnaryOp};
 use crate::service::ByteOp;
 use crate::source::Span;
+use crate::syntax::ast::InfixOp;
 
 #[derive(Clone, Copy)]
 pub enum Builtin {
@@ -144,13 +145,11 @@ impl<'s> Checker<'_, 's> {
                 None => Some(self.refuse(wrong_count(call, "a span and perhaps an order"))),
             },
             Builtin::Assert => self.assert(call),
-            Builtin::Abs => self.numbers(call).map(|[value]| absolute(value)),
-            Builtin::Extreme(op) => self.numbers(call).map(|[a, b]| {
-                let ty = self.comparison_type(&a, &b);
-                // Two chars give a char, which can be stored without a cast.
-                let result = if a.ty == b.ty { a.ty } else { ty };
-                arithmetic(op, a, b, ty).retyped(result)
-            }),
+            Builtin::Abs => self
+                .exactly(call)
+                .and_then(|it| self.numbers(it, call))
+                .map(|[value]| absolute(value)),
+            Builtin::Extreme(op) => self.extreme(op, call),
             Builtin::Printf => self.printf(call),
             Builtin::Print => self.print(call),
             Builtin::Puts => self.puts(call),
@@ -209,8 +208,25 @@ impl<'s> Checker<'_, 's> {
         (!holds.is_error()).then(|| fail_unless(holds, Failure::Assertion, message, call.span))
     }
 
-    fn numbers<const N: usize>(&mut self, call: Call<'_, 's>) -> Option<[Expr; N]> {
-        let values = self.exactly::<N>(call)?;
+    /// `min` or `max`
+    fn extreme(&mut self, op: BinaryOp, call: Call<'_, 's>) -> Option<Expr> {
+        let [a, b] = self.exactly(call)?;
+        if a.ty == b.ty && (a.ty.is_scoped_enum() || self.has_operator(InfixOp::Lt, a.ty)) {
+            let name = if op == BinaryOp::Min { "smaller" } else { "larger" };
+            return Some(self.call_library_overloads(name, vec![a, b], call.span));
+        }
+        let [a, b] = self.numbers([a, b], call)?;
+        let ty = self.comparison_type(&a, &b);
+        // Two chars give a char, which can be stored without a cast.
+        let result = if a.ty == b.ty { a.ty } else { ty };
+        Some(arithmetic(op, a, b, ty).retyped(result))
+    }
+
+    fn numbers<const N: usize>(
+        &mut self,
+        values: [Expr; N],
+        call: Call<'_, 's>,
+    ) -> Option<[Expr; N]> {
         let Some(other) = values.iter().find(|value| !value.ty.is_number()) else {
             return Some(values);
         };

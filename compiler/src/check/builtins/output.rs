@@ -44,10 +44,11 @@ impl<'s> Checker<'_, 's> {
         if wanted != given.len() {
             let message =
                 format!("the format takes {}, not {}", count(wanted, "value"), given.len());
-            self.report(Diagnostic::error(
-                given.get(wanted).map_or(first.span, |extra| extra.span),
-                message,
-            ));
+            let help = text
+                .contains(&b'{')
+                .then(|| "to put values in braces, write `f\"{value}\"`".to_owned());
+            let span = given.get(wanted).map_or(first.span, |extra| extra.span);
+            self.report(Diagnostic::error(span, message).maybe_help(help));
             return None;
         }
         let mut given = given.iter();

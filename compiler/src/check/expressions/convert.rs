@@ -258,6 +258,11 @@ impl Checker<'_, '_> {
             _ if self.types.as_optional(value.ty).is_some() => {
                 Some("take its value with `*` or `value_or`; to test it, write `has_value()`")
             }
+            _ if self.types.as_struct(to).is_some_and(|it| it.variant().is_some())
+                && self.types.as_variant(value.ty).is_none() =>
+            {
+                Some("to hold any alternative, declare the variable with the variant's type")
+            }
             _ if self.types.as_variant(value.ty).is_some() => {
                 Some("to reach an alternative, `switch` on it")
             }

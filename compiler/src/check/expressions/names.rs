@@ -131,6 +131,18 @@ impl<'s> Checker<'_, 's> {
             {
                 return Ok(self.aggregate(Vec::new(), ty.ty, span));
             }
+            Symbol::Type(ty)
+                if self.types.as_struct(ty.ty).is_some_and(|it| it.variant().is_some()) =>
+            {
+                let name = self.types.name(ty.ty);
+                let help = format!(
+                    "to test for it, write `holds_alternative<{name}>(value)`; to make one, `{name}{{...}}`"
+                );
+                return Err(Box::new(
+                    Diagnostic::error(span, format!("`{name}` has fields, so it is not a value"))
+                        .help(help),
+                ));
+            }
             Symbol::Variable(_) | Symbol::Uninitialized(_) => {
                 format!("`{text}` is used in its own initialiser")
             }

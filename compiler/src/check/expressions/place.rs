@@ -136,7 +136,9 @@ impl Checker<'_, '_> {
             None if index.is_error() => index,
             None => {
                 let message = format!("an index must be an integer, not {}", self.quote(index.ty));
-                self.refuse(Diagnostic::error(index.span, message))
+                let help =
+                    index.ty.is_scoped_enum().then(|| "write a cast: `(int)value`".to_owned());
+                self.refuse(Diagnostic::error(index.span, message).maybe_help(help))
             }
         }
     }

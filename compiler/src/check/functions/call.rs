@@ -67,10 +67,21 @@ impl<'s> Checker<'_, 's> {
     }
 
     fn call_by_name(&mut self, site: Site<'s>, arguments: &[ast::Expr<'s>]) -> Expr {
+        let found = self.lookup(site.name);
+        self.call_unless_hidden(found, site, arguments)
+    }
+
+    /// Calls what the script has under the name, if that was `found`, or else what others have.
+    fn call_unless_hidden(
+        &mut self,
+        found: Option<Found>,
+        site: Site<'s>,
+        arguments: &[ast::Expr<'s>],
+    ) -> Expr {
         let Site { name, span, .. } = site;
         let call = Call { name, arguments, span };
         let mut candidates = Vec::new();
-        match self.lookup(name) {
+        match found {
             Some(Found { symbol: Symbol::Function(_), .. }) => {
                 candidates = self.visible_overloads(name.text)
             }
@@ -100,7 +111,19 @@ impl<'s> Checker<'_, 's> {
         if candidates.is_empty() {
             return self.refuse(self.unknown_name(name, Usage::Function));
         }
-        self.call_unqualified(&candidates, arguments, site)
+        let errors = self.diagnostics.error_count();
+        let answer = self.call_unqualified(&candidates, arguments, site);
+        if self.diagnostics.error_count() > errors
+            && found.is_some()
+            && builtins::lookup(name.text).is_some()
+        {
+            let help = format!(
+                "this `{0}` hides the built-in one, which is also called `__builtin_{0}`",
+                name.text
+            );
+            self.diagnostics.advise_last(help);
+        }
+        answer
     }
 
     /// The functions called `name` in the nearest namespace that has any.
@@ -161,7 +184,11 @@ impl<'s> Checker<'_, 's> {
     ) -> Option<Expr> {
         let (&Segment { name, arguments: written }, outer) = path.split_last()?;
         let scope = self.scope_of(outer)?;
-        let (found, site) = (self.member_of(scope, name)?, Site { name, written, span });
+        let site = Site { name, written, span };
+        if scope == NamespaceId::ROOT && self.lookup_in(scope, name).is_none() {
+            return Some(self.call_unless_hidden(None, site, arguments));
+        }
+        let found = self.member_of(scope, name)?;
         let mut candidates = Vec::new();
         Some(match self.add_overloads(scope, name.text, &mut candidates) {
             true => self.call_unqualified(&candidates, Argument::list(None, arguments), site),

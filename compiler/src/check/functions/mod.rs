@@ -101,6 +101,10 @@ pub struct Functions<'s> {
     stored: stored::StoredFunctions,
     /// Each function that is given to `sort`, and where.
     pub orders: Vec<(InstanceId, Span)>,
+    /// The methods that assign to a field of their object.
+    pub assigning_methods: HashSet<FunctionId>,
+    /// The warnings that are due if these are such methods.
+    pub calls_on_copies: Vec<(Diagnostic, FunctionId)>,
 }
 
 impl Functions<'_> {

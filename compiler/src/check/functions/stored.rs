@@ -107,14 +107,33 @@ impl<'s> Checker<'_, 's> {
         if from == TypeId::NULL {
             return stored(Vec::new());
         }
-        if matches!(self.types.get(from), Type::BorrowingLambda(_)) {
+        if let Type::BorrowingLambda(closure) = self.types.get(from) {
             let message = format!(
                 "a lambda that borrows cannot be kept in a {}, which may outlive what it borrows",
                 self.quote(to)
             );
-            let help = "capture only values, with `[=]`, and a `Ref` for what must be shared; or keep the \
-                        lambda in an `auto` variable, and pass it to an `auto` parameter";
-            return self.refuse(Diagnostic::error(span, message).help(help));
+            let is_borrow = |taken: Parameter| {
+                taken.passing == Passing::Reference || self.types.is_borrow(taken.ty.ty)
+            };
+            let borrowed = self
+                .closure(closure)
+                .captures
+                .iter()
+                .find(|it| is_borrow(it.1))
+                .map_or("", |it| it.0.text);
+            let help = match borrowed {
+                "this" => {
+                    "capture a copy with `[*this]`, or give the method a `Ref` to its object and capture that"
+                }
+                _ => {
+                    "capture only values, and a `Ref` for what must be shared; or pass the lambda to an `auto` parameter"
+                }
+            };
+            return self.refuse(
+                Diagnostic::error(span, message)
+                    .label(format!("it borrows `{borrowed}`"))
+                    .help(help),
+            );
         }
         if !self.may_be_called_as(from, signature) {
             let mut error = self.mismatch(&value, to);

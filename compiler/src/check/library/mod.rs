@@ -36,19 +36,20 @@ macro_rules! parts {
 parts! {
     "sort.ds": [], ["sort"];
     "methods.ds": [], ["reverse", "find", "copy", "extend", "pop", "insert", "remove", "get", "entry", "keys", "values", "copy_map"];
-    "values.ds": [], ["value_or", "is_after", "fill_with_defaults", "resize_with_defaults"];
+    "values.ds": [], ["value_or", "is_after", "smaller", "larger", "fill_with_defaults", "resize_with_defaults"];
     "equality.ds": [], ["equal", "same_elements"];
     "text.ds": [], ["to_text", "name_of", "append", "write", "write_elements"];
-    "algorithms.ds": [(FunctionTemplate, &ALGORITHMS), (FunctionTemplate, &["clamp", "swap"])], [];
+    "algorithms.ds": [(FunctionTemplate, &ALGORITHMS), (FunctionTemplate, &["clamp", "swap", "erase_if", "holds_alternative", "get_if"])], [];
     "containers.ds": [(TypeTemplate, &["pair", "less", "greater", "Set", "Deque", "PriorityQueue"])], [];
     "random.ds": [(NameKind::Type, &["Random"])], [];
 }
 
 /// The functions that take a span first, and so can also be written as its methods.
-pub const ALGORITHMS: [&str; 11] = [
+pub const ALGORITHMS: [&str; 12] = [
     "any",
     "all",
     "count",
+    "find_if",
     "filter",
     "map",
     "sum",
@@ -81,8 +82,18 @@ pub fn names<'a>() -> impl Iterator<Item = &'a str> {
 
 /// Whether the function called `name` changes the list, the map or the span that it is called on.
 pub fn changes_its_object(name: &str) -> bool {
-    ["sort", "reverse", "extend", "pop", "insert", "remove", "entry", "resize_with_defaults"]
-        .contains(&name)
+    [
+        "sort",
+        "reverse",
+        "extend",
+        "pop",
+        "insert",
+        "remove",
+        "entry",
+        "erase_if",
+        "resize_with_defaults",
+    ]
+    .contains(&name)
 }
 
 /// Whether the function called `name` grows only lists and maps that it has made itself.
@@ -269,6 +280,7 @@ impl<'s> Checker<'_, 's> {
             "__identity" => self.identity(call),
             "__same_parts" => self.same_parts(call),
             "__same_values" => self.exactly(call).map(|[a, b]| self.same_values(a, b, call.span)),
+            "__zero_like" => self.exactly(call).map(|[like]| self.zero(like.ty, call.span)),
             "__variant_name" => self.variant_name(call),
             "__write_parts" => self.write_parts(call),
             _ => return None,

@@ -2,6 +2,7 @@
 
 use super::{Binding, Level, Symbol};
 use crate::check::builtins::{self, constants};
+use crate::check::types::TypeId;
 use crate::check::types::resolve::built_in_type_names;
 use crate::check::{Checker, library};
 use crate::diagnostic::Diagnostic;
@@ -71,6 +72,9 @@ fn instead_of_library(name: &str) -> Option<&'static str> {
             "declare a generator, as in `Random random = {42};`, and call `random.below(n)` or `random.uniform()`"
         }
         "this" => "only a method that is not `static` has `this`",
+        "runtime_error" | "invalid_argument" => "throw the text itself: `throw \"message\";`",
+        "move" | "forward" => "pass the value itself: a list, a map or a string is not copied",
+        "make_pair" => "write `pair<A, B>{a, b}`, or only the braces where the type is known",
         "make_shared" | "make_unique" => "write `new T{...}`",
         "dynamic_cast" | "typeid" => "write a `variant`, and `switch` on it",
         "reinterpret_cast" | "const_cast" => "no cast changes what memory is: convert the value",
@@ -128,6 +132,13 @@ impl<'s> Checker<'_, 's> {
         }
         if let Some(later) = self.later_declaration(name) {
             return error.related(later.span, "it is declared here: move that up");
+        }
+        let is_owner = |&ty: &TypeId| {
+            ty.is_scoped_enum()
+                && self.types.enum_of(ty).is_some_and(|it| it.by_name.contains_key(name.text))
+        };
+        if let Some(owner) = self.types.all().find(is_owner) {
+            return error.help(format!("write `{}::{}`", self.types.name(owner), name.text));
         }
         let candidates = match usage {
             Usage::Value => self.value_names(),

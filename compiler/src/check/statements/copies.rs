@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use crate::bytecode::FunctionId;
 use crate::check::Checker;
 use crate::check::names::Home;
-use crate::check::tree::{Expr, ExprKind, LocalId, Place, Root};
+use crate::check::tree::{CallTarget, Expr, ExprKind, LocalId, LocalName, Place, Root};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 use crate::syntax::ast::Name;
@@ -35,6 +36,8 @@ struct Copy {
     earlier_read: Moment,
     /// A write that no use has followed.
     unread_write: Option<Span>,
+    /// The method that makes that write, if it does write.
+    writer: Option<FunctionId>,
 }
 
 /// The copies that are in scope.
@@ -44,6 +47,8 @@ pub struct Copies {
     now: Moment,
     /// The copies that have been written inside the loops that are open.
     written: Vec<LocalId>,
+    /// The last copy to be borrowed, in case that was only for a call of a method.
+    last_borrowed: Option<(LocalId, Copy)>,
 }
 
 impl Copies {
@@ -57,6 +62,7 @@ impl Copies {
             last_read: never,
             earlier_read: never,
             unread_write: None,
+            writer: None,
         };
         self.open.insert(local, copy);
     }
@@ -74,7 +80,7 @@ impl Copies {
     /// Forgets the copy that `place` is part of, as it may now be read through a borrow.
     pub fn note_borrow(&mut self, place: &Place) {
         if let Root::Local(local) = place.root {
-            self.open.remove(&local);
+            self.last_borrowed = self.open.remove(&local).map(|copy| (local, copy));
         }
     }
 
@@ -95,9 +101,9 @@ impl Copies {
         }
     }
 
-    /// The warning for `local`, whose scope ends, if it needs one.
-    pub fn close(&mut self, local: LocalId) -> Option<Diagnostic> {
-        let Copy { name, kind, unread_write, .. } = self.open.remove(&local)?;
+    /// The warning for `local`, whose scope ends, if it needs one. It may depend on what a method does.
+    pub fn close(&mut self, local: LocalId) -> Option<(Diagnostic, Option<FunctionId>)> {
+        let Copy { name, kind, unread_write, writer, .. } = self.open.remove(&local)?;
         let span = unread_write?;
         let help = match kind {
             CopyKind::Element => {
@@ -110,7 +116,7 @@ impl Copies {
             }
         };
         let message = format!("this changes only `{name}`, a copy that is not read again");
-        Some(Diagnostic::warning(span, message).help(help))
+        Some((Diagnostic::warning(span, message).help(help), writer))
     }
 }
 
@@ -128,13 +134,60 @@ impl Checker<'_, '_> {
 
     /// Notes a `statement` that does nothing but write to a copy.
     pub fn note_if_write_to_copy(&mut self, statement: &Expr) {
-        let (ExprKind::Assign(place, _) | ExprKind::Update { place, .. }) = &statement.kind else {
-            return;
+        let call = match &statement.kind {
+            ExprKind::Read(Place { root: Root::Pointer(returned), .. }) => returned,
+            _ => statement,
         };
-        let Place { root: Root::Local(local), .. } = **place else { return };
-        if let Some(copy) = self.body.copies.open.get_mut(&local) {
-            (copy.last_read, copy.unread_write) = (copy.earlier_read, Some(statement.span));
-            self.body.copies.written.push(local);
+        let (place, writer) = match &call.kind {
+            ExprKind::Assign(place, _) | ExprKind::Update { place, .. } => (&**place, None),
+            ExprKind::Call(CallTarget::Script(id), arguments)
+                if let Some(place) = arguments.first().and_then(borrowed_place) =>
+            {
+                (place, Some(*id))
+            }
+            _ => return,
+        };
+        let copies = &mut self.body.copies;
+        match place.root {
+            Root::Local(local) => {
+                copies.open.extend(
+                    copies.last_borrowed.take().filter(|it| writer.is_some() && it.0 == local),
+                );
+                let Some(copy) = copies.open.get_mut(&local) else { return };
+                (copy.last_read, copy.unread_write, copy.writer) =
+                    (copy.earlier_read, Some(statement.span), writer);
+                copies.written.push(local);
+            }
+            Root::Pointer(ref base)
+                if writer.is_none()
+                    && matches!(&base.kind, ExprKind::Read(it) if it.as_local() == Some(LocalId(0))) =>
+            {
+                let is_method = matches!(self.body.locals[0].name, Some(LocalName::This(_)));
+                let id = self
+                    .body
+                    .instance
+                    .filter(|_| is_method)
+                    .map(|instance| self.function_id(instance));
+                self.functions.assigning_methods.extend(id);
+            }
+            _ => {}
         }
+    }
+
+    /// Reports each call on a copy whose function has turned out to write to that.
+    pub fn warn_of_lost_calls(&mut self) {
+        for (warning, callee) in std::mem::take(&mut self.functions.calls_on_copies) {
+            if self.functions.assigning_methods.contains(&callee) {
+                self.report(warning);
+            }
+        }
+    }
+}
+
+fn borrowed_place(argument: &Expr) -> Option<&Place> {
+    match &argument.kind {
+        ExprKind::Chain(inner, _) => borrowed_place(inner),
+        ExprKind::AddressOf(place) => Some(place),
+        _ => None,
     }
 }

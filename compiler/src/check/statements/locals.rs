@@ -39,8 +39,12 @@ impl<'s> Checker<'_, 's> {
         while self.body.open_locals.len() > kept
             && let Some(local) = self.body.open_locals.pop()
         {
-            if let Some(warning) = self.body.copies.close(local) {
-                self.report(warning);
+            match self.body.copies.close(local) {
+                Some((warning, Some(callee))) => {
+                    self.functions.calls_on_copies.push((warning, callee))
+                }
+                Some((warning, None)) => self.report(warning),
+                None => {}
             }
             let local = &mut self.body.locals[local.index()];
             (local.scope_end, local.last_statement) = (scope_end, self.body.last_statement);

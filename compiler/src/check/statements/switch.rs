@@ -11,7 +11,7 @@ use crate::check::tree::{Expr, ExprKind, Local, LocalId, Stmt, Switch};
 use crate::check::types::{EnumKind, Parameter, Qualified, StructKind, TypeId};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
-use crate::syntax::ast::{self, CaseLabel, InfixOp, PrefixOp, StmtKind};
+use crate::syntax::ast::{self, CaseLabel, InfixOp, StmtKind};
 
 /// What a `switch` tests.
 #[derive(Clone, Copy)]
@@ -236,8 +236,10 @@ impl<'s> Checker<'_, 's> {
         let symbol = match written.kind {
             ast::ExprKind::Path(path) => Some(self.resolve_type_path(path)?),
             ast::ExprKind::Name(text) => {
-                let scope = self.members(variant)?;
-                Some(self.member_of(scope, ast::Name { text, span: written.span })?.symbol)
+                let (scope, name) =
+                    (self.members(variant)?, ast::Name { text, span: written.span });
+                let found = self.lookup_in(scope, name).or_else(|| self.lookup_type(name));
+                Some(found.or_else(|| self.member_of(scope, name))?.symbol)
             }
             _ => None,
         };
@@ -248,21 +250,10 @@ impl<'s> Checker<'_, 's> {
         {
             return Some((ty, tag));
         }
-        let is_reference = matches!(
-            written.kind,
-            ast::ExprKind::Infix(_, [(InfixOp::BitAnd, _)])
-                | ast::ExprKind::Prefix(PrefixOp::AddressOf, _)
-        );
-        let help = is_reference.then(|| {
-            "remove `&`: a `case` binds a copy, which you can assign back to the variant".to_owned()
-        });
-        self.report(
-            Diagnostic::error(
-                written.span,
-                format!("this is not an alternative of {}", self.quote(variant)),
-            )
-            .maybe_help(help),
-        );
+        self.report(Diagnostic::error(
+            written.span,
+            format!("this is not an alternative of {}", self.quote(variant)),
+        ));
         None
     }
 

@@ -174,6 +174,17 @@ impl<'s> Checker<'_, 's> {
         })
     }
 
+    /// All zeros, with no list made and no default applied.
+    pub fn zero(&mut self, ty: TypeId, span: Span) -> Expr {
+        match self.types.get(ty) {
+            Type::String => self.text(b"", span),
+            Type::Struct(_) | Type::Array(..) => {
+                Expr::new(ExprKind::Aggregate { parts: Vec::new(), prepare: None }, ty, span)
+            }
+            _ => Expr::constant(0, ty, span),
+        }
+    }
+
     /// A struct or an array of `parts`, in which all else has the value that it starts with.
     pub fn aggregate(&mut self, mut parts: Vec<(u32, Expr)>, ty: TypeId, span: Span) -> Expr {
         self.require_plain(ty, span);
@@ -201,6 +212,12 @@ impl<'s> Checker<'_, 's> {
         match value {
             // These are handles already, as Java's are.
             Some(collection) if self.header_size(target.ty).is_some() => collection,
+            // A tree of a variant is linked by `Ref`s to that.
+            _ if let Some(ty) = self.types.as_struct(target.ty).and_then(|it| it.variant()) => {
+                let alternative = value.unwrap_or_else(|| self.zero(target.ty, span));
+                let value = self.coerce(alternative, ty);
+                self.allocate(Qualified { ty, ..target }, Some(value), span)
+            }
             _ => self.allocate(target, value, span),
         }
     }

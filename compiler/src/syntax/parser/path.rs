@@ -71,7 +71,11 @@ fn skip_arguments<'t, 's>(name: Tokens<'t, 's>, position: Position) -> Option<To
         // The library has such common names as `count`, and `f(count < a, b > (c))` is valid C.
         NameKind::FunctionTemplate => {
             let is_own = name.context.type_names.template(name.text()).is_some();
-            rest.kind() == Kind::OpenParen && (is_own || skip_path(first, Position::Type).is_type())
+            rest.kind() == Kind::OpenParen
+                && (is_own
+                    || first.peek(1).kind == Kind::ColonColon
+                    || first.is_type_name()
+                    || first.peek(1).kind == Kind::Less)
         }
         _ if position == Position::Expression => {
             matches!(rest.kind(), Kind::OpenParen | Kind::OpenBrace | Kind::ColonColon)

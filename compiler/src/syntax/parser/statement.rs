@@ -146,6 +146,20 @@ fn starts_declared_condition(input: Tokens<'_, '_>) -> bool {
 
 /// `'case' conditional name? ':'`
 fn case_label<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, CaseLabel<'s>> {
+    let path = skip_path(input, Position::Expression);
+    // With the same space on both sides, the `&` of `Flags::Read & mask` is an operator.
+    let is_qualified =
+        input.kind() == Kind::Identifier && path.last.remaining() < input.remaining();
+    let is_lopsided = (path.rest.previous().end == path.rest.span().start)
+        != (path.rest.span().end == path.rest.peek(1).span.start);
+    let binds_reference = is_qualified
+        && is_lopsided
+        && [0, 1, 2].map(|ahead| path.rest.peek(ahead).kind)
+            == [Kind::Ampersand, Kind::Identifier, Kind::Colon];
+    if input.kind() == Kind::Const || binds_reference {
+        let instead = "write `case Shape::Circle circle:`, which binds a copy that you can assign back to the variant";
+        return Err(input.unsupported("a `case` that binds a reference is", instead));
+    }
     (conditional, opt(name), token(Kind::Colon))
         .map(|(value, binding, _)| CaseLabel { value, binding })
         .parse(input)

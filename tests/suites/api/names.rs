@@ -1,0 +1,86 @@
+//! Names, as a host and an editor see them.
+
+use std::time::Duration;
+
+use dsvm::{Engine, ErrorKind, Expose, Instance};
+use dsvm_compiler::host::Interface;
+
+#[derive(Expose)]
+#[repr(C)]
+struct Order {
+    total: f64,
+}
+
+#[test]
+fn a_host_finds_an_overload_by_its_type_and_lends_to_a_reference() {
+    let source = "
+        namespace fraud {
+            enum class Risk { Low, High };
+            Risk check(const Order &order) { return order.total > 100 ? Risk::High : Risk::Low; }
+            int check(int count) { return -count; }
+            void discount(Order &order) { order.total /= 2; }
+        }";
+    let program = Engine::new().expose::<Order>().unwrap().compile("a.ds", source).unwrap();
+    let (mut instance, mut order) = (Instance::new(&program).unwrap(), Order { total: 150.0 });
+    let of_order = program.function::<(&Order,), i32>("fraud::check").unwrap();
+    let of_count = program.function::<(i32,), i32>("fraud::check").unwrap();
+    let discount = program.function::<(&mut Order,), ()>("fraud::discount").unwrap();
+    assert_eq!(instance.call(&of_order, (&order,)).unwrap(), 1);
+    instance.call(&discount, (&mut order,)).unwrap();
+    assert_eq!(instance.call(&of_order, (&order,)).unwrap(), 0);
+    assert_eq!(instance.call(&of_count, (3,)).unwrap(), -3);
+    let error = program.function::<(f32,), i32>("fraud::check").unwrap_err().to_string();
+    assert!(error.contains("Risk(const Order*) or int(int)"), "{error}");
+}
+
+#[test]
+fn an_initialiser_may_call_the_host_and_runs_under_the_limits() {
+    let mut engine = Engine::new();
+    engine.register("setting", |name: &str| name.len() as i32).unwrap();
+    engine.set_timeout(Duration::from_millis(200)).set_memory_limit(1 << 20);
+    let program =
+        engine.compile("a.ds", r#"const int N = setting("four"); int f() { return N; }"#).unwrap();
+    let f = program.function::<(), i32>("f").unwrap();
+    assert_eq!(Instance::new(&program).unwrap().call(&f, ()).unwrap(), 4);
+
+    let cases = [
+        ("for (;;) {}", ErrorKind::Timeout),
+        ("return len(\"a\".repeat(1 << 22));", ErrorKind::OutOfMemory),
+        ("throw \"no\";", ErrorKind::Thrown),
+    ];
+    for (body, kind) in cases {
+        let source = format!("int f() {{ {body} }} int n = f();");
+        let failing = engine.compile("a.ds", &source).unwrap();
+        assert_eq!(Instance::new(&failing).err().map(|error| error.kind()), Some(kind));
+        assert!(program.reload(&engine, "a.ds", &source).is_err());
+    }
+}
+
+#[test]
+fn each_use_has_its_definition_and_its_type() {
+    let source = "\
+        namespace geo { struct Vec { double x; double norm() const { return x; } }; }
+        enum class Risk { Low };
+        int pick(int n) { return n; }
+        Risk pick(geo::Vec v) { return Risk::Low; }
+        void f(geo::Vec at) { pick(at); [&] { return at.norm(); }; }";
+    let compiled = dsvm_compiler::compile_with_uses("a.ds", source, &Interface::default(), None);
+    let describe = |it: &dsvm_compiler::Use| {
+        let [used, defined] = [it.span, it.definition].map(|span| compiled.sources.line(span));
+        format!("{used}: {} of line {defined}: {}", compiled.sources.text(it.span), it.ty)
+    };
+    let expected = [
+        "1: x of line 1: double",
+        "3: n of line 3: int",
+        "4: Risk of line 2: Risk",
+        "4: Vec of line 1: geo::Vec",
+        "4: Risk of line 2: Risk",
+        "4: Low of line 2: Risk",
+        "5: Vec of line 1: geo::Vec",
+        "5: pick of line 4: Risk(geo::Vec)",
+        "5: at of line 5: geo::Vec",
+        "5: at of line 5: geo::Vec",
+        "5: norm of line 1: double()",
+    ];
+    assert_eq!(compiled.uses.iter().map(describe).collect::<Vec<_>>(), expected);
+}

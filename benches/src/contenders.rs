@@ -8,6 +8,8 @@ use crate::Outcome;
 
 const PROGRAM: &str = "program";
 const LIBRARY: &str = "program.so";
+/// The extension of a script's twin that does the same work without its abstractions.
+pub const BY_HAND: &str = "by_hand.ds";
 
 pub enum Contender {
     /// `jit` is a value of the command's `--jit`.
@@ -19,7 +21,12 @@ pub enum Contender {
     AheadOfTime {
         binary: PathBuf,
     },
+    /// The command, with the script's [`BY_HAND`] twin.
+    ByHand {
+        binary: PathBuf,
+    },
     Gcc,
+    Gxx,
     LuaJit {
         only_interprets: bool,
     },
@@ -29,6 +36,7 @@ pub enum Contender {
 pub struct Installed {
     dsvm: PathBuf,
     has_gcc: bool,
+    has_gxx: bool,
     has_luajit: bool,
 }
 
@@ -39,9 +47,10 @@ impl Installed {
         succeed(Command::new(cargo).args(["build", "--quiet", "--release", "-p", "dsvm-cli"]))?;
         let dsvm = std::env::current_exe()?.with_file_name("../release/dsvm");
         print_version(&dsvm, "--version");
-        let (has_gcc, has_luajit) =
-            (print_version("gcc", "--version"), print_version("luajit", "-v"));
-        Ok(Installed { dsvm, has_gcc, has_luajit })
+        let has_gcc = print_version("gcc", "--version");
+        let has_gxx = print_version("g++", "--version");
+        let has_luajit = print_version("luajit", "-v");
+        Ok(Installed { dsvm, has_gcc, has_gxx, has_luajit })
     }
 
     pub fn dsvm(&self, jit: &'static str) -> Contender {
@@ -55,6 +64,17 @@ impl Installed {
     pub fn compilers(&self) -> Vec<Contender> {
         let gcc = self.has_gcc.then_some(Contender::Gcc);
         [Some(self.dsvm("auto")), gcc, self.luajit(false)].into_iter().flatten().collect()
+    }
+
+    pub fn objects(&self) -> Vec<Contender> {
+        let gxx = self.has_gxx.then_some(Contender::Gxx);
+        [Some(self.dsvm("auto")), gxx, self.luajit(false)].into_iter().flatten().collect()
+    }
+
+    pub fn abstraction(&self) -> Vec<Contender> {
+        let by_hand = Contender::ByHand { binary: self.dsvm.clone() };
+        let gxx = self.has_gxx.then_some(Contender::Gxx);
+        [self.dsvm("auto"), by_hand].into_iter().chain(gxx).collect()
     }
 
     /// Both need gcc.
@@ -93,10 +113,24 @@ impl Contender {
             Contender::Dsvm { jit: "auto", .. } => "dsvm".to_owned(),
             Contender::Dsvm { jit, .. } => format!("`dsvm --jit={jit}`"),
             Contender::AheadOfTime { .. } => "`dsvm aot`".to_owned(),
+            Contender::ByHand { .. } => "by hand".to_owned(),
             Contender::Gcc => "gcc".to_owned(),
+            Contender::Gxx => "g++".to_owned(),
             Contender::LuaJit { only_interprets: false } => "LuaJIT".to_owned(),
             Contender::LuaJit { only_interprets: true } => "`luajit -joff`".to_owned(),
         }
+    }
+
+    /// This contender's form of `script`, which may not exist.
+    fn source_for(&self, script: &Path) -> PathBuf {
+        script.with_extension(match self {
+            Contender::Dsvm { .. } | Contender::AheadOfTime { .. } | Contender::Gcc => {
+                return script.to_owned();
+            }
+            Contender::ByHand { .. } => BY_HAND,
+            Contender::Gxx => "cpp",
+            Contender::LuaJit { .. } => "lua",
+        })
     }
 
     /// The command that compiles `source` into `scratch`, for one that compiles before it runs.
@@ -124,15 +158,25 @@ impl Contender {
                     .arg(scratch.join(PROGRAM))
                     .arg("-lm");
             }
-            Contender::Dsvm { .. } | Contender::LuaJit { .. } => return None,
+            Contender::Gxx => {
+                command = Command::new("g++");
+                command.args(["-std=c++20", "-O2", "-fwrapv", "-ffp-contract=off"]);
+                command.arg(source).arg("-o").arg(scratch.join(PROGRAM));
+            }
+            Contender::Dsvm { .. } | Contender::ByHand { .. } | Contender::LuaJit { .. } => {
+                return None;
+            }
         }
         Some(command)
     }
 
-    /// The command that runs the script `source`, unless it has no twin in Lua and needs one.
-    pub fn prepare(&self, source: &Path, scratch: &Path) -> Outcome<Option<Command>> {
+    /// The command that runs `script`, unless this contender needs a twin of it and there is none.
+    pub fn prepare(&self, script: &Path, scratch: &Path) -> Outcome<Option<Command>> {
+        let source = &self.source_for(script);
+        if !source.exists() {
+            return Ok(None);
+        }
         self.build(source, scratch).as_mut().map(succeed).transpose()?;
-        let twin = source.with_extension("lua");
         let mut command;
         match *self {
             Contender::Dsvm { ref binary, jit } => {
@@ -143,11 +187,14 @@ impl Contender {
                 command = Command::new(binary);
                 command.args(["run", "--jit=off", "--aot"]).arg(scratch.join(LIBRARY)).arg(source);
             }
-            Contender::Gcc => command = Command::new(scratch.join(PROGRAM)),
-            Contender::LuaJit { .. } if !twin.exists() => return Ok(None),
+            Contender::ByHand { ref binary } => {
+                command = Command::new(binary);
+                command.arg("run").arg(source);
+            }
+            Contender::Gcc | Contender::Gxx => command = Command::new(scratch.join(PROGRAM)),
             Contender::LuaJit { only_interprets } => {
                 command = Command::new("luajit");
-                command.args(only_interprets.then_some("-joff")).arg(twin);
+                command.args(only_interprets.then_some("-joff")).arg(source);
             }
         }
         Ok(Some(command))

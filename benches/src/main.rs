@@ -39,6 +39,11 @@ enum Table {
     Wider,
     /// Programs that allocate, beside LuaJIT
     Heap,
+    /// Programs of many small objects, beside g++ and LuaJIT
+    Objects,
+    /// Operators, templates and lambdas beside the same work without them, and stored functions
+    /// beside g++
+    Abstraction,
     /// The classic and wider programs with no JIT, beside `luajit -joff`
     Interpreter,
     /// The classic and wider programs compiled ahead of time, and building them, beside gcc
@@ -71,6 +76,10 @@ fn run(Arguments { tables, runs, only }: &Arguments) -> Outcome<()> {
             Table::Classic => programs::print("classic", &compilers, only, runs(3))?,
             Table::Wider => programs::print("wider", &compilers, only, runs(3))?,
             Table::Heap => programs::print("heap", &installed.jits(), only, runs(3))?,
+            Table::Objects => programs::print("objects", &installed.objects(), only, runs(3))?,
+            Table::Abstraction => {
+                programs::print("abstraction", &installed.abstraction(), only, runs(3))?;
+            }
             Table::Interpreter => {
                 programs::print("classic", &interpreters, only, runs(1))?;
                 programs::print("wider", &interpreters, only, runs(1))?;

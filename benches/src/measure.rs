@@ -51,8 +51,9 @@ pub fn best(
         for ((command, best), contender) in commands.iter_mut().zip(&mut best).zip(contenders) {
             let Some(command) = command else { continue };
             let cost = run(command, expected)?;
-            // The memory of C programs, which can be less than ours, is never shown.
-            if cost.mebibytes < 1.25 * inherited && !matches!(contender, Contender::Gcc) {
+            // The memory of C and C++ programs, which can be less than ours, is never shown.
+            let is_native = matches!(contender, Contender::Gcc | Contender::Gxx);
+            if cost.mebibytes < 1.25 * inherited && !is_native {
                 return Err(format!("{command:?} is too small to tell from its parent").into());
             }
             *best = Some(cost.best_of(*best));

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::contenders::Contender;
+use crate::contenders::{BY_HAND, Contender};
 use crate::measure::{self, Cost};
 use crate::{Outcome, report};
 
@@ -12,8 +12,8 @@ pub fn find(set: &str, only: &str) -> Outcome<(PathBuf, Vec<String>)> {
     let mut names = Vec::new();
     for entry in folder.read_dir()? {
         let file = entry?.file_name().display().to_string();
-        names
-            .extend(file.strip_suffix(".ds").filter(|name| name.contains(only)).map(str::to_owned));
+        let name = file.strip_suffix(".ds").filter(|_| !file.ends_with(BY_HAND));
+        names.extend(name.filter(|name| name.contains(only)).map(str::to_owned));
     }
     names.sort();
     Ok((folder, names))

@@ -220,6 +220,21 @@ macro_rules! benchmark_programs {
 
 benchmark_programs!(collatz edit_distance fib mandelbrot matmul nbody queens quicksort ranking sieve);
 
+/// Only with the JIT, as the interpreter would take too long over them.
+#[test]
+fn the_benchmarks_of_objects_and_abstraction_print_what_they_should() {
+    let programs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../benches/programs");
+    for set in ["objects", "abstraction"] {
+        let paths = programs.join(set).read_dir().unwrap().map(|entry| entry.unwrap().path());
+        for path in paths.filter(|path| path.extension().is_some_and(|it| it == "ds")) {
+            // `NAME.ds` and `NAME.by_hand.ds` share `NAME.out`.
+            let expected = std::fs::read_to_string(path.with_extension("").with_extension("out"));
+            let ran = run(dsvm(&["run"]).arg(&path));
+            assert_eq!((ran.code, ran.out), (Some(0), expected.unwrap()), "{}", path.display());
+        }
+    }
+}
+
 #[test]
 fn a_timeout_ends_an_endless_script_in_every_mode() {
     for jit in ["--jit=off", "--jit=eager", "--jit=auto"] {

@@ -95,7 +95,14 @@ impl<'s> Checker<'_, 's> {
                 }
             }
         }
-        homes.into_iter().map(|home| home.unwrap_or(NamespaceId::ROOT)).collect()
+        let homes: Vec<_> =
+            homes.into_iter().map(|home| home.unwrap_or(NamespaceId::ROOT)).collect();
+        for import in
+            self.files.iter().flat_map(|file| &file.imports).filter(|it| it.alias.is_some())
+        {
+            self.check_usings(homes[import.file], import.path);
+        }
+        homes
     }
 
     /// Makes a function, a struct or a template known to the whole program.

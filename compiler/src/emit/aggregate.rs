@@ -4,6 +4,7 @@ use super::Emitter;
 use super::place::Location;
 use crate::bytecode::{Reg, Region};
 use crate::check::tree::{Expr, ExprKind, Place, Root};
+use crate::check::types::TypeId;
 
 impl Emitter<'_> {
     /// Gives `location`, which holds no value yet, its first. It may be known to be all zeros.
@@ -34,6 +35,12 @@ impl Emitter<'_> {
             {
                 this.initialize(location, literal, is_zeroed);
             }
+            ExprKind::Conditional { arms, otherwise } if this.is_small_aggregate(value.ty) => {
+                let location = this.with_base_register(location);
+                this.conditional(arms, otherwise, |this, arm| {
+                    this.initialize(location, arm, is_zeroed)
+                });
+            }
             ExprKind::Let(local, parts) => this.with_local(*local, &parts[0], |this| {
                 this.initialize(location, &parts[1], is_zeroed)
             }),
@@ -49,6 +56,14 @@ impl Emitter<'_> {
                 this.store(location, value.ty, src);
             }
         });
+    }
+
+    /// Whether a choice between values of `ty` copies the chosen one. If it gave an address, the JIT
+    /// would have to keep every arm in memory.
+    pub fn is_small_aggregate(&self, ty: TypeId) -> bool {
+        const LARGEST: u32 = 64;
+        self.types.is_aggregate(ty)
+            && self.types.layout(ty).is_some_and(|it| it.size <= LARGEST && !it.is_hosts_own)
     }
 
     /// Builds `value` in memory of its own, and puts the address into `dst`.

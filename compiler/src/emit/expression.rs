@@ -128,6 +128,9 @@ impl Emitter<'_> {
                 self.binary(BinaryOp::Xor, Class::I32, dst, lhs, Operand::Imm(1));
             }
             ExprKind::Logical { .. } => self.condition_into(expr, dst),
+            ExprKind::Conditional { .. } if self.is_small_aggregate(expr.ty) => {
+                self.temporary_copy_into(expr, dst)
+            }
             ExprKind::Conditional { arms, otherwise } => {
                 self.conditional(arms, otherwise, |this, arm| this.evaluate_into(arm, dst));
             }

@@ -66,7 +66,7 @@ fn the_tiers_agree_on_programs_whose_checks_often_fail() {
 #[test]
 fn the_tiers_agree_on_programs_with_methods_templates_and_lambdas() {
     let per_hundred = compare(Dialect::Cpp, 50);
-    assert!(per_hundred("programs entered by OSR") > 50);
+    assert!(per_hundred("programs entered by OSR") > 80);
 }
 
 #[test]

@@ -34,6 +34,40 @@ fn a_host_finds_an_overload_by_its_type_and_lends_to_a_reference() {
 }
 
 #[test]
+fn no_reference_drops_the_const_of_what_the_host_lends() {
+    #[derive(Expose)]
+    #[repr(C)]
+    struct Account {
+        balance: i32,
+        name: String,
+    }
+    let mut engine = Engine::new();
+    engine.expose::<Account>().unwrap();
+    let values = [
+        "account",
+        "(0, account)",
+        "true ? account : account",
+        "n ? account : account",
+        "(n, account).balance",
+    ];
+    for (value, is_whole) in values.into_iter().zip([true, true, true, true, false]) {
+        let change = if is_whole { "it.balance = 1" } else { "it = 1" };
+        for statement in [
+            format!("auto &&it = {value}; {change};"),
+            format!("[](auto &&it) {{ {change}; }}({value});"),
+        ] {
+            let source = format!("void f(const Account &account, int n) {{ {statement} }}");
+            let errors =
+                engine.compile("a.ds", &source).err().map(|it| it.to_string()).unwrap_or_default();
+            assert!(
+                errors.contains("is `const`") || errors.contains("belongs to the host"),
+                "{statement}: {errors}"
+            );
+        }
+    }
+}
+
+#[test]
 fn an_initialiser_may_call_the_host_and_runs_under_the_limits() {
     let mut engine = Engine::new();
     engine.register("setting", |name: &str| name.len() as i32).unwrap();

@@ -148,3 +148,21 @@ fn compiling_in_the_foreground_does_not_depend_on_another_threads_pace() {
         assert_eq!(calls, 1);
     });
 }
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_loop_that_is_left_without_vectors_is_reported() {
+    let source = "void scale(double to[], double from[]) { for (int i = 0; i < len(to); i++) to[i] = 2 * from[i]; }
+        double total(double from[]) { double s; for (int i = 0; i < len(from); i++) s += from[i]; return s; }";
+    let (sender, events) = std::sync::mpsc::channel();
+    let mut engine = Tier::Compiled.engine();
+    engine.on_tier_event(move |event| {
+        if let dsvm::TierEvent::ScalarLoop { function, line, .. } = event {
+            sender.send((function.clone(), *line)).unwrap();
+        }
+    });
+    // SAFETY: no function is called.
+    unsafe { engine.assume_disjoint_spans() };
+    engine.compile("test.ds", source).unwrap();
+    assert_eq!(events.try_iter().collect::<Vec<_>>(), [("total".to_owned(), 2)]);
+}

@@ -22,8 +22,8 @@ impl<'s> Checker<'_, 's> {
         self.namespaces
             .outwards(self.context.namespace)
             .for_each(|it| _ = self.add_overloads(it, name, &mut all));
-        all.retain(|&it| self.functions[it].kind == Kind::Free);
         self.add_overloads_of_arguments(name, operands, &mut all);
+        all.retain(|&it| self.functions[it].kind == Kind::Free);
         if let Some(Argument::Checked(first)) = operands.first() {
             let methods = self.methods(first.ty, name).into_iter();
             all.extend(methods.filter(|&it| self.functions[it].kind != Kind::Free));

@@ -103,6 +103,12 @@ impl<'s> Checker<'_, 's> {
             ExprKind::Read(place @ Place { root: Root::Temporary(_), .. }) => place,
             _ => Place::new(Root::Temporary(Box::new(value)), ty, span),
         };
+        // What only the host may copy is not copied, so this would lead to the original, which may be `const`.
+        if let (Root::Temporary(whole), false) = (&place.root, is_const)
+            && !self.require_plain(whole.ty, span)
+        {
+            return Expr::error(span);
+        }
         Expr::new(ExprKind::AddressOf(self.lasting(place)), pointer, span)
     }
 

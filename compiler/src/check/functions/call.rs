@@ -141,7 +141,7 @@ impl<'s> Checker<'_, 's> {
         arguments: &[Argument<'s>],
         all: &mut Vec<DeclarationId>,
     ) {
-        let mut found = Vec::new();
+        let known = all.len();
         for argument in arguments {
             let Argument::Checked(Expr { ty, .. }) = *argument else { continue };
             let ty = match self.types.get(ty) {
@@ -150,12 +150,10 @@ impl<'s> Checker<'_, 's> {
                 _ => ty,
             };
             let Some(home) = self.types.home(ty) else { continue };
-            self.namespaces
-                .outwards(home)
-                .for_each(|it| _ = self.add_overloads(it, name, &mut found));
+            self.namespaces.outwards(home).for_each(|it| _ = self.add_overloads(it, name, all));
         }
-        found.retain(|&it| self.functions[it].kind == Kind::Free && !all.contains(&it));
-        all.extend(found);
+        let found = all.split_off(known);
+        all.extend(found.into_iter().filter(|&it| self.functions[it].kind == Kind::Free));
     }
 
     /// A call with no object before it. Inside a method, another is called on `this`.

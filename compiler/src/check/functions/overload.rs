@@ -279,7 +279,7 @@ impl<'s> Checker<'_, 's> {
             let signature = self.signature(instance);
             forms.push(format!(
                 "`{}({})`",
-                site.name.text,
+                self.functions[instance].name,
                 self.types.parameter_list(&signature.params)
             ));
         }

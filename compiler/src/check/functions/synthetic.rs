@@ -40,7 +40,9 @@ impl<'s> Checker<'_, 's> {
         build: impl FnOnce(&mut Self, &[LocalId]) -> Vec<Stmt>,
     ) {
         let Head { id, name, params, result, inlining, span } = head;
-        let initializing = self.context.initializing.take();
+        // It is real code, even if only `decltype` or an initialiser led to it.
+        let outer =
+            (self.context.initializing.take(), std::mem::take(&mut self.context.is_unevaluated));
         self.with_body(Body::new(name, result), |this| {
             let locals: Vec<_> = params.iter().map(|&ty| this.new_local(ty)).collect();
             this.note_type(result.ty.ty);
@@ -48,7 +50,7 @@ impl<'s> Checker<'_, 's> {
             let function = this.take_function(span, locals.len(), statements);
             this.finish_function(id, tree::Function { inlining, ..function });
         });
-        self.context.initializing = initializing;
+        (self.context.initializing, self.context.is_unevaluated) = outer;
     }
 
     /// Checks `written` as the default of `name`, which takes it as `wanted`.

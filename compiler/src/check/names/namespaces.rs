@@ -8,6 +8,7 @@ use crate::check::Checker;
 use crate::check::types::TypeId;
 use crate::diagnostic::Diagnostic;
 use crate::limits;
+use crate::source::Span;
 use crate::syntax::ast::{Name, Path};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -129,6 +130,10 @@ impl<'s> Checker<'_, 's> {
             return self.report(Diagnostic::error(span, "this is a struct, not a namespace"));
         }
         self.namespaces.add_using(user, used);
+        self.check_usings(user, span);
+    }
+
+    pub fn check_usings(&mut self, user: NamespaceId, span: Span) {
         if self.namespaces.used_by(user).len() > limits::USED_NAMESPACES {
             let message = format!(
                 "at most {} namespaces may be in use at one place",

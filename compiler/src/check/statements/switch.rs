@@ -48,6 +48,8 @@ impl<'s> Checker<'_, 's> {
         self.body.flow.targets.push(JumpTarget::default());
         let (mut labels, mut sections) = (Labels::new(), vec![Vec::new()]);
         let (mut scope, outer_locals) = (self.open_scope(), self.body.open_locals.len());
+        // A jump can skip only the declarations above the last label.
+        let mut above_last_label = outer_locals;
         for statement in body.statements {
             let section = sections.len() - 1;
             let StmtKind::Case(written) = statement.kind else {
@@ -59,6 +61,7 @@ impl<'s> Checker<'_, 's> {
                 self.close_scope(scope);
                 scope = self.open_scope();
             }
+            above_last_label = self.body.open_locals.len();
             let label = match written {
                 Some(written) => {
                     self.case_label(written, subject, value.ty, sections.push_mut(Vec::new()))
@@ -77,10 +80,7 @@ impl<'s> Checker<'_, 's> {
                 self.report(error.related(first, "first here"));
             }
         }
-        let skippable = match subject {
-            Subject::Variant(..) => Vec::new(),
-            _ => self.body.open_locals[outer_locals..].to_vec(),
-        };
+        let skippable = self.body.open_locals[outer_locals..above_last_label].to_vec();
         self.close_scope(scope);
 
         let default = labels.remove(&Label::Default).map(|(section, _)| section);

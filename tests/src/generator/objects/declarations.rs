@@ -65,7 +65,12 @@ impl Generator {
         self.line("int main() {");
         self.scope.may_store_lambdas = true;
         (0..self.random.usize(2..5)).for_each(|_| self.local());
-        self.statements(7, 2);
+        self.line("for (int round = 0; round < 3; round++) {");
+        self.block(3, |this| {
+            this.scope.loop_depth = 1;
+            this.statements(5, 2);
+        });
+        self.line("}");
         self.show_variables(0);
         self.line("return 0;\n}");
     }

@@ -8,7 +8,7 @@ impl Generator {
     }
 
     /// The inside of a block, which shows what it declared before it ends.
-    fn block(&mut self, depth: usize, declare: impl FnOnce(&mut Self)) {
+    pub(super) fn block(&mut self, depth: usize, declare: impl FnOnce(&mut Self)) {
         self.scoped(|this| {
             let outer = this.scope.variables.len();
             declare(this);

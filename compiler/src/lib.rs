@@ -21,6 +21,7 @@ mod check;
 pub mod conversion;
 pub mod diagnostic;
 mod emit;
+pub mod feature;
 pub mod format;
 pub mod host;
 mod imports;

@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::bytecode::{MemKind, Signature};
+use crate::feature::FeatureOp;
 use crate::format::Format;
 use crate::scalar::Class::{self, F64, I32, I64, Ptr};
 use crate::symbols::TypeIndex;
@@ -226,6 +227,8 @@ pub enum Service {
     },
     /// Returns where the byte at an address is now, if its list or map has moved it.
     Follow,
+    /// See [`FeatureOp`].
+    Feature(FeatureOp),
 }
 
 const TEXT: &[Class] = &[Ptr, I32];
@@ -244,6 +247,7 @@ impl Service {
                     .flat_map(|&part| if part == TextPart::Text { TEXT } else { &[I32] });
                 return with(classes.copied().collect(), TEXT);
             }
+            Service::Feature(op) => return op.signature(),
             Service::Text(op) => op.classes(),
             Service::Allocate(_) => (&[], &[Ptr]),
             Service::Prepare(_)
@@ -264,6 +268,7 @@ impl Service {
         match self {
             Service::Print(_) | Service::Follow => false,
             Service::Text(op) => op.allocates(),
+            Service::Feature(op) => op.allocates(),
             Service::Map(op, _) => *op == MapOp::Insert,
             Service::Format(_)
             | Service::Concatenate(_)
@@ -290,6 +295,7 @@ impl Service {
             Service::Thaw(_) => "thaw".to_owned(),
             Service::Freeze { .. } => "freeze".to_owned(),
             Service::Follow => "follow".to_owned(),
+            Service::Feature(op) => op.to_string(),
         }
     }
 }

@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 
 use crate::bytecode::{self, Import, Module, Verified};
 use crate::check::library;
+use crate::feature::Feature;
 use crate::host::{HostItem, Interface, function_declaration};
 use crate::source::{Resolution, SourceMap};
 use crate::timings::{Phase, Timings};
@@ -63,6 +64,7 @@ pub fn write(module: &Module, sources: &SourceMap, host: &Interface) -> Vec<u8> 
     if module.imports.iter().any(Import::is_output) {
         bindings.push(("", OUTPUT.to_owned()));
     }
+    bindings.extend(Feature::used_by(module).map(|it| (FEATURE, it.declaration())));
     seal(&encode(&Contents {
         files: sources.scripts().iter().map(|file| (file.name(), file.text())).collect(),
         imports: sources.imports.clone(),
@@ -74,6 +76,9 @@ pub fn write(module: &Module, sources: &SourceMap, host: &Interface) -> Vec<u8> 
 
 /// The declaration that lets scripts print. It has no name.
 const OUTPUT: &str = "output;";
+
+/// Stands for the name of each feature, and is no identifier.
+const FEATURE: &str = "#feature";
 
 pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
     postcard::to_allocvec(value).expect("every sequence has a known length")
@@ -121,6 +126,7 @@ impl<'a> Contents<'a> {
         for (name, declaration) in &contents.bindings {
             let offered = match *name {
                 "" => host.allows_output.then(|| OUTPUT.to_owned()).into_iter().collect(),
+                FEATURE => host.features.iter().map(|it| it.declaration()).collect(),
                 name => host.declarations(name),
             };
             if !offered.contains(declaration) {

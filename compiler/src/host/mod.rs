@@ -7,6 +7,8 @@ mod types;
 mod validate;
 mod write;
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 
 pub use read::{parse_field, parse_function, parse_type};
@@ -14,6 +16,8 @@ pub use types::{FieldKind, HostEnum, HostField, HostSignature, HostStruct, HostT
 pub use write::function_declaration;
 
 use serde::{Deserialize, Serialize};
+
+use crate::feature::Feature;
 
 /// The position of a function among those of an [`Interface`], in the order of their addition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -54,6 +58,8 @@ pub struct Interface {
     function_count: u32,
     /// Whether scripts may call `printf`, `print`, `puts` and `putchar`.
     pub allows_output: bool,
+    /// The optional parts of the library that the host was built with.
+    pub features: BTreeSet<Feature>,
 }
 
 impl Interface {

@@ -217,6 +217,10 @@ impl Interface {
         } else if let Ok((rest, _)) = terminated(word("output"), not(name)).parse(input) {
             self.allows_output = true;
             end(rest)
+        } else if let Ok((rest, name)) = preceded(word("feature"), name).parse(input) {
+            let unknown = |_| Refusal::Invalid(format!("there is no feature `{name}`"));
+            self.features.insert(name.parse().map_err(unknown)?);
+            end(rest)
         } else {
             Err(Refusal::Invalid(
                 "this is not a declaration of a struct, an enum, a constant or a function"

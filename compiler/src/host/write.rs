@@ -15,6 +15,7 @@ impl Display for Interface {
         if self.allows_output {
             writeln!(f, "output;")?;
         }
+        self.features.iter().try_for_each(|it| writeln!(f, "{}", it.declaration()))?;
         let (names, mut written) = (self.names(), HashSet::new());
         for name in &names {
             self.write_type(f, name, &mut written)?;

@@ -2,6 +2,7 @@
 
 mod ahead_of_time;
 mod bytecode_files;
+mod data_library;
 mod diagnostics;
 mod generated;
 mod host_enums;

@@ -63,12 +63,20 @@ impl Types {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Registry {
     pub interface: Interface,
     /// One for each function of the interface.
     callables: Vec<Callable>,
     pub identities: HashMap<String, TypeId>,
+}
+
+impl Default for Registry {
+    fn default() -> Registry {
+        let mut interface = Interface::default();
+        interface.features.extend(crate::services::FEATURES);
+        Registry { interface, callables: Vec::new(), identities: HashMap::default() }
+    }
 }
 
 impl Registry {

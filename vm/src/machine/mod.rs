@@ -65,6 +65,9 @@ pub struct Machine {
     pub stack: Stack,
     pub dispatcher: Dispatcher,
     pub output: RefCell<Output>,
+    /// Made by the first use of a regular expression.
+    #[cfg(feature = "regex")]
+    pub patterns: RefCell<Option<Box<crate::services::Patterns>>>,
     native_stack: NativeStack,
     is_jit_enabled: Cell<bool>,
     /// The function for each export that has been called.

@@ -115,6 +115,8 @@ impl OwnedMachine {
                 early: Vec::new(),
                 is_initializing: true,
             }),
+            #[cfg(feature = "regex")]
+            patterns: RefCell::default(),
             native_stack,
             is_jit_enabled: Cell::new(current.is_jit_enabled),
             exports: RefCell::default(),

@@ -9,6 +9,7 @@
 mod bulk;
 mod concatenate;
 mod convert;
+mod features;
 mod follow;
 mod frozen;
 mod key;
@@ -23,6 +24,9 @@ use dsvm_compiler::host::HostType;
 use dsvm_compiler::service::{Service, Shape, ShapeId, Storage};
 
 pub use self::convert::Converter;
+pub use self::features::FEATURES;
+#[cfg(feature = "regex")]
+pub use self::features::regex::Patterns;
 pub use self::frozen::{Frozen, Thawing};
 pub use self::list::List;
 pub use self::string::{Text, excerpt};
@@ -39,6 +43,7 @@ pub fn link(service: &Service) -> Callable {
         Service::Print(ref format) => return output::print(format),
         Service::Format(ref format) => return output::format(format),
         Service::Concatenate(ref parts) => return concatenate::callable(parts),
+        Service::Feature(op) => return features::link(op),
         Service::Text(op) => text::binding(op),
         Service::List(op, element) => list::binding(op, element),
         Service::Map(op, ref layout) => map::binding(op, layout),

@@ -223,7 +223,7 @@ fn change_case<Changed: Iterator<Item = char>>(
 }
 
 /// `text` in steps that split no character.
-fn pieces(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(super) fn pieces(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
         let continuations =
             text.iter().skip(STEP).take(3).take_while(|&&byte| continues_a_character(byte));
@@ -232,7 +232,7 @@ fn pieces(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
     })
 }
 
-fn continues_a_character(byte: u8) -> bool {
+pub(super) fn continues_a_character(byte: u8) -> bool {
     byte & 0xc0 == 0x80
 }
 

@@ -3,6 +3,8 @@
 //! It runs in every tier, and can be stopped, throw and collect like any other code. Each file is
 //! parsed only when one of its names is used, and each function is checked only when it is called.
 
+mod features;
+
 use std::ops::Range;
 
 use crate::bytecode::FunctionId;
@@ -13,6 +15,7 @@ use crate::check::generics::Generic;
 use crate::check::names::{Found, NamespaceId, Symbol};
 use crate::check::tree::Expr;
 use crate::check::types::{Qualified, Type, TypeId};
+use crate::feature::Feature;
 use crate::source::Span;
 use crate::syntax::NameKind::{self, FunctionTemplate, TypeTemplate};
 use crate::syntax::ast::{Element, Item, Name};
@@ -42,6 +45,9 @@ parts! {
     "algorithms.ds": [(FunctionTemplate, &ALGORITHMS), (FunctionTemplate, &["clamp", "swap", "erase_if", "holds_alternative", "get_if"])], [];
     "containers.ds": [(TypeTemplate, &["pair", "less", "greater", "Set", "Deque", "PriorityQueue"])], [];
     "random.ds": [(NameKind::Type, &["Random"])], [];
+    "json.ds": [(NameKind::Type, features::JSON)], [];
+    "regex.ds": [(NameKind::Type, features::REGEX)], [];
+    "time.ds": [(NameKind::Type, features::TIME)], [];
 }
 
 /// The functions that take a span first, and so can also be written as its methods.
@@ -102,6 +108,11 @@ pub fn grows_only_own_lists(name: &str) -> bool {
         .contains(&name)
 }
 
+/// Whether the method called `name` changes and keeps nothing, and gives a part of its object.
+pub fn gives_part_of_its_object(name: &str) -> bool {
+    ["Json::operator[]", "Json::get", "Json::items", "Json::members"].contains(&name)
+}
+
 /// The type in which a value is only looked at: text need not be copied for that.
 pub fn viewed(ty: TypeId) -> TypeId {
     if ty == TypeId::STRING { TypeId::STRING_VIEW } else { ty }
@@ -113,11 +124,13 @@ pub type Parser<'a, 's> = &'a dyn Fn(Range<usize>) -> &'s [Item<'s>];
 pub struct Library<'a, 's> {
     parse: Parser<'a, 's>,
     is_loaded: [bool; PARTS.len()],
+    /// The features whose absence has been reported.
+    missed: Vec<Feature>,
 }
 
 impl<'a, 's> Library<'a, 's> {
     pub fn new(parse: Parser<'a, 's>) -> Self {
-        Library { parse, is_loaded: [false; PARTS.len()] }
+        Library { parse, is_loaded: [false; PARTS.len()], missed: Vec::new() }
     }
 }
 
@@ -136,6 +149,7 @@ impl<'s> Checker<'_, 's> {
 
     /// What a script finds in the library under `name`.
     pub fn library_symbol(&mut self, name: Name<'_>) -> Option<Found> {
+        self.require_feature(name);
         self.load(|part| part.kind_of(name.text).is_some())?;
         self.lookup_in(NamespaceId::LIBRARY, name)
     }
@@ -283,7 +297,7 @@ impl<'s> Checker<'_, 's> {
             "__zero_like" => self.exactly(call).map(|[like]| self.zero(like.ty, call.span)),
             "__variant_name" => self.variant_name(call),
             "__write_parts" => self.write_parts(call),
-            _ => return None,
+            name => self.feature_service(name.strip_prefix("__")?.parse().ok()?, call),
         };
         Some(result.unwrap_or_else(|| Expr::error(call.span)))
     }

@@ -15,6 +15,7 @@ use foldhash::HashMap;
 
 use crate::bytecode::{FunctionId, Import, ImportId};
 use crate::check::Checker;
+use crate::check::library;
 use crate::check::tree::{
     self, CallTarget, Expr, ExprKind, LocalId, Place, Projection, Root, Step, Stmt,
 };
@@ -103,6 +104,7 @@ impl Graph {
 struct FunctionNodes {
     result: Node,
     changes_its_object: bool,
+    gives_part_of_its_object: bool,
 }
 
 impl FunctionNodes {
@@ -131,7 +133,12 @@ impl Checker<'_, '_> {
         for (id, function) in functions.iter() {
             let (result, changes_its_object) =
                 (graph.node(false, None), function.changes_its_object);
-            nodes.insert(*id, FunctionNodes { result, changes_its_object });
+            let gives_part_of_its_object =
+                function.is_library && library::gives_part_of_its_object(&function.name);
+            nodes.insert(
+                *id,
+                FunctionNodes { result, changes_its_object, gives_part_of_its_object },
+            );
             for (position, local) in function.locals.iter().enumerate() {
                 // A hidden local, and the object of a method, stand for the original.
                 let is_alias = local.name.is_none() || (function.is_library && position == 0);
@@ -143,7 +150,11 @@ impl Checker<'_, '_> {
             checker: self,
             graph,
             functions: nodes,
-            current: FunctionNodes { result: STORED, changes_its_object: false },
+            current: FunctionNodes {
+                result: STORED,
+                changes_its_object: false,
+                gives_part_of_its_object: false,
+            },
         };
         walk.program(functions);
         walk.graph.solve();
@@ -288,6 +299,14 @@ impl Walk<'_, '_, '_> {
                 value.iter_mut().for_each(|value| self.flow(value, STORED));
                 None
             }
+            // A `case` gathers its payload this way, and must copy nothing if it only reads.
+            ExprKind::Aggregate { parts, .. }
+                if types.as_struct(expr.ty).is_some_and(|it| it.variant().is_some()) =>
+            {
+                let payload = self.graph.node(false, None);
+                parts.iter_mut().for_each(|(_, part)| self.flow(part, payload));
+                Some(payload)
+            }
             ExprKind::Aggregate { parts, .. } => {
                 parts.iter_mut().for_each(|(_, part)| self.flow(part, STORED));
                 None
@@ -418,6 +437,12 @@ impl Walk<'_, '_, '_> {
             self.read_all(arguments);
             return None;
         };
+        // If all calls shared its nodes, one whose result is stored would make every other copy.
+        if nodes.gives_part_of_its_object {
+            let object = self.value(&mut arguments[0]);
+            self.read_all(&mut arguments[1..]);
+            return object;
+        }
         for (parameter, argument) in (0..).map(LocalId).zip(arguments) {
             if parameter == LocalId(0) && nodes.changes_its_object {
                 let object = self.value(argument);

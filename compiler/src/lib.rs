@@ -99,7 +99,7 @@ fn compile_recording(
     let mut timings = Timings::default();
     let files = timings
         .time(Phase::Read, || imports::load(name, text, resolver, &mut sources, &mut diagnostics));
-    sources.add(LIBRARY_NAME, library::SOURCE);
+    sources.add_library();
     let module = on_deep_stack(|| {
         translate(&sources, files, host, &mut diagnostics, &mut timings, &mut uses)
     })
@@ -113,9 +113,6 @@ fn compile_recording(
     uses.dedup_by_key(|it| (it.span, it.ty.clone()));
     Compilation { sources, diagnostics: diagnostics.into_sorted(), module, timings, uses }
 }
-
-/// The last file of every program.
-const LIBRARY_NAME: &str = "<library>";
 
 /// The syntax tree of a program that has compiled, as text.
 pub fn dump_syntax(sources: &SourceMap, host_types: &[String]) -> std::io::Result<String> {

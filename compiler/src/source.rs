@@ -1,9 +1,13 @@
 //! Source text, and positions in it.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
+
+use crate::check::library;
 
 /// A range of bytes in a [`SourceMap`].
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -36,9 +40,10 @@ impl fmt::Debug for Span {
 #[derive(Debug)]
 pub struct SourceFile {
     name: String,
-    text: String,
+    text: Cow<'static, str>,
     start: u32,
-    line_starts: Vec<u32>,
+    /// Found on first use, as most programs never ask for a line of the library.
+    line_starts: OnceLock<Vec<u32>>,
 }
 
 impl SourceFile {
@@ -64,8 +69,12 @@ impl SourceFile {
 
     /// The line that holds byte `offset`, counted from 1, and the offset at which it starts.
     pub fn line_at(&self, offset: usize) -> (usize, usize) {
-        let line = self.line_starts.partition_point(|&start| start as usize <= offset);
-        (line, self.line_starts[line - 1] as usize)
+        let starts = self.line_starts.get_or_init(|| {
+            let breaks = self.text.match_indices('\n').map(|(at, _)| at as u32 + 1);
+            std::iter::once(0).chain(breaks).collect()
+        });
+        let line = starts.partition_point(|&start| start as usize <= offset);
+        (line, starts[line - 1] as usize)
     }
 
     /// The line and the column, in characters, at which `span` starts. Both count from 1.
@@ -98,16 +107,20 @@ pub struct Resolution {
 impl SourceMap {
     /// Adds a file. The caller keeps the total within [`crate::limits::SOURCE_BYTES`].
     pub fn add(&mut self, name: &str, text: &str) -> &SourceFile {
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        self.push(name, text.to_owned().into())
+    }
+
+    /// Adds the last file of every program.
+    pub(crate) fn add_library(&mut self) {
+        self.push("<library>", library::SOURCE.into());
+    }
+
+    fn push(&mut self, name: &str, text: Cow<'static, str>) -> &SourceFile {
         // The gap keeps the end of one file apart from the start of the next.
         let start = self.files.last().map_or(0, |last| last.start + last.text.len() as u32 + 1);
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        let breaks = text.match_indices('\n').map(|(at, _)| at as u32 + 1);
-        self.files.push_mut(SourceFile {
-            name: name.to_owned(),
-            text: text.to_owned(),
-            start,
-            line_starts: std::iter::once(0).chain(breaks).collect(),
-        })
+        let (name, line_starts) = (name.to_owned(), OnceLock::new());
+        self.files.push_mut(SourceFile { name, text, start, line_starts })
     }
 
     /// The files, in the order in which they were added.

@@ -10,12 +10,11 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::bytecode::{self, Import, Module, Verified};
-use crate::check::library;
 use crate::feature::Feature;
 use crate::host::{HostItem, Interface, function_declaration};
 use crate::source::{Resolution, SourceMap};
 use crate::timings::{Phase, Timings};
-use crate::{Compilation, LIBRARY_NAME, Resolver};
+use crate::{Compilation, Resolver};
 
 /// No source starts with these bytes, and a transfer that changes line ends changes them.
 const MAGIC: &[u8; 8] = b"\x89DSB\r\n\x1a\n";
@@ -160,9 +159,10 @@ impl<'a> Contents<'a> {
         let module: Verified =
             timings.time(Phase::Verify, || bytecode::verify(module)).map_err(damaged)?;
         let mut sources = SourceMap::default();
-        for (name, text) in self.files.iter().chain([&(LIBRARY_NAME, library::SOURCE)]) {
+        for (name, text) in &self.files {
             sources.add(name, text);
         }
+        sources.add_library();
         sources.imports.clone_from(&self.imports);
         Ok(Compilation {
             sources,

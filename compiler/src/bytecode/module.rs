@@ -113,8 +113,9 @@ pub enum Inlining {
     Usual,
     /// Also if it is not so small, as a lambda has few callers.
     Eager,
-    /// It must not, since the type of what its first argument points to is known only at the call.
-    Never,
+    /// If it is small. What its first argument points to has the right type only at the call,
+    /// so no access through it may move above that.
+    Anchored,
 }
 
 /// One function's code.

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 
 use super::{Body, Builder};
 use crate::Options;
-use crate::ir::{Block, InlinedCall, Inst, Terminator, Values};
+use crate::ir::{Address, Block, InlinedCall, Inst, Terminator, Values};
 
 // Sizes are counts of bytecode instructions.
 const SMALL: usize = 40;
@@ -73,8 +73,7 @@ impl Builder<'_> {
     pub fn body_to_inline(&mut self, callee: FunctionId) -> Option<Rc<Body>> {
         let (source, is_in_loop) = (self.module.function(callee), self.is_in_loop());
         let inliner = &mut *self.inliner;
-        if source.inlining == Inlining::Never
-            || source.code.len() > SMALL_IN_A_LOOP * LONGEST_INSTRUCTION
+        if source.code.len() > SMALL_IN_A_LOOP * LONGEST_INSTRUCTION
             || source.frame_bytes > inliner.frame_bytes_left
             || inliner.callers.len() == DEEPEST
             || inliner.instructions_left == 0
@@ -107,8 +106,14 @@ impl Builder<'_> {
     }
 
     pub fn inline(&mut self, callee: FunctionId, body: Rc<Body>, window: Reg) {
-        let signature = &self.module.function(callee).signature;
-        let arguments = self.read_all(window, &signature.params);
+        let source = self.module.function(callee);
+        let mut arguments = self.read_all(window, &source.signature.params);
+        if source.inlining == Inlining::Anchored
+            && let Some(pointer) = arguments.first_mut()
+        {
+            let here = self.function.append_anchor(self.current_block());
+            *pointer = self.add(Inst::Offset(Address::new(*pointer, 0, here)));
+        }
         self.registers.clobber_from(window);
         let inlined = Inlined {
             call: InlinedCall(self.function.inlined_calls.len() as u32),

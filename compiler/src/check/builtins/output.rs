@@ -66,7 +66,7 @@ impl<'s> Checker<'_, 's> {
 
     pub(super) fn format_argument(&mut self, spec: &mut Spec, value: Expr) -> Expr {
         let value = match spec.conversion {
-            Conversion::Text if value.ty.is_scoped_enum() => self.to_text(value),
+            Conversion::Text if value.ty.is_scoped_enum() => self.text_of(value),
             _ if value.ty.is_scoped_enum() => {
                 let ty = value.ty.underlying();
                 value.retyped(ty)
@@ -137,7 +137,7 @@ impl<'s> Checker<'_, 's> {
         let value = match self.types.get(value.ty) {
             Type::List(TypeId::CHAR) | Type::Array(TypeId::CHAR, _) => self.as_span(value),
             _ if self.natural_conversion(value.ty).is_some() => value,
-            _ => self.to_text(value),
+            _ => self.text_of(value),
         };
         let (ty, conversion) = (value.ty, self.natural_conversion(value.ty)?);
         Some((

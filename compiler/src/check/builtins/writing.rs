@@ -10,7 +10,7 @@ use crate::source::Span;
 
 impl<'s> Checker<'_, 's> {
     /// `value`, which is neither a number nor text, as a `string`.
-    pub fn to_text(&mut self, value: Expr) -> Expr {
+    pub fn text_of(&mut self, value: Expr) -> Expr {
         let span = value.span;
         let help = match self.types.get(value.ty) {
             Type::Error => return value,

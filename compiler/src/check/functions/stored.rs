@@ -178,8 +178,8 @@ impl<'s> Checker<'_, 's> {
             .into_iter()
             .chain(signature.params.iter().map(|&it| self.carrier(it)))
             .collect();
-        // What the address points to depends on the tag. Inlined, a load through it could be hoisted above that test.
-        let inlining = if holds_anything { Inlining::Never } else { Inlining::Usual };
+        // What the address points to depends on the tag.
+        let inlining = if holds_anything { Inlining::Anchored } else { Inlining::Usual };
         let (name, result) = (format!("{}::<thunk>", self.types.name(to)), signature.result);
         self.synthesize(
             Head { id, name, params: &params, result, inlining, span },

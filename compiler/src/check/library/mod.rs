@@ -111,6 +111,7 @@ pub fn grows_only_own_lists(name: &str) -> bool {
 /// Whether the method called `name` changes and keeps nothing, and gives a part of its object.
 pub fn gives_part_of_its_object(name: &str) -> bool {
     ["Json::operator[]", "Json::get", "Json::items", "Json::members"].contains(&name)
+        || (name.starts_with("Deque<") && name.ends_with(">::_at"))
 }
 
 /// The type in which a value is only looked at: text need not be copied for that.

@@ -209,6 +209,9 @@ impl Tally {
                     self.note(*seed, language, expected, transcripts.next().unwrap_or_default());
                 }
             }
+            // g++ 12 crashes on a rare generic lambda, and so gives no verdict.
+            (Err(why), [_]) if why.contains("internal compiler error") => self
+                .add(format!("{dialect:?} programs on which the {language} compiler crashed"), 1),
             (Err(why), [only]) => {
                 self.differences.push(format!("seed {}: {language} {why}", only.seed))
             }

@@ -45,12 +45,15 @@ pub struct Finished {
 /// Stands in an instruction for the targets that [`Code::jump`] fills in.
 pub const UNSET: Pc = Pc(0);
 
+/// Room for most functions, since growing from nothing costs more than writing them.
+const USUAL_WORDS: usize = 64;
+
 impl Code {
     pub fn new(span: Span) -> Code {
         Code {
-            words: Vec::new(),
-            labels: Vec::new(),
-            spans: Vec::new(),
+            words: Vec::with_capacity(USUAL_WORDS),
+            labels: Vec::with_capacity(USUAL_WORDS / 8),
+            spans: Vec::with_capacity(USUAL_WORDS / 2),
             span,
             handlers: Vec::new(),
             handler: None,
@@ -157,6 +160,8 @@ impl Code {
         };
         let handlers =
             self.handlers.iter().map(|&(start, label)| (start, position(label))).collect();
-        Finished { code: self.words, spans: self.spans, handlers, fields: self.fields }
+        // The copies have no room to spare, and the allocator reuses the originals.
+        let (code, spans) = (self.words.to_vec(), self.spans.to_vec());
+        Finished { code, spans, handlers, fields: self.fields }
     }
 }

@@ -154,12 +154,10 @@ fn emit_function(
         return Err(too_large(what, "make the large ones `static` or global"));
     };
 
-    let params = function.locals[..function.param_count].iter();
-    let params: Vec<_> = params.map(|param| types.name(param.ty)).collect();
     let Finished { code, spans, handlers, fields } = code.finish();
     Ok(bytecode::Function {
         name: function.name.clone(),
-        source_type: format!("{}({})", types.name(function.result), params.join(", ")),
+        source_type: source_type(types, function),
         for_host: function.for_host.clone(),
         span: function.span,
         signature: signature(types, function),
@@ -177,6 +175,20 @@ fn emit_function(
         inlining: function.inlining,
         has_disjoint_spans: false,
     })
+}
+
+/// `int(long, double)`
+fn source_type(types: &Types, function: &tree::Function) -> String {
+    let mut text = String::with_capacity(16 * (function.param_count + 1));
+    types.write_name(function.result, &mut text);
+    text.push('(');
+    for (position, param) in function.locals[..function.param_count].iter().enumerate() {
+        if position > 0 {
+            text += ", ";
+        }
+        types.write_name(param.ty, &mut text);
+    }
+    text + ")"
 }
 
 fn named_locals(types: &Types, function: &tree::Function, frame: &Frame) -> Vec<Local> {

@@ -49,14 +49,7 @@ pub fn tokenize_part(
             Lexeme::Token(kind) => Some(kind),
             Lexeme::Blank => None,
             Lexeme::Interpolated => {
-                interpolated(rest, &mut |lexeme, from, to| {
-                    let span = file.span(text.len() - from.len()..text.len() - to.len());
-                    let kind = match lexeme {
-                        Lexeme::Token(kind) => Some(kind),
-                        _ => recover(lexeme, span, from, diagnostics),
-                    };
-                    tokens.extend(kind.map(|kind| Token { kind, span }));
-                });
+                tokens.extend(interpolated_tokens(file, text.len(), rest, diagnostics));
                 None
             }
             Lexeme::Directive if tokens.is_empty() && rest.starts_with("#!") => None,
@@ -70,6 +63,26 @@ pub fn tokenize_part(
     }
     let end = tokens.last().map_or(file.span(0..0), |last: &Token| last.span.after());
     tokens.push(Token { kind: Kind::End, span: end });
+    tokens
+}
+
+/// The tokens of the `f"..."` that starts `text`, which ends at byte `end` of `file`.
+#[inline(never)]
+fn interpolated_tokens(
+    file: &SourceFile,
+    end: usize,
+    text: &str,
+    diagnostics: &mut Diagnostics,
+) -> Vec<Token> {
+    let mut tokens = Vec::new();
+    interpolated(text, &mut |lexeme, from, to| {
+        let span = file.span(end - from.len()..end - to.len());
+        let kind = match lexeme {
+            Lexeme::Token(kind) => Some(kind),
+            _ => recover(lexeme, span, from, diagnostics),
+        };
+        tokens.extend(kind.map(|kind| Token { kind, span }));
+    });
     tokens
 }
 
@@ -119,7 +132,7 @@ fn lexeme(input: &str) -> IResult<&str, Lexeme, ()> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn word(input: &str) -> IResult<&str, Lexeme, ()> {
     let ascii = input.bytes().take_while(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
     let mut rest = &input[ascii.count()..];

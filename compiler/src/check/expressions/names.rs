@@ -86,24 +86,22 @@ impl<'s> Checker<'_, 's> {
 
     /// The value of what `name` was `found` to be.
     pub fn named_value(&mut self, found: Found, name: Name<'s>, fold: bool) -> Expr {
-        let value =
-            self.symbol_value(found, name, fold).unwrap_or_else(|error| self.refuse(*error));
+        let value = match found.symbol {
+            Symbol::Variable(variable) if !self.is_being_initialized(variable) => {
+                self.variable_value(variable, fold, name.span)
+            }
+            _ => self.other_value(found, name).unwrap_or_else(|error| self.refuse(*error)),
+        };
         self.record_use(name.span, found.definition, |this| this.types.name(value.ty));
         self.note_type(value.ty);
         value
     }
 
-    fn symbol_value(
-        &mut self,
-        found: Found,
-        name: Name<'s>,
-        fold: bool,
-    ) -> Result<Expr, Box<Diagnostic>> {
+    /// The value of a name that is not a variable which can be read.
+    #[inline(never)]
+    fn other_value(&mut self, found: Found, name: Name<'s>) -> Result<Expr, Box<Diagnostic>> {
         let Name { text, span } = name;
         let message = match found.symbol {
-            Symbol::Variable(variable) if !self.is_being_initialized(variable) => {
-                return Ok(self.variable_value(variable, fold, span));
-            }
             Symbol::BorrowingLambda(ty, parts) => {
                 self.note_run_time(span);
                 return Ok(self.read_parts(ty, parts, span));

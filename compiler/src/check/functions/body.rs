@@ -43,6 +43,9 @@ pub struct Body {
     returned: Vec<RangeInclusive<i128>>,
 }
 
+/// Room for most functions, so that their tables need not grow.
+const USUAL_LOCALS: usize = 7;
+
 const INITIALIZER: &str = "<globals>";
 
 impl Body {
@@ -107,7 +110,11 @@ impl<'s> Checker<'_, 's> {
             ..Body::new(self.functions[instance].name.clone(), signature.result)
         };
         let check = |this: &mut Self| {
-            let mut statements = Vec::with_capacity(block.statements.len());
+            // One more, for the variable of a `for` or a final `return`.
+            let mut statements = Vec::with_capacity(block.statements.len() + 1);
+            this.context.blocks.names.reserve(USUAL_LOCALS);
+            this.body.locals.reserve(USUAL_LOCALS);
+            this.body.open_locals.reserve(USUAL_LOCALS);
             let param_count = this.scoped(|this| {
                 this.bind_parameters(syntax, kind, &signature);
                 let param_count = this.body.locals.len();

@@ -29,12 +29,20 @@ impl<T> Default for Scopes<'_, T> {
 }
 
 impl<'s, T> Scopes<'s, T> {
+    pub fn reserve(&mut self, names: usize) {
+        self.bindings.reserve(names);
+        self.visible.reserve(names);
+    }
+
     pub fn open(&mut self) {
         self.starts.push(self.bindings.len());
     }
 
     pub fn close(&mut self) {
         let start = self.starts.pop().unwrap_or(0);
+        if start == self.bindings.len() {
+            return;
+        }
         for binding in self.bindings.drain(start..).rev() {
             match binding.hidden {
                 Some(outer) => self.visible.insert(binding.name.text, outer),
@@ -59,11 +67,10 @@ impl<'s, T> Scopes<'s, T> {
 
     /// Binds `name`. If the innermost scope already has it, says so.
     pub fn bind(&mut self, name: Name<'s>, meaning: T) -> Option<Diagnostic> {
-        let duplicate =
-            self.get_innermost(name.text).map(|first| defined_twice(name, first.name.span));
         let hidden = self.visible.insert(name.text, self.bindings.len());
         self.bindings.push(Binding { name, meaning, hidden });
-        duplicate
+        let first = hidden.filter(|&index| index >= self.starts.last().copied().unwrap_or(0))?;
+        Some(defined_twice(name, self.bindings[first].name.span))
     }
 
     /// Changes what the visible `name` stands for.

@@ -160,7 +160,10 @@ impl<'s> Checker<'_, 's> {
 
     /// The statement that an `if` or a loop governs, in a scope of its own.
     fn governed(&mut self, body: &ast::Stmt<'s>) -> Vec<Stmt> {
-        let mut out = Vec::new();
+        let mut out = Vec::with_capacity(match &body.kind {
+            StmtKind::Block(block) => block.statements.len(),
+            _ => 1,
+        });
         self.scoped(|this| this.statement(body, &mut out));
         out
     }

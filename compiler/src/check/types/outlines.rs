@@ -110,7 +110,13 @@ impl Types {
 
     /// The type as a script would write it.
     pub fn name(&self, id: TypeId) -> String {
-        self.abridged_name(id, LONGEST_NAME)
+        let mut name = String::new();
+        self.write_name(id, &mut name);
+        name
+    }
+
+    pub fn write_name(&self, id: TypeId, out: &mut String) {
+        self.write_abridged(id, Some(LONGEST_NAME), out);
     }
 
     pub fn qualified_name(&self, Qualified { ty, is_const }: Qualified) -> String {
@@ -128,39 +134,47 @@ impl Types {
 
     /// With `typedef`, the name of a map can double in length at each level. So parts are left out
     /// once `room` is used up.
-    fn abridged_name(&self, id: TypeId, room: usize) -> String {
-        let inner = |ty, used: usize| match room.checked_sub(used) {
-            Some(left) => self.abridged_name(ty, left),
-            None => "...".to_owned(),
+    fn write_abridged(&self, id: TypeId, room: Option<usize>, out: &mut String) {
+        let Some(room) = room else { return out.push_str("...") };
+        let inner = |ty, used: usize, out: &mut String| {
+            self.write_abridged(ty, room.checked_sub(used), out);
         };
-        let qualified = |Qualified { ty, is_const }| {
-            format!("{}{}", if is_const { "const " } else { "" }, inner(ty, "span<>".len()))
+        let qualified = |before, Qualified { ty, is_const }, after, out: &mut String| {
+            out.extend([before, if is_const { "const " } else { "" }]);
+            inner(ty, "span<>".len(), out);
+            out.push(after);
         };
         match self.get(id) {
-            _ if let Some(name) = id.as_enum().and_then(|id| self[id].name.clone()) => name,
+            _ if let Some(name) = id.as_enum().and_then(|id| self[id].name.as_ref()) => {
+                *out += name
+            }
             Type::Int(int) | Type::Enum(_, int) => {
-                let width = ["char", "short", "int", "long"][int as usize / 2];
-                format!("{}{width}", if int.is_signed() { "" } else { "unsigned " })
+                *out += if int.is_signed() { "" } else { "unsigned " };
+                *out += ["char", "short", "int", "long"][int as usize / 2];
             }
-            Type::Bool => "bool".to_owned(),
-            Type::Float => "float".to_owned(),
-            Type::Double => "double".to_owned(),
-            Type::Void => "void".to_owned(),
-            Type::Error => "_".to_owned(),
-            Type::Null => "NULL".to_owned(),
-            Type::Nullopt => "nullopt".to_owned(),
-            Type::BorrowingLambda(_) => "lambda that borrows".to_owned(),
-            Type::StringView => "string_view".to_owned(),
-            Type::String => "string".to_owned(),
-            Type::List(element) => format!("List<{}>", inner(element, "List<>".len())),
+            Type::Bool => *out += "bool",
+            Type::Float => *out += "float",
+            Type::Double => *out += "double",
+            Type::Void => *out += "void",
+            Type::Error => *out += "_",
+            Type::Null => *out += "NULL",
+            Type::Nullopt => *out += "nullopt",
+            Type::BorrowingLambda(_) => *out += "lambda that borrows",
+            Type::StringView => *out += "string_view",
+            Type::String => *out += "string",
+            Type::List(element) => qualified("List<", Qualified::mutable(element), '>', out),
             Type::Map(key, value) => {
-                let start = format!("Map<{}, ", inner(key, "Map<, >".len()));
-                format!("{start}{}>", inner(value, start.len()))
+                let start = out.len();
+                *out += "Map<";
+                inner(key, "Map<, >".len(), out);
+                *out += ", ";
+                inner(value, out.len() - start, out);
+                out.push('>');
             }
-            Type::Ref(target) => format!("Ref<{}>", qualified(target)),
-            Type::Pointer(target) => format!("{}*", qualified(target)),
-            Type::Span(element) => format!("span<{}>", qualified(element)),
-            Type::Struct(_) => self.as_struct(id).map_or_else(String::new, |it| it.name.clone()),
+            Type::Ref(target) => qualified("Ref<", target, '>', out),
+            Type::Pointer(target) => qualified("", target, '*', out),
+            Type::Span(element) => qualified("span<", element, '>', out),
+            Type::Struct(_) => *out += self.as_struct(id).map_or("", |it| &it.name),
             Type::Array(..) | Type::Table(..) => {
                 let (mut element, mut dimensions) = (id, String::new());
                 while let Type::Array(next, length) = self.get(element)
@@ -169,7 +183,8 @@ impl Types {
                     dimensions += &format!("[{length}]");
                     element = next;
                 }
-                inner(element, dimensions.len()) + &dimensions
+                inner(element, dimensions.len(), out);
+                *out += &dimensions;
             }
         }
     }

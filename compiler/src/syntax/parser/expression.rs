@@ -221,6 +221,7 @@ fn step<'s>(kind: Kind, operand: &'s Expr<'s>, is_postfix: bool) -> ExprKind<'s>
 }
 
 /// Whether `Point{`, `Shape::Circle{` or `List<int>(` comes next.
+#[inline]
 fn starts_typed_values(input: Tokens<'_, '_>) -> bool {
     let path = skip_path(input, Position::Expression);
     let is_in_library =

@@ -40,14 +40,13 @@ pub struct Import {
 /// What `file` imports. That is needed before it can be parsed, for the types.
 pub fn imports(file: &SourceFile, tokens: &[Token]) -> Vec<Import> {
     let text = |token: &Token| &file.text()[file.range(token.span)];
-    let import = |(at, [word, path]): (usize, &[Token; 2])| {
-        (path.kind == Kind::Text && text(word) == IMPORT).then(|| Import {
-            path: text(path).trim_matches('"').to_owned(),
-            span: path.span,
-            alias: (text(&tokens[at + 2]) == "as").then(|| tokens[at + 3].span),
-        })
+    let quoted = (1..tokens.len()).filter(|&at| tokens[at].kind == Kind::Text);
+    let import = |at: usize| Import {
+        path: text(&tokens[at]).trim_matches('"').to_owned(),
+        span: tokens[at].span,
+        alias: (text(&tokens[at + 1]) == "as").then(|| tokens[at + 2].span),
     };
-    tokens.array_windows().enumerate().filter_map(import).collect()
+    quoted.filter(|&at| text(&tokens[at - 1]) == IMPORT).map(import).collect()
 }
 
 /// `'import' text ('as' name)? ';'`

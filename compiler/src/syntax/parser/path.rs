@@ -40,7 +40,19 @@ impl Skipped<'_, '_> {
 }
 
 /// Looks past the path that comes next.
+#[inline(always)]
 pub fn skip_path<'t, 's>(start: Tokens<'t, 's>, position: Position) -> Skipped<'t, 's> {
+    let rest = start.skip(1);
+    match (start.kind(), rest.kind()) {
+        (Kind::ColonColon, _) | (_, Kind::ColonColon | Kind::Less) => {
+            skip_segments(start, position)
+        }
+        // Most are one plain name.
+        _ => Skipped { last: start, has_arguments: false, rest },
+    }
+}
+
+fn skip_segments<'t, 's>(start: Tokens<'t, 's>, position: Position) -> Skipped<'t, 's> {
     let mut last = start.skip(usize::from(start.kind() == Kind::ColonColon));
     loop {
         let after_arguments = skip_arguments(last, position);

@@ -18,7 +18,8 @@ impl Generator {
     }
 
     pub(super) fn show_variables(&mut self, first: usize) {
-        for Place { text, .. } in self.scope.variables[first..].to_vec() {
+        let declared = self.scope.variables[first..].to_vec();
+        for Place { text, .. } in declared {
             self.line(format!("printf(\"%ld\\n\", digest({text}));"));
         }
     }

@@ -17,7 +17,10 @@ pub fn compiler() -> String {
 fn build(compiler: &str, flags: &[&str], file: &Path, output: &Path) {
     let mut compiler = Command::new(compiler);
     let built = compiler.args(flags).arg(file).arg("-o").arg(output).arg("-lm").output().unwrap();
-    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+    let messages = String::from_utf8_lossy(&built.stderr);
+    // A report shows only the first line, so the first error is repeated there.
+    let first_error = messages.lines().find(|line| line.contains("error")).unwrap_or_default();
+    assert!(built.status.success(), "{first_error}\n{messages}");
 }
 
 /// Builds generated C in `directory`, with no flag that a host might leave out.

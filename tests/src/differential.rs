@@ -210,8 +210,11 @@ impl Tally {
                 }
             }
             // g++ 12 crashes on a rare generic lambda, and so gives no verdict.
-            (Err(why), [_]) if why.contains("internal compiler error") => self
-                .add(format!("{dialect:?} programs on which the {language} compiler crashed"), 1),
+            (Err(why), [_])
+                if dialect == Dialect::Cpp && why.contains("internal compiler error") =>
+            {
+                self.add("Cpp programs on which g++ crashed".to_owned(), 1)
+            }
             (Err(why), [only]) => {
                 self.differences.push(format!("seed {}: {language} {why}", only.seed))
             }

@@ -61,16 +61,18 @@ impl<'s, T> Scopes<'s, T> {
 
     /// The binding of `name`, if the innermost scope made it.
     pub fn get_innermost(&self, name: &str) -> Option<&Binding<'s, T>> {
-        let start = self.starts.last().copied().unwrap_or(0);
-        self.visible.get(name).filter(|&&index| index >= start).map(|&index| &self.bindings[index])
+        self.if_innermost(*self.visible.get(name)?)
+    }
+
+    fn if_innermost(&self, index: usize) -> Option<&Binding<'s, T>> {
+        (index >= self.starts.last().copied().unwrap_or(0)).then(|| &self.bindings[index])
     }
 
     /// Binds `name`. If the innermost scope already has it, says so.
     pub fn bind(&mut self, name: Name<'s>, meaning: T) -> Option<Diagnostic> {
         let hidden = self.visible.insert(name.text, self.bindings.len());
         self.bindings.push(Binding { name, meaning, hidden });
-        let first = hidden.filter(|&index| index >= self.starts.last().copied().unwrap_or(0))?;
-        Some(defined_twice(name, self.bindings[first].name.span))
+        self.if_innermost(hidden?).map(|first| defined_twice(name, first.name.span))
     }
 
     /// Changes what the visible `name` stands for.

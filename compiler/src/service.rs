@@ -91,6 +91,40 @@ pub struct MapLayout {
     pub entry: Storage,
 }
 
+impl MapLayout {
+    /// That of entries which are a tag, then a key and a value. Each comes with its alignment.
+    pub fn new(
+        key_parts: Vec<(u32, KeyPart)>,
+        key_is_unsigned: bool,
+        (key, key_align): (Storage, u32),
+        (value, value_align): (Storage, u32),
+    ) -> MapLayout {
+        let tag_size = size_of::<u32>() as u32;
+        let mut end = tag_size;
+        let mut place = |storage: Storage, align| {
+            end = end.next_multiple_of(align) + storage.size;
+            end - storage.size
+        };
+        // The less aligned of the two may fit the gap after the tag.
+        let (key_offset, value_offset) = if value_align < key_align {
+            let value_offset = place(value, value_align);
+            (place(key, key_align), value_offset)
+        } else {
+            (place(key, key_align), place(value, value_align))
+        };
+        let size = end.next_multiple_of(tag_size.max(key_align).max(value_align));
+        let entry = Storage { size, has_pointers: key.has_pointers || value.has_pointers };
+        MapLayout {
+            key_parts,
+            key_is_unsigned,
+            key_offset,
+            key_size: key.size,
+            value_offset,
+            entry,
+        }
+    }
+}
+
 /// An operation on a list. Each takes the handle first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ListOp {
@@ -194,6 +228,54 @@ pub enum TextPart {
     Byte,
 }
 
+/// A value of the host's that only the host's code can read.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct LentSite {
+    /// The name of a struct.
+    pub owner: String,
+    /// Its field, unless the struct itself is meant.
+    pub field: Option<String>,
+    /// How many containers inside that field the value lies.
+    pub depth: u32,
+}
+
+/// An operation on a [`LentSite`]. Each takes the value's address last, so that nothing can move
+/// the value between finding and using it. A key or a new value is passed by address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum LentOp {
+    /// How many elements it has.
+    Length,
+    /// The address of the element at an index. One out of range is an error.
+    Element,
+    /// The same, or null.
+    FindElement,
+    /// The address of the value for a key. A missing key is an error.
+    Value,
+    /// The same, or null.
+    FindValue,
+    /// The address of what an optional or a box holds. An empty one is an error.
+    Target,
+    /// The same, or null.
+    FindTarget,
+    /// A view of its text.
+    Text,
+    /// The address of a copy, which must be read before any other call.
+    Copy,
+    /// Gives it a new value.
+    Assign,
+    /// Adds a last element.
+    Append,
+}
+
+/// An operation on a `Handle`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum HandleOp {
+    /// The address of the object, which then lives until the host's call ends.
+    Target,
+    /// Whether there still is an object.
+    IsAlive,
+}
+
 /// A function of the runtime.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Service {
@@ -229,6 +311,10 @@ pub enum Service {
     Follow,
     /// See [`FeatureOp`].
     Feature(FeatureOp),
+    /// See [`LentOp`].
+    Lent(LentOp, LentSite),
+    /// See [`HandleOp`]. The name is that of the host's struct.
+    Handle(HandleOp, String),
 }
 
 const TEXT: &[Class] = &[Ptr, I32];
@@ -258,6 +344,9 @@ impl Service {
             Service::Map(MapOp::Find | MapOp::Get | MapOp::Insert, _) => (&[Ptr, Ptr], &[Ptr]),
             Service::Map(MapOp::Remove, _) => (&[Ptr, Ptr], &[I32]),
             Service::Catch => (&[], TEXT),
+            Service::Lent(op, _) => op.classes(),
+            Service::Handle(HandleOp::Target, _) => (&[Ptr], &[Ptr]),
+            Service::Handle(HandleOp::IsAlive, _) => (&[Ptr], &[I32]),
             Service::Thaw(_) | Service::Follow => (&[Ptr], &[Ptr]),
         };
         with(params.into(), results)
@@ -266,7 +355,8 @@ impl Service {
     /// Whether it may allocate, and so collect.
     pub fn allocates(&self) -> bool {
         match self {
-            Service::Print(_) | Service::Follow => false,
+            Service::Print(_) | Service::Follow | Service::Handle(..) => false,
+            Service::Lent(op, _) => matches!(op, LentOp::Copy | LentOp::Assign | LentOp::Append),
             Service::Text(op) => op.allocates(),
             Service::Feature(op) => op.allocates(),
             Service::Map(op, _) => *op == MapOp::Insert,
@@ -296,6 +386,25 @@ impl Service {
             Service::Freeze { .. } => "freeze".to_owned(),
             Service::Follow => "follow".to_owned(),
             Service::Feature(op) => op.to_string(),
+            Service::Lent(op, LentSite { owner, field: Some(field), .. }) => {
+                format!("lent {op:?} of {owner}.{field}")
+            }
+            Service::Lent(op, LentSite { owner, .. }) => format!("lent {op:?} of {owner}"),
+            Service::Handle(op, name) => format!("handle {op:?} of {name}"),
+        }
+    }
+}
+
+impl LentOp {
+    fn classes(self) -> (&'static [Class], &'static [Class]) {
+        use LentOp::*;
+        match self {
+            Length => (&[Ptr], &[I32]),
+            Element | FindElement => (&[I64, Ptr], &[Ptr]),
+            Value | FindValue => (&[Ptr, Ptr], &[Ptr]),
+            Target | FindTarget | Copy => (&[Ptr], &[Ptr]),
+            Text => (&[Ptr], TEXT),
+            Assign | Append => (&[Ptr, Ptr], &[]),
         }
     }
 }

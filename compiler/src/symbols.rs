@@ -95,6 +95,8 @@ pub enum TypeKind {
     Variant,
     /// The same, for a stored function. A part has no field, or a `Ref` to what was captured.
     Function,
+    /// The address of an object that stands for one of the host's. It is never copied.
+    Handle,
     /// No value has it.
     Void,
 }

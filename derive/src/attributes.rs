@@ -1,5 +1,7 @@
 //! `#[dsvm(...)]` and `#[repr(...)]`.
 
+use proc_macro2::TokenStream;
+use quote::quote;
 use syn::ext::IdentExt;
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Ident, LitStr, Meta, Token};
@@ -9,6 +11,8 @@ use syn::{Attribute, Ident, LitStr, Meta, Token};
 pub struct Options {
     /// What scripts call it.
     pub name: String,
+    /// An expression for its doc comment.
+    pub comment: TokenStream,
     pub is_opaque: bool,
     pub is_skipped: bool,
     pub is_read_only: bool,
@@ -19,8 +23,13 @@ impl Options {
     /// Besides `name`, it takes only the flags that are `allowed` here.
     pub fn read(ident: &Ident, attributes: &[Attribute], allowed: &[&str]) -> syn::Result<Options> {
         let mut options = Options { name: ident.unraw().to_string(), ..Options::default() };
+        let mut lines = Vec::new();
         for attribute in attributes {
-            if attribute.path().is_ident("repr") {
+            if let Meta::NameValue(doc) = &attribute.meta
+                && doc.path.is_ident("doc")
+            {
+                lines.push(&doc.value);
+            } else if attribute.path().is_ident("repr") {
                 let listed =
                     attribute.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated)?;
                 options
@@ -36,7 +45,7 @@ impl Options {
                         ("read_only", true) => options.is_read_only = true,
                         _ => {
                             return Err(meta.error(
-                                "expected `name`, `opaque` on a type, or `skip` or `read_only` on a field",
+                                "expected `name`, `opaque` on a type, `skip` on a struct's field or a method, or `read_only` on a struct's field",
                             ));
                         }
                     }
@@ -44,7 +53,7 @@ impl Options {
                 })?;
             }
         }
-        Ok(options)
+        Ok(Options { comment: quote!(::core::concat!(#(#lines, "\n"),*)), ..options })
     }
 
     pub fn has_representation(&self, name: &str) -> bool {

@@ -1,44 +1,60 @@
+//! Enums without fields.
+
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
-use syn::{DataEnum, DeriveInput, Error};
+use quote::quote;
+use syn::{DataEnum, Error};
 
 use crate::attributes::Options;
+use crate::subject::Subject;
 
-pub fn expand(input: &DeriveInput, options: &Options, data: &DataEnum) -> syn::Result<TokenStream> {
-    let integers = ["i8", "u8", "i16", "u16", "i32", "u32"];
-    let storage = integers.into_iter().find(|integer| options.has_representation(integer));
-    let storage = storage.or(options.has_representation("C").then_some("i32"));
-    let Some(storage) =
-        storage.filter(|_| data.variants.iter().all(|variant| variant.fields.is_empty()))
-    else {
-        let message = "an enum needs `#[repr(C)]` or an integer of up to 32 bits, and variants without fields";
-        return Err(Error::new_spanned(&input.ident, message));
-    };
-    let (ident, name, storage) = (&input.ident, &options.name, format_ident!("{storage}"));
+pub fn expand(subject: &Subject<'_>, data: &DataEnum) -> syn::Result<TokenStream> {
+    let Subject { ident, options, .. } = subject;
+    if data.variants.is_empty() {
+        return Err(Error::new_spanned(ident, "an enum needs a variant"));
+    }
     let variants: Vec<_> = data.variants.iter().map(|variant| &variant.ident).collect();
-    let names = data
-        .variants
-        .iter()
-        .map(|variant| Ok(Options::read(&variant.ident, &variant.attrs, &[])?.name));
-    let names = names.collect::<syn::Result<Vec<_>>>()?;
+    let members = data.variants.iter().map(|it| Options::read(&it.ident, &it.attrs, &[]));
+    let members = members.collect::<syn::Result<Vec<_>>>()?;
+    let (name, names, description) =
+        (&options.name, members.iter().map(|it| &it.name), subject.description(&members));
+    let has = |any: &[&str]| any.iter().any(|it| options.has_representation(it));
+    let is_signed = match has(&["u8", "u16", "u32"]) {
+        true => quote!(false),
+        false if has(&["i8", "i16", "i32", "C"]) => quote!(true),
+        false => quote!(false #(|| (Self::#variants as i32) < 0)*),
+    };
+    let fits = if has(&["u32"]) {
+        quote!(true)
+    } else {
+        quote!(true #(&& #ident::#variants as i128 == #ident::#variants as i32 as i128)*)
+    };
     Ok(quote! {
-        // SAFETY: these are all of its values, and its representation is that integer.
-        unsafe impl ::dsvm::__private::Enum for #ident {
+        // SAFETY: these are all of its values, and `storage_of` looks at how each lies in memory.
+        unsafe impl __dsvm::Enum for #ident {
             const NAME: &'static str = #name;
             const VARIANTS: &'static [(&'static str, i32)] = &[#((#names, Self::#variants as i32)),*];
-            type Storage = #storage;
+            const STORAGE: ::core::option::Option<(usize, bool)> =
+                __dsvm::storage_of(&[#((Self::#variants, Self::#variants as i32)),*], #is_signed);
 
+            #[inline]
             fn from_number(number: i32) -> ::core::option::Option<Self> {
                 #(if number == Self::#variants as i32 { return ::core::option::Option::Some(Self::#variants); })*
                 ::core::option::Option::None
             }
 
-            fn into_number(self) -> i32 {
-                self as i32
+            #[inline]
+            fn number(&self) -> i32 {
+                match self {
+                    #(Self::#variants => Self::#variants as i32,)*
+                }
+            }
+
+            fn describe(description: &mut __dsvm::Description) {
+                (#description)(description)
             }
         }
 
-        const _: () = ::core::assert!(::core::mem::size_of::<#ident>() == ::core::mem::size_of::<#storage>());
+        const _: () = ::core::assert!(#fits, "a script's enum is an `int`, so each value must fit one");
         ::dsvm::__expose_enum!(#ident);
     })
 }

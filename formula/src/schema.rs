@@ -195,7 +195,8 @@ impl Schema {
     fn of_layout(identity: Identity, HostStruct { size, align, fields, .. }: HostStruct) -> Schema {
         let schema = Schema { record: Some(Record { identity, size, align }), ..Schema::new() };
         fields.into_iter().fold(schema, |schema, HostField { name, offset, ty, kind }| {
-            let Some(ty) = Type::of_host(&ty) else { return schema };
+            let is_in_place = !matches!(kind, FieldKind::OnDemand | FieldKind::Changing(_));
+            let Some(ty) = Type::of_host(&ty).filter(|_| is_in_place) else { return schema };
             let kind = if ty == Type::Text { kind } else { FieldKind::ReadOnly };
             schema.with(Input {
                 name,

@@ -104,8 +104,15 @@ impl Engine {
     ///
     /// The types in a registered function's signature are exposed with it.
     pub fn expose<T: Expose>(&mut self) -> Result<&mut Engine, BindingError> {
-        self.registry.with_types(T::describe)?;
+        self.registry.with_types(T::copy_type)?;
         Ok(self)
+    }
+
+    /// Says what the function, constant or type `name` is for, in the [declarations](Engine::declarations).
+    /// The doc comments of derived types and of their methods get there by themselves.
+    pub fn document(&mut self, name: &str, text: &str) -> &mut Engine {
+        self.registry.interface.add_comment(name, text);
+        self
     }
 
     /// All that is registered, as the text of a `.dsi` file. With that, an

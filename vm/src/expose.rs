@@ -1,8 +1,6 @@
 //! The public face of `#[derive(Expose)]`.
 
-use dsvm_compiler::host::HostType;
-
-use crate::host::{Types, expose};
+use crate::host::cross::Cross;
 
 /// A struct that scripts use in place, or an enum whose constants they see. Derive it.
 ///
@@ -77,16 +75,5 @@ use crate::host::{Types, expose};
 /// let clear = program.function::<(&mut i32,), ()>("clear").unwrap();
 /// dsvm::Instance::new(&program).unwrap().call(&clear, (&7,));
 /// ```
-pub trait Expose: Described {}
-
-/// How a type tells an engine about itself.
-pub trait Described {
-    /// Its type, after adding whatever that needs to `types`.
-    fn describe(types: &mut Types) -> HostType;
-}
-
-impl<T: expose::Expose> Described for T {
-    fn describe(types: &mut Types) -> HostType {
-        T::script_type(types)
-    }
-}
+#[diagnostic::on_unimplemented(note = "write `#[derive(dsvm::Expose)]` on it")]
+pub trait Expose: Cross {}

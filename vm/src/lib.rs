@@ -44,13 +44,14 @@ mod tiering;
 pub use diagnostics::{Diagnostic, Diagnostics};
 pub use dsvm_compiler::Resolver;
 pub use dsvm_compiler::timings::{Phase, Timings};
-pub use dsvm_derive::Expose;
+pub use dsvm_derive::{Expose, methods};
 pub use engine::Engine;
 pub use error::{BindingError, ErrorKind, ReloadError, RuntimeError, StackFrame};
 pub use expose::Expose;
 pub use files::Files;
 pub use host::{
-    Argument, Arguments, Caller, Constant, Halt, HostFunction, Lends, LendsAll, Outcome, State,
+    Argument, Arguments, Callback, Caller, Constant, Halt, HostFunction, Lends, LendsAll, Outcome,
+    State,
 };
 pub use instance::{FunctionCounts, Instance, StopHandle};
 pub use interface::Interface;
@@ -61,12 +62,18 @@ pub use tiering::{JitMode, Tier, TierEvent, Tuning};
 /// For the code that `#[derive(Expose)]` writes, and for dsvm's other crates. None of it is stable.
 #[doc(hidden)]
 pub mod __private {
-    pub use dsvm_compiler::host::{HostField, HostType};
+    pub use dsvm_compiler::host::HostType;
 
-    pub use crate::expose::Described;
-    pub use crate::host::expose::{Enum, Expose, Field, in_place};
-    pub use crate::host::param::variant;
-    pub use crate::host::{Argument, Lends, Outcome, Param, Return, Types};
+    pub use crate::host::copy::{CopyLayout, Fallible, Fields, KeyLayout, Transfer};
+    pub use crate::host::cross::{
+        Cross, InPlace, Key, LendsOptional, OptionalArgument, OptionalParam, OptionalReturn, Parts,
+        passing,
+    };
+    pub use crate::host::expose::{Enum, Expose, has_zero, storage_of};
+    pub use crate::host::form::{Form, unsupported};
+    pub use crate::host::param::{Temporary, variant};
+    pub use crate::host::types::NoMethods;
+    pub use crate::host::{Address, Argument, Description, Lends, Outcome, Param, Return, Types};
     pub use crate::machine::Machine;
     pub use crate::ship::saving::replace as replace_file;
 }

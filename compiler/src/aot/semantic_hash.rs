@@ -162,7 +162,9 @@ fn shape_meaning(shape: &Shape, earlier: &[SemanticHash]) -> SemanticHash {
 
 fn import_meaning(module: &Module, import: &Import, shapes: &[SemanticHash]) -> SemanticHash {
     match import {
-        Import::Host { name, declared, .. } => SemanticHash::of(&("host", name, declared)),
+        Import::Host { name, declared, copied, .. } => {
+            SemanticHash::of(&("host", name, declared, copied))
+        }
         Import::Service(Service::Prepare(shape)) => {
             SemanticHash::of(&("prepare", shapes[shape.0 as usize]))
         }

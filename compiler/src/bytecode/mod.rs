@@ -30,4 +30,4 @@ pub use word::{Selector, Word};
 
 /// Names this release's bytecode, and its agreement with the runtime. Stored bytecode and generated
 /// C are used only under the same name. Raise the last number with any change to either.
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+5");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+6");

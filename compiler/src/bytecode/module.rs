@@ -65,7 +65,14 @@ impl fmt::Display for Signature {
 pub enum Import {
     /// A function that the host registered.
     #[expect(missing_docs)]
-    Host { id: HostFunctionId, name: String, declared: HostSignature, signature: Signature },
+    Host {
+        id: HostFunctionId,
+        name: String,
+        declared: HostSignature,
+        signature: Signature,
+        /// The parameters that point to a host's struct, for which the script passes its own copy.
+        copied: Vec<usize>,
+    },
     /// A function of the runtime.
     Service(Service),
 }

@@ -39,6 +39,7 @@ impl<'s> Checker<'_, 's> {
         self.check_bodies();
         self.check_orders();
         self.warn_of_lost_calls();
+        self.add_holders();
         self.add_dispatchers();
         self.add_initializer();
         self.finish_program();

@@ -14,12 +14,14 @@
 //! | `functions` | Signatures, bodies, calls, overloads, lambdas and stored functions |
 //! | `expressions`, `statements` | The rest of the language |
 //! | `builtins`, `library` | What every script has: the first in Rust, the second in DScript |
+//! | `host` | The host's types, functions and objects |
 //! | `safety` | The analyses that keep borrows valid and `const` globals unchanged |
 
 mod builtins;
 mod expressions;
 mod functions;
 mod generics;
+mod host;
 mod items;
 pub mod library;
 mod names;
@@ -44,7 +46,7 @@ pub use self::safety::whole_program::Handles;
 use self::statements::globals::{Globals, Initializing};
 use self::tree::{Expr, Program};
 pub use self::types::resolve::built_in_type_names;
-use self::types::{EnumId, TypeId, Types};
+use self::types::{TypeId, Types};
 use crate::bytecode::{FunctionId, Import, ImportId};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::host::Interface;
@@ -63,7 +65,7 @@ pub struct Input<'a, 's> {
     /// Each comes after those that it imports.
     pub files: &'s [File<'s>],
     pub parse_library: library::Parser<'a, 's>,
-    pub host: &'a Interface,
+    pub host: &'s Interface,
     /// Whether to fill [`Program::uses`].
     pub records_uses: bool,
 }
@@ -99,7 +101,7 @@ pub fn check<'a>(
         import_ids: HashMap::default(),
         shape_ids: HashMap::default(),
         map_layouts: HashMap::default(),
-        host_enums: HashMap::default(),
+        bindings: host::Bindings::default(),
         text_offsets: HashMap::default(),
         handles,
         waiting: Vec::new(),
@@ -112,7 +114,7 @@ pub fn check<'a>(
 
 struct Checker<'a, 's> {
     sources: &'s SourceMap,
-    host: &'a Interface,
+    host: &'s Interface,
     diagnostics: &'a mut Diagnostics,
     files: &'s [File<'s>],
     consume: &'a mut Consumer<'a>,
@@ -133,7 +135,7 @@ struct Checker<'a, 's> {
     shape_ids: HashMap<TypeId, Option<ShapeId>>,
     /// For each pair of a key's and a value's type, the layout or why there can be none.
     map_layouts: HashMap<(TypeId, TypeId), Result<MapLayout, String>>,
-    host_enums: HashMap<String, EnumId>,
+    bindings: host::Bindings,
     /// Where each text lies in [`Program::data`].
     text_offsets: HashMap<Box<[u8]>, u32>,
 

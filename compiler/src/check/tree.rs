@@ -142,7 +142,7 @@ pub struct Switch {
     pub defaults: Vec<Stmt>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Expr {
     pub kind: ExprKind,
     pub ty: TypeId,
@@ -151,7 +151,7 @@ pub struct Expr {
     pub assigns: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum ExprKind {
     /// A number or a null pointer, as it lies in a register.
     Constant(u64),
@@ -222,7 +222,7 @@ pub enum CallTarget {
     Import(ImportId),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Step {
     Unary(UnaryOp),
     /// The span is that of the whole operation, for a trap to point at.
@@ -232,24 +232,26 @@ pub enum Step {
 }
 
 /// Somewhere that a value is kept.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Place {
     pub root: Root,
     pub path: Vec<Projection>,
     pub ty: TypeId,
     pub is_const: bool,
+    /// Whether a call of the host may move or free it, so that its address must not be kept.
+    pub may_move: bool,
     /// The host's enum, if it may hold no other values.
     pub valid: Option<Box<ValidValues>>,
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct ValidValues {
     pub name: Rc<str>,
     pub values: Rc<[i32]>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Root {
     Local(LocalId),
     /// At this offset among the globals.
@@ -274,7 +276,7 @@ pub enum Root {
     },
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Projection {
     Field(u32),
     /// `length` is missing for a span.

@@ -178,6 +178,9 @@ impl<'a> Planner<'a> {
             (TypeKind::Span, TypeKind::Span) => {
                 return Ok(Draft { plan: Plan::Bytes(new.size), keeps_layout: true });
             }
+            (TypeKind::Handle, TypeKind::Handle) if old.name == new.name => {
+                return Ok(Draft { plan: Plan::Bytes(new.size), keeps_layout: true });
+            }
             // What a function has captured is its own, and is never copied.
             (TypeKind::Function, TypeKind::Function) if purpose == Purpose::Copy => {
                 return Ok(Draft { plan: Plan::Bytes(new.size), keeps_layout: true });

@@ -12,7 +12,10 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 pub use read::{parse_field, parse_function, parse_type};
-pub use types::{FieldKind, HostEnum, HostField, HostSignature, HostStruct, HostType};
+pub use types::{
+    FieldKind, HOLDER_MARK, HostEnum, HostField, HostSignature, HostStruct, HostType, HostUnion,
+    Members, Writes,
+};
 pub use write::function_declaration;
 
 use serde::{Deserialize, Serialize};
@@ -26,7 +29,8 @@ pub struct HostFunctionId(pub u32);
 /// What a name stands for.
 #[derive(Clone, Debug, PartialEq)]
 pub enum HostItem {
-    /// One or more functions, no two with the same parameters.
+    /// One or more functions, no two with the same parameters. A method is called `Type::name`,
+    /// and takes its object first.
     Functions(Vec<(HostFunctionId, HostSignature)>),
     /// A number or a `bool`, as it lies in a register.
     Number(HostType, u64),
@@ -38,6 +42,10 @@ pub enum HostItem {
     Enum(HostEnum),
     /// A struct, or an opaque type.
     Struct(HostStruct),
+    /// A tagged union, which is a `variant` to scripts.
+    Union(HostUnion),
+    /// Another name for a type.
+    Alias(HostType),
 }
 
 /// Why something cannot be added to an [`Interface`].
@@ -56,11 +64,24 @@ pub enum Refusal {
 pub struct Interface {
     items: HashMap<String, HostItem>,
     function_count: u32,
+    /// For each struct that scripts cannot make in the host's layout, but can have in their own.
+    copies: HashMap<String, Members>,
+    /// For a name, or for `Type::member`.
+    comments: HashMap<String, String>,
+    /// Whether an object may be written while other pointers lead to it, as in C and not in Rust.
+    /// Scripts can then write through a `Handle`.
+    pub allows_aliasing: bool,
     /// Whether scripts may call `printf`, `print`, `puts` and `putchar`.
     pub allows_output: bool,
     /// The optional parts of the library that the host was built with.
     pub features: BTreeSet<Feature>,
 }
+
+/// Those that a host may define. Each comes before any that it starts with.
+const OPERATORS: [&str; 28] = [
+    "<<=", ">>=", "==", "<<", ">>", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "[]", "<=",
+    ">=", "!=", "+", "-", "*", "/", "%", "&", "|", "^", "<", ">", "!",
+];
 
 impl Interface {
     /// What `name` stands for.
@@ -70,7 +91,29 @@ impl Interface {
 
     /// Whether `name` is a type.
     pub fn is_type(&self, name: &str) -> bool {
-        matches!(self.get(name), Some(HostItem::Struct(_) | HostItem::Enum(_)))
+        use HostItem::{Alias, Enum, Struct, Union};
+        matches!(self.get(name), Some(Struct(_) | Enum(_) | Union(_) | Alias(_)))
+    }
+
+    /// The fields of a script's copy of the struct `name`, if that differs from the host's own.
+    pub fn copy_of(&self, name: &str) -> Option<&Members> {
+        self.copies.get(name)
+    }
+
+    /// Says what `name`, or `Type::member`, is for. Overloads gather their comments.
+    pub fn add_comment(&mut self, name: &str, text: &str) {
+        let lines = text.split(['\n', '\r']).map(|line| line.strip_prefix(' ').unwrap_or(line));
+        let text = lines.map(str::trim_end).collect::<Vec<_>>().join("\n");
+        let text = text.trim_matches('\n');
+        if !text.is_empty() {
+            let known = self.comments.entry(name.to_owned()).or_default();
+            known.extend([if known.is_empty() { "" } else { "\n" }, text]);
+        }
+    }
+
+    /// What the host says of `name`, or of `Type::member`.
+    pub fn comment(&self, name: &str) -> Option<&str> {
+        self.comments.get(name).map(String::as_str)
     }
 
     /// How many functions it has.
@@ -95,6 +138,30 @@ impl Interface {
         if self.items.contains_key(name) { Err(Refusal::Conflict(name.to_owned())) } else { Ok(()) }
     }
 
+    /// The same for a function, which may also be an operator or belong to a type.
+    fn check_function_name(&self, name: &str) -> Result<(), Refusal> {
+        let is_operator = |name: &str| {
+            name.strip_prefix("operator").is_some_and(|symbol| OPERATORS.contains(&symbol))
+        };
+        let Some((owner, member)) = name.split_once("::") else {
+            return if is_operator(name) { Ok(()) } else { self.check_free(name) };
+        };
+        let is_taken = match self.get(owner) {
+            Some(HostItem::Struct(it)) => it.fields.iter().any(|field| field.name == member),
+            Some(HostItem::Union(it)) => it.alternatives.iter().any(|(name, _)| name == member),
+            Some(HostItem::Enum(it)) => it.variants.iter().any(|(name, _)| name == member),
+            _ => {
+                let problem = "only a struct, an enum or a variant has methods";
+                return Err(Refusal::Invalid(format!("`{name}`: {problem}")));
+            }
+        };
+        match crate::is_identifier(member) || is_operator(member) {
+            true if is_taken => Err(Refusal::Conflict(name.to_owned())),
+            true => Ok(()),
+            false => Err(Refusal::InvalidName(name.to_owned())),
+        }
+    }
+
     fn add(&mut self, name: &str, item: HostItem) -> Result<(), Refusal> {
         self.check_free(name)?;
         self.items.insert(name.to_owned(), item);
@@ -108,13 +175,7 @@ impl Interface {
         signature: HostSignature,
     ) -> Result<HostFunctionId, Refusal> {
         let invalid = |problem: String| Refusal::Invalid(format!("`{name}`: {problem}"));
-        for ty in signature
-            .params
-            .iter()
-            .chain([&signature.result].into_iter().filter(|ty| **ty != HostType::Void))
-        {
-            self.check_passed(ty).map_err(invalid)?;
-        }
+        self.check_signature(&signature).map_err(invalid)?;
         let id = HostFunctionId(self.function_count);
         match self.items.get_mut(name) {
             Some(HostItem::Functions(others))
@@ -123,7 +184,10 @@ impl Interface {
                 return Err(Refusal::Conflict(format!("{name}({})", signature.parameter_list())));
             }
             Some(HostItem::Functions(others)) => others.push((id, signature)),
-            _ => self.add(name, HostItem::Functions(vec![(id, signature)]))?,
+            _ => {
+                self.check_function_name(name)?;
+                self.items.insert(name.to_owned(), HostItem::Functions(vec![(id, signature)]));
+            }
         }
         self.function_count += 1;
         Ok(id)
@@ -180,15 +244,58 @@ impl Interface {
         self.add(name, HostItem::Struct(definition))
     }
 
-    /// Takes back a struct or an enum that nothing has used yet.
-    pub fn remove_type(&mut self, name: &str) {
-        let Some(HostItem::Enum(definition)) = self.items.remove(name) else { return };
-        for (variant, _) in definition.variants {
-            if let Some(HostItem::Variant(mut owners)) = self.items.remove(&variant) {
-                owners.retain(|(owner, _)| owner != name);
-                self.items
-                    .extend((!owners.is_empty()).then_some((variant, HostItem::Variant(owners))));
+    /// Lets scripts have the struct `name` in a layout of their own. The types of `members` may come later.
+    pub fn add_copy(&mut self, name: &str, members: Members) -> Result<(), Refusal> {
+        let invalid = |problem: String| Refusal::Invalid(format!("`{name}`: {problem}"));
+        if !matches!(self.get(name), Some(HostItem::Struct(_))) {
+            return Err(invalid("there is no such struct to copy".to_owned()));
+        }
+        validate::check_members(&members).map_err(invalid)?;
+        self.copies.insert(name.to_owned(), members);
+        Ok(())
+    }
+
+    /// Adds a tagged union. The types of its fields may come later.
+    pub fn add_union(&mut self, name: &str, definition: HostUnion) -> Result<(), Refusal> {
+        validate::check_union(&definition)
+            .map_err(|problem| Refusal::Invalid(format!("`{name}`: {problem}")))?;
+        self.add(name, HostItem::Union(definition))
+    }
+
+    /// Lets scripts call `ty` by `name` too.
+    pub fn add_alias(&mut self, name: &str, ty: HostType) -> Result<(), Refusal> {
+        validate::check_stored(&ty)
+            .map_err(|problem| Refusal::Invalid(format!("`{name}`: {problem}")))?;
+        self.add(name, HostItem::Alias(ty))
+    }
+
+    /// Gives the struct `name` other `fields`, which must be true of the same memory.
+    pub fn replace_fields(&mut self, name: &str, fields: Vec<HostField>) {
+        if let Some(HostItem::Struct(definition)) = self.items.get_mut(name) {
+            definition.fields = fields;
+        }
+    }
+
+    /// Takes back `names`, which nothing has used yet, and whose functions were the last to be added.
+    pub fn take_back(&mut self, names: &[String]) {
+        for name in names {
+            self.copies.remove(name);
+            let is_member = |it: &str| it.split_once("::").is_some_and(|(owner, _)| owner == name);
+            self.comments.retain(|commented, _| commented != name && !is_member(commented));
+            match self.items.remove(name) {
+                Some(HostItem::Functions(all)) => self.function_count -= all.len() as u32,
+                Some(HostItem::Enum(definition)) => {
+                    definition.variants.into_iter().for_each(|it| self.disown(it.0, name))
+                }
+                _ => {}
             }
+        }
+    }
+
+    fn disown(&mut self, variant: String, owner: &str) {
+        if let Some(HostItem::Variant(mut owners)) = self.items.remove(&variant) {
+            owners.retain(|it| it.0 != owner);
+            self.items.extend((!owners.is_empty()).then_some((variant, HostItem::Variant(owners))));
         }
     }
 }

@@ -3,15 +3,15 @@
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_till, take_while1};
 use nom::character::complete::{char, i32, satisfy, u32};
-use nom::combinator::{all_consuming, not, opt, verify};
+use nom::combinator::{all_consuming, not, opt, recognize, verify};
 use nom::multi::{fold_many_m_n, many0, separated_list0};
 use nom::sequence::{delimited, preceded, terminated};
 use nom::{IResult, Parser};
 
 use super::types::NAMED;
 use super::{
-    FieldKind, HostEnum, HostField, HostItem, HostSignature, HostStruct, HostType, Interface,
-    Refusal,
+    FieldKind, HostEnum, HostField, HostItem, HostSignature, HostStruct, HostType, HostUnion,
+    Interface, Members, OPERATORS, Refusal, Writes,
 };
 use crate::limits;
 use crate::scalar::from_f32;
@@ -28,6 +28,13 @@ fn space(mut input: &str) -> Parsed<'_, ()> {
     Ok((input.trim_ascii_start(), ()))
 }
 
+/// The `///` comment that stands at the start of `input`, which is not consumed.
+fn comment(input: &str) -> Parsed<'_, String> {
+    let before = &input[..input.len() - space(input)?.0.len()];
+    let lines = before.split(['\n', '\r']).filter_map(|line| line.trim_start().strip_prefix("///"));
+    Ok((input, lines.collect::<Vec<_>>().join("\n")))
+}
+
 fn mark<'a>(mark: char) -> impl Parser<&'a str, Output = char, Error = ()> {
     preceded(space, char(mark))
 }
@@ -39,6 +46,17 @@ fn name(input: &str) -> Parsed<'_, &str> {
 fn word<'a>(wanted: &'static str) -> impl Parser<&'a str, Output = &'a str, Error = ()> {
     let ends = not(satisfy(unicode_ident::is_xid_continue));
     delimited(space, tag(wanted), ends)
+}
+
+/// `(name '::')? (name | 'operator' symbol)`, with no space inside.
+fn function_name(input: &str) -> Parsed<'_, &str> {
+    let identifier = || take_while1(unicode_ident::is_xid_continue);
+    let symbol =
+        |input: &'_ str| OPERATORS.iter().find(|it| input.starts_with(**it)).map(|it| it.len());
+    let (input, ()) = space(input)?;
+    let (rest, name) = recognize((opt((identifier(), tag("::"))), identifier())).parse(input)?;
+    let more = symbol(rest).filter(|_| name.ends_with("operator")).unwrap_or(0);
+    Ok((&rest[more..], &input[..name.len() + more]))
 }
 
 fn count(input: &str) -> Parsed<'_, u32> {
@@ -61,11 +79,40 @@ fn with_dimensions(input: &str, element: HostType) -> Parsed<'_, HostType> {
     ))
 }
 
+/// The comments on the members of a type, by their names.
+type Comments = Vec<(String, String)>;
+
 impl Interface {
-    /// `'const'? (built-in | name) ('[' count ']')*`, and whether it is `const`.
-    fn element<'a>(&self, input: &'a str) -> Parsed<'a, (HostType, bool)> {
+    /// `name '<' ... '>'`, for the generic types. `depth` counts those around it.
+    fn generic<'a>(&self, input: &'a str, depth: u16) -> Parsed<'a, HostType> {
+        let (input, template) = terminated(name, mark('<')).parse(input)?;
+        let inner = |input| match depth < limits::NESTING {
+            true => self.whole_type_at(input, depth + 1).map(|(rest, it)| (rest, Box::new(it.0))),
+            false => Err(nom::Err::Failure(())),
+        };
+        let (rest, ty) = match template {
+            "List" => inner.map(HostType::List).parse(input)?,
+            "optional" => inner.map(HostType::Optional).parse(input)?,
+            "Ref" => inner.map(HostType::Ref).parse(input)?,
+            "Handle" => name.map(|name| HostType::Handle(name.to_owned())).parse(input)?,
+            "Map" => (inner, mark(','), inner).map(|(k, _, v)| HostType::Map(k, v)).parse(input)?,
+            "function" => {
+                let (input, result) = inner(input)?;
+                let (rest, params) = self.parameters(input, depth + 1)?;
+                (rest, HostType::Function(Box::new(HostSignature { params, result: *result })))
+            }
+            _ => return Err(nom::Err::Error(())),
+        };
+        mark('>').parse(rest).map(|(rest, _)| (rest, ty))
+    }
+
+    /// `'const'? (generic | built-in | name) ('[' count ']')*`, and whether it is `const`.
+    fn element<'a>(&self, input: &'a str, depth: u16) -> Parsed<'a, (HostType, bool)> {
         let (input, (is_const, _)) =
             (opt(word("const")), opt(word("struct").or(word("enum")))).parse(input)?;
+        if let (rest, Some(ty)) = opt(|input| self.generic(input, depth)).parse(input)? {
+            return with_dimensions(rest, ty).map(|(rest, ty)| (rest, (ty, is_const.is_some())));
+        }
         let (_, first) = name(input)?;
         let candidates =
             NAMED.iter().filter(|(spelling, _)| spelling.as_bytes()[0] == first.as_bytes()[0]);
@@ -77,27 +124,33 @@ impl Interface {
         };
         let (rest, ty) = match candidates.filter_map(spelled).min_by_key(|(rest, _)| rest.len()) {
             Some((rest, built_in)) => (rest, built_in.clone()),
-            None => match name(input)? {
-                (rest, name) if matches!(self.get(name), Some(HostItem::Enum(_))) => {
-                    (rest, HostType::Enum(name.to_owned()))
-                }
-                (rest, name) => (rest, HostType::Struct(name.to_owned())),
-            },
+            None => {
+                let (rest, name) = name(input)?;
+                let ty = match self.get(name) {
+                    Some(HostItem::Enum(_)) => HostType::Enum(name.to_owned()),
+                    None if name == "Json" => HostType::Json,
+                    _ => HostType::Struct(name.to_owned()),
+                };
+                (rest, ty)
+            }
         };
         let (rest, ty) = with_dimensions(rest, ty)?;
         Ok((rest, (ty, is_const.is_some())))
     }
 
-    /// `('span' | 'List') '<' element '>' | element '*'?`, and whether the value itself is `const`.
     fn whole_type<'a>(&self, input: &'a str) -> Parsed<'a, (HostType, bool)> {
+        self.whole_type_at(input, 0)
+    }
+
+    /// `'span' '<' element '>' | element '*'?`, and whether the value itself is `const`.
+    fn whole_type_at<'a>(&self, input: &'a str, depth: u16) -> Parsed<'a, (HostType, bool)> {
         let element = |input| {
-            self.element(input).map(|(rest, (ty, is_const))| (rest, (Box::new(ty), is_const)))
+            let (rest, (ty, is_const)) = self.element(input, depth)?;
+            Ok((rest, (Box::new(ty), is_const)))
         };
-        let argument = || delimited(mark('<'), element, mark('>'));
         alt((
-            preceded(word("span"), argument())
+            preceded(word("span"), delimited(mark('<'), element, mark('>')))
                 .map(|(element, is_const)| (HostType::Span { element, is_const }, false)),
-            preceded(word("List"), argument()).map(|(element, _)| (HostType::List(element), false)),
             (element, opt(mark('*'))).map(|((target, is_const), star)| match star {
                 Some(_) => (HostType::Pointer { target, is_const }, false),
                 None => (*target, is_const),
@@ -106,9 +159,16 @@ impl Interface {
         .parse(input)
     }
 
-    /// `type name '(' (type name? '[]'?), ... ')'`
+    /// `type function_name parameters`
     fn function<'a>(&self, input: &'a str) -> Parsed<'a, (&'a str, HostSignature)> {
-        let ty = |input| self.whole_type(input);
+        (|input| self.whole_type(input), function_name, |input| self.parameters(input, 0))
+            .map(|((result, _), name, params)| (name, HostSignature { params, result }))
+            .parse(input)
+    }
+
+    /// `'(' (type name? '[]'?), ... ')'`
+    fn parameters<'a>(&self, input: &'a str, depth: u16) -> Parsed<'a, Vec<HostType>> {
+        let ty = |input| self.whole_type_at(input, depth);
         // Otherwise `long double` would be a `long` that is called `double`.
         let param_name =
             verify(name, |name: &str| NAMED.iter().all(|it| it.0 != name) || name == "string");
@@ -118,13 +178,12 @@ impl Interface {
                 None => ty,
             },
         );
-        let (rest, ((result, _), name, mut params)) =
-            (ty, name, delimited(mark('('), separated_list0(mark(','), param), mark(')')))
-                .parse(input)?;
+        let (rest, mut params) =
+            delimited(mark('('), separated_list0(mark(','), param), mark(')')).parse(input)?;
         if params == [HostType::Void] {
             params.clear();
         }
-        Ok((rest, (name, HostSignature { params, result })))
+        Ok((rest, params))
     }
 
     /// `type name ('[' count ']')*`, at offset 0.
@@ -141,33 +200,71 @@ impl Interface {
         Ok((rest, HostField { name: name.to_owned(), offset: 0, ty, kind }))
     }
 
-    /// `bare_field '@' count (',' 'length' type '@' count)? ';'`
+    /// `bare_field '@' count (',' ('length' type '@' count | 'on_demand' | 'changing' 'whole'?))? ';'`
     fn field<'a>(&self, input: &'a str) -> Parsed<'a, HostField> {
         let offset = || preceded(mark('@'), count);
-        let length = preceded((mark(','), word("length")), (|input| self.element(input), offset()));
-        let (rest, (field, offset, length, _)) =
-            (|input| self.bare_field(input), offset(), opt(length), mark(';')).parse(input)?;
-        let kind = length.map_or(field.kind, |((ty, _), offset)| FieldKind::Length { offset, ty });
-        Ok((rest, HostField { offset, kind, ..field }))
+        let (input, (field, at)) = (|input| self.bare_field(input), offset()).parse(input)?;
+        let length = preceded(word("length"), (|input| self.element(input, 0), offset()));
+        let changing = preceded(word("changing"), opt(word("whole"))).map(|whole| match whole {
+            _ if field.kind != FieldKind::Writable => Writes::Nothing,
+            Some(_) => Writes::Whole,
+            None => Writes::Parts,
+        });
+        let kind = alt((
+            length.map(|((ty, _), offset)| FieldKind::Length { offset, ty }),
+            word("on_demand").map(|_| FieldKind::OnDemand),
+            changing.map(FieldKind::Changing),
+        ));
+        let (rest, kind) = terminated(opt(preceded(mark(','), kind)), mark(';')).parse(input)?;
+        Ok((rest, HostField { offset: at, kind: kind.unwrap_or(field.kind), ..field }))
     }
 
-    fn struct_declaration<'a>(&self, input: &'a str) -> Parsed<'a, (&'a str, HostStruct)> {
+    fn struct_declaration<'a>(
+        &self,
+        input: &'a str,
+    ) -> Parsed<'a, (&'a str, HostStruct, Comments)> {
         let size = preceded((mark(':'), word("size")), count);
         let align = preceded((mark(','), word("align")), count);
-        let fields = delimited(mark('{'), many0(|input| self.field(input)), mark('}'));
+        let field = (comment, |input| self.field(input))
+            .map(|(comment, field)| ((field.name.clone(), comment), field));
+        let fields = delimited(mark('{'), many0(field), mark('}'));
         (word("struct"), name, size, align, opt((mark(','), word("partial"))), fields)
             .map(|(_, name, size, align, partial, fields)| {
-                (name, HostStruct { size, align, is_complete: partial.is_none(), fields })
+                let (comments, fields) = fields.into_iter().unzip();
+                (name, HostStruct { size, align, is_complete: partial.is_none(), fields }, comments)
             })
             .parse(input)
     }
 
-    fn enum_declaration<'a>(&self, input: &'a str) -> Parsed<'a, (&'a str, HostEnum)> {
-        let variant =
-            (name, mark('='), space, i32).map(|(name, _, _, value)| (name.to_owned(), value));
+    fn enum_declaration<'a>(&self, input: &'a str) -> Parsed<'a, (&'a str, HostEnum, Comments)> {
+        let variant = (comment, name, mark('='), space, i32).map(|(comment, name, _, _, value)| {
+            ((name.to_owned(), comment), (name.to_owned(), value))
+        });
         let variants = delimited(mark('{'), separated_list0(mark(','), variant), mark('}'));
-        (word("enum"), name, mark(':'), |input| self.element(input), variants)
-            .map(|(_, name, _, (storage, _), variants)| (name, HostEnum { storage, variants }))
+        (word("enum"), name, mark(':'), |input| self.element(input, 0), variants)
+            .map(|(_, name, _, (storage, _), variants)| {
+                let (comments, variants) = variants.into_iter().unzip();
+                (name, HostEnum { storage, variants }, comments)
+            })
+            .parse(input)
+    }
+
+    /// `'{' (bare_field ';')* '}'`
+    fn members<'a>(&self, input: &'a str) -> Parsed<'a, Members> {
+        let member =
+            terminated(|input| self.bare_field(input), mark(';')).map(|it| (it.name, it.ty));
+        delimited(mark('{'), many0(member), mark('}')).parse(input)
+    }
+
+    fn union_declaration<'a>(&self, input: &'a str) -> Parsed<'a, (&'a str, HostUnion, Comments)> {
+        let alternative = (comment, name, |input| self.members(input), opt(mark(','))).map(
+            |(comment, name, members, _)| ((name.to_owned(), comment), (name.to_owned(), members)),
+        );
+        (word("variant"), name, delimited(mark('{'), many0(alternative), mark('}')))
+            .map(|(_, name, alternatives)| {
+                let (comments, alternatives) = alternatives.into_iter().unzip();
+                (name, HostUnion { alternatives }, comments)
+            })
             .parse(input)
     }
 
@@ -202,20 +299,44 @@ impl Interface {
                 .map(|(rest, _)| rest)
                 .map_err(|_| Refusal::Invalid("expected `;`".to_owned()))
         };
-        let quoted = nom::combinator::recognize((char('"'), take_till(|c| c == '"'), char('"')));
+        let quoted = recognize((char('"'), take_till(|c| c == '"'), char('"')));
         let value = preceded(space, quoted.or(take_till(|c| c == ';' || c == '\n')));
         let constant =
-            (word("const"), |input| self.element(input), name, mark('='), value).parse(input);
+            (word("const"), |input| self.element(input, 0), name, mark('='), value).parse(input);
+        let copy = (word("copy"), name, |input| self.members(input)).parse(input);
+        let alias = (word("using"), name, mark('='), |input| self.whole_type(input)).parse(input);
+        let flag = |wanted| terminated(word(wanted), not(name)).parse(input);
+        let describe = |this: &mut Self, name: &str, of_members: Comments| {
+            this.add_comment(name, &comment(input).map(|it| it.1).unwrap_or_default());
+            for (member, text) in of_members.iter().filter(|it| !it.1.is_empty()) {
+                this.add_comment(&format!("{name}::{member}"), text);
+            }
+        };
         if let Ok((rest, (_, (ty, _), name, _, value))) = constant {
+            describe(self, name, Vec::new());
             self.add_constant(name, ty, value.trim_end()).and(end(rest))
-        } else if let Ok((rest, (name, definition))) = self.struct_declaration(input) {
+        } else if let Ok((rest, (name, definition, comments))) = self.struct_declaration(input) {
+            describe(self, name, comments);
             self.add_struct(name, definition).and(end(rest))
-        } else if let Ok((rest, (name, definition))) = self.enum_declaration(input) {
+        } else if let Ok((rest, (name, definition, comments))) = self.enum_declaration(input) {
+            describe(self, name, comments);
             self.add_enum(name, definition).and(end(rest))
+        } else if let Ok((rest, (name, definition, comments))) = self.union_declaration(input) {
+            describe(self, name, comments);
+            self.add_union(name, definition).and(end(rest))
+        } else if let Ok((rest, (_, name, members))) = copy {
+            self.add_copy(name, members).and(end(rest))
+        } else if let Ok((rest, (_, name, _, (ty, _)))) = alias {
+            describe(self, name, Vec::new());
+            self.add_alias(name, ty).and(end(rest))
         } else if let Ok((rest, (name, signature))) = self.function(input) {
+            describe(self, name, Vec::new());
             self.add_function(name, signature).and(end(rest))
-        } else if let Ok((rest, _)) = terminated(word("output"), not(name)).parse(input) {
+        } else if let Ok((rest, _)) = flag("output") {
             self.allows_output = true;
+            end(rest)
+        } else if let Ok((rest, _)) = flag("aliasing") {
+            self.allows_aliasing = true;
             end(rest)
         } else if let Ok((rest, name)) = preceded(word("feature"), name).parse(input) {
             let unknown = |_| Refusal::Invalid(format!("there is no feature `{name}`"));
@@ -234,11 +355,11 @@ impl Interface {
         let mut interface = Interface::default();
         let mut rest = text.strip_prefix('\u{feff}').unwrap_or(text);
         loop {
-            rest = space(rest).map_or(rest, |(rest, _)| rest);
-            if rest.is_empty() {
+            let start = space(rest).map_or(rest, |(rest, _)| rest);
+            if start.is_empty() {
                 return Ok(interface);
             }
-            let line = || text[..text.len() - rest.len()].matches('\n').count() + 1;
+            let line = || text[..text.len() - start.len()].matches('\n').count() + 1;
             rest = interface.declare(rest).map_err(|refusal| (line(), refusal))?;
         }
     }

@@ -4,7 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// A type as a host describes it. Structs and enums go by their names in an interface.
+/// A type as a host describes it. Structs, variants and enums go by their names in an interface.
+///
+/// Behind a pointer or a span, a struct is the host's own. Anywhere else it is the script's copy.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the names say it all")]
 pub enum HostType {
@@ -35,6 +37,14 @@ pub enum HostType {
         element: Box<HostType>,
         is_const: bool,
     },
+    Optional(Box<HostType>),
+    Map(Box<HostType>, Box<HostType>),
+    Ref(Box<HostType>),
+    Json,
+    /// To the struct of this name.
+    Handle(String),
+    /// A stored function of the script's. What is a pointer here is a reference there.
+    Function(Box<HostSignature>),
 }
 
 /// The types that have a name of their own. Of two names for one type, the first is written.
@@ -121,7 +131,7 @@ impl HostType {
         if let HostType::Enum(_) = self { &HostType::I32 } else { self }
     }
 
-    /// The name of the struct that it is, holds or points to.
+    /// The name of the struct that it is, or that its arrays, spans and pointers lead to.
     pub fn struct_name(&self) -> Option<&str> {
         match self {
             HostType::Struct(name) => Some(name),
@@ -131,6 +141,35 @@ impl HostType {
             _ => None,
         }
     }
+
+    /// The types that it is directly made of.
+    pub fn parts(&self) -> Vec<&HostType> {
+        use HostType::*;
+        match self {
+            List(inner) | Array(inner, _) | Optional(inner) | Ref(inner) => vec![inner],
+            Pointer { target: inner, .. } | Span { element: inner, .. } => vec![inner],
+            Map(key, value) => vec![key, value],
+            Function(signature) => signature.types().collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// It, and every type in it.
+    pub fn all_parts(&self) -> Vec<&HostType> {
+        std::iter::once(self).chain(self.parts().into_iter().flat_map(Self::all_parts)).collect()
+    }
+
+    /// Whether a script keeps a value of it only in memory, and so passes its address.
+    pub fn is_aggregate(&self) -> bool {
+        use HostType::*;
+        matches!(self, Struct(_) | Array(..) | Optional(_) | Json | Function(_))
+    }
+
+    /// Whether host and script keep it differently, so that it crosses as a copy.
+    pub fn is_copied(&self) -> bool {
+        use HostType::*;
+        self.is_aggregate() || matches!(self, List(_) | Map(..) | Ref(_) | Handle(_))
+    }
 }
 
 impl fmt::Display for HostType {
@@ -139,6 +178,12 @@ impl fmt::Display for HostType {
         match self {
             HostType::Enum(name) | HostType::Struct(name) => f.write_str(name),
             HostType::List(element) => write!(f, "List<{element}>"),
+            HostType::Optional(held) => write!(f, "optional<{held}>"),
+            HostType::Map(key, value) => write!(f, "Map<{key}, {value}>"),
+            HostType::Ref(target) => write!(f, "Ref<{target}>"),
+            HostType::Json => f.write_str("Json"),
+            HostType::Handle(target) => write!(f, "Handle<{target}>"),
+            HostType::Function(signature) => write!(f, "function<{signature}>"),
             HostType::Pointer { target, is_const } => write!(f, "{}{target}*", qualifier(is_const)),
             HostType::Span { element, is_const } => {
                 write!(f, "span<{}{element}>", qualifier(is_const))
@@ -158,6 +203,9 @@ impl fmt::Display for HostType {
     }
 }
 
+/// How each [`HostSignature::holder_name`] starts. No script can write such a name.
+pub const HOLDER_MARK: &str = "<held ";
+
 /// The type of a function that crosses between host and script.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct HostSignature {
@@ -171,6 +219,17 @@ impl HostSignature {
     /// The parameters, with commas between.
     pub fn parameter_list(&self) -> String {
         self.params.iter().map(HostType::to_string).collect::<Vec<_>>().join(", ")
+    }
+
+    /// The parameters, and then the result.
+    pub fn types(&self) -> impl Iterator<Item = &HostType> {
+        self.params.iter().chain([&self.result])
+    }
+
+    /// The name of the global in which a program keeps the functions of this type that its host
+    /// holds, and of the function that calls one of them by its number.
+    pub fn holder_name(&self) -> String {
+        format!("{HOLDER_MARK}{self}>")
     }
 
     pub(super) fn takes_the_same(&self, other: &HostSignature) -> bool {
@@ -206,6 +265,17 @@ pub struct HostStruct {
     pub fields: Vec<HostField>,
 }
 
+/// The name and the type of each field of a value that lies in a script's memory, laid out as C would.
+pub type Members = Vec<(String, HostType)>;
+
+/// A tagged union of the host's, which scripts only ever have copies of. Such a copy is an `int` tag
+/// and then the fields of every alternative, none of which share memory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HostUnion {
+    /// The name and the fields of each alternative, by tag.
+    pub alternatives: Vec<(String, Members)>,
+}
+
 /// A field of a [`HostStruct`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HostField {
@@ -213,22 +283,37 @@ pub struct HostField {
     pub name: String,
     /// Where it lies; for text or a span, where the address lies.
     pub offset: u32,
-    /// The type that reading it gives.
+    /// The type that reading it gives or, if it is read on demand, that of a copy.
     pub ty: HostType,
     /// How it is reached.
     pub kind: FieldKind,
 }
 
-/// How a [`HostField`] is reached. Only the first kind can be written.
+/// How a [`HostField`] is reached.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum FieldKind {
-    /// It lies in the struct.
+    /// It lies in the struct, where a script may write it.
     Writable,
-    /// Likewise. A pointer is always of this kind.
+    /// It lies in the struct. A pointer is always of this kind.
     ReadOnly,
     /// It is an address, and this other part of the struct holds the number of elements.
     #[expect(missing_docs)]
     Length { offset: u32, ty: HostType },
     /// It is the address of text that ends in a zero, or null for none.
     Terminated,
+    /// Only the host's code can read it. It stays as it is during a call, so its parts can be borrowed.
+    OnDemand,
+    /// The same, but it may change during a call. So its parts are found anew at each use.
+    Changing(Writes),
+}
+
+/// What a script may write of a [changing](FieldKind::Changing) field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Writes {
+    /// Nothing.
+    Nothing,
+    /// It may assign the whole.
+    Whole,
+    /// It may also assign elements, and add them.
+    Parts,
 }

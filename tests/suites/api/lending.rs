@@ -1,7 +1,9 @@
 //! The host's own structs, used in place, and what a script may not do with them.
 
-use dsvm::{Caller, Engine, ErrorKind, Expose, Instance, Program, RuntimeError, State};
+use dsvm::{Caller, Engine, ErrorKind, Expose, Instance, Program, State};
 use dsvm_tests::tiers::{CompileFor, Tier};
+
+use crate::kind;
 
 #[derive(Expose, Clone, Copy, Debug, PartialEq)]
 #[repr(u8)]
@@ -71,20 +73,8 @@ fn with_bindings(mut engine: Engine) -> Engine {
     engine
 }
 
-/// Runs `test` twice in each tier, since only a second call takes the direct way in.
 fn in_every_tier(source: &str, test: impl Fn(&Program, &mut Instance)) {
-    for tier in Tier::ALL {
-        let program = with_bindings(tier.engine()).compile_for(tier, "test.ds", source);
-        let program = program.unwrap_or_else(|errors| panic!("{errors}"));
-        let mut instance = Instance::new(&program).unwrap();
-        test(&program, &mut instance);
-        test(&program, &mut instance);
-        tier.assert_ran(&instance);
-    }
-}
-
-fn kind<T: std::fmt::Debug>(outcome: Result<T, RuntimeError>) -> ErrorKind {
-    outcome.unwrap_err().kind()
+    crate::in_every_tier(|engine| *engine = with_bindings(engine.clone()), source, test);
 }
 
 #[test]

@@ -32,9 +32,7 @@ impl Handle {
         name: &str,
         signature: HostSignature,
     ) -> Result<Handle, BindingError> {
-        versions
-            .export(Request { name: name.to_owned(), signature, identities: Vec::new() })
-            .map(Handle)
+        versions.export(Request::new(name, signature)).map(Handle)
     }
 
     /// The types that it was looked up with.

@@ -32,7 +32,7 @@ fn small(value: usize) -> u32 {
 
 /// The offsets of the address and of the length in a `&str`.
 pub fn str_layout() -> [u32; 2] {
-    let field = <&str as expose::Field>::describe(&mut Types::default(), "text", 0, true);
+    let field = Types::default().field::<&str>("text", 0, true).stable;
     let FieldKind::Length { offset, .. } = field.kind else { unreachable!("text has a length") };
     [field.offset, offset]
 }

@@ -197,6 +197,11 @@ impl Heap {
         Some(reached)
     }
 
+    /// Whether the last collection reached the object at `address`, which is older than that.
+    pub fn is_marked(&self, address: usize) -> bool {
+        self.pages.is_marked(address)
+    }
+
     /// Overwrites what the last collection freed, so that a use of it shows.
     pub fn poison_free_memory(&mut self) {
         self.pages.poison();

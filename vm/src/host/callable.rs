@@ -3,13 +3,13 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use dsvm_compiler::abi::{CodeAddress, Context, Direct, HostEntry, WindowFn};
+use dsvm_compiler::abi::{CodeAddress, Context, Direct, HostEntry, Status, WindowFn};
 use dsvm_compiler::bytecode::{Import, Signature};
 use dsvm_compiler::host::{HostSignature, HostType};
 
 use super::{Return, Types, Window};
 use crate::RuntimeError;
-use crate::machine::Machine;
+use crate::machine::{Failed, Machine};
 
 /// Code, with the data that it is called with.
 #[derive(Clone)]
@@ -77,7 +77,21 @@ impl Callable {
         Callable::new(call::<F, R>, None, true, function)
     }
 
-    /// The same, except that machine code calls the C function at `code`.
+    /// Calls it from a host function of the runtime's own, which must then return if this fails.
+    ///
+    /// # Safety
+    /// `window` must hold its arguments, and have room for its results.
+    pub(super) unsafe fn call_through_window(
+        &self,
+        machine: &Machine,
+        window: *mut u64,
+    ) -> Result<(), Failed> {
+        // SAFETY: that is its own data, and the caller vouches for the window.
+        unsafe { (self.through_window)(machine.context(), Arc::as_ptr(&self.data).cast(), window) };
+        if machine.status() == Status::Running { Ok(()) } else { Err(Failed) }
+    }
+
+    /// Itself, except that machine code calls the C function at `code`.
     pub(crate) fn or_plain(self, code: CodeAddress) -> Callable {
         Callable { direct: Some(Direct::Plain(code)), calls_back: false, ..self }
     }
@@ -87,8 +101,9 @@ impl Callable {
         let data = Arc::as_ptr(&self.data).cast::<()>().expose_provenance();
         let may_collect = match import {
             Import::Host { declared, .. } => {
-                use HostType::{List, String, StringView};
-                self.calls_back || matches!(declared.result, String | StringView | List(_))
+                // Holding a script's function allocates too, and any copy may have one in it.
+                let is_text = matches!(declared.result, HostType::String | HostType::StringView);
+                self.calls_back || is_text || declared.types().any(HostType::is_copied)
             }
             Import::Service(service) => service.allocates(),
         };

@@ -3,8 +3,8 @@
 use std::any::{Any, type_name};
 use std::ops::{Deref, DerefMut};
 
-use super::param::Hold;
-use super::{Arguments, LendsAll, Outcome, Param};
+use super::param::{Hold, Temporary};
+use super::{Arguments, Callback, LendsAll, Outcome, Param};
 use crate::machine::Machine;
 use crate::{BindingError, ErrorKind, Function, RuntimeError};
 
@@ -50,7 +50,11 @@ unsafe impl<S: Any> Param for State<'_, S> {
     const HOLDS: Hold = Hold::State;
 
     #[inline]
-    unsafe fn get(machine: &Machine, (): ()) -> Result<State<'_, S>, RuntimeError> {
+    unsafe fn get<'call>(
+        machine: &'call Machine,
+        (): (),
+        _: &'call mut Temporary,
+    ) -> Result<State<'call, S>, RuntimeError> {
         // SAFETY: no other parameter of this function reaches the state, as those would clash. A
         // host function further out has lent its `Caller` to this call, and so holds no reference.
         unsafe { state(machine) }.map(State)
@@ -59,7 +63,7 @@ unsafe impl<S: Any> Param for State<'_, S> {
 
 /// A parameter with which a host function calls back into the script. Scripts do not pass it.
 ///
-/// Such a function cannot also take a reference, other than `&str`, since the script could change
+/// Such a function cannot also take a reference to a struct or a slice, since the script could change
 /// what that leads to.
 ///
 /// ```
@@ -91,7 +95,17 @@ impl Caller<'_> {
         function: &Function<A, R>,
         arguments: impl LendsAll<A>,
     ) -> Result<R, RuntimeError> {
-        self.0.reenter(|| function.call_through_window(self.0, arguments))
+        self.0.reenter(|| function.call_through_window(self.0, None, arguments))
+    }
+
+    /// The same for a function that the host holds.
+    pub fn invoke<A: Arguments, R: Outcome>(
+        &mut self,
+        Callback { function, held }: &Callback<A, R>,
+        arguments: impl LendsAll<A>,
+    ) -> Result<R, RuntimeError> {
+        self.0.check_holds(held)?;
+        self.0.reenter(|| function.call_through_window(self.0, Some(held.number), arguments))
     }
 
     /// The state of [`Instance::call_with`](crate::Instance::call_with).
@@ -107,7 +121,11 @@ unsafe impl Param for Caller<'_> {
     type Native = ();
     const HOLDS: Hold = Hold::Instance;
 
-    unsafe fn get(machine: &Machine, (): ()) -> Result<Caller<'_>, RuntimeError> {
+    unsafe fn get<'call>(
+        machine: &'call Machine,
+        (): (),
+        _: &'call mut Temporary,
+    ) -> Result<Caller<'call>, RuntimeError> {
         Ok(Caller(machine))
     }
 }

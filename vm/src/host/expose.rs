@@ -1,8 +1,8 @@
 //! Rust types that scripts read and write in place.
 
-use dsvm_compiler::host::{FieldKind, HostField, HostType};
+use dsvm_compiler::host::HostType;
 
-use super::Types;
+use super::{Description, Types};
 
 /// A type whose layout a script knows. `#[derive(Expose)]` implements it.
 ///
@@ -13,15 +13,14 @@ use super::Types;
 #[diagnostic::on_unimplemented(
     message = "scripts cannot use a `{Self}` in place",
     note = "that takes a number, a struct that derives `Expose`, or an array of those",
-    note = "an enum can be a field or an argument, but not an element or behind a reference"
+    note = "other types cross as copies: pass them by value, and a slice of them as a `Vec`"
 )]
 pub unsafe trait Expose: Sized {
     /// `Self` with every lifetime `'static`.
     type Erased: 'static;
     /// `Self` with every lifetime `'call`.
     type At<'call>: 'call;
-    /// Whether it has a lifetime, or leads a script to other memory. Changing such a value could
-    /// free what a script has borrowed, so no host function may take it by `&mut`.
+    /// Whether it has a lifetime. No host function may take it by `&mut`, and leave a short borrow in it.
     const BORROWS: bool;
 
     /// Its type, after adding whatever that needs to `types`.
@@ -31,54 +30,51 @@ pub unsafe trait Expose: Sized {
 /// An enum without fields. `#[derive(Expose)]` implements it.
 ///
 /// # Safety
-/// `VARIANTS` must all be values of it, and it must lie in memory as a `Storage`.
+/// `VARIANTS` must be all of its values, each of which must lie in memory as `STORAGE` says.
 #[expect(missing_docs, reason = "the derive macro is its only user")]
 pub unsafe trait Enum: Sized + 'static {
     const NAME: &'static str;
     const VARIANTS: &'static [(&'static str, i32)];
-    type Storage: Expose;
+    /// The size of the integer that it is, and whether that is signed, unless it lies otherwise.
+    const STORAGE: Option<(usize, bool)>;
 
     fn from_number(number: i32) -> Option<Self>;
-    fn into_number(self) -> i32;
+    fn number(&self) -> i32;
+    fn describe(members: &mut Description);
 }
 
-/// A type that a field of an exposed struct may have.
-///
-/// # Safety
-/// `describe` must say truly how the field lies in memory.
-#[diagnostic::on_unimplemented(
-    message = "scripts cannot see a field of type `{Self}`",
-    note = "derive `Expose` for it, or mark the field `#[dsvm(skip)]`"
-)]
-pub unsafe trait Field {
-    /// See [`Expose::BORROWS`].
-    const BORROWS: bool;
-
-    /// The field at `offset`.
-    fn describe(types: &mut Types, name: &str, offset: usize, is_read_only: bool) -> HostField;
-}
-
-/// A field that holds a `ty` itself.
-pub fn in_place(ty: HostType, name: &str, offset: usize, is_read_only: bool) -> HostField {
-    let kind = if is_read_only { FieldKind::ReadOnly } else { FieldKind::Writable };
-    HostField { name: name.to_owned(), offset: offset as u32, ty, kind }
-}
-
-/// Lets an [`Expose`] type be a field.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __expose_in_place {
-    ([$($parameters:tt)*] $ty:ty) => {
-        // SAFETY: it lies in the struct as `Expose` describes it.
-        unsafe impl $($parameters)* $crate::__private::Field for $ty {
-            const BORROWS: bool = <Self as $crate::__private::Expose>::BORROWS;
-
-            fn describe(types: &mut $crate::__private::Types, name: &str, offset: usize, is_read_only: bool) -> $crate::__private::HostField {
-                let ty = <Self as $crate::__private::Expose>::script_type(types);
-                $crate::__private::in_place(ty, name, offset, is_read_only)
+/// [`Enum::STORAGE`] for an enum of these `values`. Without a `repr`, Rust promises none, so this looks.
+pub const fn storage_of<T>(mut values: &[(T, i32)], is_signed: bool) -> Option<(usize, bool)> {
+    while let [(value, number), rest @ ..] = values {
+        let place = std::ptr::from_ref(value);
+        // SAFETY: an enum without fields has no padding, and each arm reads as many bytes as it has.
+        let stored = unsafe {
+            match (size_of::<T>(), is_signed) {
+                (1, true) => place.cast::<i8>().read() as i32,
+                (1, false) => place.cast::<u8>().read() as i32,
+                (2, true) => place.cast::<i16>().read_unaligned() as i32,
+                (2, false) => place.cast::<u16>().read_unaligned() as i32,
+                (4, _) => place.cast::<i32>().read_unaligned(),
+                _ => return None,
             }
+        };
+        if stored != *number || size_of::<T>() != align_of::<T>() {
+            return None;
         }
-    };
+        values = rest;
+    }
+    Some((size_of::<T>(), is_signed))
+}
+
+/// Whether one of `variants` is zero.
+pub const fn has_zero(mut variants: &[(&str, i32)]) -> bool {
+    while let [(_, number), rest @ ..] = variants {
+        if *number == 0 {
+            return true;
+        }
+        variants = rest;
+    }
+    false
 }
 
 // SAFETY: an array is its elements, one after another.
@@ -92,83 +88,10 @@ unsafe impl<T: Expose, const N: usize> Expose for [T; N] {
     }
 }
 
-crate::__expose_in_place!([<T: Expose, const N: usize>] [T; N]);
-
 pub fn pointer<T: Expose>(types: &mut Types, is_const: bool) -> HostType {
     HostType::Pointer { target: Box::new(T::script_type(types)), is_const }
 }
 
 pub fn span<T: Expose>(types: &mut Types, is_const: bool) -> HostType {
     HostType::Span { element: Box::new(T::script_type(types)), is_const }
-}
-
-// What a field points to is read-only. Otherwise a script could pass a host function both `&mut`
-// to it and `&` to the struct that leads there.
-macro_rules! pointer_fields {
-    ($($ty:ty),*) => {$(
-        // SAFETY: Rust guarantees that this is one address, which is null for `None`.
-        unsafe impl<T: Expose> Field for $ty {
-            const BORROWS: bool = true;
-
-            fn describe(types: &mut Types, name: &str, offset: usize, _: bool) -> HostField {
-                in_place(pointer::<T>(types, true), name, offset, true)
-            }
-        }
-    )*};
-}
-
-pointer_fields!(&T, Option<&T>, Box<T>, Option<Box<T>>);
-
-/// The offsets of the address and the length in a `sample` whose elements are `elements`.
-///
-/// Rust does not say in which order a slice, a `Vec` or a `String` keeps those, so this looks. The
-/// sample's capacity, if it has one, must differ from its length.
-fn offsets<S, T>(sample: &S, elements: &[T]) -> [usize; 2] {
-    const WORD: usize = size_of::<usize>();
-    // SAFETY: each of those types is nothing but two or three words.
-    let words = unsafe {
-        std::slice::from_raw_parts(
-            std::ptr::from_ref(sample).cast::<usize>(),
-            size_of::<S>() / WORD,
-        )
-    };
-    let offset_of = |wanted| {
-        words.iter().position(|&word| word == wanted).expect("it has to keep both somewhere") * WORD
-    };
-    [elements.as_ptr().addr(), elements.len()].map(offset_of)
-}
-
-/// A capacity that is neither zero nor an alignment, which is what a dangling address is.
-const UNLIKE_AN_ADDRESS: usize = 3;
-
-fn vec_offsets<T>() -> [usize; 2] {
-    let sample = Vec::<T>::with_capacity(UNLIKE_AN_ADDRESS);
-    offsets(&sample, &sample)
-}
-
-fn string_offsets() -> [usize; 2] {
-    let sample = String::with_capacity(UNLIKE_AN_ADDRESS);
-    offsets(&sample, sample.as_bytes())
-}
-
-macro_rules! counted_fields {
-    ($([$($parameters:tt)*] $ty:ty: $script_type:expr, $offsets:expr;)*) => {$(
-        // SAFETY: `offsets` found the address and the length in a value of this very type.
-        unsafe impl<$($parameters)*> Field for $ty {
-            const BORROWS: bool = true;
-
-            fn describe(types: &mut Types, name: &str, offset: usize, _: bool) -> HostField {
-                let [address, length] = $offsets.map(|inner: usize| (offset + inner) as u32);
-                let kind = FieldKind::Length { offset: length, ty: usize::script_type(types) };
-                HostField { name: name.to_owned(), offset: address, ty: $script_type(types), kind }
-            }
-        }
-    )*};
-}
-
-counted_fields! {
-    [] &str: |_| HostType::StringView, { let sample = "abc"; offsets(&sample, sample.as_bytes()) };
-    [] String: |_| HostType::StringView, string_offsets();
-    [T: Expose] &[T]: |types| span::<T>(types, true), { let sample: &[T] = &[]; offsets(&sample, sample) };
-    [T: Expose] Vec<T>: |types| span::<T>(types, true), vec_offsets::<T>();
 }

@@ -18,9 +18,9 @@ use crate::{ErrorKind, RuntimeError};
 ///
 /// | It may take | It may return |
 /// |---|---|
-/// | Numbers, `bool`, exposed enums, `&str` | The same, `()`, `String`, `Vec<String>` |
+/// | Any type that [crosses](crate::Expose) as a copy, by value or by `&`; `&str` | The same by value, also in a `Box` or an `Arc`; `()` |
 /// | `&T`, `&mut T`, either in an `Option`, `&[T]`, `&mut [T]` | `&'static T`, in an `Option` too; `&'static [T]` |
-/// | One [`State`](crate::State) or [`Caller`](crate::Caller) | A `Result` of any of these |
+/// | A [`Callback`](crate::Callback); one [`State`](crate::State) or [`Caller`](crate::Caller) | A `Result` of any of these |
 ///
 /// `T` is a number, an [exposed](crate::Expose) struct, or an array of those. A call in which a
 /// `&mut` would overlap another reference fails instead.
@@ -61,14 +61,20 @@ use crate::{ErrorKind, RuntimeError};
 /// dsvm::Engine::new().register("twice", |_: dsvm::State<i32>, _: dsvm::State<i32>| ());
 /// ```
 ///
-/// Changing a struct whose text or slices a script may have borrowed:
+/// Changing a struct that has a lifetime:
 ///
 /// ```compile_fail,E0080
 /// #[derive(dsvm::Expose)]
-/// #[repr(C)]
-/// struct Item { tags: Vec<i32> }
-/// dsvm::Engine::new().register("clear", |item: &mut Item| item.tags = Vec::new());
+/// struct Item<'a> { title: &'a str }
+/// dsvm::Engine::new().register("clear", |item: &mut Item| item.title = "");
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "scripts cannot call this function",
+    label = "a parameter or the result cannot cross, or the function is not `Fn + Send + Sync + 'static`",
+    note = "for a type of your own, write `#[derive(dsvm::Expose)]` on it",
+    note = "return an owned value in place of a borrow, and take an opaque struct by reference",
+    note = "`dsvm::HostFunction` lists all that may cross"
+)]
 pub trait HostFunction<Shape>: sealed::HostFunction<Shape> {}
 
 impl<Shape, F: sealed::HostFunction<Shape>> HostFunction<Shape> for F {}
@@ -105,6 +111,13 @@ impl fmt::Display for Halt {
 impl Error for Halt {}
 
 pub(crate) mod sealed {
+    #[diagnostic::on_unimplemented(
+        message = "scripts cannot call this function",
+        label = "a parameter or the result cannot cross",
+        note = "for a type of your own, write `#[derive(dsvm::Expose)]` on it",
+        note = "return an owned value in place of a borrow, and take an opaque struct by reference",
+        note = "`dsvm::HostFunction` lists all that may cross"
+    )]
     pub trait HostFunction<Shape> {
         fn into_binding(self) -> super::Binding;
     }
@@ -177,13 +190,14 @@ fn check_disjoint(extents: &[(Hold, Range<u64>)]) -> Result<(), RuntimeError> {
 }
 
 macro_rules! host_function {
-    ($($ty:ident $unused:ident $name:ident)*) => {
+    ($($ty:ident $temporary:ident $name:ident)*) => {
         impl<F, R: Return, $($ty: Param),*> sealed::HostFunction<fn($($ty),*) -> R> for F
         where
             // The first bound infers the types. The second keeps a borrow from outliving the call.
             F: Fn($($ty),*) -> R + for<'call> Fn($($ty::Item<'call>),*) -> R + Send + Sync + 'static,
         {
             fn into_binding(self) -> Binding {
+                #[allow(non_snake_case, reason = "the temporaries have the spare names of types")]
                 #[allow(clippy::too_many_arguments, reason = "as many as the closure has")]
                 unsafe extern "C" fn direct<F, R: Return, $($ty: Param),*>(
                     context: *mut Context,
@@ -203,7 +217,8 @@ macro_rules! host_function {
                             if const { contains(&[$($ty::HOLDS),*], Hold::Unique) } {
                                 check_disjoint(&[$(($ty::HOLDS, $ty::extent($name))),*])?;
                             }
-                            Ok(function($($ty::get(machine, $name)?),*))
+                            $(let mut $temporary = None;)*
+                            Ok(function($($ty::get(machine, $name, &mut $temporary)?),*))
                         })
                     };
                     result.unwrap_or_default()

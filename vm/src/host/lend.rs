@@ -2,24 +2,36 @@
 
 use dsvm_compiler::host::HostType;
 
+use super::copy::{CopyLayout, Fallible};
+use super::cross::{LendsOptional, OptionalArgument};
 use super::expose::{Expose, pointer, span};
 use super::param::utf8;
 use super::{Address, Native, Pair, Types, for_each_arity};
 use crate::RuntimeError;
+use crate::machine::Machine;
 
-/// A parameter in the type of a [`Function`](crate::Function): a number, a `bool`, an exposed
-/// enum, `&str`, or `&T`, `&mut T`, `Option<&T>`, `&[T]` or `&mut [T]` of a number or an exposed
-/// struct. Its lifetimes mean nothing: each call lends for that call alone.
+/// A parameter in the type of a [`Function`](crate::Function).
+///
+/// `&str` is lent, and so is `&T`, `&mut T`, `Option<&T>`, `&[T]` or `&mut [T]` of a number or an exposed
+/// struct. Its lifetimes mean nothing: each call lends for that call alone. Any other type that
+/// [crosses](crate::Expose) is copied, also if it is passed by `&`.
 ///
 /// # Safety
 /// Only this crate and its derive macro implement it. The script's type must be the true one.
-#[diagnostic::on_unimplemented(message = "a script function cannot take a `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "a script function cannot take a `{Self}`",
+    note = "for a type of your own, write `#[derive(dsvm::Expose)]` on it",
+    note = "a struct that is opaque, hides a field or has a lifetime is passed by reference"
+)]
 pub unsafe trait Argument {
     #[doc(hidden)]
     type Native: Native;
     /// Whether machine code wants zeros in the upper half of its register.
     #[doc(hidden)]
     const IS_NARROW: bool = false;
+    /// Whether passing it takes memory of the script's.
+    #[doc(hidden)]
+    const IS_COPIED: bool = false;
 
     #[doc(hidden)]
     fn script_type(types: &mut Types) -> HostType;
@@ -32,19 +44,27 @@ pub unsafe trait Argument {
 /// Only this crate and its derive macro implement it. `lend` gives a valid `A`, for as long as
 /// `Self` lives.
 pub unsafe trait Lends<A: Argument> {
+    /// It pins any copy that it makes.
     #[doc(hidden)]
-    fn lend(self) -> A::Native;
+    fn lend(&mut self, machine: &Machine) -> Fallible<A::Native>;
 }
 
-/// The result in the type of a [`Function`](crate::Function): `()`, a number, a `bool`, an exposed
-/// enum, or a `String`.
+/// The result in the type of a [`Function`](crate::Function): `()`, any type that
+/// [crosses](crate::Expose) as a copy, or a [`Callback`](crate::Callback).
 ///
 /// # Safety
 /// Only this crate and its derive macro implement it. The script's type must be the true one.
-#[diagnostic::on_unimplemented(message = "a script function cannot return a `{Self}` to its host")]
+#[diagnostic::on_unimplemented(
+    message = "a script function cannot return a `{Self}` to its host",
+    note = "for a type of your own, write `#[derive(dsvm::Expose)]` on it",
+    note = "a script can make a struct only if it has no lifetime, and no field that is skipped or read-only"
+)]
 pub unsafe trait Outcome: Sized {
     #[doc(hidden)]
     type Native: Native;
+    /// The memory that the caller gives for it, if any. `Native` is then the address of that.
+    #[doc(hidden)]
+    const MEMORY: Option<CopyLayout> = None;
 
     #[doc(hidden)]
     fn script_type(types: &mut Types) -> HostType;
@@ -52,7 +72,7 @@ pub unsafe trait Outcome: Sized {
     /// # Safety
     /// `native` must be a live value of the script's type.
     #[doc(hidden)]
-    unsafe fn take(native: Self::Native) -> Result<Self, RuntimeError>;
+    unsafe fn take(machine: &Machine, native: Self::Native) -> Result<Self, RuntimeError>;
 }
 
 // SAFETY: it travels as the script's type does.
@@ -63,7 +83,7 @@ unsafe impl Outcome for String {
         HostType::StringView
     }
 
-    unsafe fn take(native: Pair) -> Result<String, RuntimeError> {
+    unsafe fn take(_: &Machine, native: Pair) -> Result<String, RuntimeError> {
         // SAFETY: the caller vouches that it is live text.
         utf8(unsafe { native.as_slice() }).map(str::to_owned)
     }
@@ -86,8 +106,8 @@ macro_rules! borrowed {
             // SAFETY: `U` is `T` but for lifetimes, and only a `&mut` is lent for writing.
             unsafe impl<T: Expose, U: Expose<Erased = T::Erased>, $($more)*> Lends<$argument> for $lender {
                 #[inline]
-                fn lend(self) -> $native {
-                    $lend(self)
+                fn lend(&mut self, _: &Machine) -> Fallible<$native> {
+                    Ok($lend(*self))
                 }
             }
         )*
@@ -97,13 +117,10 @@ macro_rules! borrowed {
 borrowed! {
     &T: pointer, true, Address {
         [] &U => Address::of,
-        [] &mut U => Address::of_mut,
+        [] &mut U => Address::of_mut::<U>,
     }
     &mut T: pointer, false, Address {
-        [] &mut U => Address::of_mut,
-    }
-    Option<&T>: pointer, true, Address {
-        [] Option<&U> => |value: Self| value.map(Address::of).unwrap_or_default(),
+        [] &mut U => Address::of_mut::<U>,
     }
     &[T]: span, true, Pair {
         [] &[U] => Pair::of,
@@ -114,6 +131,23 @@ borrowed! {
         [] &mut [U] => Pair::of_mut,
         [] &mut Vec<U> => Pair::of_mut,
         [const N: usize] &mut [U; N] => Pair::of_mut,
+    }
+}
+
+// SAFETY: it travels as a pointer, which may be null.
+unsafe impl<T: Expose> OptionalArgument for &T {
+    const IS_COPIED: bool = false;
+
+    fn script_type(types: &mut Types) -> HostType {
+        pointer::<T>(types, true)
+    }
+}
+
+// SAFETY: `U` is `T` but for lifetimes.
+unsafe impl<T: Expose, U: Expose<Erased = T::Erased>> LendsOptional<&T> for &U {
+    #[inline]
+    fn lend(value: &Option<Self>, _: &Machine) -> Fallible<Address> {
+        Ok(value.map(Address::of).unwrap_or_default())
     }
 }
 
@@ -129,8 +163,8 @@ unsafe impl Argument for &str {
 // SAFETY: a script can only read text, and is given a copy if it may keep it.
 unsafe impl<Text: AsRef<str> + ?Sized> Lends<&str> for &Text {
     #[inline]
-    fn lend(self) -> Pair {
-        Pair::of(self.as_ref().as_bytes())
+    fn lend(&mut self, _: &Machine) -> Fallible<Pair> {
+        Ok(Pair::of(Text::as_ref(self).as_bytes()))
     }
 }
 
@@ -139,6 +173,9 @@ unsafe impl<Text: AsRef<str> + ?Sized> Lends<&str> for &Text {
 /// # Safety
 /// Only this crate and its derive macro implement it. The script's type must be the true one.
 pub unsafe trait Arguments {
+    #[doc(hidden)]
+    const ANY_IS_COPIED: bool;
+
     #[doc(hidden)]
     fn script_types(types: &mut Types) -> Vec<HostType>;
 }
@@ -154,13 +191,7 @@ pub trait Passing {
 /// Only this crate implements it.
 pub unsafe trait LendsAll<A: Arguments> {
     #[doc(hidden)]
-    type Natives: Copy;
-
-    #[doc(hidden)]
-    fn lend_all(self) -> Self::Natives;
-
-    #[doc(hidden)]
-    fn pass(natives: Self::Natives, to: &mut impl Passing);
+    fn pass(&mut self, machine: &Machine, to: &mut impl Passing) -> Fallible<()>;
 }
 
 macro_rules! tuples {
@@ -168,25 +199,21 @@ macro_rules! tuples {
         #[allow(unused_variables, reason = "the tuple may be empty")]
         // SAFETY: it travels as the script's type does.
         unsafe impl<$($ty: Argument),*> Arguments for ($($ty,)*) {
+            const ANY_IS_COPIED: bool = false $(|| $ty::IS_COPIED)*;
+
             fn script_types(types: &mut Types) -> Vec<HostType> {
                 vec![$($ty::script_type(types)),*]
             }
         }
 
-        #[allow(unused_variables, clippy::unused_unit, reason = "the tuple may be empty")]
+        #[allow(unused_variables, reason = "the tuple may be empty")]
         // SAFETY: it passes each value for the parameter that it lends.
         unsafe impl<$($ty: Argument, $lender: Lends<$ty>),*> LendsAll<($($ty,)*)> for ($($lender,)*) {
-            type Natives = ($($ty::Native,)*);
-
-            #[inline]
-            fn lend_all(self) -> Self::Natives {
-                let ($($name,)*) = self;
-                ($($name.lend(),)*)
-            }
-
             #[inline(always)]
-            fn pass(($($name,)*): Self::Natives, to: &mut impl Passing) {
-                $(to.pass::<$ty>($name);)*
+            fn pass(&mut self, machine: &Machine, to: &mut impl Passing) -> Fallible<()> {
+                let ($($name,)*) = self;
+                $(to.pass::<$ty>($name.lend(machine)?);)*
+                Ok(())
             }
         }
     };

@@ -4,27 +4,37 @@
 //! |---|---|
 //! | [`Param`], [`Return`] | into and out of a host function |
 //! | [`Argument`], [`Lends`], [`Outcome`] | into and out of a script function |
-//! | [`expose::Expose`], [`expose::Field`] | through a pointer, in place |
+//! | [`expose::Expose`] | through a pointer, in place |
+//! | [`cross::Cross`] | in a field, or as a copy |
+//! | [`form::Form`] | the same, where the type is known only at run time |
 
 mod callable;
+mod callback;
 mod caller;
+pub mod copy;
+pub mod cross;
 pub mod expose;
+pub mod form;
 mod function;
+mod handle;
 pub mod lend;
 mod native;
 pub mod param;
 pub mod registry;
 mod scalar;
+pub mod types;
 
 pub use callable::{Binding, Callable};
+pub use callback::Callback;
 pub use caller::{Caller, State};
 pub(crate) use function::script_error;
 pub use function::{Halt, HostFunction};
 pub use lend::{Argument, Arguments, Lends, LendsAll, Outcome};
 pub use native::{Address, Native, Pair, Window};
 pub use param::{Param, Return};
-pub use registry::{Registry, Types};
+pub use registry::Registry;
 pub use scalar::Constant;
+pub use types::{Description, Types};
 
 /// Invokes `$implement` for every length of argument list, with two types and a name for each.
 macro_rules! for_each_arity {

@@ -21,11 +21,13 @@ pub trait Native: Copy + Default {
 pub struct Address(pub u64);
 
 impl Address {
+    /// That of `value`, for reading.
     #[inline]
     pub fn of<T>(value: &T) -> Address {
         Address(std::ptr::from_ref(value).expose_provenance() as u64)
     }
 
+    /// That of `value`, for writing too.
     #[inline]
     pub fn of_mut<T>(value: &mut T) -> Address {
         Address(std::ptr::from_mut(value).expose_provenance() as u64)
@@ -37,6 +39,13 @@ impl Address {
         (self.0, (self.0 != 0).into())
     }
 
+    /// The one that lies `bytes` further on.
+    #[inline]
+    pub fn plus(self, bytes: usize) -> Address {
+        Address(self.0 + bytes as u64)
+    }
+
+    /// The same, as a pointer.
     #[inline]
     pub fn pointer<T>(self) -> *mut T {
         std::ptr::with_exposed_provenance_mut(self.0 as usize)
@@ -53,6 +62,16 @@ pub struct Pair {
 }
 
 impl Pair {
+    /// # Safety
+    /// A script's span or text must lie at `place`.
+    #[inline]
+    pub unsafe fn at(place: Address) -> Pair {
+        // SAFETY: the caller vouches for both parts. Nothing may have written the bytes after them.
+        let (address, length) =
+            unsafe { (place.pointer::<Address>().read(), place.plus(8).pointer::<u32>().read()) };
+        Pair { address, length: length.into() }
+    }
+
     #[inline]
     pub fn of<T>(elements: &[T]) -> Pair {
         Pair {

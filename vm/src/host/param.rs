@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use dsvm_compiler::host::HostType;
 
+use super::cross::{OptionalParam, OptionalReturn, passing};
 use super::expose::{Enum, Expose, pointer, span};
 use super::{Address, Native, Pair, Types};
 use crate::machine::Machine;
-use crate::services::{List, Text};
+use crate::services::Text;
 use crate::{ErrorKind, RuntimeError};
 
 /// What a parameter holds on to during a call.
@@ -34,11 +35,18 @@ impl Hold {
     }
 }
 
+/// Holds a value that was made for a parameter which is a reference, until the function returns.
+pub type Temporary = Option<Box<dyn std::any::Any>>;
+
 /// A parameter of a function that scripts call.
 ///
 /// # Safety
 /// Only this crate and its derive macro implement it. The script's type must be the true one.
-#[diagnostic::on_unimplemented(message = "a host function cannot take a `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "a host function cannot take a `{Self}`",
+    note = "for a type of your own, write `#[derive(dsvm::Expose)]` on it",
+    note = "a struct that is opaque, or that hides a field, is taken by reference"
+)]
 pub unsafe trait Param {
     /// The same type, borrowing only for one call.
     type Item<'call>;
@@ -64,6 +72,7 @@ pub unsafe trait Param {
     unsafe fn get<'call>(
         machine: &'call Machine,
         native: Self::Native,
+        temporary: &'call mut Temporary,
     ) -> Result<Self::Item<'call>, RuntimeError>;
 }
 
@@ -71,7 +80,11 @@ pub unsafe trait Param {
 ///
 /// # Safety
 /// Only this crate and its derive macro implement it. The script's type must be the true one.
-#[diagnostic::on_unimplemented(message = "a host function cannot return a `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "a host function cannot return a `{Self}`",
+    note = "for a type of your own, write `#[derive(dsvm::Expose)]` on it",
+    note = "in place of a borrow, return an owned value; for an object that is opaque, a `Weak` to it"
+)]
 pub unsafe trait Return {
     /// How it travels.
     type Native: Native;
@@ -86,14 +99,11 @@ pub unsafe trait Return {
 }
 
 /// The variant that a script's `int` stands for.
-pub fn variant<T: Enum>(native: u64) -> Result<T, RuntimeError> {
-    let invalid = || {
-        RuntimeError::new(
-            ErrorKind::OutOfRange,
-            format!("{} is not a `{}`", native as i32, T::NAME),
-        )
-    };
-    T::from_number(native as i32).ok_or_else(invalid)
+#[inline]
+pub fn variant<T: Enum>(number: i32) -> Result<T, RuntimeError> {
+    let invalid =
+        || RuntimeError::new(ErrorKind::OutOfRange, format!("{number} is not a `{}`", T::NAME));
+    T::from_number(number).ok_or_else(invalid)
 }
 
 fn not_null<T>(reference: Option<T>) -> Result<T, RuntimeError> {
@@ -102,11 +112,11 @@ fn not_null<T>(reference: Option<T>) -> Result<T, RuntimeError> {
     })
 }
 
-/// Stops the build if a `&mut T` could let a host function free what a script has borrowed.
+/// Stops the build if a `&mut T` could let a host function leave a short borrow in it.
 const fn unique<T: Expose>() -> Hold {
     assert!(
         !T::BORROWS,
-        "a host function cannot take `&mut` to a type with lifetimes, pointers, text or slices"
+        "a host function cannot take `&mut` to a type with lifetimes: take `&`, or let the type own its data"
     );
     Hold::Unique
 }
@@ -120,7 +130,7 @@ macro_rules! references {
             const HOLDS: Hold = $holds;
 
             fn script_type(types: &mut Types) -> Option<HostType> {
-                Some($script_type::<T>(types, Self::HOLDS == Hold::Shared))
+                Some($script_type::<T>(types, <Self as Param>::HOLDS == Hold::Shared))
             }
 
             #[inline]
@@ -130,7 +140,7 @@ macro_rules! references {
             }
 
             #[inline]
-            unsafe fn get<'call>(_: &'call Machine, $value: $native) -> Result<$item, RuntimeError> {
+            unsafe fn get<'call>(_: &'call Machine, $value: $native, _: &'call mut Temporary) -> Result<$item, RuntimeError> {
                 // SAFETY: the caller vouches for the memory, and `Expose` that it holds valid `T`s.
                 unsafe { $get }
             }
@@ -141,10 +151,34 @@ macro_rules! references {
 references! {
     &T => &'call T::At<'call>: Hold::Shared, pointer as Address, |address| not_null(address.pointer::<T::At<'call>>().as_ref());
     &mut T => &'call mut T::At<'call>: unique::<T>(), pointer as Address, |address| not_null(address.pointer::<T::At<'call>>().as_mut());
-    Option<&T> => Option<&'call T::At<'call>>: Hold::Shared, pointer as Address, |address| Ok(address.pointer::<T::At<'call>>().as_ref());
-    Option<&mut T> => Option<&'call mut T::At<'call>>: unique::<T>(), pointer as Address, |address| Ok(address.pointer::<T::At<'call>>().as_mut());
     &[T] => &'call [T::At<'call>]: Hold::Shared, span as Pair, |pair| Ok(pair.as_slice());
     &mut [T] => &'call mut [T::At<'call>]: unique::<T>(), span as Pair, |pair| Ok(pair.as_mut_slice());
+}
+
+macro_rules! optional_references {
+    ($($ty:ty => $item:ty: $get:ident;)*) => {$(
+        // SAFETY: it travels as a pointer, which may be null.
+        unsafe impl<T: Expose> OptionalParam for $ty {
+            type Item<'call> = $item;
+            const HOLDS: Hold = <$ty as Param>::HOLDS;
+            const TARGET_SIZE: usize = size_of::<T>();
+
+            fn script_type(types: &mut Types) -> HostType {
+                pointer::<T>(types, <$ty as Param>::HOLDS == Hold::Shared)
+            }
+
+            #[inline]
+            unsafe fn get<'call>(_: &'call Machine, address: Address) -> Result<Option<$item>, RuntimeError> {
+                // SAFETY: the caller vouches for the memory, and `Expose` that it holds a valid `T`.
+                Ok(unsafe { address.pointer::<T::At<'call>>().$get() })
+            }
+        }
+    )*};
+}
+
+optional_references! {
+    &T => &'call T::At<'call>: as_ref;
+    &mut T => &'call mut T::At<'call>: as_mut;
 }
 
 /// Text never changes, so it holds nothing.
@@ -158,7 +192,11 @@ unsafe impl Param for &str {
     }
 
     #[inline]
-    unsafe fn get(_: &Machine, native: Pair) -> Result<&str, RuntimeError> {
+    unsafe fn get<'call>(
+        _: &'call Machine,
+        native: Pair,
+        _: &'call mut Temporary,
+    ) -> Result<&'call str, RuntimeError> {
         // SAFETY: the caller vouches that it is live text.
         utf8(unsafe { native.as_slice() })
     }
@@ -192,11 +230,30 @@ macro_rules! results {
 
 results! {
     [T: Expose] &'static T: |types| pointer::<T>(types, true), Address, |value, _| Ok(Address::of(value));
-    [T: Expose] Option<&'static T>: |types| pointer::<T>(types, true), Address, |value, _| Ok(value.map(Address::of).unwrap_or_default());
     [T: Expose] &'static [T]: |types| span::<T>(types, true), Pair, |values, _| Pair::of(values).checked();
     [] &'static str: |_| HostType::String, Pair, |text, _| Pair::of(text.as_bytes()).checked();
     [] String: |_| HostType::String, Pair, |text, machine| Text::copy(machine, text.as_bytes())?.put(machine);
-    [] Vec<String>: <List as Return>::script_type, Address, |texts, machine| {
-        List::of_texts(machine, texts.iter().map(|text| Text::copy(machine, text.as_bytes())))?.put(machine)
-    };
+}
+
+// SAFETY: it travels as a pointer, which may be null.
+unsafe impl<T: Expose> OptionalReturn for &'static T {
+    fn script_type(types: &mut Types) -> HostType {
+        pointer::<T>(types, true)
+    }
+
+    #[inline]
+    fn put(value: Option<Self>, _: &Machine) -> Result<Address, RuntimeError> {
+        Ok(value.map(Address::of).unwrap_or_default())
+    }
+}
+
+// SAFETY: it travels as a copy of the `Option`.
+unsafe impl OptionalReturn for &'static str {
+    fn script_type(types: &mut Types) -> HostType {
+        <String as OptionalReturn>::script_type(types)
+    }
+
+    fn put(value: Option<Self>, machine: &Machine) -> Result<Address, RuntimeError> {
+        passing::give(machine, &value)
+    }
 }

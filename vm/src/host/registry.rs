@@ -1,67 +1,17 @@
 //! What an engine has registered.
 
 use std::any::TypeId;
+use std::sync::Arc;
 
 use dsvm_compiler::bytecode::Import;
-use dsvm_compiler::host::{HostEnum, HostField, HostSignature, HostStruct, HostType, Interface};
-use foldhash::HashMap;
+use dsvm_compiler::host::{HostSignature, HostType, Interface};
+use dsvm_compiler::service::{LentOp, LentSite, Service};
+use foldhash::{HashMap, HashSet};
 
-use super::expose::{Enum, Expose};
-use super::{Binding, Callable};
+use super::form::{self, CopiedParameter, Form};
+use super::types::{Definition, Description, Kind, StructForms};
+use super::{Binding, Callable, Types, handle};
 use crate::{BindingError, ErrorKind, RuntimeError, services};
-
-enum Definition {
-    Struct(HostStruct),
-    Enum(HostEnum),
-}
-
-/// Collects the definitions of the Rust types that a signature mentions.
-#[derive(Default)]
-pub struct Types {
-    /// Each name, with the Rust type that bears it.
-    pub(crate) identities: Vec<(&'static str, TypeId)>,
-    /// Each comes after those that it contains.
-    definitions: Vec<(&'static str, TypeId, Definition)>,
-}
-
-impl Types {
-    fn is_new(&mut self, name: &'static str, identity: TypeId) -> bool {
-        let is_new = !self.identities.contains(&(name, identity));
-        self.identities.extend(is_new.then_some((name, identity)));
-        is_new
-    }
-
-    /// Defines the struct `T`, unless that has begun already: a struct may point to itself.
-    pub fn add_struct<T: Expose>(
-        &mut self,
-        name: &'static str,
-        is_complete: bool,
-        fields: impl FnOnce(&mut Types) -> Vec<HostField>,
-    ) -> HostType {
-        let identity = TypeId::of::<T::Erased>();
-        if self.is_new(name, identity) {
-            // No pointer to a type of no size is ever followed, and a script's types all have one.
-            let (size, align) = (
-                size_of::<T>().max(align_of::<T>()).try_into().unwrap_or(u32::MAX),
-                align_of::<T>() as u32,
-            );
-            let definition = HostStruct { size, align, is_complete, fields: fields(self) };
-            self.definitions.push((name, identity, Definition::Struct(definition)));
-        }
-        HostType::Struct(name.to_owned())
-    }
-
-    /// Defines the enum `T`.
-    pub fn add_enum<T: Enum>(&mut self) -> HostType {
-        if self.is_new(T::NAME, TypeId::of::<T>()) {
-            let variants =
-                T::VARIANTS.iter().map(|&(name, value)| (name.to_owned(), value)).collect();
-            let definition = HostEnum { storage: T::Storage::script_type(self), variants };
-            self.definitions.push((T::NAME, TypeId::of::<T>(), Definition::Enum(definition)));
-        }
-        HostType::Enum(T::NAME.to_owned())
-    }
-}
 
 #[derive(Clone)]
 pub struct Registry {
@@ -69,75 +19,189 @@ pub struct Registry {
     /// One for each function of the interface.
     callables: Vec<Callable>,
     pub identities: HashMap<String, TypeId>,
+    /// For each struct that has a field which only the host's code can read, or that can be copied.
+    pub forms: HashMap<String, StructForms>,
 }
 
 impl Default for Registry {
     fn default() -> Registry {
         let mut interface = Interface::default();
         interface.features.extend(crate::services::FEATURES);
-        Registry { interface, callables: Vec::new(), identities: HashMap::default() }
+        Registry {
+            interface,
+            callables: Vec::new(),
+            identities: HashMap::default(),
+            forms: HashMap::default(),
+        }
     }
 }
 
+/// Code for what only the host could do, which fails in a way that no script can catch.
+fn absent() -> Callable {
+    Callable::variadic(|_, _| {
+        let message = "this function is the host's, and only the host can run it";
+        Err::<(), _>(RuntimeError::new(ErrorKind::Halted, message))
+    })
+}
+
 impl Registry {
-    /// `interface`, with code for each function that fails, in a way that no script can catch.
+    /// `interface`, with no code behind it.
     pub fn standing_in(interface: Interface) -> Registry {
-        let absent = Callable::variadic(|_, _| {
-            let message = "this function is the host's, and only the host can run it";
-            Err::<(), _>(RuntimeError::new(ErrorKind::Halted, message))
-        });
-        let callables = vec![absent; interface.function_count()];
-        Registry { interface, callables, identities: HashMap::default() }
+        let callables = vec![absent(); interface.function_count()];
+        Registry { interface, callables, ..Registry::default() }
     }
 
-    /// Adds the types that `describe` mentions, unless they are here already.
+    /// Adds the types that `describe` mentions, with their methods, unless they are here already.
     pub fn with_types<T>(
         &mut self,
         describe: impl FnOnce(&mut Types) -> T,
     ) -> Result<T, BindingError> {
-        let mut types = Types::default();
+        let (mut types, mut added) = (Types::default(), Vec::new());
         let described = describe(&mut types);
-        types
-            .definitions
-            .retain(|(name, identity, _)| self.identities.get(*name) != Some(identity));
-        // A struct must never be left pointing to a name that some other type has.
-        for (at, (name, ..)) in types.definitions.iter().enumerate() {
-            self.interface.check_free(name)?;
-            if types.definitions[..at].iter().any(|earlier| earlier.0 == *name) {
-                return Err(BindingError::AlreadyRegistered((*name).to_owned()));
-            }
+        let outcome = self.add_types(types, &mut added);
+        if outcome.is_err() {
+            self.interface.take_back(&added);
+            self.callables.truncate(self.interface.function_count());
+            added
+                .iter()
+                .for_each(|name| _ = (self.identities.remove(name), self.forms.remove(name)));
         }
-        let mut added = Vec::new();
-        // One that contains another which points back to it may have to wait for a second round.
+        outcome.map(|()| described)
+    }
+
+    /// Lists each name in `added`, as it adds it.
+    fn add_types(&mut self, mut types: Types, added: &mut Vec<String>) -> Result<(), BindingError> {
+        let (mut new, mut comments, mut methods) =
+            (Vec::<Definition>::new(), Vec::new(), Vec::new());
+        // The signatures of methods may mention further types.
         while !types.definitions.is_empty() {
-            let (before, mut refusal) = (added.len(), None);
-            types.definitions.retain(|(name, identity, definition)| {
-                let outcome = match definition {
-                    Definition::Struct(definition) => {
-                        self.interface.add_struct(name, definition.clone())
-                    }
-                    Definition::Enum(definition) => {
-                        self.interface.add_enum(name, definition.clone())
-                    }
+            for definition @ Definition { name, identity, describe, .. } in
+                std::mem::take(&mut types.definitions)
+            {
+                if self.identities.get(name) == Some(&identity) {
+                    continue;
+                }
+                // A struct must never be left pointing to a name that some other type has.
+                self.interface.check_free(name)?;
+                if new.iter().any(|earlier| earlier.name == name) {
+                    return Err(BindingError::AlreadyRegistered(name.to_owned()));
+                }
+                let mut description = Description::default();
+                describe(&mut description);
+                let qualified = |member| {
+                    if member == "" { name.to_owned() } else { format!("{name}::{member}") }
                 };
-                outcome
-                    .map(|()| added.push((*name, *identity)))
-                    .map_err(|error| refusal.get_or_insert(error))
-                    .is_err()
-            });
-            if let Some(refusal) = refusal.filter(|_| added.len() == before) {
-                added.iter().for_each(|(name, _)| self.interface.remove_type(name));
-                return Err(refusal.into());
+                comments.extend(
+                    description
+                        .comments
+                        .into_iter()
+                        .map(|(member, text)| (qualified(member), text)),
+                );
+                for (member, binding) in description.methods {
+                    methods.push((
+                        qualified(member),
+                        (binding.signature)(&mut types),
+                        binding.callable,
+                    ));
+                }
+                new.push(definition);
             }
         }
-        self.identities
-            .extend(added.into_iter().map(|(name, identity)| (name.to_owned(), identity)));
-        Ok(described)
+        self.add_definitions(new, added)?;
+        for (name, signature, callable) in methods {
+            self.add_rust_function(&name, signature, callable)?;
+            added.push(name);
+        }
+        comments.into_iter().for_each(|(name, text)| self.interface.add_comment(&name, text));
+        Ok(())
+    }
+
+    fn add_definitions(
+        &mut self,
+        mut waiting: Vec<Definition>,
+        added: &mut Vec<String>,
+    ) -> Result<(), BindingError> {
+        // One that contains another which points back to it may have to wait for a second round.
+        while !waiting.is_empty() {
+            let (before, mut refusal) = (waiting.len(), None);
+            for definition in std::mem::take(&mut waiting) {
+                match self.add_definition(&definition) {
+                    Ok(()) => added.push(definition.name.to_owned()),
+                    Err(error) => {
+                        refusal.get_or_insert(error);
+                        waiting.push(definition);
+                    }
+                }
+            }
+            if let Some(refusal) = refusal.filter(|_| waiting.len() == before) {
+                return Err(refusal);
+            }
+        }
+        Ok(())
+    }
+
+    fn add_definition(
+        &mut self,
+        &Definition { name, identity, ref kind, .. }: &Definition,
+    ) -> Result<(), BindingError> {
+        match kind {
+            Kind::Struct(layout, members, forms) => {
+                self.interface.add_struct(name, layout.clone())?;
+                members
+                    .iter()
+                    .try_for_each(|members| self.interface.add_copy(name, members.clone()))?;
+                self.forms.insert(name.to_owned(), forms.clone());
+            }
+            Kind::Enum(definition) => self.interface.add_enum(name, definition.clone())?,
+            Kind::Union(definition) => self.interface.add_union(name, definition.clone())?,
+            Kind::Alias(ty) => self.interface.add_alias(name, ty.clone())?,
+        }
+        self.identities.insert(name.to_owned(), identity);
+        Ok(())
     }
 
     pub fn add_binding(&mut self, name: &str, binding: Binding) -> Result<(), BindingError> {
         let signature = self.with_types(binding.signature)?;
-        self.add_function(name, signature, binding.callable)
+        self.add_rust_function(name, signature, binding.callable)
+    }
+
+    fn add_rust_function(
+        &mut self,
+        name: &str,
+        signature: HostSignature,
+        callable: Callable,
+    ) -> Result<(), BindingError> {
+        let is_mutable = |ty: &&HostType| {
+            matches!(
+                ty,
+                HostType::Pointer { is_const: false, .. } | HostType::Span { is_const: false, .. }
+            )
+        };
+        let changed = signature.params.iter().filter(is_mutable).filter_map(HostType::struct_name);
+        let changed = changed.map(str::to_owned).collect();
+        self.add_function(name, signature, callable)?;
+        self.note_changing(changed);
+        Ok(())
+    }
+
+    /// Keeps scripts from borrowing what the structs `waiting` own, as a host function could free that.
+    fn note_changing(&mut self, mut waiting: Vec<String>) {
+        let mut seen = HashSet::default();
+        while let Some(name) = waiting.pop() {
+            let Some(forms) = self.forms.get(&name).filter(|_| seen.insert(name.clone())) else {
+                continue;
+            };
+            let fields: Vec<_> = forms.fields.iter().map(|(field, _)| field.clone()).collect();
+            // What a `&'static` leads to never changes.
+            let is_shared =
+                |ty: &HostType| matches!(ty, HostType::Pointer { .. } | HostType::Span { .. });
+            let owned = fields.iter().map(|field| &field.ty).filter(|ty| !is_shared(ty));
+            waiting.extend(owned.flat_map(HostType::all_parts).filter_map(|ty| match ty {
+                HostType::Struct(name) => Some(name.clone()),
+                _ => None,
+            }));
+            self.interface.replace_fields(&name, fields);
+        }
     }
 
     pub fn add_function(
@@ -153,9 +217,58 @@ impl Registry {
 
     /// The code for an import of a program that was compiled against this registry.
     pub fn link(&self, import: &Import) -> Callable {
-        match import {
-            Import::Host { id, .. } => self.callables[id.0 as usize].clone(),
-            Import::Service(service) => services::link(service),
+        let linked = match import {
+            Import::Host { id, copied, .. } if copied.is_empty() => {
+                Some(self.callables[id.0 as usize].clone())
+            }
+            Import::Host { id, declared, signature, copied, .. } => {
+                let copied = copied.iter().map(|&at| self.copied_parameter(declared, at));
+                let function = self.callables[id.0 as usize].clone();
+                copied
+                    .collect::<Option<_>>()
+                    .map(|all| form::with_copies(function, signature.window_len(), all))
+            }
+            Import::Service(service @ Service::Lent(op, site)) => {
+                self.lent(*op, site).map(|binding| binding.for_signature(&service.signature()))
+            }
+            Import::Service(service @ Service::Handle(op, name)) => Some(
+                handle::binding(*op, self.identities.get(name).copied())
+                    .for_signature(&service.signature()),
+            ),
+            Import::Service(service) => Some(services::link(service)),
+        };
+        linked.unwrap_or_else(absent)
+    }
+
+    fn copied_parameter(
+        &self,
+        signature: &HostSignature,
+        position: usize,
+    ) -> Option<CopiedParameter> {
+        let HostType::Pointer { target, is_const } = signature.params.get(position)? else {
+            return None;
+        };
+        Some(CopiedParameter {
+            register: signature.params[..position].iter().map(HostType::width).sum(),
+            form: Arc::clone(&self.forms.get(target.struct_name()?)?.whole),
+            is_const: *is_const,
+        })
+    }
+
+    fn lent(&self, op: LentOp, LentSite { owner, field, depth }: &LentSite) -> Option<Binding> {
+        let forms = self.forms.get(owner)?;
+        let Some(field) = field else {
+            return Some(form::binding(
+                op,
+                Arc::clone(&forms.whole),
+                HostType::Struct(owner.clone()),
+            ));
+        };
+        let (field, form) = forms.fields.iter().find(|it| it.0.name == *field)?;
+        let (mut form, mut ty): (Arc<dyn Form>, _) = (form.clone()?, &field.ty);
+        for _ in 0..*depth {
+            (form, ty) = (form.part()?, ty.parts().pop().unwrap_or(ty));
         }
+        Some(form::binding(op, form, ty.clone()))
     }
 }

@@ -1,10 +1,15 @@
 //! Numbers, `bool` and enums, in every role.
 
+use dsvm_compiler::bytecode::MemKind;
 use dsvm_compiler::host::{HostType, Interface, Refusal};
 use dsvm_compiler::scalar::{as_f32, from_f32};
+use dsvm_compiler::service::KeyPart;
 
+use super::copy::{CopyLayout, Fallible, KeyLayout, Transfer};
+use super::cross::{Cross, Key};
 use super::expose::Expose;
-use super::{Argument, Lends, Native, Outcome, Param, Return, Types};
+use super::param::Temporary;
+use super::{Address, Argument, Lends, Native, Outcome, Param, Return, Types};
 use crate::RuntimeError;
 use crate::machine::Machine;
 
@@ -45,7 +50,7 @@ macro_rules! results {
             }
 
             #[inline]
-            unsafe fn take(native: $native) -> Result<Self, RuntimeError> {
+            unsafe fn take(_: &Machine, native: $native) -> Result<Self, RuntimeError> {
                 Ok($from(native.to_registers()[0]))
             }
         }
@@ -68,7 +73,44 @@ macro_rules! scalars {
             }
         }
 
-        crate::__expose_in_place!([] $rust);
+        // SAFETY: a copy has the same bytes.
+        unsafe impl Cross for $rust {
+            type Native = $native;
+            // A script keeps an `unsigned` in a register as it does an `int`.
+            const LAYOUT: CopyLayout = CopyLayout::number(
+                size_of::<Self>(),
+                matches!(&HostType::$script, HostType::I8 | HostType::I16 | HostType::I32 | HostType::U32),
+            );
+            const IS_PLAIN: bool = true;
+
+            fn copy_type(_: &mut Types) -> HostType {
+                HostType::$script
+            }
+
+            fn element_type(_: &mut Types) -> Option<HostType> {
+                Some(HostType::$script)
+            }
+
+            #[inline]
+            unsafe fn write(&self, to: Address, _: &Transfer<'_>) -> Fallible<()> {
+                // SAFETY: the caller vouches for the place.
+                unsafe { to.pointer::<Self>().write(*self) };
+                Ok(())
+            }
+
+            #[inline]
+            unsafe fn read(from: Address, _: &Transfer<'_>) -> Fallible<Self> {
+                // SAFETY: the caller vouches for the place.
+                Ok(unsafe { from.pointer::<Self>().read() })
+            }
+
+            #[inline]
+            fn locate(&self) -> Option<Address> {
+                Some(Address::of(self))
+            }
+        }
+
+        crate::__cross_optional!([] $rust);
 
         // SAFETY: it travels as the script's type does.
         unsafe impl Param for $rust {
@@ -80,7 +122,7 @@ macro_rules! scalars {
             }
 
             #[inline]
-            unsafe fn get(_: &Machine, native: $native) -> Result<Self, RuntimeError> {
+            unsafe fn get(_: &Machine, native: $native, _: &mut Temporary) -> Result<Self, RuntimeError> {
                 Ok($from(native.to_registers()[0]))
             }
         }
@@ -98,8 +140,8 @@ macro_rules! scalars {
         // SAFETY: it is a number, with no pointer.
         unsafe impl Lends<$rust> for $rust {
             #[inline]
-            fn lend(self) -> $native {
-                Native::from_registers([$to(self), 0])
+            fn lend(&mut self, _: &Machine) -> Fallible<$native> {
+                Ok(Native::from_registers([$to(*self), 0]))
             }
         }
 
@@ -133,91 +175,68 @@ scalars! {
 
 const _: () = assert!(usize::BITS == 64, "scripts keep addresses and lengths in 64 bits");
 
+macro_rules! keys {
+    ($($rust:ty: $kind:ident, $is_unsigned:literal;)*) => {$(
+        // SAFETY: it lies in memory as that kind.
+        unsafe impl Key for $rust {
+            const KEY: KeyLayout = KeyLayout(Self::LAYOUT, KeyPart::Scalar(MemKind::$kind), $is_unsigned);
+        }
+    )*};
+}
+
+keys! {
+    bool: U8, true;
+    i8: I8, false;
+    u8: U8, true;
+    i16: I16, false;
+    u16: U16, true;
+    i32: I32, false;
+    u32: I32, true;
+    i64: I64, false;
+    u64: I64, true;
+    isize: I64, false;
+    usize: I64, true;
+}
+
 /// Lets an [`Enum`](super::expose::Enum) cross in every role.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __expose_enum {
     ($ty:ty) => {
+        $crate::__cross_by_value!([] $ty);
         const _: () = {
             use $crate::__private::*;
 
-            impl $crate::Expose for $ty {}
-
-            impl Described for $ty {
-                fn describe(types: &mut Types) -> HostType {
-                    types.add_enum::<Self>()
-                }
-            }
-
-            // SAFETY: a script's write to a field of an enum is checked against its variants.
-            unsafe impl Field for $ty {
-                const BORROWS: bool = false;
-
-                fn describe(
-                    types: &mut Types,
-                    name: &str,
-                    offset: usize,
-                    is_read_only: bool,
-                ) -> HostField {
-                    in_place(types.add_enum::<Self>(), name, offset, is_read_only)
-                }
-            }
-
-            // SAFETY: it travels as the script's type does.
-            unsafe impl Param for $ty {
-                type Item<'call> = Self;
+            // SAFETY: a copy is an `int`, and a script's write to a field is checked against the variants.
+            unsafe impl Cross for $ty {
                 type Native = u64;
+                const LAYOUT: CopyLayout = CopyLayout::INT;
+                const IS_PLAIN: bool = <Self as Enum>::STORAGE.is_some() && has_zero(<Self as Enum>::VARIANTS);
 
-                fn script_type(types: &mut Types) -> Option<HostType> {
-                    Some(types.add_enum::<Self>())
-                }
-
-                unsafe fn get(_: &Machine, native: u64) -> Result<Self, $crate::RuntimeError> {
-                    variant(native)
-                }
-            }
-
-            // SAFETY: it travels as the script's type does.
-            unsafe impl Return for $ty {
-                type Native = u64;
-
-                fn script_type(types: &mut Types) -> HostType {
+                fn copy_type(types: &mut Types) -> HostType {
                     types.add_enum::<Self>()
                 }
 
-                fn put(self, _: &Machine) -> Result<u64, $crate::RuntimeError> {
-                    Ok(self.into_number() as u64)
+                fn in_place(types: &mut Types) -> ::core::option::Option<InPlace> {
+                    <Self as Enum>::STORAGE.map(|_| InPlace::value(types.add_enum::<Self>()))
+                }
+
+                #[inline]
+                unsafe fn write(&self, to: Address, transfer: &Transfer<'_>) -> Fallible<()> {
+                    // SAFETY: the caller's promise is the same.
+                    unsafe { Cross::write(&Enum::number(self), to, transfer) }
+                }
+
+                #[inline]
+                unsafe fn read(from: Address, transfer: &Transfer<'_>) -> Fallible<Self> {
+                    // SAFETY: the caller's promise is the same.
+                    variant(unsafe { <i32 as Cross>::read(from, transfer) }?)
                 }
             }
 
-            // SAFETY: it travels as the script's type does.
-            unsafe impl Argument for $ty {
-                type Native = u64;
-                const IS_NARROW: bool = true;
-
-                fn script_type(types: &mut Types) -> HostType {
-                    types.add_enum::<Self>()
-                }
-            }
-
-            // SAFETY: it is a number, with no pointer.
-            unsafe impl Lends<$ty> for $ty {
-                fn lend(self) -> u64 {
-                    self.into_number() as u64
-                }
-            }
-
-            // SAFETY: it travels as the script's type does.
-            unsafe impl Outcome for $ty {
-                type Native = u64;
-
-                fn script_type(types: &mut Types) -> HostType {
-                    types.add_enum::<Self>()
-                }
-
-                unsafe fn take(native: u64) -> Result<Self, $crate::RuntimeError> {
-                    variant(native)
-                }
+            // SAFETY: a copy is an `int`.
+            unsafe impl Key for $ty {
+                const KEY: KeyLayout = <i32 as Key>::KEY;
             }
         };
     };

@@ -14,7 +14,7 @@ use dsvm_compiler::abi::CodeAddress;
 
 use self::direct::DirectArguments;
 pub use self::stop_handle::StopHandle;
-use crate::host::{Arguments, LendsAll, Native, Outcome};
+use crate::host::{Arguments, Callback, LendsAll, Native, Outcome};
 use crate::interpreter::Position;
 use crate::machine::{Machine, OwnedMachine};
 use crate::program::{Export, Versions};
@@ -86,32 +86,75 @@ impl Instance {
         R: Outcome,
         B: LendsAll<A>,
     {
-        let natives = arguments.lend_all();
-        let mut direct = DirectArguments::default();
-        B::pass(natives, &mut direct);
-        if let Some(shortcut) = self.shortcuts.get(function.key.index)
-            && shortcut.program == function.key.program
-            && self.machine.epoch.get() == self.versions.epoch()
-            && !self.machine.is_asked_to_stop()
-            && !direct.do_not_fit
-        {
-            // SAFETY: the shortcut is this machine's code for the export, which was requested with
-            // these types, and `Lends` vouches for the values. `&mut self` shows that no other call
-            // is running. The result is taken before anything else can allocate.
-            return unsafe {
-                match self.machine.call_direct(shortcut.code, &direct.registers) {
-                    Some(([first, second], _)) if R::Native::INTEGERS > 0 => {
-                        R::take(Native::from_registers([first, second]))
-                    }
-                    Some((_, float)) => R::take(Native::from_registers([float.to_bits(), 0])),
-                    None => Err(self.machine.take_error()),
-                }
-            };
-        }
-        self.call_slowly::<A, R, B>(function, natives)
+        self.call_numbered(function, None, arguments)
     }
 
-    /// The same, with `state` for the host functions that take a [`State`](crate::State).
+    /// Calls a function of the script's that the host holds, which must be this instance's.
+    #[inline]
+    pub fn invoke<A: Arguments, R: Outcome>(
+        &mut self,
+        Callback { function, held }: &Callback<A, R>,
+        arguments: impl LendsAll<A>,
+    ) -> Result<R, RuntimeError> {
+        self.machine.check_holds(held)?;
+        self.call_numbered(function, Some(held.number), arguments)
+    }
+
+    /// The same, with `state` as for [`Instance::call_with`].
+    #[inline]
+    pub fn invoke_with<A: Arguments, R: Outcome>(
+        &mut self,
+        state: &mut impl Any,
+        callback: &Callback<A, R>,
+        arguments: impl LendsAll<A>,
+    ) -> Result<R, RuntimeError> {
+        self.with_state(state, |instance| instance.invoke(callback, arguments))
+    }
+
+    /// Calls `function` with `arguments`, and before them the `number` of a held function.
+    #[inline(always)]
+    fn call_numbered<A: Arguments, R: Outcome>(
+        &mut self,
+        function: &Function<A, R>,
+        number: Option<i64>,
+        mut arguments: impl LendsAll<A>,
+    ) -> Result<R, RuntimeError> {
+        if let Some(shortcut) = self.shortcuts.get(function.key.index)
+            && shortcut.program == function.key.program
+            && self.is_ready()
+        {
+            let (machine, mut direct) = (&*self.machine, DirectArguments::default());
+            let _pins = (A::ANY_IS_COPIED || R::MEMORY.is_some()).then(|| machine.pins());
+            let place = Function::<A, R>::begin_call(machine, number, &mut direct)?;
+            arguments.pass(machine, &mut direct)?;
+            if !direct.do_not_fit {
+                // SAFETY: the shortcut is this machine's code for the export, which was requested with
+                // these types, and `Lends` vouches for the values. `&mut self` shows that no other call
+                // is running. The result is taken before anything else can allocate.
+                let outcome = unsafe {
+                    let registers =
+                        match (machine.call_direct(shortcut.code, &direct.registers), place) {
+                            (None, _) => Err(machine.take_error()),
+                            (_, Some(place)) => Ok([place.0, 0]),
+                            (Some((integers, _)), _) if R::Native::INTEGERS > 0 => Ok(integers),
+                            (Some((_, float)), _) => Ok([float.to_bits(), 0]),
+                        };
+                    registers.and_then(|it| R::take(machine, Native::from_registers(it)))
+                };
+                machine.end_loans();
+                return outcome;
+            }
+        }
+        self.call_slowly(function, number, arguments)
+    }
+
+    /// Whether a call may take a shortcut.
+    #[inline(always)]
+    pub(crate) fn is_ready(&self) -> bool {
+        self.machine.epoch.get() == self.versions.epoch() && !self.machine.is_asked_to_stop()
+    }
+
+    /// As [`Instance::call`], with `state` for the host functions that take a [`State`](crate::State).
     ///
     /// ```
     /// # use dsvm::{Engine, Instance, State};
@@ -155,12 +198,15 @@ impl Instance {
 
     #[cold]
     #[inline(never)]
-    fn call_slowly<A: Arguments, R: Outcome, B: LendsAll<A>>(
+    fn call_slowly<A: Arguments, R: Outcome>(
         &mut self,
         function: &Function<A, R>,
-        natives: B::Natives,
+        number: Option<i64>,
+        arguments: impl LendsAll<A>,
     ) -> Result<R, RuntimeError> {
-        self.run(&function.export, |machine| function.call_with_natives::<B>(machine, natives))
+        self.run(&function.export, |machine| {
+            function.call_through_window(machine, number, arguments)
+        })
     }
 
     /// Brings the instance up to date, then runs `call`, which calls `export`.
@@ -182,6 +228,7 @@ impl Instance {
         let program = &self.machine.program;
         let start = program.settings.times_calls.then(Instant::now);
         let outcome = call(&self.machine);
+        self.machine.end_loans();
         start.inspect(|start| program.timings().record(Phase::Run, start.elapsed()));
         if timeout.is_some() {
             self.machine.signal.set_deadline(self.deadline);
@@ -205,6 +252,58 @@ impl Instance {
             outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Timeout);
         self.machine.signal.set_deadline(self.deadline);
         outcome
+    }
+
+    /// Returns to the state of a new instance, far more cheaply than making one.
+    ///
+    /// Every global gets its initial value, in the program's current version, and all objects are freed.
+    /// Each [`Callback`] and the deadline are gone. The output and any [`StopHandle`] stay. If an
+    /// initialiser fails, so does this, and the next call starts by trying again.
+    ///
+    /// ```
+    /// # use dsvm::{Engine, Instance};
+    /// let program = Engine::new().compile("a.ds", "int count = 10; int next() { return ++count; }")?;
+    /// let (next, mut instance) = (program.function::<(), i32>("next")?, Instance::new(&program)?);
+    /// assert_eq!((instance.call(&next, ())?, instance.call(&next, ())?), (11, 12));
+    /// instance.reset()?;
+    /// assert_eq!(instance.call(&next, ())?, 11);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn reset(&mut self) -> Result<(), RuntimeError> {
+        if self.machine.epoch.get() != self.versions.epoch() {
+            self.shortcuts.clear();
+        }
+        self.deadline = None;
+        let timeout = self.machine.program.settings.deadline_from_now();
+        self.between_calls(timeout, OwnedMachine::reset)
+    }
+
+    /// Runs `work`, which a request to stop that came too late for its call does not reach.
+    fn between_calls(
+        &mut self,
+        deadline: Option<Instant>,
+        work: impl FnOnce(&mut OwnedMachine) -> Result<(), RuntimeError>,
+    ) -> Result<(), RuntimeError> {
+        let signal = Arc::clone(&self.machine.signal);
+        let paused = signal.pause();
+        signal.set_deadline(deadline);
+        let outcome = work(&mut self.machine);
+        signal.set_deadline(self.deadline);
+        signal.resume(paused);
+        outcome
+    }
+
+    /// The bytes that the globals and the heap take now. That includes garbage, until it is
+    /// [collected](Instance::collect).
+    pub fn memory_in_use(&self) -> usize {
+        self.machine.memory_in_use()
+    }
+
+    /// Frees all that the script can no longer reach. An instance does so by itself as it allocates, so
+    /// this only chooses the moment, such as the end of a frame. A stop that arrives meanwhile ends it early.
+    pub fn collect(&mut self) {
+        // Being stopped frees nothing, and harms nothing.
+        let _ = self.between_calls(None, |machine| machine.collect_now());
     }
 
     /// Makes calls fail with [`ErrorKind::Timeout`] from `deadline` on, until it is set again.

@@ -2,14 +2,16 @@
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::ops::Range;
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
 use dsvm_compiler::bytecode::Module;
 
 use super::Machine;
+use super::held::Holder;
+use super::objects::Objects;
 use super::roots::FrameRoots;
 use crate::heap::{Contents, Heap, Move, Object, as_root};
+use crate::host::Address;
 use crate::process::{self, Reservation};
 use crate::{ErrorKind, RuntimeError};
 
@@ -32,6 +34,23 @@ pub struct Memory {
     old_text: RefCell<Vec<Arc<[u8]>>>,
     /// During a reload, the globals of the old version.
     more_roots: RefCell<Vec<Range<usize>>>,
+    objects: RefCell<Objects>,
+    holder: RefCell<Arc<Holder>>,
+    /// Room for a small result of the host's, which the script reads at once.
+    scratch: Cell<[u64; 8]>,
+}
+
+/// While this lives, so does each object that is [pinned](Machine::pin).
+pub struct Pins<'a> {
+    pinned: &'a RefCell<Vec<usize>>,
+    before: usize,
+}
+
+impl Drop for Pins<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.pinned.borrow_mut().truncate(self.before);
+    }
 }
 
 impl Machine {
@@ -64,11 +83,69 @@ impl Machine {
 
     /// Runs `work` while the object at `address` is safe from the collector.
     pub fn with_pinned<T>(&self, address: usize, work: impl FnOnce() -> T) -> T {
-        self.memory.pinned.borrow_mut().push(address);
-        // A host's panic may pass through a call that has pinned its arguments.
-        let result = panic::catch_unwind(AssertUnwindSafe(work));
-        self.memory.pinned.borrow_mut().pop();
-        result.unwrap_or_else(|payload| panic::resume_unwind(payload))
+        let _pins = self.pins();
+        self.pin(Address(address as u64));
+        work()
+    }
+
+    #[inline]
+    pub fn pins(&self) -> Pins<'_> {
+        Pins { pinned: &self.memory.pinned, before: self.memory.pinned.borrow().len() }
+    }
+
+    /// Keeps the object at `address` safe from the collector, for as long as the innermost [`Pins`].
+    #[inline]
+    pub fn pin(&self, address: Address) {
+        self.memory.pinned.borrow_mut().push(address.0 as usize);
+    }
+
+    /// Zeros for a value of `size` bytes, if it is small. They are the same place each time.
+    #[inline]
+    pub fn scratch(&self, size: u32) -> Option<Address> {
+        let scratch = &self.memory.scratch;
+        (size as usize <= size_of_val(scratch)).then(|| {
+            scratch.take();
+            Address(scratch.as_ptr().expose_provenance() as u64)
+        })
+    }
+
+    pub(super) fn objects(&self) -> &RefCell<Objects> {
+        &self.memory.objects
+    }
+
+    #[inline]
+    pub(super) fn holder(&self) -> &RefCell<Arc<Holder>> {
+        &self.memory.holder
+    }
+
+    /// The bytes of the globals, and of the heap's pages that are in use.
+    pub fn memory_in_use(&self) -> usize {
+        self.program.module.globals_bytes as usize
+            + self.memory.heap.borrow().as_ref().map_or(0, Heap::used)
+    }
+
+    /// Frees all that nothing reaches any more. No call may be in progress.
+    pub fn collect_now(&self) -> Result<(), RuntimeError> {
+        self.forget_dropped_functions()?;
+        if let Some(heap) = self.memory.heap.borrow_mut().as_mut() {
+            self.collect(heap, usize::MAX)?;
+            self.fit_stacks(heap.used());
+        }
+        Ok(())
+    }
+
+    /// Frees every object. Nothing may lead to one any more.
+    pub(super) fn clear_memory(&self) {
+        self.memory.old_text.take();
+        self.memory.objects.take();
+        self.memory.holder.take();
+        self.memory.futile_collections.take();
+        if let Some(heap) = self.memory.heap.borrow_mut().as_mut().filter(|heap| heap.used() > 0) {
+            // SAFETY: there are no roots, and the caller uses no object again.
+            unsafe { heap.collect(Vec::new(), &[], || false) };
+            self.fit_stacks(0);
+        }
+        self.clean_stacks();
     }
 
     /// See [`Heap::object_at`].
@@ -130,6 +207,8 @@ impl Machine {
     pub(super) fn take_memory_from(&self, other: &Machine) {
         self.memory.heap.swap(&other.memory.heap);
         self.memory.old_text.swap(&other.memory.old_text);
+        self.memory.objects.swap(&other.memory.objects);
+        self.memory.holder.swap(&other.memory.holder);
         self.fit_stacks(self.memory.heap.borrow().as_ref().map_or(0, Heap::used));
     }
 
@@ -226,6 +305,7 @@ impl Machine {
         let reached = unsafe { heap.collect(roots, &outside, || self.is_asked_to_stop()) };
         let mut reached = reached.ok_or_else(|| self.stopped())?.into_iter();
         old_text.retain(|_| reached.next() == Some(true));
+        self.memory.objects.borrow_mut().retain(|cell| heap.is_marked(cell));
         if self.always_collects {
             heap.poison_free_memory();
         }

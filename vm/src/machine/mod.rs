@@ -7,11 +7,14 @@
 mod deadline;
 mod exports;
 mod failure;
+mod held;
 mod memory;
 mod native;
 mod native_stack;
+mod objects;
 mod owner;
 mod reload;
+mod reset;
 mod roots;
 mod stop;
 
@@ -25,6 +28,8 @@ use dsvm_compiler::abi::Context;
 use dsvm_compiler::bytecode::FunctionId;
 
 pub use failure::raise_from_native;
+pub use held::Held;
+pub use objects::WeakObject;
 pub use owner::OwnedMachine;
 pub use stop::{HandleGeneration, StopSignal};
 
@@ -50,6 +55,10 @@ pub struct Machine {
     pub epoch: Cell<u64>,
     /// The last epoch for whose version it had no room.
     refused_epoch: Cell<u64>,
+    /// Whether the current call has been lent an object through a handle.
+    has_loans: Cell<bool>,
+    /// Whether its globals are only partly initialised, as a reset has failed.
+    needs_reset: Cell<bool>,
     /// What the host gave the current call.
     pub state: Cell<Option<NonNull<dyn Any>>>,
     pub program: Arc<Linked>,

@@ -61,6 +61,7 @@ impl OwnedMachine {
         }
         let machine =
             OwnedMachine::map(versions, current, signal).map_err(RuntimeError::cannot_map)?;
+        machine.set_initial_globals();
         machine.fit_stacks(0);
         Ok(machine)
     }
@@ -74,10 +75,6 @@ impl OwnedMachine {
         let module = &program.module;
         let mut mapping =
             MmapMut::map_anon(Context::GLOBALS_OFFSET + module.globals_bytes as usize)?;
-        for (offset, bytes) in &module.initial_globals {
-            mapping[Context::GLOBALS_OFFSET + *offset as usize..][..bytes.len()]
-                .copy_from_slice(bytes);
-        }
         let start = NonNull::from(&mut mapping[..]).cast::<Machine>();
 
         let stack_bytes = program.settings.stack_bytes;
@@ -122,6 +119,8 @@ impl OwnedMachine {
             exports: RefCell::default(),
             epoch: Cell::new(current.epoch),
             refused_epoch: Cell::new(0),
+            has_loans: Cell::new(false),
+            needs_reset: Cell::new(false),
             state: Cell::new(None),
             versions: Arc::clone(versions),
             signal,

@@ -29,6 +29,9 @@ impl OwnedMachine {
 
     /// Takes up whatever has changed since the last call. If it fails, it keeps the old version.
     pub fn catch_up(&mut self) -> Result<(), RuntimeError> {
+        if self.needs_reset.get() {
+            return self.reset();
+        }
         self.clean_stacks();
         let current = self.versions.current();
         let mut outcome = Ok(());
@@ -66,17 +69,24 @@ impl OwnedMachine {
             return Err(error);
         }
         next.adopt_text_of(&self.program.module);
-        std::mem::swap(&mut next.output.borrow_mut().sink, &mut self.output.borrow_mut().sink);
-        next.state.set(self.state.get());
+        next.take_surroundings_from(self);
         Ok(next)
     }
 }
 
 impl Machine {
-    fn initialize(&self) -> Result<(), RuntimeError> {
+    /// Takes over what the host has given `other`.
+    pub(super) fn take_surroundings_from(&self, other: &Machine) {
+        std::mem::swap(&mut self.output.borrow_mut().sink, &mut other.output.borrow_mut().sink);
+        self.state.set(other.state.get());
+    }
+
+    pub(super) fn initialize(&self) -> Result<(), RuntimeError> {
         if let Some(initializer) = self.program.module.initializer {
             // SAFETY: the verifier checked that it takes and returns nothing.
-            unsafe { self.call(initializer, &mut []) }?;
+            let outcome = unsafe { self.call(initializer, &mut []) };
+            self.end_loans();
+            outcome?;
         }
         self.output.borrow_mut().is_initializing = false;
         Ok(())
@@ -113,7 +123,7 @@ impl Machine {
         })
     }
 
-    fn follow(&self, current: &Current) {
+    pub(super) fn follow(&self, current: &Current) {
         self.epoch.set(current.epoch);
         if self.is_jit_enabled.replace(current.is_jit_enabled) != current.is_jit_enabled {
             for function in &self.functions {

@@ -40,6 +40,9 @@ struct Signal {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct HandleGeneration(u64);
 
+/// Whether a new handle waits for the next call.
+pub struct Paused(bool);
+
 // SAFETY: the pointer is only used for atomic fields, under the lock that `disconnect` takes.
 unsafe impl Send for Signal {}
 
@@ -119,6 +122,22 @@ impl StopSignal {
         self.change(|signal| {
             signal.is_requested = std::mem::take(&mut signal.is_waiting);
             signal.generation.0 += u64::from(std::mem::take(&mut signal.has_new_handle));
+        });
+    }
+
+    /// Sets aside what waits for the next call, for work between calls. Drops a request that met no call.
+    pub fn pause(&self) -> Paused {
+        self.change(|signal| {
+            signal.is_requested = false;
+            Paused(std::mem::take(&mut signal.has_new_handle))
+        })
+    }
+
+    /// Ends that work. A request that a new handle has made meanwhile is still for the next call.
+    pub fn resume(&self, Paused(has_new_handle): Paused) {
+        self.change(|signal| {
+            signal.has_new_handle = has_new_handle;
+            signal.is_waiting |= has_new_handle && signal.is_requested;
         });
     }
 

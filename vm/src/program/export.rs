@@ -10,8 +10,9 @@ use dsvm_compiler::host::{HostSignature, HostType};
 use smallvec::SmallVec;
 
 use super::linked::{HostLayout, Linked};
+use crate::host::copy::Transfer;
 use crate::host::lend::Passing;
-use crate::host::{Argument, Arguments, LendsAll, Native, Outcome, Pair};
+use crate::host::{Address, Argument, Arguments, LendsAll, Native, Outcome, Pair};
 use crate::machine::Machine;
 use crate::{BindingError, RuntimeError};
 
@@ -64,6 +65,11 @@ fn converts(given: &HostType, wanted: &HostType) -> bool {
 }
 
 impl Request {
+    /// One that names none of Rust's types.
+    pub fn new(name: &str, signature: HostSignature) -> Request {
+        Request { name: name.to_owned(), signature, identities: Vec::new() }
+    }
+
     pub fn resolve(&self, version: &Linked) -> Result<Resolved, BindingError> {
         let Request { name, signature: ours, identities } = self;
         let module = &version.module;
@@ -89,7 +95,10 @@ impl Request {
                     .zip(&theirs.params)
                     .all(|(given, wanted)| converts(given, wanted))
                 && converts(&theirs.result, &ours.result)
-                && ours.params.iter().filter_map(HostType::struct_name).all(is_ours)
+                && ours.types().flat_map(HostType::all_parts).all(|part| match part {
+                    HostType::Struct(name) | HostType::Handle(name) => is_ours(name),
+                    _ => true,
+                })
         };
         let wrong = || BindingError::WrongSignature {
             name: name.clone(),
@@ -109,7 +118,8 @@ impl Request {
         let (function, theirs) =
             fitting.min_by_key(|(_, theirs)| differences(theirs)).ok_or_else(wrong)?;
 
-        let (mut kept_text, mut register) = (0, 0);
+        // The place for a result that is an aggregate comes first.
+        let (mut kept_text, mut register) = (0, u32::from(theirs.result.is_aggregate()));
         for param in &theirs.params {
             if *param == HostType::String {
                 kept_text |= 1_u64.checked_shl(register).ok_or_else(wrong)?;
@@ -133,26 +143,38 @@ pub struct Function<A, R> {
 
 impl<A: Arguments, R: Outcome> Function<A, R> {
     /// `export` must have been requested with the types of `A` and `R`.
-    pub(super) fn new(export: Arc<Export>) -> Self {
+    pub(crate) fn new(export: Arc<Export>) -> Self {
         Function { key: export.key, export, signature: PhantomData }
     }
 
-    /// The way to call that works in every tier, with any arguments.
-    pub(crate) fn call_through_window<B: LendsAll<A>>(
-        &self,
+    /// Passes what comes before the arguments: the place for the result, if it needs one, and the `number`
+    /// of a function that the host holds. Gives that place, which it has pinned.
+    #[inline(always)]
+    pub(crate) fn begin_call(
         machine: &Machine,
-        arguments: B,
-    ) -> Result<R, RuntimeError> {
-        self.call_with_natives::<B>(machine, arguments.lend_all())
+        number: Option<i64>,
+        to: &mut impl Passing,
+    ) -> Result<Option<Address>, RuntimeError> {
+        let place = match R::MEMORY {
+            Some(layout) => Some(Transfer::new(machine).pinned_copy(layout, |_| Ok(()))?),
+            None => None,
+        };
+        place.into_iter().for_each(|place| to.pass::<u64>(place.0));
+        number.into_iter().for_each(|number| to.pass::<i64>(number as u64));
+        Ok(place)
     }
 
-    pub(crate) fn call_with_natives<B: LendsAll<A>>(
+    /// The way to call that works in every tier, with any arguments.
+    pub(crate) fn call_through_window(
         &self,
         machine: &Machine,
-        natives: B::Natives,
+        number: Option<i64>,
+        mut arguments: impl LendsAll<A>,
     ) -> Result<R, RuntimeError> {
-        let mut window = WindowBuilder { registers: SmallVec::new(), outcome: Ok(()) };
-        B::pass(natives, &mut window);
+        let (mut window, _pins) =
+            (WindowBuilder { registers: SmallVec::new(), outcome: Ok(()) }, machine.pins());
+        let place = Self::begin_call(machine, number, &mut window)?;
+        arguments.pass(machine, &mut window)?;
         let WindowBuilder { mut registers, outcome } = window;
         outcome?;
         registers.extend([0; 2]);
@@ -160,7 +182,8 @@ impl<A: Arguments, R: Outcome> Function<A, R> {
         // The result is taken before anything else can allocate.
         unsafe {
             machine.call_export(&self.export, &mut registers)?;
-            R::take(Native::from_registers([registers[0], registers[1]]))
+            let first = place.map_or(registers[0], |place| place.0);
+            R::take(machine, Native::from_registers([first, registers[1]]))
         }
     }
 }

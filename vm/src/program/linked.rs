@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use dsvm_compiler::abi::HostEntry;
-use dsvm_compiler::bytecode::{FunctionId, LiveAtCalls, Pc, Reg, Verified};
+use dsvm_compiler::bytecode::{Function, FunctionId, LiveAtCalls, Pc, Reg, Verified};
 use dsvm_compiler::source::SourceMap;
 use dsvm_compiler::timings::{Phase, Timings};
 use foldhash::HashMap;
@@ -114,7 +114,8 @@ impl Linked {
     pub fn functions_named(&self, name: &str) -> &[FunctionId] {
         let by_name = self.by_name.get_or_init(|| {
             let mut by_name = HashMap::<_, Vec<_>>::default();
-            for id in self.module.function_ids().filter(|&id| !self.module.function(id).is_library)
+            let is_visible = |it: &Function| !it.is_library || it.for_host.is_some();
+            for id in self.module.function_ids().filter(|&id| is_visible(self.module.function(id)))
             {
                 by_name.entry(self.module.function(id).name.clone()).or_default().push(id);
             }

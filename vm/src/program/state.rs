@@ -4,6 +4,7 @@ use std::fmt;
 
 use dsvm_compiler::bytecode::Module;
 use dsvm_compiler::conversion::{Plans, Purpose};
+use dsvm_compiler::host::HOLDER_MARK;
 use dsvm_compiler::symbols::Global;
 use foldhash::{HashMap, HashSet};
 
@@ -54,7 +55,11 @@ fn shown_name(global: &Global) -> String {
 
 impl ReloadReport {
     /// The report on going from the first module to the second, and the [`namesakes`] that are kept.
-    pub(super) fn compare(modules @ [old, new]: [&Module; 2]) -> (ReloadReport, Vec<[usize; 2]>) {
+    /// It names a global of functions that the host may hold only if one `is_held`.
+    pub(super) fn compare(
+        modules @ [old, new]: [&Module; 2],
+        is_held: impl Fn(&str) -> bool,
+    ) -> (ReloadReport, Vec<[usize; 2]>) {
         let pairs = namesakes(modules);
         let types = pairs.iter().map(|&[from, to]| [old.globals[from].ty, new.globals[to].ty]);
         let (_, verdicts) = Plans::new(modules, types, Purpose::Judge);
@@ -80,6 +85,7 @@ impl ReloadReport {
             .chain(dropped.map(|(_, global)| (global, GlobalChange::Dropped)));
         let report = all
             .filter(|(global, _)| !global.is_const)
+            .filter(|(global, _)| !global.name.starts_with(HOLDER_MARK) || is_held(&global.name))
             .map(|(global, change)| (shown_name(global), change));
         (ReloadReport(report.collect()), kept)
     }

@@ -91,7 +91,12 @@ impl Versions {
         for (request, _) in state.exports.iter().filter(|(_, export)| export.strong_count() > 0) {
             request.resolve(&linked)?;
         }
-        let (report, kept) = ReloadReport::compare([&state.current.linked.module, &linked.module]);
+        let is_held = |name: &str| {
+            let positions = state.positions.get(name).into_iter().flatten();
+            positions.into_iter().any(|&at| state.exports[at].1.strong_count() > 0)
+        };
+        let (report, kept) =
+            ReloadReport::compare([&state.current.linked.module, &linked.module], is_held);
         if let Some(losses) = report.losses().filter(|_| !linked.settings.allows_state_reset) {
             return Err(ReloadError::State(losses));
         }

@@ -8,6 +8,7 @@ use dsvm_compiler::service::{ListHeader, ListOp, ShapeId, Storage};
 
 use super::{Outcome, Text, allocate, bind, bulk, contents, not_null, prepare};
 use crate::heap::Move;
+use crate::host::param::Temporary;
 use crate::host::{Address, Binding, Param, Return, Types};
 use crate::machine::Machine;
 use crate::{ErrorKind, RuntimeError};
@@ -63,12 +64,12 @@ impl List {
 
     /// # Safety
     /// `handle` must be a live list.
-    pub(super) unsafe fn at(handle: Address) -> List {
+    pub unsafe fn at(handle: Address) -> List {
         List(handle)
     }
 
     #[inline]
-    pub(super) fn header(self) -> ListHeader {
+    pub fn header(self) -> ListHeader {
         // SAFETY: a `List` is made only of a live handle that is not null.
         unsafe { self.0.pointer::<ListHeader>().read() }
     }
@@ -117,7 +118,7 @@ impl List {
         Ok(())
     }
 
-    pub(super) fn resize(
+    pub fn resize(
         self,
         machine: &Machine,
         element: Storage,
@@ -150,7 +151,11 @@ unsafe impl Param for List {
     type Native = Address;
 
     #[inline]
-    unsafe fn get(_: &Machine, handle: Address) -> Outcome<List> {
+    unsafe fn get<'call>(
+        _: &'call Machine,
+        handle: Address,
+        _: &'call mut Temporary,
+    ) -> Outcome<List> {
         not_null(handle).map(List)
     }
 }

@@ -68,10 +68,7 @@ unsafe impl Return for Vacancy {
 ///
 /// # Safety
 /// `handle` must be a map of `layout`, which lives and does not change while this is in use.
-pub(super) unsafe fn entries(
-    layout: &MapLayout,
-    handle: Address,
-) -> impl Iterator<Item = [Address; 2]> {
+pub unsafe fn entries(layout: &MapLayout, handle: Address) -> impl Iterator<Item = [Address; 2]> {
     // SAFETY: the caller vouches for the map.
     let MapHeader { entries, first, .. } = unsafe { handle.pointer::<MapHeader>().read() };
     let starts = (first..entries.length)
@@ -93,7 +90,7 @@ fn missing(key: Key<'_>) -> RuntimeError {
 /// A slot of its table is 0, or holds 1 more than the position of an entry. The bits that are left
 /// over repeat the top of that entry's tag, which spares most searches a visit to a wrong entry.
 #[derive(Clone, Copy)]
-pub(super) struct Map<'a> {
+pub struct Map<'a> {
     layout: &'a Arc<MapLayout>,
     header: *mut MapHeader,
 }
@@ -268,7 +265,7 @@ impl<'a> Map<'a> {
         Ok(())
     }
 
-    fn remove(self, machine: &Machine, key: Key<'_>) -> Outcome<bool> {
+    pub fn remove(self, machine: &Machine, key: Key<'_>) -> Outcome<bool> {
         let probe = self.search(machine, key, key.tag(machine));
         machine.check_for_stop()?;
         let Probe::Found(position) = probe else { return Ok(false) };

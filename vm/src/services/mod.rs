@@ -28,9 +28,12 @@ pub use self::features::FEATURES;
 #[cfg(feature = "regex")]
 pub use self::features::regex::Patterns;
 pub use self::frozen::{Frozen, Thawing};
+pub use self::key::Key;
 pub use self::list::List;
+pub use self::map::{Map, entries as map_entries};
 pub use self::string::{Text, excerpt};
 use crate::heap::Contents;
+use crate::host::param::Temporary;
 use crate::host::{Address, Binding, Callable, HostFunction, Pair, Param, Return, Types};
 use crate::machine::Machine;
 use crate::{ErrorKind, RuntimeError};
@@ -62,11 +65,12 @@ pub fn link(service: &Service) -> Callable {
             unsafe { frozen::freeze(machine, ty, may_be_shared, global) }
         }),
         Service::Follow => bind(follow::follow),
+        Service::Lent(..) | Service::Handle(..) => unreachable!("the registry links these"),
     };
     binding.for_signature(&service.signature())
 }
 
-fn bind<Shape>(function: impl HostFunction<Shape>) -> Binding {
+pub fn bind<Shape>(function: impl HostFunction<Shape>) -> Binding {
     function.into_binding()
 }
 
@@ -75,7 +79,7 @@ fn contents(storage: Storage) -> Contents {
 }
 
 #[inline]
-fn allocate(machine: &Machine, storage: Storage) -> Outcome<Address> {
+pub fn allocate(machine: &Machine, storage: Storage) -> Outcome<Address> {
     Ok(Address(machine.allocate(storage.size as usize, contents(storage))?.start as u64))
 }
 
@@ -104,7 +108,7 @@ unsafe fn prepare(machine: &Machine, shape: ShapeId, value: Address) -> Outcome<
 
 /// A handle is null only in a removed element, which an old borrow can still see.
 #[inline]
-fn not_null(handle: Address) -> Outcome<Address> {
+pub fn not_null(handle: Address) -> Outcome<Address> {
     if handle.0 == 0 {
         Err(RuntimeError::new(ErrorKind::NullPointer, "the pointer is null"))
     } else {
@@ -118,7 +122,11 @@ unsafe impl Param for &Machine {
     type Native = ();
 
     #[inline]
-    unsafe fn get(machine: &Machine, (): ()) -> Outcome<&Machine> {
+    unsafe fn get<'call>(
+        machine: &'call Machine,
+        (): (),
+        _: &'call mut Temporary,
+    ) -> Outcome<&'call Machine> {
         Ok(machine)
     }
 }
@@ -129,7 +137,11 @@ unsafe impl Param for Address {
     type Native = Address;
 
     #[inline]
-    unsafe fn get(_: &Machine, address: Address) -> Outcome<Address> {
+    unsafe fn get<'call>(
+        _: &'call Machine,
+        address: Address,
+        _: &'call mut Temporary,
+    ) -> Outcome<Address> {
         Ok(address)
     }
 }
@@ -158,7 +170,11 @@ unsafe impl<T: 'static> Param for Run<'_, T> {
     type Native = Pair;
 
     #[inline]
-    unsafe fn get(_: &Machine, pair: Pair) -> Outcome<Run<'_, T>> {
+    unsafe fn get<'call>(
+        _: &'call Machine,
+        pair: Pair,
+        _: &'call mut Temporary,
+    ) -> Outcome<Run<'call, T>> {
         // SAFETY: the caller vouches that it is live, and no script runs during a service.
         Ok(Run(unsafe { pair.as_slice() }))
     }

@@ -50,7 +50,9 @@ impl<'s> Checker<'_, 's> {
     pub fn as_span(&mut self, value: Expr) -> Expr {
         match self.types.get(value.ty) {
             Type::List(element) => {
-                let ty = self.span_of(Qualified::mutable(element), value.span);
+                // A change to a copy of the host's list would be lost.
+                let element = Qualified { ty: element, is_const: self.is_fresh_copy(&value) };
+                let ty = self.span_of(element, value.span);
                 header_field(value, 0, ty)
             }
             _ => self.decay(value),

@@ -162,7 +162,8 @@ impl<'s> Checker<'_, 's> {
     /// The length of another global's array is a constant, though that global is not.
     fn len(&mut self, call: Call<'_, 's>) -> Option<Expr> {
         let before = self.context.initializing.as_ref().and_then(|global| global.run_time);
-        let length = self.exactly(call).map(|[sequence]| self.length(sequence))?;
+        let sequence = self.written(call).map(|[sequence]| self.lent_value(sequence))?;
+        let length = self.viewed_length(sequence).unwrap_or_else(|it| self.length(it));
         if let Some(global) = self.context.initializing.as_mut().filter(|_| length.bits().is_some())
         {
             global.run_time = before;

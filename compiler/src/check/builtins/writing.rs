@@ -132,6 +132,7 @@ impl<'s> Checker<'_, 's> {
             ));
             let whole = self.dereference(self.read_local(value, span), span);
             let field = self.field_at(whole, position);
+            let field = self.settle(field);
             steps.push(call(self, "write", field));
         }
         steps.push(append(self, "}".to_owned()));

@@ -3,10 +3,12 @@
 use std::ops::RangeInclusive;
 
 use crate::check::Checker;
+use crate::check::functions::Call;
 use crate::check::tree::{Expr, ExprKind, Step};
 use crate::check::types::{IntType, Qualified, StructKind, Type, TypeId};
 use crate::diagnostic::Diagnostic;
 use crate::scalar::{BinaryOp, Class, Cond, UnaryOp};
+use crate::syntax::ast::Name;
 
 /// Converts one number to another type, as a cast does.
 pub fn convert(value: Expr, to: TypeId) -> Expr {
@@ -137,6 +139,13 @@ impl Checker<'_, '_> {
                 false => self.refuse(self.loses_information(&value, to)),
             };
         }
+        if self.is_copy_of(to, from) {
+            return self.kept(value);
+        }
+        if let (Some(target), Type::Pointer(_)) = (self.types.as_handle(from), self.types.get(to)) {
+            let pointer = self.through_handle(value, target);
+            return self.coerce(pointer, to);
+        }
         if from != to
             && let Some(kind) = self.types.as_struct(to).map(|it| it.kind.clone())
         {
@@ -155,6 +164,20 @@ impl Checker<'_, '_> {
             }
             _ if from == to && !self.require_plain(to, span) => Expr::error(span),
             _ if from == to => value,
+            // A host's list is copied where it is kept, whether or not it lies in place.
+            (Type::Span(lent), Type::List(element))
+                if matches!(value.kind, ExprKind::HostSpan { .. })
+                    && self.owned(lent.ty) == element =>
+            {
+                let name = Name { text: "copy", span };
+                let copy = self.call_library(
+                    "copy",
+                    &[lent.ty],
+                    value,
+                    Call { name, arguments: &[], span },
+                );
+                copy.unwrap_or_else(|| Expr::error(span))
+            }
             (Type::String, Type::StringView) => value.retyped(to),
             (Type::StringView, Type::String) => self.own_text(value, span),
             (Type::Array(element, _) | Type::List(element), Type::Span(wanted))
@@ -289,6 +312,12 @@ impl Checker<'_, '_> {
             (Type::Int(_) | Type::Double, Type::String | Type::StringView) => {
                 Some("write `string(value)`")
             }
+            (Type::Pointer(_), Type::Ref(_)) if self.types.as_handle(to).is_some() => {
+                Some("only the host makes a `Handle`")
+            }
+            _ if self.types.name(value.ty) == self.types.name(to) => {
+                Some("one is the host's own, and the other a script's copy: pass it by value")
+            }
             (Type::Pointer(_), Type::Ref(_)) => Some("only `new` makes a `Ref`"),
             (Type::Span(_) | Type::Array(..), Type::List(_)) => {
                 Some("make a list of it with `.copy()`")
@@ -317,6 +346,9 @@ impl Checker<'_, '_> {
     /// Whether `value` is not zero, as a condition asks.
     pub fn truth(&mut self, value: Expr) -> Expr {
         match self.types.get(value.ty) {
+            Type::Ref(_) if let Some(target) = self.types.as_handle(value.ty) => {
+                self.is_alive(value, target)
+            }
             Type::Pointer(_) | Type::Ref(_) | Type::Null => compare_with_zero(value, Class::Ptr),
             _ if value.ty.is_number() || value.is_error() => convert(value, TypeId::BOOL),
             _ if self.types.as_optional(value.ty).is_some() => self.has_value(value),

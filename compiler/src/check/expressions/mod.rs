@@ -10,6 +10,7 @@ mod references;
 
 use self::convert::convert;
 use crate::check::Checker;
+use crate::check::functions::Argument;
 use crate::check::names::Symbol;
 use crate::check::tree::{Expr, ExprKind, Place, Root};
 use crate::check::types::resolve::Declared;
@@ -22,20 +23,32 @@ use crate::syntax::ast::{self, BaseKind, InfixOp, Literal, Name, PrefixOp};
 impl<'s> Checker<'_, 's> {
     /// Checks `expr` for its value. A constant variable gives its constant.
     pub fn value(&mut self, expr: &ast::Expr<'s>) -> Expr {
+        let value = self.lent_value(expr);
+        self.settle(value)
+    }
+
+    /// The same, for a caller that can work on a view or on a place that may move.
+    pub fn lent_value(&mut self, expr: &ast::Expr<'s>) -> Expr {
         match expr.kind {
             ast::ExprKind::Name(text) => self.name(Name { text, span: expr.span }, true),
             ast::ExprKind::Path(path) => self
                 .path_value(path, true, expr.span)
                 .unwrap_or_else(|| Expr::error(expr.span))
                 .at(expr.span),
-            _ => self.operand(expr),
+            _ => self.lent_operand(expr),
         }
+    }
+
+    /// Checks `expr` for a value that is only tested.
+    pub fn tested_value(&mut self, expr: &ast::Expr<'s>) -> Expr {
+        let value = self.lent_value(expr);
+        self.settle_for_test(value)
     }
 
     /// Checks `expr` as a condition.
     pub fn condition(&mut self, expr: &ast::Expr<'s>) -> Expr {
         self.warn_if_assignment(expr);
-        let value = self.value(expr);
+        let value = self.tested_value(expr);
         self.truth(value)
     }
 
@@ -56,6 +69,12 @@ impl<'s> Checker<'_, 's> {
 
     /// Checks `expr`, leaving it a place if it is one.
     pub fn operand(&mut self, expr: &ast::Expr<'s>) -> Expr {
+        let operand = self.lent_operand(expr);
+        self.settle(operand)
+    }
+
+    /// The same, for a caller that can work on a view or on a place that may move.
+    pub fn lent_operand(&mut self, expr: &ast::Expr<'s>) -> Expr {
         let checked = self.deeper(expr.span, |this| this.unnested(&expr.kind, expr.span));
         let checked = checked.unwrap_or_else(|| Expr::error(expr.span));
         self.note_type(checked.ty);
@@ -73,8 +92,9 @@ impl<'s> Checker<'_, 's> {
             ast::ExprKind::Interpolated(pieces) => self.interpolate(pieces, span),
             ast::ExprKind::Prefix(op, operand) => self.prefix(*op, operand, span),
             ast::ExprKind::Step { op, operand, is_postfix } => {
-                let target = self.operand(operand);
+                let target = self.lent_operand(operand);
                 if self.types.is_user_defined(target.ty) {
+                    let target = self.settle(target);
                     return self.overloaded_step(*op, target, *is_postfix, span);
                 }
                 self.update(target, *op, Expr::constant(1, TypeId::INT, span), *is_postfix, span)
@@ -86,12 +106,12 @@ impl<'s> Checker<'_, 's> {
                     ast::ExprKind::Index(base, index) => {
                         self.subscript(base, index, true, target.span)
                     }
-                    _ => self.operand(target),
+                    _ => self.lent_operand(target),
                 };
                 self.assign(target, value, span)
             }
             ast::ExprKind::Assign { op: Some(op), target, value } => {
-                let (target, value) = (self.operand(target), self.value(value));
+                let (target, value) = (self.lent_operand(target), self.value(value));
                 self.update(target, *op, value, false, span)
             }
             ast::ExprKind::Conditional { arms, otherwise } => {
@@ -118,7 +138,7 @@ impl<'s> Checker<'_, 's> {
             ast::ExprKind::Call(callee, arguments) => self.call(callee, arguments, span),
             ast::ExprKind::Index(base, index) => self.subscript(base, index, false, span),
             ast::ExprKind::Member { object, member, is_arrow } => {
-                let object = self.value(object);
+                let object = self.lent_value(object);
                 let object = self.owner_of_member(object, member.name, *is_arrow, span);
                 self.field(object, member.name, span)
             }
@@ -135,6 +155,7 @@ impl<'s> Checker<'_, 's> {
         operations: &[(InfixOp, ast::Expr<'s>)],
     ) -> Expr {
         let mut operations = operations.iter().peekable();
+        let is_logical = |op| matches!(op, InfixOp::And | InfixOp::Or);
         // In `Unknown == risk`, the second operand says which enum is meant.
         let mut result = match operations.next_if(|_| self.is_shared_variant(first)) {
             Some((op, operand)) => {
@@ -142,10 +163,16 @@ impl<'s> Checker<'_, 's> {
                 let lhs = self.value_for(first, rhs.ty);
                 self.infix(*op, lhs, rhs)
             }
+            None if operations.peek().is_some_and(|next| is_logical(next.0)) => {
+                self.tested_value(first)
+            }
             None => self.value(first),
         };
         while let Some((op, operand)) = operations.next() {
-            let rhs = self.value_for(operand, result.ty);
+            let rhs = match is_logical(*op) {
+                true => self.tested_value(operand),
+                false => self.value_for(operand, result.ty),
+            };
             if *op != InfixOp::Add || !self.is_concatenation(&result, &rhs) {
                 result = self.infix(*op, result, rhs);
                 continue;
@@ -167,7 +194,22 @@ impl<'s> Checker<'_, 's> {
         is_inserted: bool,
         span: Span,
     ) -> Expr {
-        let base = self.value(base);
+        let base = self.lent_value(base);
+        let base = match self.viewed_subscript(base, index) {
+            Ok(part) => return part,
+            Err(base) => base,
+        };
+        if let Type::Array(..) = self.types.get(base.ty)
+            && base.may_move()
+        {
+            let index = self.index_of_moving(index);
+            return self.index(base, index, span);
+        }
+        let operator = Name { text: "operator[]", span };
+        let base = match self.call_host_method(base, operator, &[*index], span) {
+            Ok(element) => return element,
+            Err(base) => self.settle(base),
+        };
         if let Type::Map(..) = self.types.get(base.ty) {
             return self
                 .map_value(base, index, is_inserted, span)
@@ -204,7 +246,10 @@ impl<'s> Checker<'_, 's> {
     }
 
     pub fn assign(&mut self, target: Expr, value: &ast::Expr<'s>, span: Span) -> Expr {
-        let place = self.writable(target);
+        if self.is_changing(&target) {
+            return self.assign_to_changing(target, Argument::Written(*value), span);
+        }
+        let place = self.writable(target).filter(|place| self.require_plain(place.ty, span));
         let wanted = place.as_ref().map_or(TypeId::ERROR, |place| self.as_variable_type(place.ty));
         let value = self.value_as(value, wanted);
         let Some(place) = place else { return Expr::error(span) };
@@ -227,6 +272,11 @@ impl<'s> Checker<'_, 's> {
     ) -> Expr {
         if [&target, &rhs].iter().any(|it| self.types.is_user_defined(it.ty)) {
             return self.overloaded_update(op, target, rhs, span);
+        }
+        if target.may_move() && !rhs.is_simple() {
+            return self.with_local(rhs, |this, rhs| {
+                this.update(target, op, this.read_local(rhs, span), yields_old, span)
+            });
         }
         let Some(place) = self.writable(target) else { return Expr::error(span) };
         let ty = place.ty;
@@ -291,6 +341,7 @@ impl<'s> Checker<'_, 's> {
                 self.as_variable_type(a.ty)
             }
             _ if a.ty.is_number() && b.ty.is_number() => a.ty.common(b.ty),
+            _ if self.is_copy_of(b.ty, a.ty) => b.ty,
             (Type::Error, _) | (_, Type::Error) => TypeId::ERROR,
             _ if let Some(wrapper) = self.common_wrapper(&a, &b) => wrapper,
             _ if a.ty.is_text() && b.ty.is_text() => TypeId::STRING_VIEW,
@@ -317,6 +368,7 @@ impl<'s> Checker<'_, 's> {
             return self.refuse(Diagnostic::error(name.span, message).help("remove the brackets"));
         }
         let to = self.whole_type(ty).ty;
+        let to = self.owned(to);
         let value = self.value_for(operand, to);
         self.cast(value.at(span), to)
     }
@@ -324,6 +376,7 @@ impl<'s> Checker<'_, 's> {
     /// `(T){...}`: like a variable without a name.
     fn compound_literal(&mut self, ty: &ast::Type<'s>, list: &ast::Expr<'s>, span: Span) -> Expr {
         let base = self.base_type(&ty.base);
+        let base = if ty.shape.pointer.is_none() { self.owned_as(base) } else { base };
         let value = match self.shaped_type(base, &ty.shape) {
             Declared::OpenArray(element) => self.open_array(self.types.erased(element.ty), list),
             Declared::Known(known) => match self.value_layout(known.ty, ty.span) {

@@ -51,8 +51,16 @@ fn logical(all: bool, lhs: Expr, rhs: Expr) -> Expr {
 
 impl<'s> Checker<'_, 's> {
     pub fn prefix(&mut self, op: PrefixOp, operand: &ast::Expr<'s>, span: Span) -> Expr {
-        let value =
-            if op == PrefixOp::AddressOf { self.operand(operand) } else { self.value(operand) };
+        let value = match op {
+            PrefixOp::AddressOf => self.operand(operand),
+            PrefixOp::Not => self.tested_value(operand),
+            _ => match self.lent_value(operand) {
+                value if op == PrefixOp::Deref && self.is_viewed_pointer(&value) => {
+                    return self.viewed_target(value);
+                }
+                value => self.settle(value),
+            },
+        };
         let ty = value.ty.promoted();
         match op {
             _ if self.types.is_user_defined(value.ty) => self.overloaded_prefix(op, value, span),

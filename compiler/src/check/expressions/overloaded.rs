@@ -31,7 +31,7 @@ impl<'s> Checker<'_, 's> {
         all
     }
 
-    /// Calls the script's `operator{symbol}`, if one takes `operands`.
+    /// Calls the script's `operator{symbol}`, or else the host's, if one takes `operands`.
     fn call_operator(
         &mut self,
         symbol: &str,
@@ -61,7 +61,8 @@ impl<'s> Checker<'_, 's> {
             Argument::Checked(value) => Some(value),
             Argument::Written(_) => None,
         };
-        Err(Untaken { operands: arguments.into_iter().filter_map(checked).collect(), unfit })
+        let operands = arguments.into_iter().filter_map(checked).collect();
+        self.host_operator(symbol, operands, span).map_err(|operands| Untaken { operands, unfit })
     }
 
     fn no_operator(
@@ -100,6 +101,8 @@ impl<'s> Checker<'_, 's> {
             Ok(answer) => return answer,
             Err(untaken) => untaken,
         };
+        let operands = untaken.operands.into_iter().map(|it| self.kept(it)).collect();
+        let untaken = Untaken { operands, ..untaken };
         let [a, b] = [0, 1].map(|at| untaken.operands[at].ty);
         let is_ordering = matches!(op, InfixOp::Lt | InfixOp::Le | InfixOp::Gt | InfixOp::Ge);
         let follows = match op {
@@ -126,11 +129,12 @@ impl<'s> Checker<'_, 's> {
         not(self.truth(answer))
     }
 
-    /// Whether the script defines an `op` that might take a `ty` first.
+    /// Whether the script or the host defines an `op` that might take a `ty` first.
     pub fn has_operator(&self, op: InfixOp, ty: TypeId) -> bool {
         let operand = Argument::Checked(Expr::placeholder(Qualified::mutable(ty)));
         self.types.is_user_defined(ty)
-            && !self.operators_called(&format!("operator{op}"), &[operand]).is_empty()
+            && (!self.operators_called(&format!("operator{op}"), &[operand]).is_empty()
+                || self.has_host_operator(&op.to_string(), ty))
     }
 
     fn compare_enums(&mut self, op: InfixOp, lhs: Expr, rhs: Expr) -> Expr {
@@ -146,6 +150,15 @@ impl<'s> Checker<'_, 's> {
 
     /// `target op= rhs`. Without an operator of its own, it is `target = target op rhs`.
     pub fn overloaded_update(&mut self, op: InfixOp, target: Expr, rhs: Expr, span: Span) -> Expr {
+        if self.is_changing(&target) {
+            return match self.host_operator(&format!("{op}="), vec![target, rhs], span) {
+                Ok(answer) => answer,
+                Err(operands) => {
+                    let [target, rhs]: [Expr; 2] = operands.try_into().expect("there were two");
+                    self.update_changing(target, op, rhs, span)
+                }
+            };
+        }
         let operands = match self.call_operator(&format!("{op}="), vec![target, rhs], span) {
             Ok(answer) => return answer,
             Err(untaken)

@@ -7,12 +7,13 @@ use crate::check::names::{Home, Variable};
 use crate::check::tree::{Expr, ExprKind, LocalId, Place, Projection, Root};
 use crate::check::types::{IntType, Qualified, Type, TypeId};
 use crate::diagnostic::Diagnostic;
+use crate::host::HostType;
 use crate::source::Span;
 use crate::syntax::ast::Name;
 
 impl Place {
     pub fn new(root: Root, Qualified { ty, is_const }: Qualified, span: Span) -> Place {
-        Place { root, path: Vec::new(), ty, is_const, valid: None, span }
+        Place { root, path: Vec::new(), ty, is_const, may_move: false, valid: None, span }
     }
 
     fn project(mut self, step: Projection, to: Qualified, span: Span) -> Place {
@@ -55,6 +56,7 @@ impl Checker<'_, '_> {
         let root = match variable.home {
             Home::Local(local) => Root::Local(local),
             Home::Global(offset) => Root::Global(offset),
+            Home::Alias(alias) => return self.aliased_place(alias, span),
             Home::Through(pointer) => {
                 Root::Pointer(Box::new(Expr::read(self.local_place(pointer, span))))
             }
@@ -66,6 +68,10 @@ impl Checker<'_, '_> {
     pub fn dereference(&mut self, pointer: Expr, span: Span) -> Expr {
         match self.types.get(pointer.ty) {
             Type::Error => Expr::error(span),
+            Type::Ref(_) if let Some(target) = self.types.as_handle(pointer.ty) => {
+                let pointer = self.through_handle(pointer, target);
+                self.dereference(pointer, span)
+            }
             Type::Pointer(target) | Type::Ref(target)
                 if self.value_layout(target.ty, span).is_none() =>
             {
@@ -101,7 +107,9 @@ impl Checker<'_, '_> {
         );
         match place.root {
             // As in C, `&*p` is `p` even when that is null.
-            Root::Pointer(pointer) if place.path.is_empty() => pointer.retyped(ty).at(span),
+            Root::Pointer(pointer) if place.path.is_empty() && !place.may_move => {
+                pointer.retyped(ty).at(span)
+            }
             _ => {
                 if let Some(local) = place.as_local().filter(|_| !self.context.is_unevaluated) {
                     self.body.locals[local.index()].address_taken = true;
@@ -192,6 +200,17 @@ impl Checker<'_, '_> {
         is_arrow: bool,
         span: Span,
     ) -> Expr {
+        let is_box = self.as_view(object.ty).is_some_and(|it| matches!(it.ty, HostType::Ref(_)));
+        if is_box || (is_arrow && self.is_viewed_pointer(&object)) {
+            let target = self.viewed_target(object);
+            return self.owner_of_member(target, name, false, span);
+        }
+        let is_viewed_handle =
+            self.as_view(object.ty).is_some_and(|it| matches!(it.ty, HostType::Handle(_)));
+        let object = match is_viewed_handle || self.types.is_pointer(object.ty) {
+            true => self.settle(object),
+            false => object,
+        };
         self.complete(object.ty);
         let (message, right) = match (self.types.get(object.ty), is_arrow) {
             // A `Ref` takes C++'s `->` and Java's `.` alike.
@@ -210,6 +229,7 @@ impl Checker<'_, '_> {
 
     /// `object.name`
     pub fn field(&mut self, object: Expr, name: Name<'_>, span: Span) -> Expr {
+        let object = if self.as_view(object.ty).is_some() { self.settle(object) } else { object };
         let Some(position) = self.field_index(object.ty, name) else { return Expr::error(span) };
         let definition = self.types.fields(object.ty)[position].span;
         let value = self.field_at(object.at(span), position);
@@ -243,8 +263,8 @@ impl Checker<'_, '_> {
     pub fn unknown_method(&self, owner: TypeId, name: Name<'_>) -> Diagnostic {
         let members = self.types.as_struct(owner).and_then(|it| it.members);
         let names = members.into_iter().flat_map(|it| self.namespaces[it].level.names.all());
-        let help =
-            did_you_mean(name.text, names.map(|it| it.name.text).filter(|it| !it.starts_with('_')));
+        let names = names.map(|it| it.name.text).filter(|it| !it.starts_with('_'));
+        let help = did_you_mean(name.text, names.chain(self.host_method_names(owner)));
         Diagnostic::error(name.span, format!("{} has no method `{}`", self.quote(owner), name.text))
             .maybe_help(help)
     }
@@ -263,7 +283,9 @@ impl Checker<'_, '_> {
             _ if self.types.as_variant(owner).is_some() => {
                 Some("to reach an alternative's fields, `switch` on the variant".to_owned())
             }
-            _ if !self.methods(owner, name.text).is_empty() => {
+            _ if !self.methods(owner, name.text).is_empty()
+                || self.host_method(owner, name.text).is_some() =>
+            {
                 Some(format!("it is a method: write `{}()`", name.text))
             }
             _ if owner == TypeId::ERROR || self.diagnostics.is_full() => return None,

@@ -36,6 +36,10 @@ impl<'s> Checker<'_, 's> {
             return Expr::error(span);
         }
         let (problem, help) = match (is_same, value.is_lvalue()) {
+            _ if self.is_copy_of(value.ty, target.ty) => (
+                "a script's copy".to_owned(),
+                "here it can refer only to the host's own; take it by value, or as a `Ref`",
+            ),
             _ if target.is_const && !is_same => {
                 let converted = self.coerce(value, target.ty);
                 return self.address_of_copy(converted, true);
@@ -136,9 +140,14 @@ impl<'s> Checker<'_, 's> {
             return value;
         }
         let local = self.new_local(value.ty);
+        let body = inside(self, local);
+        self.let_local(local, value, body)
+    }
+
+    /// `body`, once the hidden `local` has `value`.
+    pub fn let_local(&mut self, local: LocalId, value: Expr, body: Expr) -> Expr {
         self.body.locals[local.index()].is_temporary = true;
         self.note_assignment(local, &value);
-        let body = inside(self, local);
         preceded(body, |body| ExprKind::Let(local, Box::new([value, body])))
     }
 

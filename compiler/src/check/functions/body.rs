@@ -136,7 +136,7 @@ impl<'s> Checker<'_, 's> {
                 } else {
                     Inlining::Usual
                 },
-                for_host: is_for_host.then(|| this.signature_for_host(&signature)).flatten(),
+                for_host: is_for_host.then(|| this.export(&signature)).flatten(),
                 ..this.take_function(syntax.name.span, param_count, statements)
             };
             this.finish_function(id, function);

@@ -55,7 +55,7 @@ impl<'s> Checker<'_, 's> {
                 self.call_by_path(path, arguments, span).unwrap_or_else(|| Expr::error(span))
             }
             ast::ExprKind::Member { object, member, is_arrow } => {
-                let object = self.value(object);
+                let object = self.lent_value(object);
                 let site = Site { name: member.name, written: member.arguments, span };
                 self.call_member(object, is_arrow, site, arguments)
             }
@@ -87,9 +87,8 @@ impl<'s> Checker<'_, 's> {
             }
             Some(found) => return self.call_found(found, site, arguments),
             None if let Some(value) = self.intrinsic(call) => return value,
-            None if let Some(HostItem::Functions(functions)) = self.host_item(name.text) => {
-                self.note_run_time(span);
-                return self.host_call(call, functions).unwrap_or_else(|| Expr::error(span));
+            None if let Some(HostItem::Functions(_)) = self.host_item(name.text) => {
+                return self.host_call(name.text, None, call);
             }
             None if let Some(builtin) = builtins::lookup(name.text) => {
                 return self.builtin(builtin, call);
@@ -181,7 +180,13 @@ impl<'s> Checker<'_, 's> {
         span: Span,
     ) -> Option<Expr> {
         let (&Segment { name, arguments: written }, outer) = path.split_last()?;
-        let scope = self.scope_of(outer)?;
+        let owner = self.resolve_type_path(outer)?;
+        if let Symbol::Type(ty) = owner
+            && let Some(function) = self.host_method(ty.ty, name.text)
+        {
+            return Some(self.host_call(&function, None, Call { name, arguments, span }));
+        }
+        let scope = self.as_scope(owner, outer.last()?.name)?;
         let site = Site { name, written, span };
         if scope == NamespaceId::ROOT && self.lookup_in(scope, name).is_none() {
             return Some(self.call_unless_hidden(None, site, arguments));
@@ -214,6 +219,7 @@ impl<'s> Checker<'_, 's> {
 
     /// `T()`, which is `T{}`, or `T(value)`, which is a cast.
     fn construct(&mut self, ty: TypeId, call: Call<'_, 's>) -> Expr {
+        let ty = self.owned(ty);
         match call.arguments {
             [] if self.value_layout(ty, call.span).is_none() => Expr::error(call.span),
             [] => self.value_as(&ast::Expr { kind: ast::ExprKind::List(&[]), span: call.span }, ty),
@@ -236,6 +242,14 @@ impl<'s> Checker<'_, 's> {
         let (object, name) =
             (self.owner_of_member(object, site.name, is_arrow, site.span), site.name);
         let call = Call { name, arguments, span: site.span };
+        let answer = self
+            .viewed_method(object, call)
+            .or_else(|object| self.call_host_method(object, name, arguments, site.span));
+        let object = match answer {
+            Ok(answer) => return answer,
+            Err(object) if self.types.as_struct(object.ty).is_some_and(|it| it.is_hosts) => object,
+            Err(object) => self.settle(object),
+        };
         let Some(definition) = self.types.as_struct(object.ty) else {
             return self.built_in_method(object, call);
         };
@@ -248,6 +262,7 @@ impl<'s> Checker<'_, 's> {
         let object = match variant {
             _ if is_field => {
                 let field = self.field(object, name, site.span);
+                let field = self.settle(field);
                 return self.call_value(field, Argument::list(None, arguments), site.span);
             }
             Some(variant) if methods.is_empty() => {

@@ -194,12 +194,21 @@ impl<'s> Checker<'_, 's> {
                 Diagnostic::error(name.span, format!("a lambda cannot capture `{}` while that is being initialised", name.text))
                     .help("for recursion, write a function, or pass the lambda to itself: `[&](auto &self, int n) -> int { ... }`"),
             ),
-            _ => self.operand(&value.unwrap_or(itself)),
+            _ => self.lent_operand(&value.unwrap_or(itself)),
+        };
+        let value = match mode == CaptureMode::Reference && value.may_move() {
+            true => self.refuse(
+                Diagnostic::error(name.span, format!("a lambda cannot refer to `{}`", name.text))
+                    .label("a call of the host could move it")
+                    .help("capture a copy, or its owner and its index"),
+            ),
+            false => self.settle(value),
         };
         let value = match mode {
             CaptureMode::Value if name.text == THIS && self.types.is_pointer(value.ty) => {
                 self.dereference(value, name.span)
             }
+            CaptureMode::Value => self.kept(value),
             _ => value,
         };
         let is_copied = mode == CaptureMode::Value && !self.types.is_borrow(value.ty);

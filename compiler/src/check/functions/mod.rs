@@ -7,7 +7,7 @@
 mod body;
 pub mod call;
 mod callable;
-mod host_call;
+mod copies;
 mod lambda;
 mod overload;
 mod signature;
@@ -25,13 +25,13 @@ pub use self::call::{Argument, Call};
 use self::lambda::Closure;
 pub use self::lambda::PartsId;
 pub use self::overload::{NoChoice, Receiver, Site};
-pub use self::synthetic::DefaultValue;
-use crate::bytecode::FunctionId;
+pub use self::synthetic::{DefaultValue, Head};
+use crate::bytecode::{FunctionId, Inlining};
 use crate::check::Checker;
 use crate::check::generics::{Generic, Origin, is_auto};
 use crate::check::names::{NamespaceId, Symbol};
 use crate::check::tree::LocalId;
-use crate::check::types::{ClosureId, Signature, TypeId};
+use crate::check::types::{ClosureId, Parameter, Signature, TypeId};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::source::Span;
@@ -78,6 +78,9 @@ pub struct Instance {
     defaults: Vec<Option<DefaultValue>>,
     id: Option<FunctionId>,
     has_started: bool,
+    /// Whether a call passes it only the host's own structs, and whether one passes the script's copies.
+    is_called_as_written: bool,
+    has_twin: bool,
     /// Whether its `int` result is only ever true or false. Known once its body is checked.
     pub returns_truth_as_int: bool,
 }
@@ -89,6 +92,8 @@ pub struct Functions<'s> {
     template_instances: HashMap<(DeclarationId, Rc<[Generic]>), InstanceId>,
     /// The instances whose bodies are still to be checked.
     queue: VecDeque<InstanceId>,
+    /// The instance that takes copies at these positions, where another borrows the host's structs.
+    for_copies: HashMap<(InstanceId, Vec<usize>), InstanceId>,
     count: u32,
     never_returning: HashSet<FunctionId>,
     /// The names of the free functions that are not in the root, which a call may find by its arguments.
@@ -235,16 +240,23 @@ impl<'s> Checker<'_, 's> {
         if is_template {
             namespace = self.bind_arguments(namespace, syntax.template, &arguments);
         }
-        let id = InstanceId(self.functions.instances.len() as u32);
+        let id = self.push_instance(declaration, name, namespace, Rc::clone(&arguments), origin);
         match is_template {
-            true => {
-                _ = self
-                    .functions
-                    .template_instances
-                    .insert((declaration, Rc::clone(&arguments)), id)
-            }
+            true => _ = self.functions.template_instances.insert((declaration, arguments), id),
             false => self.functions.declarations[declaration.0 as usize].only_instance = Some(id),
         }
+        id
+    }
+
+    fn push_instance(
+        &mut self,
+        declaration: DeclarationId,
+        name: String,
+        namespace: NamespaceId,
+        arguments: Rc<[Generic]>,
+        origin: Option<Rc<Origin>>,
+    ) -> InstanceId {
+        let syntax = self.functions[declaration].syntax;
         self.functions.instances.push(Instance {
             declaration,
             name,
@@ -256,9 +268,11 @@ impl<'s> Checker<'_, 's> {
             defaults: vec![None; syntax.defaults.len()],
             id: None,
             has_started: false,
+            is_called_as_written: false,
+            has_twin: false,
             returns_truth_as_int: false,
         });
-        id
+        InstanceId(self.functions.instances.len() as u32 - 1)
     }
 
     pub fn syntax_of(&self, instance: InstanceId) -> &'s ast::Function<'s> {
@@ -287,10 +301,42 @@ impl<'s> Checker<'_, 's> {
 
     /// Checks every function that is waiting. A body may add more.
     pub fn check_bodies(&mut self) {
-        while let Some(next) = self.functions.queue.pop_front()
-            && !self.diagnostics.is_full()
-        {
-            self.check_body(next);
+        let (mut postponed, mut unneeded) = (Vec::new(), Vec::new());
+        while !self.diagnostics.is_full() {
+            match self.functions.queue.pop_front() {
+                Some(next) if self.may_be_only_for_copies(next) => postponed.push(next),
+                Some(next) => self.check_body(next),
+                // A caller usually stands below what it calls.
+                None if let Some(next) = postponed.pop() => match self.functions[next] {
+                    Instance { has_twin: true, is_called_as_written: false, .. } => {
+                        unneeded.push(next)
+                    }
+                    _ => self.check_body(next),
+                },
+                None if let Some(at) =
+                    unneeded.iter().position(|&it| self.functions[it].is_called_as_written) =>
+                {
+                    self.check_body(unneeded.swap_remove(at))
+                }
+                None => break,
+            }
+        }
+        unneeded.into_iter().for_each(|instance| self.leave_empty(instance));
+    }
+
+    /// Gives `instance`, which nothing calls, a body that does nothing.
+    fn leave_empty(&mut self, instance: InstanceId) {
+        if !std::mem::replace(&mut self.functions[instance].has_started, true) {
+            let head = Head {
+                id: self.function_id(instance),
+                name: self.functions[instance].name.clone(),
+                params: &[],
+                result: Parameter::by_value(TypeId::VOID),
+                inlining: Inlining::Usual,
+                for_host: None,
+                span: self.syntax_of(instance).name.span,
+            };
+            self.synthesize(head, |_, _| Vec::new());
         }
     }
 }

@@ -329,7 +329,13 @@ impl<'s> Checker<'_, 's> {
         Ok(ranks)
     }
 
+    /// Whether `param` can take `argument`.
+    pub fn takes(&mut self, argument: &Argument<'s>, param: Parameter) -> bool {
+        self.rank(argument, param).is_some()
+    }
+
     fn rank(&mut self, argument: &Argument<'s>, param: Parameter) -> Option<Rank> {
+        let param = self.form_for(argument, param);
         let (to, is_reference) = (param.ty, param.is_reference());
         let takes_temporary = !is_reference || to.is_const;
         let value = match argument {
@@ -373,6 +379,7 @@ impl<'s> Checker<'_, 's> {
         let from = value.ty;
         let wrapped = match self.types.as_struct(to).map(|it| it.kind.clone()) {
             _ if from == to || to == TypeId::ERROR => return Some(Distance::Exact),
+            _ if self.is_copy_of(to, from) => true,
             Some(StructKind::Optional(held)) => {
                 from == TypeId::NULLOPT || self.distance(value, held).is_some()
             }
@@ -409,7 +416,7 @@ impl<'s> Checker<'_, 's> {
 
     /// Whether a parameter `from`, as an argument, fits the parameter `to`.
     pub fn fits(&mut self, from: Parameter, to: Parameter) -> bool {
-        self.rank(&Argument::Checked(Expr::placeholder(from.ty)), to).is_some()
+        self.takes(&Argument::Checked(Expr::placeholder(from.ty)), to)
     }
 
     /// Calls `instance` with `captures`, and then with `arguments` converted for it.
@@ -418,13 +425,14 @@ impl<'s> Checker<'_, 's> {
         instance: InstanceId,
         receiver: Receiver,
         captures: Vec<Expr>,
-        arguments: Vec<Argument<'s>>,
+        mut arguments: Vec<Argument<'s>>,
         site: Site<'s>,
     ) -> Expr {
         let Declaration { syntax, kind, namespace, .. } =
             self.functions[self.functions[instance].declaration];
-        let (params, span) = (self.signature(instance).params, site.span);
         let (skipped, objects) = leading(kind, receiver);
+        let instance = self.instance_for_copies(instance, &mut arguments[skipped..], site.span);
+        let (params, span) = (self.signature(instance).params, site.span);
         let (given, mut arguments) = (arguments.len() - skipped, arguments.into_iter());
         let unused = arguments.by_ref().take(skipped).next();
 

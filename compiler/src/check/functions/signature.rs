@@ -9,7 +9,6 @@ use crate::check::types::resolve::Declared;
 use crate::check::types::{Parameter, Passing, Qualified, Signature, Type, TypeId};
 use crate::check::{Checker, builtins};
 use crate::diagnostic::Diagnostic;
-use crate::host::HostSignature;
 use crate::limits;
 use crate::source::Span;
 use crate::syntax::INSTEAD_OF_ARGV;
@@ -141,6 +140,7 @@ impl<'s> Checker<'_, 's> {
         reference: Option<Reference>,
         span: Span,
     ) -> Parameter {
+        let ty = if reference.is_none() { self.owned_as(ty) } else { ty };
         let by_value = Parameter { ty, passing: Passing::Value };
         let is_lambda = matches!(self.types.get(ty.ty), Type::BorrowingLambda(_));
         let valid = match reference {
@@ -167,16 +167,6 @@ impl<'s> Checker<'_, 's> {
     /// The type of the value that is really passed: for a reference, a pointer.
     pub fn carrier(&mut self, param: Parameter) -> TypeId {
         if param.is_reference() { self.pointer_to(param.ty, Span::default()) } else { param.ty.ty }
-    }
-
-    /// The signature, if the host has all of its types.
-    pub fn signature_for_host(&mut self, signature: &Signature) -> Option<HostSignature> {
-        let mut for_host = |param: &Parameter| {
-            let ty = self.carrier(*param);
-            self.type_for_host(ty)
-        };
-        let params = signature.params.iter().map(&mut for_host).collect::<Option<_>>()?;
-        Some(HostSignature { params, result: for_host(&signature.result)? })
     }
 
     /// Works out every signature so far, and reports two overloads that take the same types.

@@ -182,22 +182,14 @@ impl<'s> Checker<'_, 's> {
         let inlining = if holds_anything { Inlining::Anchored } else { Inlining::Usual };
         let (name, result) = (format!("{}::<thunk>", self.types.name(to)), signature.result);
         self.synthesize(
-            Head { id, name, params: &params, result, inlining, span },
+            Head { id, name, params: &params, result, inlining, for_host: None, span },
             |this, locals| {
                 let (held, locals) = locals.split_at(holds_anything.into());
                 let callee = match *held {
                     [held] => this.dereference(this.read_local(held, span), span),
                     _ => this.aggregate(Vec::new(), target, span),
                 };
-                let arguments = locals.iter().zip(&*signature.params).map(|(&local, param)| {
-                    let value = this.read_local(local, span);
-                    Argument::Checked(if param.is_reference() {
-                        this.dereference(value, span)
-                    } else {
-                        value
-                    })
-                });
-                let arguments = arguments.collect();
+                let arguments = this.forwarded(locals, &signature.params, span);
                 let answer = this.call_value(callee, arguments, span);
                 let answer = match result.ty.ty {
                     TypeId::VOID => this.cast(answer, TypeId::VOID),
@@ -249,7 +241,15 @@ impl<'s> Checker<'_, 's> {
             let params: Vec<_> =
                 [by_address(ty)].iter().chain(&*params).map(|&it| self.carrier(it)).collect();
             let name = format!("{}::operator()", self.types.name(ty));
-            let head = Head { id, name, params: &params, result, inlining: Inlining::Usual, span };
+            let head = Head {
+                id,
+                name,
+                params: &params,
+                result,
+                inlining: Inlining::Usual,
+                for_host: None,
+                span,
+            };
             self.synthesize(head, |this, locals| this.dispatch(ty, locals, span));
         }
     }

@@ -8,6 +8,7 @@ use crate::check::Checker;
 use crate::check::tree::{self, Expr, LocalId, Stmt};
 use crate::check::types::{Parameter, TypeId};
 use crate::diagnostic::Diagnostic;
+use crate::host::HostSignature;
 use crate::source::Span;
 use crate::syntax::ast;
 
@@ -29,6 +30,8 @@ pub struct Head<'h> {
     pub params: &'h [TypeId],
     pub result: Parameter,
     pub inlining: Inlining,
+    /// Its type as the host knows it, if the host may call it.
+    pub for_host: Option<HostSignature>,
     pub span: Span,
 }
 
@@ -39,7 +42,7 @@ impl<'s> Checker<'_, 's> {
         head: Head<'_>,
         build: impl FnOnce(&mut Self, &[LocalId]) -> Vec<Stmt>,
     ) {
-        let Head { id, name, params, result, inlining, span } = head;
+        let Head { id, name, params, result, inlining, for_host, span } = head;
         // It is real code, even if only `decltype` or an initialiser led to it.
         let outer =
             (self.context.initializing.take(), std::mem::take(&mut self.context.is_unevaluated));
@@ -48,9 +51,27 @@ impl<'s> Checker<'_, 's> {
             this.note_type(result.ty.ty);
             let statements = build(this, &locals);
             let function = this.take_function(span, locals.len(), statements);
-            this.finish_function(id, tree::Function { inlining, ..function });
+            this.finish_function(id, tree::Function { inlining, for_host, ..function });
         });
         (self.context.initializing, self.context.is_unevaluated) = outer;
+    }
+
+    /// The parameters `locals`, as arguments for `params`.
+    pub fn forwarded(
+        &mut self,
+        locals: &[LocalId],
+        params: &[Parameter],
+        span: Span,
+    ) -> Vec<Argument<'s>> {
+        let argument = |(&local, param): (&LocalId, &Parameter)| {
+            let value = self.read_local(local, span);
+            Argument::Checked(if param.is_reference() {
+                self.dereference(value, span)
+            } else {
+                value
+            })
+        };
+        locals.iter().zip(params).map(argument).collect()
     }
 
     /// Checks `written` as the default of `name`, which takes it as `wanted`.

@@ -49,9 +49,15 @@ pub struct Generics<'s> {
     instance_bytes: usize,
 }
 
-enum Undefined<'s> {
-    Instance { definition: &'s ast::BaseType<'s>, namespace: NamespaceId, origin: Rc<Origin> },
+pub enum Undefined<'s> {
+    Instance {
+        definition: &'s ast::BaseType<'s>,
+        namespace: NamespaceId,
+        origin: Rc<Origin>,
+    },
     Optional(Qualified, Span),
+    /// A script's copy of a struct or a variant of the host's.
+    HostsCopy,
 }
 
 impl<'s> Generics<'s> {
@@ -258,7 +264,7 @@ impl<'s> Checker<'_, 's> {
         self.define_later(optional, Undefined::Optional(value, span));
     }
 
-    fn define_later(&mut self, ty: TypeId, undefined: Undefined<'s>) {
+    pub fn define_later(&mut self, ty: TypeId, undefined: Undefined<'s>) {
         self.generics.undefined.insert(ty, undefined);
         self.generics.to_define.push_back(ty);
         self.define_instances();
@@ -284,6 +290,9 @@ impl<'s> Checker<'_, 's> {
             }
             Some(Undefined::Optional(value, span)) => {
                 _ = self.deeper(span, |this| this.define_optional(ty, value, span))
+            }
+            Some(Undefined::HostsCopy) => {
+                _ = self.deeper(Span::default(), |this| this.define_copy(ty))
             }
             None => return,
         }

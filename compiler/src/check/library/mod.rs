@@ -38,7 +38,7 @@ macro_rules! parts {
 
 parts! {
     "sort.ds": [], ["sort"];
-    "methods.ds": [], ["reverse", "find", "copy", "extend", "pop", "insert", "remove", "get", "entry", "keys", "values", "copy_map"];
+    "methods.ds": [], ["reverse", "find", "is_among", "boxed", "copy", "extend", "pop", "insert", "remove", "get", "entry", "keys", "values", "copy_map"];
     "values.ds": [], ["value_or", "is_after", "smaller", "larger", "fill_with_defaults", "resize_with_defaults"];
     "equality.ds": [], ["equal", "same_elements"];
     "text.ds": [], ["to_text", "name_of", "append", "write", "write_elements"];
@@ -67,7 +67,8 @@ pub const ALGORITHMS: [&str; 12] = [
 ];
 
 /// The generic types that are not written here. They are not keywords: a variable may be called `span`.
-pub const BUILT_IN_GENERICS: [&str; 6] = ["span", "List", "Map", "Ref", "optional", "function"];
+pub const BUILT_IN_GENERICS: [&str; 7] =
+    ["span", "List", "Map", "Ref", "Handle", "optional", "function"];
 
 impl Part {
     fn kind_of(&self, name: &str) -> Option<NameKind> {
@@ -195,7 +196,10 @@ impl<'s> Checker<'_, 's> {
         object: Expr,
         call: Call<'_, 's>,
     ) -> Option<Expr> {
-        self.require_plain(types[0], call.span).then_some(())?;
+        // These only read the elements, so copies of the host's structs will do.
+        let element =
+            if ["copy", "find"].contains(&name) { self.owned(types[0]) } else { types[0] };
+        self.require_plain(element, call.span).then_some(())?;
         self.call_library_with(name, types, Argument::list(Some(object), call.arguments), call)
     }
 

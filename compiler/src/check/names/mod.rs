@@ -14,6 +14,7 @@ pub use self::scopes::{Binding, Scopes, defined_twice};
 use crate::check::Checker;
 use crate::check::functions::{DeclarationId, PartsId};
 use crate::check::generics::TemplateId;
+use crate::check::host::AliasId;
 use crate::check::tree::LocalId;
 use crate::check::types::resolve::built_in_type;
 use crate::check::types::{EnumId, Qualified, TypeId};
@@ -64,6 +65,8 @@ pub enum Home {
     Global(u32),
     /// Where this local points: the variable is a reference.
     Through(LocalId),
+    /// It is a reference to a place of the host's that may move.
+    Alias(AliasId),
 }
 
 /// The names of one namespace, or of the open blocks.

@@ -7,10 +7,11 @@ use crate::check::Checker;
 use crate::check::builtins::collections::header_field;
 use crate::check::builtins::fail_unless;
 use crate::check::expressions::operators::not;
-use crate::check::statements::copies::CopyKind;
+use crate::check::statements::copies::{CopyKind, Moment};
 use crate::check::tree::{self, Arm, Expr, ExprKind, LocalId, Place, Projection, Root, Stmt};
 use crate::check::types::{Qualified, Type, TypeId};
 use crate::diagnostic::Diagnostic;
+use crate::host::HostType;
 use crate::service::{LENGTH_OFFSET, MapHeader, MapLayout};
 use crate::source::Span;
 use crate::syntax::ast::{self, InfixOp, Name};
@@ -34,8 +35,12 @@ impl<'s> Checker<'_, 's> {
                 )
                 .help("name it, as in `for (int x : List<int>{1, 2, 3})`"),
             ),
-            _ => self.value(&each.items),
+            _ => self.lent_value(&each.items),
         };
+        if self.as_view(items.ty).is_some_and(|it| matches!(it.ty, HostType::List(_))) {
+            return self.for_each_in_view(each, items, span, out);
+        }
+        let items = self.settle(items);
         let items = self.sequence_of(items);
         let kind = self.types.get(items.ty);
         let walk =
@@ -49,29 +54,57 @@ impl<'s> Checker<'_, 's> {
         } else {
             self.declare_local(walk.position, None, span, out);
             let (element, length) = self.element_and_length(walk, each.binder.names[0].span);
-            match each.binder.unpacks {
-                true => self.bind_names(&each.binder, element, &mut body),
-                false => self.loop_variable(each, each.binder.names[0], element, &mut body),
-            }
+            self.name_element(each, element, &mut body);
             length
         };
         let condition = self.infix(InfixOp::Lt, self.read_local(walk.position, span), length);
         let condition = self.unless_a_key_was_added(walk, condition, out);
+        out.push(self.finish_loop(each, (walk.position, condition), body, start_of_loop, span));
+    }
+
+    /// The same for a list of the host's, which is found anew in each iteration.
+    fn for_each_in_view(
+        &mut self,
+        each: &ast::ForEach<'s>,
+        list: Expr,
+        span: Span,
+        out: &mut Vec<Stmt>,
+    ) {
+        let (list, position) = (self.repeatable(list, out), self.new_local(TypeId::INT));
+        self.declare_local(position, None, span, out);
+        let (mut body, start_of_loop) = (Vec::new(), self.body.copies.start_loop());
+        let element = self.viewed_element(list.clone(), self.read_local(position, span));
+        self.name_element(each, element, &mut body);
+        let length = self.viewed_length(list).unwrap_or_else(|it| it);
+        let condition = self.infix(InfixOp::Lt, self.read_local(position, span), length);
+        out.push(self.finish_loop(each, (position, condition), body, start_of_loop, span));
+    }
+
+    fn name_element(&mut self, each: &ast::ForEach<'s>, element: Expr, body: &mut Vec<Stmt>) {
+        match each.binder.unpacks {
+            true => self.bind_names(&each.binder, element, body),
+            false => self.loop_variable(each, each.binder.names[0], element, body),
+        }
+    }
+
+    /// The loop that counts `position` up while `condition` holds, and whose body starts with `body`.
+    fn finish_loop(
+        &mut self,
+        each: &ast::ForEach<'s>,
+        (position, condition): (LocalId, Expr),
+        mut body: Vec<Stmt>,
+        start_of_loop: (Moment, usize),
+        span: Span,
+    ) -> Stmt {
         let one = Expr::constant(1, TypeId::INT, span);
         let step =
-            Some(self.update(self.read_local(walk.position, span), InfixOp::Add, one, false, span));
+            Some(self.update(self.read_local(position, span), InfixOp::Add, one, false, span));
 
         let before = self.body.flow.dead_end;
         body.extend(self.loop_body(&each.body).0);
         self.body.copies.end_loop(start_of_loop);
         self.body.flow.dead_end = before;
-        out.push(Stmt::Loop(Box::new(tree::Loop {
-            condition,
-            step,
-            body,
-            tests_first: true,
-            span,
-        })));
+        Stmt::Loop(Box::new(tree::Loop { condition, step, body, tests_first: true, span }))
     }
 
     /// What a loop over `items` holds on to: a span, text, a list, a map, or the address of a struct.
@@ -198,7 +231,7 @@ impl<'s> Checker<'_, 's> {
         out: &mut Vec<Stmt>,
     ) {
         let local = self.bind_name(&each.binder, name, element, out);
-        if !each.binder.by_reference {
+        if let Some(local) = local.filter(|_| !each.binder.by_reference) {
             self.body.copies.add(local, name, CopyKind::Element);
         }
     }

@@ -132,7 +132,7 @@ impl<'s> Checker<'_, 's> {
         (position, variable)
     }
 
-    fn place_global(&mut self, name: &str, declared: Qualified, span: Span) -> Option<usize> {
+    pub fn place_global(&mut self, name: &str, declared: Qualified, span: Span) -> Option<usize> {
         let layout = self.stored_layout(self.types.erased(declared.ty), "a global", span)?;
         let offset = self.program.globals_bytes.next_multiple_of(layout.align);
         if offset + layout.size > limits::OBJECT_BYTES {

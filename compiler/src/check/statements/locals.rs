@@ -2,6 +2,7 @@
 
 use crate::check::Checker;
 use crate::check::functions::{Argument, call};
+use crate::check::host::Referent;
 use crate::check::names::{Home, Symbol, Variable};
 use crate::check::tree::{Expr, Local, LocalId, LocalName, Stmt};
 use crate::check::types::{Parameter, Qualified, TypeId};
@@ -132,42 +133,48 @@ impl<'s> Checker<'_, 's> {
             }),
         };
         let value = problem.map_or(value, |problem| self.refuse(Diagnostic::error(span, problem)));
-        let address = self.address_of_any(value);
-        let address = self.declare_hidden(address, out);
+        let owner = self.repeatable(value, out);
         for (position, &name) in binder.names.iter().enumerate() {
-            let whole = self.dereference(self.read_local(address, name.span), name.span);
+            let whole = owner.clone().at(name.span);
             let field = self.field_at(whole, position);
             self.bind_name(binder, name, field, out);
         }
     }
 
-    /// Declares `name` as `binder` says, for `value`.
+    /// Declares `name` as `binder` says, for `value`. Gives its local, unless it is an alias.
     pub fn bind_name(
         &mut self,
         binder: &ast::Binder<'s>,
         name: Name<'s>,
         value: Expr,
         out: &mut Vec<Stmt>,
-    ) -> LocalId {
+    ) -> Option<LocalId> {
         let is_auto = matches!(binder.base.kind, BaseKind::Auto);
-        let value = if is_auto && !binder.by_reference { self.decay(value) } else { value };
-        let ty = match is_auto {
-            true => {
-                let is_const =
-                    binder.base.is_const || (binder.by_reference && value.is_const_place());
-                Qualified { ty: value.ty, is_const }
+        let declared = (!is_auto).then(|| {
+            let declared = self.base_type(&binder.base);
+            self.erase(declared)
+        });
+        let (ty, value) = if binder.by_reference {
+            match self.referent(value, declared, binder.base.is_const, out) {
+                Referent::Value(ty, value) => (ty, value),
+                Referent::Alias(alias) => {
+                    self.bind(name, Symbol::Variable(alias));
+                    return None;
+                }
             }
-            false => {
-                let declared = self.base_type(&binder.base);
-                self.erase(declared)
-            }
+        } else {
+            let value = self.settle(value);
+            let value = if is_auto { self.decay(value) } else { value };
+            (declared.unwrap_or(Qualified { ty: value.ty, is_const: binder.base.is_const }), value)
         };
         let reference = if is_auto { Reference::Forwarding } else { Reference::Plain };
         let held = self.passed_as(ty, binder.by_reference.then_some(reference), name.span);
-        let value = self.pass(Argument::Checked(value), held);
+        let value = Argument::Checked(value);
+        let held = self.form_for(&value, held);
+        let value = self.pass(value, held);
         let held = if value.is_error() { Parameter::by_value(TypeId::ERROR) } else { held };
         let local = self.declare_hidden(value.at(name.span), out);
         self.bind_local(local, name, held);
-        local
+        Some(local)
     }
 }

@@ -4,6 +4,7 @@ use crate::check::Checker;
 use crate::check::expressions::convert::convert;
 use crate::check::expressions::misplaced_lambda;
 use crate::check::functions::Argument;
+use crate::check::host::Referent;
 use crate::check::names::{Symbol, Variable};
 use crate::check::tree::{Expr, Stmt};
 use crate::check::types::resolve::Declared;
@@ -100,22 +101,38 @@ impl<'s> Checker<'_, 's> {
             ));
             return self.local_variable(name, Parameter::by_value(TypeId::ERROR), None, out);
         };
-        let (ty, argument) = match base {
-            Some(base) => {
-                let declared = self.closed_type(base, &Shape { reference: None, ..shape });
-                (self.erase(declared), Argument::Written(value))
-            }
-            None => {
-                let value = self.operand(&value);
-                (
-                    Qualified { ty: value.ty, is_const: is_const || value.is_const_place() },
-                    Argument::Checked(value),
-                )
+        let declared = base.map(|base| {
+            let declared = self.closed_type(base, &Shape { reference: None, ..shape });
+            self.erase(declared)
+        });
+        let (ty, argument) = match declared {
+            Some(ty) if self.needs_its_type(&value, ty.ty) => (ty, Argument::Written(value)),
+            _ => {
+                let value = match declared {
+                    Some(_) => self.lent_value(&value),
+                    None => self.lent_operand(&value),
+                };
+                match self.referent(value, declared, is_const, out) {
+                    Referent::Alias(alias) => {
+                        return self.level().names.rebind(name.text, Symbol::Variable(alias));
+                    }
+                    Referent::Value(ty, value) => (ty, Argument::Checked(value)),
+                }
             }
         };
         let held = self.passed_as(ty, shape.reference, name.span);
+        let held = self.form_for(&argument, held);
         let value = self.pass(argument, held);
         self.local_variable(name, held, Some(value), out);
+    }
+
+    /// Whether what `value` means depends on its being wanted as a `ty`.
+    fn needs_its_type(&mut self, value: &ast::Expr<'s>, ty: TypeId) -> bool {
+        match value.kind {
+            ast::ExprKind::List(_) => true,
+            ast::ExprKind::Conditional { .. } => self.is_wrapper(ty) || ty.as_enum().is_some(),
+            _ => self.is_shared_variant(value),
+        }
     }
 
     fn type_alias(&mut self, base: Qualified, variable: &ast::Variable<'s>) {
@@ -146,7 +163,18 @@ impl<'s> Checker<'_, 's> {
     ) -> (Qualified, Option<Expr>) {
         let name = variable.name;
         match (self.shaped_type(base, &variable.shape), &variable.value) {
+            (Declared::Known(ty), Some(value))
+                if self.borrowed_original(Parameter::by_value(ty.ty)).is_some()
+                    && !self.needs_its_type(value, ty.ty) =>
+            {
+                self.bind(name, Symbol::Uninitialized(ty.ty));
+                let value = Argument::Checked(self.value(value));
+                let held = self.form_for(&value, Parameter { ty, passing: Passing::Value });
+                on_type(self, held.ty);
+                (held.ty, Some(self.pass(value, held)))
+            }
             (Declared::Known(ty), value) => {
+                let ty = self.owned_as(ty);
                 let ty = self.variable_layout(ty.ty, name.span).map_or(Qualified::ERROR, |_| ty);
                 let erased = self.types.erased(ty.ty);
                 self.bind(name, Symbol::Uninitialized(erased));
@@ -154,6 +182,7 @@ impl<'s> Checker<'_, 's> {
                 (ty, value.as_ref().map(|value| self.value_as(value, erased)))
             }
             (Declared::OpenArray(element), Some(value)) => {
+                let element = self.owned_as(element);
                 self.bind(name, Symbol::Uninitialized(TypeId::ERROR));
                 let value = self.open_array(self.types.erased(element.ty), value);
                 let ty = match self.types.get(value.ty) {
@@ -183,6 +212,7 @@ impl<'s> Checker<'_, 's> {
             return (Qualified::ERROR, None);
         };
         let value = self.value(value);
+        let value = self.kept(value);
         let value = self.decay(value);
         // As a pointer to a function would be in C++, it can then be assigned another.
         let signature = self

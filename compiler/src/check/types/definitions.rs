@@ -4,9 +4,10 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::{IntType, Layout, Qualified, TypeId, Types};
+use super::{IntType, Layout, Qualified, Type, TypeId, Types};
 use crate::check::functions::DefaultValue;
 use crate::check::generics::{Generic, TemplateId};
+use crate::check::host::View;
 use crate::check::names::NamespaceId;
 use crate::source::Span;
 
@@ -49,7 +50,10 @@ pub struct Struct {
     pub kind: StructKind,
     /// From the start of its definition, so that none inside that can give it another layout.
     pub has_definition: bool,
+    /// Whether it is laid out as the host's own are.
     pub is_hosts: bool,
+    /// Whether it is a script's copy of the host's struct or variant of this name.
+    pub is_hosts_copy: bool,
     pub fields: Vec<Field>,
     /// Only the fields that a script can name.
     pub field_index: HashMap<String, usize>,
@@ -75,6 +79,10 @@ pub enum StructKind {
     Optional(TypeId),
     Function(Signature),
     Closure(ClosureId),
+    /// A value of the host's that only the host's code can read.
+    View(Rc<View>),
+    /// What a `Handle` to this struct of the host's is a `Ref` to.
+    HandleCell(TypeId),
 }
 
 /// What a variant or a stored function holds under one tag.
@@ -92,6 +100,7 @@ impl Struct {
             kind: StructKind::Plain,
             has_definition: false,
             is_hosts: false,
+            is_hosts_copy: false,
             fields: Vec::new(),
             field_index: HashMap::default(),
             choices: Vec::new(),
@@ -213,6 +222,15 @@ impl Types {
     pub fn as_optional(&self, id: TypeId) -> Option<TypeId> {
         match self.as_struct(id)?.kind {
             StructKind::Optional(held) => Some(held),
+            _ => None,
+        }
+    }
+
+    /// The struct that `id` is a `Handle` to.
+    pub fn as_handle(&self, id: TypeId) -> Option<TypeId> {
+        let Type::Ref(cell) = self.get(id) else { return None };
+        match self.as_struct(cell.ty)?.kind {
+            StructKind::HandleCell(target) => Some(target),
             _ => None,
         }
     }

@@ -78,7 +78,7 @@ impl<'s> Checker<'_, 's> {
 
     /// The host's enum called `name`.
     pub fn host_enum(&mut self, name: &str) -> EnumId {
-        if let Some(&id) = self.host_enums.get(name) {
+        if let Some(&id) = self.bindings.enums.get(name) {
             return id;
         }
         let variants = match self.host.get(name) {
@@ -97,7 +97,7 @@ impl<'s> Checker<'_, 's> {
             variants,
             by_name,
         });
-        self.host_enums.insert(name.to_owned(), id);
+        self.bindings.enums.insert(name.to_owned(), id);
         id
     }
 

@@ -11,30 +11,9 @@ impl Types {
             self.layout(key).zip(self.layout(value)).ok_or("it is not defined")?;
         let mut key_parts = Vec::new();
         self.key_parts(key, 0, &mut key_parts)?;
-
-        let tag_size = size_of::<u32>() as u32;
-        let mut end = tag_size;
-        let mut place = |layout: Layout| {
-            end = end.next_multiple_of(layout.align) + layout.size;
-            end - layout.size
-        };
-        // The less aligned of the two may fit the gap after the tag.
-        let (key_offset, value_offset) = if value_layout.align < key_layout.align {
-            let value_offset = place(value_layout);
-            (place(key_layout), value_offset)
-        } else {
-            (place(key_layout), place(value_layout))
-        };
-        let size = end.next_multiple_of(tag_size.max(key_layout.align).max(value_layout.align));
-        let has_pointers = key_layout.has_pointers || value_layout.has_pointers;
-        Ok(MapLayout {
-            key_parts,
-            key_is_unsigned: key.is_unsigned(),
-            key_offset,
-            key_size: key_layout.size,
-            value_offset,
-            entry: Storage { size, has_pointers },
-        })
+        let room =
+            |Layout { size, align, has_pointers, .. }| (Storage { size, has_pointers }, align);
+        Ok(MapLayout::new(key_parts, key.is_unsigned(), room(key_layout), room(value_layout)))
     }
 
     fn key_parts(

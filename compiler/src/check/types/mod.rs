@@ -3,7 +3,6 @@
 mod defaults;
 mod definitions;
 mod enums;
-mod host;
 mod map_layout;
 mod optionals;
 mod outlines;

@@ -67,6 +67,7 @@ impl Types {
             }
             Type::String | Type::StringView => (TypeKind::Span, vec![TypeId::CHAR]),
             Type::Span(element) => (TypeKind::Span, vec![element.ty]),
+            Type::Ref(_) if self.as_handle(id).is_some() => (TypeKind::Handle, Vec::new()),
             Type::Pointer(target) | Type::Ref(target) => (TypeKind::Pointer, vec![target.ty]),
             Type::Array(element, count) | Type::Table(element, count, _) => {
                 (TypeKind::Array(count), vec![element])
@@ -170,6 +171,9 @@ impl Types {
                 *out += ", ";
                 inner(value, out.len() - start, out);
                 out.push('>');
+            }
+            Type::Ref(_) if let Some(target) = self.as_handle(id) => {
+                qualified("Handle<", Qualified::mutable(target), '>', out)
             }
             Type::Ref(target) => qualified("Ref<", target, '>', out),
             Type::Pointer(target) => qualified("", target, '*', out),

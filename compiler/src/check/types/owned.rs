@@ -41,6 +41,10 @@ impl<'s> Checker<'_, 's> {
                 let element_type = self.declared_type(element);
                 return self.span_of(element_type, element.span);
             }
+            ("Handle", [target]) => {
+                let ty = self.declared_type(target).ty;
+                return self.handle_to(ty, target.span);
+            }
             ("List", [element]) => {
                 let element = self.element_type(element, "a list");
                 return element
@@ -82,6 +86,7 @@ impl<'s> Checker<'_, 's> {
     /// A type that `container` holds. It may be a struct that is still being defined.
     fn held_type(&mut self, written: &ast::Type<'s>, container: &str) -> Option<Qualified> {
         let held = self.declared_type(written);
+        let held = self.owned_as(held);
         if self.types.as_struct(held.ty).is_some() {
             return self.require_plain(held.ty, written.span).then_some(held);
         }

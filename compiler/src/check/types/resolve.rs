@@ -215,6 +215,7 @@ impl<'s> Checker<'_, 's> {
     }
 
     pub fn array_of(&mut self, element: TypeId, length: i128, span: Span) -> TypeId {
+        let element = self.owned(element);
         let Some(layout) = self.stored_layout(element, "an array", span) else {
             return TypeId::ERROR;
         };

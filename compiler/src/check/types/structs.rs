@@ -97,18 +97,19 @@ impl<'s> Checker<'_, 's> {
             false => self.surroundings(&FreeNames::of_type(definition)),
         };
         let scope = self.namespaces.add_inside(parent);
-        self.namespaces[scope].prefix = self.types.name(ty) + "::";
-        self.namespaces[scope].owner = Some(ty);
-        self.types.as_struct_mut(ty).into_iter().for_each(|own| own.members = Some(scope));
+        self.make_members(ty, scope);
         scope
     }
 
+    /// Makes the new namespace `scope` that of the members of `ty`.
+    pub fn make_members(&mut self, ty: TypeId, scope: NamespaceId) {
+        self.namespaces[scope].prefix = self.types.name(ty) + "::";
+        self.namespaces[scope].owner = Some(ty);
+        self.types.as_struct_mut(ty).into_iter().for_each(|own| own.members = Some(scope));
+    }
+
     /// Gives `ty` the layout that `add_fields` works out.
-    pub(super) fn while_defining(
-        &mut self,
-        ty: TypeId,
-        add_fields: impl FnOnce(&mut Self) -> Layout,
-    ) {
+    pub fn while_defining(&mut self, ty: TypeId, add_fields: impl FnOnce(&mut Self) -> Layout) {
         self.types.as_struct_mut(ty).into_iter().for_each(|own| own.has_definition = true);
         self.generics.open_definitions += 1;
         let layout = add_fields(self);
@@ -182,6 +183,7 @@ impl<'s> Checker<'_, 's> {
         variable: &ast::Variable<'s>,
     ) {
         let (name, ty) = (variable.name, self.closed_type(base, &variable.shape));
+        let ty = self.owned_as(ty);
         let own = self.stored_layout(ty.ty, "a struct", name.span);
         let mut field = self.place_field(layout, name, ty, own);
         field.default = variable.value.map(|_| DefaultValue::Open);
@@ -197,7 +199,7 @@ impl<'s> Checker<'_, 's> {
     }
 
     /// Adds room to `layout` for a field, whose `own` layout is missing if it has had an error.
-    pub(super) fn place_field(
+    pub fn place_field(
         &mut self,
         layout: &mut Layout,
         name: Name<'_>,

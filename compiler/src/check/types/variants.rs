@@ -24,14 +24,8 @@ impl<'s> Checker<'_, 's> {
         let ty = self.declare_struct(variant.name);
         let scope = self.open_members(ty, definition);
         self.in_namespace(scope, self.context.origin.clone(), |this| {
-            let alternatives: Vec<_> =
-                variant.alternatives.iter().map(|it| this.declare_struct(it.name)).collect();
-            let kinds = (0..)
-                .zip(&alternatives)
-                .map(|(tag, &alternative)| (alternative, StructKind::Alternative(ty, tag)));
-            for (each, kind) in kinds.chain([(ty, StructKind::Variant(alternatives[..].into()))]) {
-                this.types.as_struct_mut(each).into_iter().for_each(|own| own.kind = kind.clone());
-            }
+            let alternatives =
+                this.declare_alternatives(ty, variant.alternatives.iter().map(|it| it.name));
             let mut views = Vec::new();
             this.while_defining(ty, |this| {
                 if this.add_members(ty, variant.members).size > 0 {
@@ -46,7 +40,7 @@ impl<'s> Checker<'_, 's> {
                 for (&alternative, written) in alternatives.iter().zip(variant.alternatives) {
                     this.define_members(alternative, written.members, definition);
                 }
-                this.share_slots(ty, &alternatives, variant.name.span, &mut views)
+                this.add_slots(ty, &alternatives, variant.name.span, &mut views)
             });
             for (written, fields) in variant.alternatives.iter().zip(views) {
                 this.types.add_choice(ty, written.name.text, fields);
@@ -58,8 +52,24 @@ impl<'s> Checker<'_, 's> {
         Qualified::mutable(ty)
     }
 
+    /// Makes `ty` a variant, whose alternatives are new structs of the current namespace.
+    pub fn declare_alternatives(
+        &mut self,
+        ty: TypeId,
+        names: impl Iterator<Item = Name<'s>>,
+    ) -> Vec<TypeId> {
+        let alternatives: Vec<_> = names.map(|name| self.declare_struct(name)).collect();
+        let kinds = (0..)
+            .zip(&alternatives)
+            .map(|(tag, &alternative)| (alternative, StructKind::Alternative(ty, tag)));
+        for (each, kind) in kinds.chain([(ty, StructKind::Variant(alternatives[..].into()))]) {
+            self.types.as_struct_mut(each).into_iter().for_each(|own| own.kind = kind.clone());
+        }
+        alternatives
+    }
+
     /// Gives `variant` its fields, and `views` those of each alternative as they lie there.
-    fn share_slots(
+    pub fn add_slots(
         &mut self,
         variant: TypeId,
         alternatives: &[TypeId],
@@ -78,6 +88,10 @@ impl<'s> Checker<'_, 's> {
         let mut slots = vec![add_slot(self, "tag", TypeId::INT)];
         let mut offsets: HashMap<TypeId, Vec<u32>> = HashMap::default();
         for &alternative in alternatives {
+            // The host's code works out the layout of its own variants, by a simpler rule.
+            if self.types.as_struct(variant).is_some_and(|it| it.is_hosts_copy) {
+                offsets.clear();
+            }
             let mut taken: HashMap<TypeId, usize> = HashMap::default();
             let mut view = self.types.fields(alternative).to_vec();
             for field in &mut view {

@@ -56,7 +56,7 @@ impl<'a> Types<'a> {
             let tag = match outline.kind {
                 Signed | Unsigned if !outline.variants.is_empty() => gimli::DW_TAG_enumeration_type,
                 Signed | Unsigned | Bool | Float => gimli::DW_TAG_base_type,
-                Pointer | List | Map(_) => gimli::DW_TAG_pointer_type,
+                Pointer | List | Map(_) | Handle => gimli::DW_TAG_pointer_type,
                 Span | Struct(_) | Variant | Function => gimli::DW_TAG_structure_type,
                 Array(_) => gimli::DW_TAG_array_type,
                 Void => gimli::DW_TAG_unspecified_type,
@@ -90,7 +90,7 @@ impl<'a> Types<'a> {
             TypeKind::Unsigned => set_scalar(gimli::DW_ATE_unsigned),
             TypeKind::Bool => set_scalar(gimli::DW_ATE_boolean),
             TypeKind::Float => set_scalar(gimli::DW_ATE_float),
-            TypeKind::Map(_) | TypeKind::Void => {}
+            TypeKind::Map(_) | TypeKind::Handle | TypeKind::Void => {}
             TypeKind::Pointer => dwarf.set(entry, [of_type(parts[0])]),
             TypeKind::Span => fill_span(dwarf, entry, name, parts[0]),
             TypeKind::List => {

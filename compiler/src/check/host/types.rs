@@ -1,7 +1,8 @@
-//! The host's types and constants, brought in as a script uses them.
+//! The host's types and constants.
 //!
-//! A host struct is *plain* if a script sees all of it, may write all of it, and it holds no
-//! pointer. Only then can a script make or copy one. Any other exists only behind a borrow.
+//! A script can make or copy a host's struct in the host's own layout only if that is
+//! [plain](crate::host::Interface::is_plain). Any other exists only behind a borrow, though a script
+//! may have a [copy](super::copies) of it.
 
 use std::rc::Rc;
 
@@ -9,11 +10,15 @@ use crate::bytecode::Failure;
 use crate::check::Checker;
 use crate::check::builtins::fail_unless;
 use crate::check::expressions::convert::convert;
-use crate::check::names::NamespaceId;
+use crate::check::names::{NamespaceId, Symbol};
 use crate::check::tree::{Expr, ExprKind, Place, Step, ValidValues};
-use crate::check::types::{Access, Field, IntType, Layout, Qualified, Type, TypeId};
+use crate::check::types::{
+    Access, Field, IntType, Layout, Parameter, Qualified, Signature, StructKind, Type, TypeId,
+};
 use crate::diagnostic::Diagnostic;
-use crate::host::{FieldKind, HostEnum, HostField, HostItem, HostStruct, HostType};
+use crate::host::{
+    FieldKind, HostEnum, HostField, HostItem, HostSignature, HostStruct, HostType, Writes,
+};
 use crate::scalar::{Class, Cond};
 use crate::service::{Service, TextOp};
 use crate::source::Span;
@@ -40,12 +45,9 @@ static SHARED_TYPES: [(HostType, TypeId); 14] = {
     ]
 };
 
-/// A script's own memory is aligned to no more than this.
-const SCRIPT_ALIGNMENT: u32 = 8;
-
-impl<'a> Checker<'a, '_> {
+impl<'s> Checker<'_, 's> {
     /// What the host has under `name`. The library sees none of it.
-    pub fn host_item(&self, name: &str) -> Option<&'a HostItem> {
+    pub fn host_item(&self, name: &str) -> Option<&'s HostItem> {
         self.host.get(name).filter(|_| !self.is_in_library())
     }
 
@@ -57,7 +59,11 @@ impl<'a> Checker<'a, '_> {
                 let id = self.host_enum(name);
                 Some(self.enum_type(id))
             }
-            HostItem::Struct(definition) => Some(self.host_struct(name, definition)),
+            HostItem::Struct(_) | HostItem::Union(_) => Some(self.host_struct_called(name)),
+            HostItem::Alias(ty) => {
+                self.note_host_value(name);
+                Some(self.script_type(ty))
+            }
             _ => None,
         }
     }
@@ -76,7 +82,7 @@ impl<'a> Checker<'a, '_> {
                 self.note_constant(text);
                 self.text(text.as_bytes(), span)
             }
-            HostItem::Functions(_) | HostItem::Enum(_) | HostItem::Struct(_) => return None,
+            _ => return None,
         };
         self.note_host_value(name);
         Some(value)
@@ -88,59 +94,148 @@ impl<'a> Checker<'a, '_> {
         }
     }
 
+    /// The type of a parameter or a result. A struct that is not behind a pointer is the script's own.
     pub fn script_type(&mut self, ty: &HostType) -> TypeId {
-        let mut qualified =
-            |ty, is_const: &bool| Qualified { ty: self.script_type(ty), is_const: *is_const };
+        self.deeper(Span::default(), |this| this.unnested_script_type(ty)).unwrap_or(TypeId::ERROR)
+    }
+
+    fn unnested_script_type(&mut self, ty: &HostType) -> TypeId {
+        let span = Span::default();
         let ty = match ty {
-            HostType::List(element) => Type::List(qualified(element, &false).ty),
-            HostType::Array(element, count) => Type::Array(qualified(element, &false).ty, *count),
-            HostType::Pointer { target, is_const } => Type::Pointer(qualified(target, is_const)),
-            HostType::Span { element, is_const } => Type::Span(qualified(element, is_const)),
-            HostType::Enum(name) => Type::Enum(self.host_enum(name), IntType::I32),
-            // One that the host points to and never describes is as good as opaque.
-            HostType::Struct(name) => return self.host_struct_called(name),
+            HostType::Pointer { .. } | HostType::Span { .. } => return self.type_in_place(ty),
+            HostType::List(element) => Type::List(self.script_type(element)),
+            HostType::Map(key, value) => Type::Map(self.script_type(key), self.script_type(value)),
+            HostType::Ref(target) => Type::Ref(Qualified::mutable(self.script_type(target))),
+            HostType::Array(element, count) => {
+                let element = self.script_type(element);
+                return self.array_of(element, (*count).into(), span);
+            }
+            HostType::Optional(held) => {
+                let held = self.script_type(held);
+                return self.optional_of(held, span);
+            }
+            HostType::Struct(name) => {
+                let ty = self.host_struct_called(name);
+                return self.owned(ty);
+            }
+            HostType::Handle(name) => {
+                let target = self.host_struct_called(name);
+                return self.handle_to(target, span);
+            }
+            HostType::Function(signature) => return self.held_function_type(signature),
+            HostType::Json => {
+                return match self.library_symbol(Name { text: "Json", span }).map(|it| it.symbol) {
+                    Some(Symbol::Type(json)) => json.ty,
+                    _ => TypeId::ERROR,
+                };
+            }
+            HostType::Enum(name) => {
+                self.note_host_value(name);
+                Type::Enum(self.host_enum(name), IntType::I32)
+            }
             shared => {
-                return SHARED_TYPES
-                    .iter()
-                    .find(|pair| pair.0 == *shared)
-                    .map_or(TypeId::ERROR, |pair| pair.1);
+                let pair = SHARED_TYPES.iter().find(|pair| pair.0 == *shared);
+                return pair.map_or(TypeId::ERROR, |pair| pair.1);
             }
         };
         self.types.intern(ty)
     }
 
+    /// The type of what lies in the host's memory.
+    pub(super) fn type_in_place(&mut self, ty: &HostType) -> TypeId {
+        let mut qualified =
+            |ty, is_const: &bool| Qualified { ty: self.type_in_place(ty), is_const: *is_const };
+        let ty = match ty {
+            HostType::Array(element, count) => Type::Array(qualified(element, &false).ty, *count),
+            HostType::Pointer { target, is_const } => Type::Pointer(qualified(target, is_const)),
+            HostType::Span { element, is_const } => Type::Span(qualified(element, is_const)),
+            // One that the host points to and never describes is as good as opaque.
+            HostType::Struct(name) => return self.host_struct_called(name),
+            _ => return self.script_type(ty),
+        };
+        self.types.intern(ty)
+    }
+
     /// The host's name for `ty`, if it has one.
-    pub fn type_for_host(&self, ty: TypeId) -> Option<HostType> {
-        // In memory, the host sees only the numbers of an enum.
-        let inner = |ty: TypeId| self.type_for_host(ty.underlying()).map(Box::new);
+    pub fn type_for_host(&mut self, ty: TypeId) -> Option<HostType> {
+        let inner = |this: &mut Self, ty: TypeId| this.type_for_host(ty).map(Box::new);
         Some(match self.types.get(ty) {
-            _ if ty.is_scoped_enum() => return self.type_for_host(ty.underlying()),
+            _ if ty.is_scoped_enum() => *inner(self, ty.underlying())?,
             _ if ty.as_enum().is_some() => HostType::Enum(self.types.name(ty)),
-            Type::Array(element, count) => HostType::Array(inner(element)?, count),
+            Type::Array(element, count) => HostType::Array(inner(self, element)?, count),
+            Type::List(element) => HostType::List(inner(self, element)?),
+            Type::Map(key, value) if key.int().is_some() || key == TypeId::STRING => {
+                HostType::Map(inner(self, key)?, inner(self, value)?)
+            }
+            _ if let Some(target) = self.types.as_handle(ty) => {
+                HostType::Handle(self.types.name(target))
+            }
+            Type::Ref(Qualified { ty, is_const: false }) => HostType::Ref(inner(self, ty)?),
+            // The address of a value is how an aggregate is passed anyway.
+            Type::Pointer(Qualified { ty, is_const: true })
+                if self.types.as_struct(ty).is_some_and(|it| !it.is_hosts) =>
+            {
+                *inner(self, ty)?
+            }
             Type::Pointer(Qualified { ty, is_const }) => {
-                HostType::Pointer { target: inner(ty)?, is_const }
+                HostType::Pointer { target: self.lent_for_host(ty)?, is_const }
             }
             Type::Span(Qualified { ty, is_const }) => {
-                HostType::Span { element: inner(ty)?, is_const }
+                HostType::Span { element: self.lent_for_host(ty)?, is_const }
             }
-            Type::Struct(_) => {
-                let name = &self.types.as_struct(ty)?.name;
-                (self.program.host_structs.get(name) == Some(&ty))
-                    .then(|| HostType::Struct(name.clone()))?
-            }
+            Type::Struct(_) => match self.types.as_struct(ty)? {
+                it if it.is_hosts || it.is_hosts_copy => HostType::Struct(it.name.clone()),
+                it if it.name == "Json" && self.namespaces[it.namespace].is_library => {
+                    HostType::Json
+                }
+                it => match it.kind.clone() {
+                    StructKind::Optional(held) => HostType::Optional(inner(self, held)?),
+                    // With a `typedef` at each level, functions of functions could double in size.
+                    StructKind::Function(signature) if !it.name[1..].contains("function<") => {
+                        let signature = self.signature_for_host(&signature)?;
+                        (self.stored_type_of(&signature) == ty).then_some(())?;
+                        HostType::Function(Box::new(signature))
+                    }
+                    _ => return None,
+                },
+            },
             _ => SHARED_TYPES.iter().find(|pair| pair.1 == ty)?.0.clone(),
         })
     }
 
-    fn host_struct_called(&mut self, name: &str) -> TypeId {
+    /// The same for what a borrow leads to. In memory, the host sees only the numbers of an enum.
+    fn lent_for_host(&mut self, ty: TypeId) -> Option<Box<HostType>> {
+        Some(Box::new(match self.types.get(ty) {
+            Type::Array(element, count) => HostType::Array(self.lent_for_host(element)?, count),
+            Type::Struct(_) => {
+                HostType::Struct(self.types.as_struct(ty).filter(|it| it.is_hosts)?.name.clone())
+            }
+            _ => SHARED_TYPES.iter().find(|pair| pair.1 == ty.underlying())?.0.clone(),
+        }))
+    }
+
+    /// The signature, if the host has all of its types.
+    pub fn signature_for_host(&mut self, signature: &Signature) -> Option<HostSignature> {
+        let mut for_host = |param: &Parameter| {
+            let ty = self.carrier(*param);
+            self.type_for_host(ty)
+        };
+        let params = signature.params.iter().map(&mut for_host).collect::<Option<_>>()?;
+        let result = for_host(&signature.result)?;
+        let carrier = self.carrier(signature.result);
+        // A result that is an aggregate is not returned as an address.
+        (!result.is_aggregate() || !self.types.is_borrow(carrier))
+            .then_some(HostSignature { params, result })
+    }
+
+    pub(super) fn host_struct_called(&mut self, name: &str) -> TypeId {
+        if let Some(&known) = self.program.host_structs.get(name) {
+            return known;
+        }
         match self.host.get(name) {
             Some(HostItem::Struct(definition)) => self.host_struct(name, definition),
-            _ => self
-                .program
-                .host_structs
-                .get(name)
-                .copied()
-                .unwrap_or_else(|| self.declare_host_struct(name)),
+            Some(HostItem::Union(definition)) => self.declare_host_union(name, definition),
+            _ => self.declare_host_struct(name),
         }
     }
 
@@ -152,31 +247,14 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn host_struct(&mut self, name: &str, definition: &HostStruct) -> TypeId {
-        if let Some(&ty) = self.program.host_structs.get(name) {
-            return ty;
-        }
         let ty = self.declare_host_struct(name);
-        let HostStruct { size, align, is_complete, ref fields } = *definition;
-        // Until its fields say otherwise, as one of them may lead back here.
-        let layout = Layout { size, align, is_hosts_own: true, ..Layout::EMPTY };
+        let HostStruct { size, align, ref fields, .. } = *definition;
+        // Before its fields, as one of them may lead back here.
+        let layout =
+            Layout { size, align, is_hosts_own: !self.host.is_plain(name), ..Layout::EMPTY };
         self.types.define_struct(ty, layout);
 
-        let fields: Vec<_> = fields.iter().map(|field| self.host_field(field)).collect();
-        let is_plain = |field: &Field| {
-            let may_be_zero = match &field.access {
-                Access::Direct => true,
-                Access::OneOf(_, values) => values.contains(&0),
-                Access::Pointer | Access::Counted { .. } | Access::Terminated => false,
-            };
-            may_be_zero
-                && !field.ty.is_const
-                && self.types.layout(field.ty.ty).is_some_and(|it| !it.is_hosts_own)
-        };
-        let is_plain = is_complete
-            && align <= SCRIPT_ALIGNMENT
-            && !fields.is_empty()
-            && fields.iter().all(is_plain);
-        self.types.define_struct(ty, Layout { is_hosts_own: !is_plain, ..layout });
+        let fields: Vec<_> = fields.iter().map(|field| self.host_field(name, field)).collect();
         if let Some(own) = self.types.as_struct_mut(ty) {
             own.field_index =
                 fields.iter().enumerate().map(|(at, field)| (field.name.clone(), at)).collect();
@@ -185,9 +263,15 @@ impl<'a> Checker<'a, '_> {
         ty
     }
 
-    fn host_field(&mut self, field: &HostField) -> Field {
-        let mut ty = self.script_type(&field.ty);
+    fn host_field(&mut self, owner: &str, field: &HostField) -> Field {
+        let (mut ty, writes) = match field.kind {
+            FieldKind::OnDemand => (self.field_view(owner, field, None), Writes::Nothing),
+            FieldKind::Changing(writes) => (self.field_view(owner, field, Some(writes)), writes),
+            FieldKind::Writable => (self.type_in_place(&field.ty), Writes::Parts),
+            _ => (self.type_in_place(&field.ty), Writes::Nothing),
+        };
         let access = match (&field.kind, &field.ty) {
+            (FieldKind::OnDemand | FieldKind::Changing(_), _) => Access::Direct,
             (FieldKind::Terminated, _) => Access::Terminated,
             (FieldKind::Length { offset, ty }, _) => {
                 Access::Counted { offset: *offset, ty: self.script_type(ty) }
@@ -207,7 +291,7 @@ impl<'a> Checker<'a, '_> {
             }
             _ => Access::Direct,
         };
-        let (declared, ty) = (ty, Qualified { ty, is_const: field.kind != FieldKind::Writable });
+        let (declared, ty) = (ty, Qualified { ty, is_const: writes == Writes::Nothing });
         Field {
             name: field.name.clone(),
             ty,

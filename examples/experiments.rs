@@ -11,7 +11,6 @@ use dsvm_formula::{
 };
 
 #[derive(Expose)]
-#[repr(C)]
 struct Item {
     ctr: f64,
     price: f64,

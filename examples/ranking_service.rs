@@ -10,7 +10,6 @@ use std::time::{Duration, Instant};
 use dsvm::{Engine, Expose, Function, Instance, RuntimeError};
 
 #[derive(Expose)]
-#[repr(C)]
 struct Item {
     id: i32,
     clicks: f64,

@@ -67,7 +67,7 @@
 #define DSVM_PER_REQUEST 1
 
 // What kind of thing went wrong. Later versions may add kinds at the end.
-typedef enum {
+typedef enum dsvm_kind {
     // Nothing: the error is NULL.
     DSVM_KIND_NONE,
     // A script or a set of formulas does not compile.
@@ -111,7 +111,7 @@ typedef enum {
 } dsvm_kind;
 
 // Why the base scored a request that had an overlay. Later versions may add reasons at the end.
-typedef enum {
+typedef enum dsvm_fallback {
     // There was no overlay, or it scored the request.
     DSVM_FALLBACK_NONE,
     // The overlay is still to be compiled.
@@ -132,6 +132,9 @@ typedef struct dsvm_aot_code dsvm_aot_code;
 // A callback's way to the call in progress, on its own thread and until it returns.
 typedef struct dsvm_caller dsvm_caller;
 
+// A direct function's way to the call in progress.
+typedef struct dsvm_context dsvm_context;
+
 // What scripts may call, and how they are run. Changes do not affect programs already compiled.
 // Threads may share an engine while none changes it.
 typedef struct dsvm_engine dsvm_engine;
@@ -145,8 +148,11 @@ typedef struct dsvm_experiments dsvm_experiments;
 // Compiled formulas. Threads may share them. Names that are read from them last until they are freed.
 typedef struct dsvm_formulas dsvm_formulas;
 
-// A script's function whose type has been checked. It works with every instance of its program,
-// on any thread. While it exists, a reload that lacks the function is refused.
+// A script's function whose type has been checked.
+//
+// One that was looked up works with every instance of its program, on any thread. While it exists, a
+// reload that lacks the function is refused. One that a script has given the host works only with that
+// instance, until that is reset, and keeps what it captured alive.
 typedef struct dsvm_function dsvm_function;
 
 // A program's globals, heap and stack. Any thread may use it, one at a time: while it runs a call,
@@ -174,13 +180,13 @@ typedef struct dsvm_stop_handle dsvm_stop_handle;
 typedef struct dsvm_watcher dsvm_watcher;
 
 // One constant of an enum.
-typedef struct {
+typedef struct dsvm_variant {
     const char *name;
     int32_t value;
 } dsvm_variant;
 
 // One field of a struct.
-typedef struct {
+typedef struct dsvm_field {
     // Such as `const double weights[3]`. A `string_view` with no length is a `const char *`.
     const char *declaration;
     size_t offset;
@@ -189,29 +195,60 @@ typedef struct {
     size_t length_offset;
 } dsvm_field;
 
-// Any C function, cast to this type.
-typedef void (*dsvm_c_function)(void);
-
-// Bytes that need not end in a zero.
-typedef struct {
-    const char *data;
-    size_t length;
-} dsvm_text;
+// Frees the `data` that came with it.
+typedef void (*dsvm_destroy)(void *data);
 
 // Elements in a row. Through a span that is not `const`, a script may write to them.
-typedef struct {
+typedef struct dsvm_span {
     const void *data;
     // In elements.
     size_t length;
 } dsvm_span;
 
+// How the host keeps a `string`, a `List<T>`, an `optional<T>`, a `Handle<T>` or a `function<...>`, or
+// makes one of its structs. Set what that kind needs, and leave the rest NULL. It is copied.
+typedef struct dsvm_type {
+    size_t size;
+    size_t align;
+    // NULL, or the types of its parts: the element, or a function's result and then each parameter. An
+    // entry is NULL for a part that needs none, such as a number or a struct.
+    const struct dsvm_type *const *parts;
+    // Makes an empty one in memory that is all zeros. NULL if that is one already.
+    void (*construct)(void *object);
+    dsvm_destroy destroy;
+    // The bytes of text, the elements of a list, or the none or one of an optional or a handle.
+    struct dsvm_span (*view)(const void *object);
+    // Whether a list starts with two addresses: of its first element, and past its last. Machine code
+    // then reads those, and does not call `view`.
+    bool starts_with_bounds;
+    // Gives text, a list or an optional that many. A list keeps its first ones. False if it cannot.
+    bool (*resize)(void *object, size_t count);
+    // Gives a function a new value, which it then owns, or NULL for none.
+    void (*hold)(void *object, struct dsvm_function *function);
+    // Assigns one handle to another.
+    void (*copy)(void *object, const void *other);
+    // Keeps a handle's target alive until the result is given to `unlock`. NULL if it has gone.
+    void *(*lock)(const void *object);
+    dsvm_destroy unlock;
+} dsvm_type;
+
+// Any C function, cast to this type.
+typedef void (*dsvm_c_function)(void);
+
+// Bytes that need not end in a zero.
+typedef struct dsvm_text {
+    const char *data;
+    size_t length;
+} dsvm_text;
+
 // An argument or a result. The prototype says which member counts.
-typedef union {
+typedef union dsvm_value {
     // `string` or `string_view`.
-    dsvm_text text;
+    struct dsvm_text text;
     // `span<T>` or `T name[]`.
-    dsvm_span span;
-    // Through a pointer that is not `const` in the prototype, a script may write.
+    struct dsvm_span span;
+    // Through a pointer that is not `const` in the prototype, a script may write. A struct, or a value
+    // that has a `dsvm_type`, is passed by its address here, and copied.
     const void *pointer;
     bool boolean;
     int8_t i8;
@@ -228,17 +265,22 @@ typedef union {
 } dsvm_value;
 
 // Sets `result` and returns NULL, or returns an error, which dsvm frees. The arguments last until
-// it returns. A pointer or a span that it gives must outlast the host's call of the script.
-typedef dsvm_error *(*dsvm_callback)(void *data,
-                                     const dsvm_caller *caller,
-                                     const dsvm_value *arguments,
-                                     dsvm_value *result);
+// it returns. A pointer or a span that it gives must outlast the host's call of the script. For a result
+// that is passed by `pointer`, that already leads to an empty one, which it fills.
+typedef struct dsvm_error *(*dsvm_callback)(void *data,
+                                            const struct dsvm_caller *caller,
+                                            const union dsvm_value *arguments,
+                                            union dsvm_value *result);
 
-// Frees the `data` that came with it.
-typedef void (*dsvm_destroy)(void *data);
+// The end of a `dsvm_instance_call_registers`.
+typedef struct dsvm_returned {
+    struct dsvm_error *error;
+    // The result, in its low bytes.
+    uint64_t word;
+} dsvm_returned;
 
 // One call that was in progress when an error arose.
-typedef struct {
+typedef struct dsvm_frame {
     const char *function;
     const char *file;
     // Counted from 1, as is the column.
@@ -252,11 +294,11 @@ typedef struct {
 // may call it at once. The text lasts until it returns.
 typedef void (*dsvm_alert)(void *data,
                            const char *overlay,
-                           dsvm_fallback fallback,
+                           enum dsvm_fallback fallback,
                            const char *reason);
 
 // Totals since `dsvm_experiments_new`. The first seven count requests, by their `dsvm_fallback`.
-typedef struct {
+typedef struct dsvm_counters {
     uint64_t without_overlay;
     uint64_t by_overlay;
     uint64_t not_loaded;
@@ -271,40 +313,40 @@ typedef struct {
 } dsvm_counters;
 
 // An input that formulas need.
-typedef struct {
+typedef struct dsvm_input {
     const char *name;
     int type;
     int scope;
 } dsvm_input;
 
 // What a batch has for one input.
-typedef struct {
+typedef struct dsvm_data {
     const char *name;
     // Such as `DSVM_F64`, or `DSVM_MISSING`. A column has exactly the schema's type, and a
     // request's value any that fits it.
     int type;
     int scope;
     // For `DSVM_PER_ITEM`, `span` is the column. For `DSVM_PER_REQUEST`, the member for the type.
-    dsvm_value value;
+    union dsvm_value value;
     // NULL, or for each value of a column a byte, which is not 0 if it is missing. Text that is
     // missing must still be valid, as `{NULL, 0}` is.
     const bool *missing;
 } dsvm_data;
 
 // The items of a request, and its other inputs. All of it is lent for one call, and not copied.
-typedef struct {
+typedef struct dsvm_batch {
     // The number of items.
     size_t length;
     // For a schema of a struct, the array and the `sizeof` of one. Otherwise NULL and 0.
     const void *items;
     size_t item_size;
     // `count` inputs. Those that the formulas do not need may be left out.
-    const dsvm_data *inputs;
+    const struct dsvm_data *inputs;
     size_t count;
 } dsvm_batch;
 
 // One output, for every item in the order of the batch.
-typedef struct {
+typedef struct dsvm_output {
     const char *name;
     // One that is missing is NaN here.
     const double *values;
@@ -314,16 +356,16 @@ typedef struct {
 
 // The results for one batch. What it points to lies in the scorer until that is next used or is
 // freed, so copy an output to pass it back in.
-typedef struct {
+typedef struct dsvm_scores {
     // The number of items.
     size_t length;
     // `count` outputs, in the order of `dsvm_formulas_output`. There is at least one.
-    const dsvm_output *outputs;
+    const struct dsvm_output *outputs;
     size_t count;
     // The name of the overlay, or of the base, that gave all of them.
     const char *version;
     // Why that is the base, if the request had an overlay.
-    dsvm_fallback fallback;
+    enum dsvm_fallback fallback;
     // The same in words, or "".
     const char *reason;
 } dsvm_scores;
@@ -332,348 +374,480 @@ typedef struct {
 typedef bool (*dsvm_writer)(void *data, const char *bytes, size_t length);
 
 // Hears of each reload: `refusal` is NULL, or an error that dsvm frees.
-typedef void (*dsvm_report)(void *data, const dsvm_error *refusal);
+typedef void (*dsvm_report)(void *data, const struct dsvm_error *refusal);
 
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
 
 // Adds an integer or `bool` constant, declared as in `int LIMIT`.
-dsvm_error *dsvm_engine_add_integer(dsvm_engine *engine, const char *declaration, int64_t value);
+struct dsvm_error *dsvm_engine_add_integer(struct dsvm_engine *engine,
+                                           const char *declaration,
+                                           int64_t value);
 
 // Adds a `float` or `double` constant, declared as in `double RATE`.
-dsvm_error *dsvm_engine_add_real(dsvm_engine *engine, const char *declaration, double value);
+struct dsvm_error *dsvm_engine_add_real(struct dsvm_engine *engine,
+                                        const char *declaration,
+                                        double value);
 
 // Adds a `string` constant.
-dsvm_error *dsvm_engine_add_text(dsvm_engine *engine, const char *name, const char *value);
+struct dsvm_error *dsvm_engine_add_text(struct dsvm_engine *engine,
+                                        const char *name,
+                                        const char *value);
 
 // Adds an enum, which lies in a struct as the integer type `storage`. A script can give the host
 // no value but these.
-dsvm_error *dsvm_engine_add_enum(dsvm_engine *engine,
-                                 const char *name,
-                                 const char *storage,
-                                 const dsvm_variant *variants,
-                                 size_t count);
+struct dsvm_error *dsvm_engine_add_enum(struct dsvm_engine *engine,
+                                        const char *name,
+                                        const char *storage,
+                                        const struct dsvm_variant *variants,
+                                        size_t count);
 
 // Adds a struct that scripts use in place. The description must be true. If `is_complete`, the
 // fields are all that it has, and scripts may make and copy one. With no fields it is opaque.
-dsvm_error *dsvm_engine_add_struct(dsvm_engine *engine,
-                                   const char *name,
-                                   size_t size,
-                                   size_t align,
-                                   bool is_complete,
-                                   const dsvm_field *fields,
-                                   size_t count);
+struct dsvm_error *dsvm_engine_add_struct(struct dsvm_engine *engine,
+                                          const char *name,
+                                          size_t size,
+                                          size_t align,
+                                          bool is_complete,
+                                          const struct dsvm_field *fields,
+                                          size_t count);
+
+// The same for a struct that holds text or containers of the host's own kinds. `types` has an entry for
+// each field, which is NULL if that lies in place. A script finds such a field's parts anew at each use,
+// so the host may change it at any time. `whole` says how one is made, for when a script's copy is
+// given to the host.
+struct dsvm_error *dsvm_engine_add_struct_with(struct dsvm_engine *engine,
+                                               const char *name,
+                                               const struct dsvm_type *whole,
+                                               bool is_complete,
+                                               const struct dsvm_field *fields,
+                                               const struct dsvm_type *const *types,
+                                               size_t count);
+
+// Says what `name`, or `Type::member`, is for, in `dsvm_engine_declarations`.
+struct dsvm_error *dsvm_engine_document(struct dsvm_engine *engine,
+                                        const char *name,
+                                        const char *text);
 
 // Adds a C function that compiled scripts call directly. It must have `prototype`, with a pointer
-// and a `size_t` for each span or text. To fail or to return text, use a callback instead.
-dsvm_error *dsvm_engine_add_function(dsvm_engine *engine,
-                                     const char *prototype,
-                                     dsvm_c_function function);
+// and a `size_t` for each span or text. To fail, to return text or to pass a struct by value, use a callback instead.
+struct dsvm_error *dsvm_engine_add_function(struct dsvm_engine *engine,
+                                            const char *prototype,
+                                            dsvm_c_function function);
 
 // Frees text that came through a `char **`.
 void dsvm_string_free(char *string);
 
 // Adds a function with `prototype`, such as `double price(const Item *item, int count)`.
 // `data` is destroyed when the engine and everything made from it are freed.
-dsvm_error *dsvm_engine_add_callback(dsvm_engine *engine,
-                                     const char *prototype,
-                                     dsvm_callback callback,
-                                     void *data,
-                                     dsvm_destroy destroy);
+struct dsvm_error *dsvm_engine_add_callback(struct dsvm_engine *engine,
+                                            const char *prototype,
+                                            dsvm_callback callback,
+                                            void *data,
+                                            dsvm_destroy destroy);
+
+// The same, where `types` is NULL or has an entry for the result and then for each parameter, as the
+// `parts` of a `dsvm_type` do.
+//
+// `direct` may be a C function that does the same, which compiled scripts call with nothing in between,
+// unless a type needs an entry or the result is text or a span. It takes a `dsvm_context *`, `data`, and
+// then the arguments as for `dsvm_engine_add_function`. It takes a struct by its address, and returns
+// one by an address that lasts until it is next called on that thread.
+struct dsvm_error *dsvm_engine_add_callback_with(struct dsvm_engine *engine,
+                                                 const char *prototype,
+                                                 const struct dsvm_type *const *types,
+                                                 dsvm_callback callback,
+                                                 dsvm_c_function direct,
+                                                 void *data,
+                                                 dsvm_destroy destroy);
+
+// Makes the direct function that was given `context` fail with `error`, which dsvm frees. That function
+// must then return, with any value.
+void dsvm_context_fail(struct dsvm_context *context,
+                       struct dsvm_error *error);
 
 // The `state` of the `dsvm_instance_call` in progress, or NULL for a null caller.
-void *dsvm_caller_state(const dsvm_caller *caller);
+void *dsvm_caller_state(const struct dsvm_caller *caller);
 
 // Copies `length` bytes as the result. A callback that returns text does this, and leaves `result`.
-dsvm_error *dsvm_caller_return_text(const dsvm_caller *caller, const char *text, size_t length);
+struct dsvm_error *dsvm_caller_return_text(const struct dsvm_caller *caller,
+                                           const char *text,
+                                           size_t length);
 
 // As `dsvm_program_function`, in the running program.
-dsvm_error *dsvm_caller_function(const dsvm_caller *caller,
-                                 const char *prototype,
-                                 dsvm_function **out);
+struct dsvm_error *dsvm_caller_function(const struct dsvm_caller *caller,
+                                        const char *prototype,
+                                        struct dsvm_function **out);
+
+// As `dsvm_program_function_with`, in the running program.
+struct dsvm_error *dsvm_caller_function_with(const struct dsvm_caller *caller,
+                                             const char *prototype,
+                                             const struct dsvm_type *const *types,
+                                             struct dsvm_function **out);
 
 // As `dsvm_instance_call`, in the running instance, with the same limits and state. Text in the
 // result lasts until the callback next calls the script or returns.
-dsvm_error *dsvm_caller_call(const dsvm_caller *caller,
-                             const dsvm_function *function,
-                             const dsvm_value *arguments,
-                             size_t count,
-                             dsvm_value *result);
+struct dsvm_error *dsvm_caller_call(const struct dsvm_caller *caller,
+                                    const struct dsvm_function *function,
+                                    const union dsvm_value *arguments,
+                                    size_t count,
+                                    union dsvm_value *result);
+
+// As `dsvm_instance_call_words`, in the running instance.
+struct dsvm_error *dsvm_caller_call_words(const struct dsvm_caller *caller,
+                                          const struct dsvm_function *function,
+                                          uint64_t *words);
+
+// Calls `function` with `count` arguments of the types in its prototype. What they point to is lent
+// for the call, and not copied. `state` is for callbacks. It and `result` may be NULL, except that for a
+// result that is passed by `pointer`, `result->pointer` must lead to an object that is then assigned.
+//
+// A result in the script's memory, such as text, lasts until the instance is next called or is
+// freed, so copy it to pass it back in.
+struct dsvm_error *dsvm_instance_call(const struct dsvm_instance *instance,
+                                      const struct dsvm_function *function,
+                                      void *state,
+                                      const union dsvm_value *arguments,
+                                      size_t count,
+                                      union dsvm_value *result);
+
+// The same with less work, for wrappers that know the prototype as they are compiled. The host must
+// itself keep two threads from starting to use the instance at once.
+//
+// `words` has one for each argument, and two for text or a span: its address and its length. A 32-bit
+// integer is extended by its top bit, a narrower one by its type, and a `float` with zeros. The address
+// for a result that is passed by `pointer` comes before them. Any other result is left in the first
+// words, so there must be room for that too.
+struct dsvm_error *dsvm_instance_call_words(const struct dsvm_instance *instance,
+                                            const struct dsvm_function *function,
+                                            void *state,
+                                            uint64_t *words);
+
+// The same with the least work, and no state, for a function of at most four `float`s or `double`s and four
+// other numbers or pointers, whose result is one word or none. Each kind comes in its own order, with
+// a `float` in the low bytes of a `double`. The others are ignored.
+struct dsvm_returned dsvm_instance_call_registers(uint64_t word0,
+                                                  uint64_t word1,
+                                                  uint64_t word2,
+                                                  uint64_t word3,
+                                                  const struct dsvm_instance *instance,
+                                                  const struct dsvm_function *function,
+                                                  double float0,
+                                                  double float1,
+                                                  double float2,
+                                                  double float3);
 
 // Makes an engine with no bindings, no output, no imports and `DSVM_JIT_AUTO`.
-dsvm_engine *dsvm_engine_new(void);
+struct dsvm_engine *dsvm_engine_new(void);
 
 // Frees an engine.
-void dsvm_engine_free(dsvm_engine *engine);
+void dsvm_engine_free(struct dsvm_engine *engine);
 
 // Chooses one of the `DSVM_JIT_` modes.
-dsvm_error *dsvm_engine_set_jit(dsvm_engine *engine, int mode);
+struct dsvm_error *dsvm_engine_set_jit(struct dsvm_engine *engine, int mode);
 
 // Names all machine code from now on in `/tmp/perf-PID.map`, where `perf` looks for it.
-dsvm_error *dsvm_engine_write_perf_map(dsvm_engine *engine);
+struct dsvm_error *dsvm_engine_write_perf_map(struct dsvm_engine *engine);
 
 // Sets how much stack a script may use. The default is 64 MiB.
-dsvm_error *dsvm_engine_set_stack_limit(dsvm_engine *engine, size_t bytes);
+struct dsvm_error *dsvm_engine_set_stack_limit(struct dsvm_engine *engine, size_t bytes);
 
 // Sets how much memory each instance may use. The default is 512 MiB.
-dsvm_error *dsvm_engine_set_memory_limit(dsvm_engine *engine, size_t bytes);
+struct dsvm_error *dsvm_engine_set_memory_limit(struct dsvm_engine *engine, size_t bytes);
 
 // Limits how long each call may run. 0, the default, is no limit.
-dsvm_error *dsvm_engine_set_timeout(dsvm_engine *engine, uint64_t microseconds);
+struct dsvm_error *dsvm_engine_set_timeout(struct dsvm_engine *engine, uint64_t microseconds);
 
 // Lets scripts print: to standard output, unless `dsvm_instance_set_output` says otherwise.
-dsvm_error *dsvm_engine_allow_output(dsvm_engine *engine);
+struct dsvm_error *dsvm_engine_allow_output(struct dsvm_engine *engine);
 
 // Lets a reload with this engine go ahead when a global cannot keep its value. That global then
 // starts again from its initialiser.
-dsvm_error *dsvm_engine_allow_state_reset(dsvm_engine *engine);
+struct dsvm_error *dsvm_engine_allow_state_reset(struct dsvm_engine *engine);
 
 // Lets scripts import the files inside `directory`. A script's name must then be its path.
-dsvm_error *dsvm_engine_allow_imports(dsvm_engine *engine, const char *directory);
+struct dsvm_error *dsvm_engine_allow_imports(struct dsvm_engine *engine, const char *directory);
 
 // Gives all that is registered as the text of a `.dsi` file. Free it with `dsvm_string_free`.
-dsvm_error *dsvm_engine_declarations(const dsvm_engine *engine, char **out);
+struct dsvm_error *dsvm_engine_declarations(const struct dsvm_engine *engine, char **out);
 
 // Makes an error for a callback to return, which the script can catch.
-dsvm_error *dsvm_error_new(const char *message);
+struct dsvm_error *dsvm_error_new(const char *message);
 
 // Makes an error for a callback to return, which no script can catch. `data`, which may be NULL,
 // comes out of the failed call as `dsvm_error_payload`.
-dsvm_error *dsvm_error_halt(const char *message, void *data, dsvm_destroy destroy);
+struct dsvm_error *dsvm_error_halt(const char *message, void *data, dsvm_destroy destroy);
 
 // The kind, or `DSVM_KIND_NONE` for NULL.
-dsvm_kind dsvm_error_kind(const dsvm_error *error);
+enum dsvm_kind dsvm_error_kind(const struct dsvm_error *error);
 
 // The message without the stack, or "" for NULL.
-const char *dsvm_error_message(const dsvm_error *error);
+const char *dsvm_error_message(const struct dsvm_error *error);
 
 // Reads the frame at `index` of the script's stack, innermost first. False if there is none.
-bool dsvm_error_frame(const dsvm_error *error, size_t index, dsvm_frame *out);
+bool dsvm_error_frame(const struct dsvm_error *error, size_t index, struct dsvm_frame *out);
 
 // The data of `dsvm_error_halt`, which the error still owns, or NULL.
-void *dsvm_error_payload(const dsvm_error *error);
+void *dsvm_error_payload(const struct dsvm_error *error);
 
 // Frees an error, with its payload.
-void dsvm_error_free(dsvm_error *error);
+void dsvm_error_free(struct dsvm_error *error);
 
 // Makes an overlay, which messages and results call `name`. Its formulas are not checked yet.
-dsvm_error *dsvm_overlay_new(const char *name, const char *text, dsvm_overlay **out);
+struct dsvm_error *dsvm_overlay_new(const char *name, const char *text, struct dsvm_overlay **out);
 
 // Frees an overlay. Its compiled form stays in any cache that has it.
-void dsvm_overlay_free(dsvm_overlay *overlay);
+void dsvm_overlay_free(struct dsvm_overlay *overlay);
 
 // Starts experiments on `base`. The `capacity` overlays that were used last are kept compiled, and
 // each may take `timeout_microseconds` over a batch. For 0, those are 256 overlays and 250 ms.
 // `alert` may be NULL.
-dsvm_error *dsvm_experiments_new(const dsvm_formulas *base,
-                                 size_t capacity,
-                                 uint64_t timeout_microseconds,
-                                 dsvm_alert alert,
-                                 void *data,
-                                 dsvm_destroy destroy,
-                                 dsvm_experiments **out);
+struct dsvm_error *dsvm_experiments_new(const struct dsvm_formulas *base,
+                                        size_t capacity,
+                                        uint64_t timeout_microseconds,
+                                        dsvm_alert alert,
+                                        void *data,
+                                        dsvm_destroy destroy,
+                                        struct dsvm_experiments **out);
 
 // Frees experiments. It waits for an overlay that is being compiled, so no alert follows.
-void dsvm_experiments_free(dsvm_experiments *experiments);
+void dsvm_experiments_free(struct dsvm_experiments *experiments);
 
 // Compiles `overlay` on this thread, unless it is loaded, so that no request has to miss it. `out`
 // may be NULL. Otherwise it gets the formulas with the overlay in force, which the caller frees.
-dsvm_error *dsvm_experiments_preload(const dsvm_experiments *experiments,
-                                     const dsvm_overlay *overlay,
-                                     dsvm_formulas **out);
+struct dsvm_error *dsvm_experiments_preload(const struct dsvm_experiments *experiments,
+                                            const struct dsvm_overlay *overlay,
+                                            struct dsvm_formulas **out);
 
 // Reads what has happened so far.
-dsvm_error *dsvm_experiments_counters(const dsvm_experiments *experiments, dsvm_counters *out);
+struct dsvm_error *dsvm_experiments_counters(const struct dsvm_experiments *experiments,
+                                             struct dsvm_counters *out);
 
 // Compiles `text`, which messages and results call `name`. It may call the functions of `engine`.
 // The outputs are the `count` formulas named in `outputs`. With none, they are `score`, which comes
 // first if there is such a formula, and those that nothing uses.
-dsvm_error *dsvm_formulas_new(const dsvm_engine *engine,
-                              const dsvm_schema *schema,
-                              const char *name,
-                              const char *text,
-                              const char *const *outputs,
-                              size_t count,
-                              dsvm_formulas **out);
+struct dsvm_error *dsvm_formulas_new(const struct dsvm_engine *engine,
+                                     const struct dsvm_schema *schema,
+                                     const char *name,
+                                     const char *text,
+                                     const char *const *outputs,
+                                     size_t count,
+                                     struct dsvm_formulas **out);
 
 // Frees formulas.
-void dsvm_formulas_free(dsvm_formulas *formulas);
+void dsvm_formulas_free(struct dsvm_formulas *formulas);
 
 // Reads the input at `index` of those that the formulas need. False if there is none.
-bool dsvm_formulas_input(const dsvm_formulas *formulas, size_t index, dsvm_input *out);
+bool dsvm_formulas_input(const struct dsvm_formulas *formulas,
+                         size_t index,
+                         struct dsvm_input *out);
 
 // The name of the output at `index`, or NULL if there is none.
-const char *dsvm_formulas_output(const dsvm_formulas *formulas, size_t index);
+const char *dsvm_formulas_output(const struct dsvm_formulas *formulas, size_t index);
 
 // Switches machine code off, or back on, for the next batch: of these formulas, of their base and
 // of all its overlays. The scores are the same either way.
-dsvm_error *dsvm_formulas_set_jit_enabled(const dsvm_formulas *formulas, bool is_enabled);
+struct dsvm_error *dsvm_formulas_set_jit_enabled(const struct dsvm_formulas *formulas,
+                                                 bool is_enabled);
 
 // Gives every value that `item` had on the way to its scores, a line for each. It is too slow for
 // every request. Free it with `dsvm_string_free`.
-dsvm_error *dsvm_formulas_explain(const dsvm_formulas *formulas,
-                                  const dsvm_batch *batch,
-                                  size_t item,
-                                  char **out);
+struct dsvm_error *dsvm_formulas_explain(const struct dsvm_formulas *formulas,
+                                         const struct dsvm_batch *batch,
+                                         size_t item,
+                                         char **out);
 
 // The same as `{"steps": [{"name", "formula", "is_output", "type", "value"}]}`.
-dsvm_error *dsvm_formulas_explain_json(const dsvm_formulas *formulas,
-                                       const dsvm_batch *batch,
-                                       size_t item,
-                                       char **out);
+struct dsvm_error *dsvm_formulas_explain_json(const struct dsvm_formulas *formulas,
+                                              const struct dsvm_batch *batch,
+                                              size_t item,
+                                              char **out);
 
 // Makes a schema with no inputs.
-dsvm_schema *dsvm_schema_new(void);
+struct dsvm_schema *dsvm_schema_new(void);
 
 // Makes a schema whose items are an array of the struct that `dsvm_engine_add_struct` called
 // `name`. Each field that is a number, a `bool`, an enum or text is an input, read in place.
-dsvm_error *dsvm_schema_of_struct(const dsvm_engine *engine, const char *name, dsvm_schema **out);
+struct dsvm_error *dsvm_schema_of_struct(const struct dsvm_engine *engine,
+                                         const char *name,
+                                         struct dsvm_schema **out);
 
 // Frees a schema.
-void dsvm_schema_free(dsvm_schema *schema);
+void dsvm_schema_free(struct dsvm_schema *schema);
 
 // Adds an input of a type such as `DSVM_F64`, in place of any of that name. Its scope is
 // `DSVM_PER_ITEM`, for a column, or `DSVM_PER_REQUEST`.
-dsvm_error *dsvm_schema_add(dsvm_schema *schema, const char *name, int type, int scope);
+struct dsvm_error *dsvm_schema_add(struct dsvm_schema *schema,
+                                   const char *name,
+                                   int type,
+                                   int scope);
 
 // Says that `field` is missing in the items whose `bool` field `flag` is true.
-dsvm_error *dsvm_schema_missing_when(dsvm_schema *schema, const char *field, const char *flag);
+struct dsvm_error *dsvm_schema_missing_when(struct dsvm_schema *schema,
+                                            const char *field,
+                                            const char *flag);
 
 // Makes a scorer with no memory yet.
-dsvm_scorer *dsvm_scorer_new(void);
+struct dsvm_scorer *dsvm_scorer_new(void);
 
 // Frees a scorer, with its latest scores.
-void dsvm_scorer_free(dsvm_scorer *scorer);
+void dsvm_scorer_free(struct dsvm_scorer *scorer);
 
 // Computes every output for every item. On failure, `out` has no items and no outputs.
-dsvm_error *dsvm_formulas_score(const dsvm_formulas *formulas,
-                                const dsvm_scorer *scorer,
-                                const dsvm_batch *batch,
-                                dsvm_scores *out);
+struct dsvm_error *dsvm_formulas_score(const struct dsvm_formulas *formulas,
+                                       const struct dsvm_scorer *scorer,
+                                       const struct dsvm_batch *batch,
+                                       struct dsvm_scores *out);
 
 // Scores all of the batch by `overlay` if that is loaded and works, and otherwise all of it by the
 // base. It fails only if the base does. `overlay` may be NULL. One that is not loaded is compiled
 // in the background, for later requests.
-dsvm_error *dsvm_experiments_score(const dsvm_experiments *experiments,
-                                   const dsvm_scorer *scorer,
-                                   const dsvm_overlay *overlay,
-                                   const dsvm_batch *batch,
-                                   dsvm_scores *out);
+struct dsvm_error *dsvm_experiments_score(const struct dsvm_experiments *experiments,
+                                          const struct dsvm_scorer *scorer,
+                                          const struct dsvm_overlay *overlay,
+                                          const struct dsvm_batch *batch,
+                                          struct dsvm_scores *out);
+
+// Calls a function that a script has given the host, in its own instance. That may be idle, or be
+// running the callback or the C function that makes this call. The rest is as for `dsvm_instance_call`.
+struct dsvm_error *dsvm_function_call(const struct dsvm_function *function,
+                                      const union dsvm_value *arguments,
+                                      size_t count,
+                                      union dsvm_value *result);
+
+// The same, with `words` as for `dsvm_instance_call_words`.
+struct dsvm_error *dsvm_function_call_words(const struct dsvm_function *function, uint64_t *words);
 
 // Frees a function.
-void dsvm_function_free(dsvm_function *function);
+void dsvm_function_free(struct dsvm_function *function);
 
 // Makes an instance whose globals have their initial values.
-dsvm_error *dsvm_instance_new(const dsvm_program *program, dsvm_instance **out);
+struct dsvm_error *dsvm_instance_new(const struct dsvm_program *program,
+                                     struct dsvm_instance **out);
 
 // Frees an instance, which must not be running.
-void dsvm_instance_free(dsvm_instance *instance);
+void dsvm_instance_free(struct dsvm_instance *instance);
 
-// Calls `function` with `count` arguments of the types in its prototype. What they point to is lent
-// for the call, and not copied. `state` is for callbacks. It and `result` may be NULL.
-//
-// A result in the script's memory, such as text, lasts until the instance is next called or is
-// freed, so copy it to pass it back in.
-dsvm_error *dsvm_instance_call(const dsvm_instance *instance,
-                               const dsvm_function *function,
-                               void *state,
-                               const dsvm_value *arguments,
-                               size_t count,
-                               dsvm_value *result);
+// Promises that the instance is only ever called in the default floating-point mode, as C starts in.
+// Calls then need not read the mode, which on some processors is most of their cost.
+struct dsvm_error *dsvm_instance_assume_default_float_mode(const struct dsvm_instance *instance);
+
+// Returns an instance to the state of a new one, far more cheaply than making that. Its deadline is
+// gone, and so are the functions that it has given the host. If an initialiser fails, the next call
+// starts by trying again.
+struct dsvm_error *dsvm_instance_reset(const struct dsvm_instance *instance);
+
+// Frees all that the script can no longer reach. An instance also does so by itself.
+struct dsvm_error *dsvm_instance_collect(const struct dsvm_instance *instance);
+
+// The bytes that the globals and the heap take now, with any garbage.
+struct dsvm_error *dsvm_instance_memory_in_use(const struct dsvm_instance *instance, size_t *out);
 
 // Makes calls fail with `DSVM_KIND_TIMEOUT` once this long has passed from now. One deadline can
 // cover all the calls for a request.
-dsvm_error *dsvm_instance_set_deadline(const dsvm_instance *instance, uint64_t microseconds);
+struct dsvm_error *dsvm_instance_set_deadline(const struct dsvm_instance *instance,
+                                              uint64_t microseconds);
 
 // Removes the deadline.
-dsvm_error *dsvm_instance_clear_deadline(const dsvm_instance *instance);
+struct dsvm_error *dsvm_instance_clear_deadline(const struct dsvm_instance *instance);
 
 // Makes a handle that stops this instance's calls.
-dsvm_error *dsvm_instance_stop_handle(const dsvm_instance *instance, dsvm_stop_handle **out);
+struct dsvm_error *dsvm_instance_stop_handle(const struct dsvm_instance *instance,
+                                             struct dsvm_stop_handle **out);
 
 // Makes the running call fail with `DSVM_KIND_STOPPED`. A request that comes too late for its call
 // does not reach the next. If no call has begun since the handle was made, it waits for the first.
-dsvm_error *dsvm_stop_handle_stop(const dsvm_stop_handle *handle);
+struct dsvm_error *dsvm_stop_handle_stop(const struct dsvm_stop_handle *handle);
 
 // Withdraws a request that is waiting for a call to begin.
-dsvm_error *dsvm_stop_handle_withdraw(const dsvm_stop_handle *handle);
+struct dsvm_error *dsvm_stop_handle_withdraw(const struct dsvm_stop_handle *handle);
 
 // Frees a stop handle.
-void dsvm_stop_handle_free(dsvm_stop_handle *handle);
+void dsvm_stop_handle_free(struct dsvm_stop_handle *handle);
 
 // Sends what the script prints to `writer`.
-dsvm_error *dsvm_instance_set_output(const dsvm_instance *instance,
-                                     dsvm_writer writer,
-                                     void *data,
-                                     dsvm_destroy destroy);
+struct dsvm_error *dsvm_instance_set_output(const struct dsvm_instance *instance,
+                                            dsvm_writer writer,
+                                            void *data,
+                                            dsvm_destroy destroy);
 
 // Flushes what the script has printed to standard output, whose buffer is not that of C's `stdout`.
-dsvm_error *dsvm_instance_flush_output(const dsvm_instance *instance);
+struct dsvm_error *dsvm_instance_flush_output(const struct dsvm_instance *instance);
 
 // Compiles `source`, which messages call `name`.
-dsvm_error *dsvm_engine_compile(const dsvm_engine *engine,
-                                const char *name,
-                                const char *source,
-                                dsvm_program **out);
+struct dsvm_error *dsvm_engine_compile(const struct dsvm_engine *engine,
+                                       const char *name,
+                                       const char *source,
+                                       struct dsvm_program **out);
 
 // Frees a program.
-void dsvm_program_free(dsvm_program *program);
+void dsvm_program_free(struct dsvm_program *program);
 
 // Gives the compiler's warnings, or "" if there are none. Free it with `dsvm_string_free`.
-dsvm_error *dsvm_program_warnings(const dsvm_program *program, char **out);
+struct dsvm_error *dsvm_program_warnings(const struct dsvm_program *program, char **out);
 
 // Looks up the function with `prototype`, such as `double score(const Item *item)`.
-dsvm_error *dsvm_program_function(const dsvm_program *program,
-                                  const char *prototype,
-                                  dsvm_function **out);
+struct dsvm_error *dsvm_program_function(const struct dsvm_program *program,
+                                         const char *prototype,
+                                         struct dsvm_function **out);
+
+// The same, where `types` is NULL or has an entry for the result and then for each parameter, as the
+// `parts` of a `dsvm_type` do.
+struct dsvm_error *dsvm_program_function_with(const struct dsvm_program *program,
+                                              const char *prototype,
+                                              const struct dsvm_type *const *types,
+                                              struct dsvm_function **out);
 
 // Replaces the program. Each instance changes over between two of its calls, and its globals keep
 // their values unless their initialisers were edited. If one cannot, this gives `DSVM_KIND_STATE`.
 // `engine` must describe structs as before. On failure nothing changes.
-dsvm_error *dsvm_program_reload(const dsvm_program *program,
-                                const dsvm_engine *engine,
-                                const char *name,
-                                const char *source);
+struct dsvm_error *dsvm_program_reload(const struct dsvm_program *program,
+                                       const struct dsvm_engine *engine,
+                                       const char *name,
+                                       const char *source);
 
 // Gives what the latest successful reload kept and reset, a line for each global. Free it with
 // `dsvm_string_free`.
-dsvm_error *dsvm_program_last_reload(const dsvm_program *program, char **out);
+struct dsvm_error *dsvm_program_last_reload(const struct dsvm_program *program, char **out);
 
 // Switches machine code off, or back on, for the next call of every instance.
-dsvm_error *dsvm_program_set_jit_enabled(const dsvm_program *program, bool is_enabled);
+struct dsvm_error *dsvm_program_set_jit_enabled(const struct dsvm_program *program,
+                                                bool is_enabled);
 
 // Lets programs run `code` for each function that has not changed since it was generated. It must
 // stay in memory for as long as the engine and its programs do.
-dsvm_error *dsvm_engine_link_aot(dsvm_engine *engine, const dsvm_aot_code *code);
+struct dsvm_error *dsvm_engine_link_aot(struct dsvm_engine *engine,
+                                        const struct dsvm_aot_code *code);
 
 // The same, for a shared library from `dsvm aot`. Loading it runs its code.
-dsvm_error *dsvm_engine_load_aot(dsvm_engine *engine, const char *path);
+struct dsvm_error *dsvm_engine_load_aot(struct dsvm_engine *engine, const char *path);
 
 // Says whether programs use code that was compiled ahead of time. By default they do.
-dsvm_error *dsvm_engine_set_aot_enabled(dsvm_engine *engine, bool is_enabled);
+struct dsvm_error *dsvm_engine_set_aot_enabled(struct dsvm_engine *engine, bool is_enabled);
 
 // Loads the `size` bytes of a `.dsb` file. Unless `is_trusted`, it compiles the source in there.
 // Trust only what dsvm has written: forged bytecode can reach all of the host's memory.
-dsvm_error *dsvm_engine_load(const dsvm_engine *engine,
-                             const void *bytes,
-                             size_t size,
-                             bool is_trusted,
-                             dsvm_program **out);
+struct dsvm_error *dsvm_engine_load(const struct dsvm_engine *engine,
+                                    const void *bytes,
+                                    size_t size,
+                                    bool is_trusted,
+                                    struct dsvm_program **out);
 
 // As `dsvm_program_reload`, with the current version of `other`.
-dsvm_error *dsvm_program_replace_with(const dsvm_program *program, const dsvm_program *other);
+struct dsvm_error *dsvm_program_replace_with(const struct dsvm_program *program,
+                                             const struct dsvm_program *other);
 
 // Reloads the program whenever its file or one of its imports is saved. Its name must be its path.
-dsvm_error *dsvm_program_watch(const dsvm_program *program,
-                               const dsvm_engine *engine,
-                               dsvm_report report,
-                               void *data,
-                               dsvm_destroy destroy,
-                               dsvm_watcher **out);
+struct dsvm_error *dsvm_program_watch(const struct dsvm_program *program,
+                                      const struct dsvm_engine *engine,
+                                      dsvm_report report,
+                                      void *data,
+                                      dsvm_destroy destroy,
+                                      struct dsvm_watcher **out);
 
 // Stops watching. It waits for a report that is in progress on another thread.
-void dsvm_watcher_free(dsvm_watcher *watcher);
+void dsvm_watcher_free(struct dsvm_watcher *watcher);
 
 #ifdef __cplusplus
 }  // extern "C"

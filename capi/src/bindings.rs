@@ -1,12 +1,14 @@
 //! Constants, types and plain C functions for scripts.
 
 use std::ffi::c_char;
+use std::ptr;
 
-use dsvm::foreign::{self, Number};
+use dsvm::foreign::{self, Number, Operations};
 
 use crate::boundary::{array, required, utf8};
 use crate::engine::{Engine, change};
 use crate::error::{Error, Result};
+use crate::types::{Type, operations};
 
 /// Any C function, cast to this type.
 pub type CFunction = Option<unsafe extern "C" fn()>;
@@ -40,7 +42,7 @@ impl Field {
             false => Some((self.length_offset, text(self.length_type, "length_type")?)),
         };
         let declaration = text(self.declaration, "declaration")?;
-        Ok(foreign::Field { declaration, offset: self.offset, length })
+        Ok(foreign::Field { declaration, offset: self.offset, length, operations: None })
     }
 }
 
@@ -121,16 +123,81 @@ pub unsafe extern "C" fn dsvm_engine_add_struct(
     fields: *const Field,
     count: usize,
 ) -> Option<Box<Error>> {
-    // SAFETY: the header's rules cover the pointers, and the host vouches for the description.
+    let whole = Operations { size, align, ..Operations::default() };
+    // SAFETY: the caller's promises are the same.
     change(engine, |engine| unsafe {
-        let fields = array(fields, count, "fields")?.iter().map(|field| field.read());
-        let fields = fields.collect::<Result<Vec<_>>>()?;
-        Ok(engine.add_foreign_struct(utf8(name, "name")?, size, align, is_complete, &fields)?)
+        add_struct(engine, name, whole, is_complete, fields, ptr::null(), count)
+    })
+}
+
+/// The same for a struct that holds text or containers of the host's own kinds. `types` has an entry for
+/// each field, which is NULL if that lies in place. A script finds such a field's parts anew at each use,
+/// so the host may change it at any time. `whole` says how one is made, for when a script's copy is
+/// given to the host.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dsvm_engine_add_struct_with(
+    engine: Option<&mut Engine>,
+    name: *const c_char,
+    whole: Option<&Type>,
+    is_complete: bool,
+    fields: *const Field,
+    types: *const *const Type,
+    count: usize,
+) -> Option<Box<Error>> {
+    // SAFETY: the caller's promises are the same.
+    change(engine, |engine| unsafe {
+        add_struct(
+            engine,
+            name,
+            required(whole, "whole")?.own_operations(),
+            is_complete,
+            fields,
+            types,
+            count,
+        )
+    })
+}
+
+/// # Safety
+/// The header's rules must cover the pointers, and the description must be true.
+unsafe fn add_struct(
+    engine: &mut dsvm::Engine,
+    name: *const c_char,
+    whole: Operations,
+    is_complete: bool,
+    fields: *const Field,
+    types: *const *const Type,
+    count: usize,
+) -> Result<()> {
+    // SAFETY: the caller's promise is the same.
+    unsafe {
+        let mut all = Vec::new();
+        for (at, field) in array(fields, count, "fields")?.iter().enumerate() {
+            let field = field.read()?;
+            let operations = operations(types, at, &engine.foreign_field_type(field.declaration)?);
+            all.push(foreign::Field { operations, ..field });
+        }
+        Ok(engine.add_foreign_struct(utf8(name, "name")?, whole, is_complete, &all)?)
+    }
+}
+
+/// Says what `name`, or `Type::member`, is for, in `dsvm_engine_declarations`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dsvm_engine_document(
+    engine: Option<&mut Engine>,
+    name: *const c_char,
+    text: *const c_char,
+) -> Option<Box<Error>> {
+    change(engine, |engine| {
+        // SAFETY: the header's rules cover the text.
+        let (name, text) = unsafe { (utf8(name, "name")?, utf8(text, "text")?) };
+        engine.document(name, text);
+        Ok(())
     })
 }
 
 /// Adds a C function that compiled scripts call directly. It must have `prototype`, with a pointer
-/// and a `size_t` for each span or text. To fail or to return text, use a callback instead.
+/// and a `size_t` for each span or text. To fail, to return text or to pass a struct by value, use a callback instead.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dsvm_engine_add_function(
     engine: Option<&mut Engine>,

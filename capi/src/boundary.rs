@@ -1,5 +1,6 @@
 //! Checks what comes from C, and keeps panics from going there.
 
+use std::any::Any;
 use std::ffi::{CStr, CString, c_char};
 use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -12,13 +13,15 @@ use crate::error::{Error, Kind, Result};
 
 /// Runs the body of an exported function, in the floating-point mode that Rust assumes.
 pub fn guard(body: impl FnOnce() -> Result<()>) -> Option<Box<Error>> {
-    let outcome =
-        in_default_float_mode(|| catch_unwind(AssertUnwindSafe(body))).unwrap_or_else(|panic| {
-            let formatted = panic.downcast_ref::<String>().map(String::as_str);
-            let message = formatted.or(panic.downcast_ref::<&str>().copied());
-            Err(Error::new(Kind::Internal, message.unwrap_or("dsvm panicked")))
-        });
-    outcome.err()
+    let outcome = in_default_float_mode(|| catch_unwind(AssertUnwindSafe(body)));
+    outcome.unwrap_or_else(|panic| Err(panicked(&*panic))).err()
+}
+
+#[cold]
+fn panicked(panic: &(dyn Any + Send)) -> Box<Error> {
+    let formatted = panic.downcast_ref::<String>().map(String::as_str);
+    let message = formatted.or(panic.downcast_ref::<&str>().copied());
+    Error::new(Kind::Internal, message.unwrap_or("dsvm panicked"))
 }
 
 /// Runs the body of a function that makes an object, and hands that to C.
@@ -50,15 +53,21 @@ pub fn free<T>(object: T) {
     let _ = catch_unwind(AssertUnwindSafe(|| drop(object)));
 }
 
+#[inline]
 pub fn required<T>(argument: Option<T>, name: &str) -> Result<T> {
-    argument.ok_or_else(|| Error::new(Kind::Misuse, &format!("`{name}` is null")))
+    argument.ok_or_else(|| is_null(name))
+}
+
+#[cold]
+fn is_null(name: &str) -> Box<Error> {
+    Error::new(Kind::Misuse, &format!("`{name}` is null"))
 }
 
 /// Takes an object for this thread. It never waits, since this thread may be the one that has it.
 pub fn unshared<'a, T>(object: &'a Mutex<T>, name: &str) -> Result<MutexGuard<'a, T>> {
     match object.try_lock() {
         Ok(object) => Ok(object),
-        // Instances and scorers stay usable when a panic passes through them.
+        // Scorers stay usable when a panic passes through them.
         Err(TryLockError::Poisoned(poisoned)) => Ok(poisoned.into_inner()),
         Err(TryLockError::WouldBlock) => {
             Err(Error::new(Kind::Misuse, &format!("the {name} is already running")))

@@ -6,6 +6,7 @@
 mod bindings;
 mod boundary;
 mod callback;
+mod calling;
 mod engine;
 mod error;
 mod formula;
@@ -14,6 +15,7 @@ mod instance;
 mod output;
 mod program;
 mod shipping;
+mod types;
 mod user_data;
 mod value;
 mod watcher;

@@ -2,11 +2,13 @@
 
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
+use std::ptr;
 
 use crate::boundary::{create, create_string, free, guard, required, utf8};
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::function::Function;
+use crate::types::{Type, of_signature};
 
 /// A compiled script. Threads may share it, and it can be replaced while they call it.
 pub struct Program(pub dsvm::Program);
@@ -48,10 +50,23 @@ pub unsafe extern "C" fn dsvm_program_function(
     prototype: *const c_char,
     out: Option<&mut MaybeUninit<*mut Function>>,
 ) -> Option<Box<Error>> {
-    create(out, || {
-        // SAFETY: the header's rules cover the text.
-        let prototype = unsafe { utf8(prototype, "prototype") }?;
-        Function::new(required(program, "program")?.0.foreign_function(prototype)?)
+    // SAFETY: the caller's promises are the same.
+    unsafe { dsvm_program_function_with(program, prototype, ptr::null(), out) }
+}
+
+/// The same, where `types` is NULL or has an entry for the result and then for each parameter, as the
+/// `parts` of a `dsvm_type` do.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dsvm_program_function_with(
+    program: Option<&Program>,
+    prototype: *const c_char,
+    types: *const *const Type,
+    out: Option<&mut MaybeUninit<*mut Function>>,
+) -> Option<Box<Error>> {
+    // SAFETY: the header's rules cover the text, and the host vouches for the types.
+    create(out, || unsafe {
+        let (prototype, program) = (utf8(prototype, "prototype")?, required(program, "program")?);
+        Ok(Function::new(program.0.foreign_function_with(prototype, |it| of_signature(types, it))?))
     })
 }
 

@@ -24,7 +24,10 @@ fn assert_quotes(manual: &str, sources: &[&str]) {
 
 #[test]
 fn the_c_manual_quotes_tested_code() {
-    assert_quotes("docs/c.md", &["examples/c/minimal.c", "capi/tests/c/api.c"]);
+    assert_quotes(
+        "docs/c.md",
+        &["examples/c/minimal.c", "capi/tests/c/api.c", "capi/tests/c/containers.c"],
+    );
 }
 
 #[test]
@@ -35,5 +38,11 @@ fn the_formulas_manual_quotes_tested_code() {
 
 #[test]
 fn the_cpp_manual_quotes_tested_code() {
-    assert_quotes("docs/cpp.md", &["examples/cpp/ranking_service.cpp"]);
+    let sources = [
+        "examples/cpp/ranking_service.cpp",
+        "examples/cpp/entities/world.hpp",
+        "capi/tests/cpp/crossing.cpp",
+        "capi/tests/cpp/no_exceptions.cpp",
+    ];
+    assert_quotes("docs/cpp.md", &sources);
 }

@@ -140,6 +140,8 @@ pub struct HostEntry {
     pub through_window: WindowFn,
     /// The way that machine code prefers.
     pub direct: Option<Direct>,
+    /// What machine code may do itself, in place of any call.
+    pub inline: Option<ListAccess>,
     /// The address that is passed as `data`.
     pub data: usize,
     /// Whether the collector may run during a call of it.
@@ -153,4 +155,17 @@ pub enum Direct {
     WithContext(CodeAddress),
     /// It takes only the arguments, and can neither fail nor reach the instance.
     Plain(CodeAddress),
+    /// It takes the context and this data first. Like a plain one, it is the host's own code, so the
+    /// caller looks for a request to stop and sets the floating-point mode.
+    Closure(CodeAddress, usize),
+}
+
+/// A read of a host's list that starts with two addresses: of its first element, and past its last.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "a stride is the size of an element")]
+pub enum ListAccess {
+    /// As [`LentOp::Length`](crate::service::LentOp::Length).
+    Length { stride: u32 },
+    /// As [`LentOp::Element`](crate::service::LentOp::Element).
+    Element { stride: u32 },
 }

@@ -148,7 +148,6 @@ pub(crate) struct InputId(pub usize);
 /// use dsvm_formula::{Schema, Type};
 ///
 /// #[derive(dsvm::Expose)]
-/// #[repr(C)]
 /// struct Item { price: f32, has_no_price: bool }
 ///
 /// let schema = Schema::of::<Item>()?.missing_when("price", "has_no_price")?.request("hour", Type::I32);

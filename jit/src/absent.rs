@@ -20,6 +20,11 @@ impl MachineCode {
     pub fn scalar_loops(&self) -> &[Pc] {
         match *self {}
     }
+
+    /// There is no such code.
+    pub fn ignores_float_mode(&self) -> bool {
+        match *self {}
+    }
 }
 
 /// There is none.

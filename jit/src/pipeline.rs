@@ -1,5 +1,6 @@
 //! The stages, in order.
 
+use dsvm_compiler::abi::HostEntry;
 use dsvm_compiler::bytecode::{Pc, Verified};
 use dsvm_compiler::timings::{Phase, Timings};
 
@@ -19,6 +20,7 @@ pub struct MachineCode {
     #[cfg_attr(not(feature = "gdb"), expect(dead_code))]
     pub(crate) notes: debug::Notes,
     pub(crate) scalar_loops: Vec<Pc>,
+    pub(crate) ignores_float_mode: bool,
 }
 
 impl MachineCode {
@@ -32,6 +34,11 @@ impl MachineCode {
     pub fn scalar_loops(&self) -> &[Pc] {
         &self.scalar_loops
     }
+
+    /// Whether it has no floats and no calls, and so does the same in every floating-point mode.
+    pub fn ignores_float_mode(&self) -> bool {
+        self.ignores_float_mode
+    }
 }
 
 /// Compiles one unit, and adds to `timings`.
@@ -40,26 +47,33 @@ pub fn compile(
     unit: Unit,
     timings: &mut Timings,
 ) -> Result<MachineCode, Error> {
-    let mut function = optimized(linkage.module, unit, linkage.options, timings)?;
+    let mut function = optimized(linkage.module, linkage.imports, unit, linkage.options, timings)?;
     timings.time(Phase::JitLower, || roots::insert(&mut function, linkage))?;
     let code = x64::generate(&function, linkage, unit, timings)?;
     let own_loops = function.scalar_loops.iter().filter(|site| site.caller.is_none());
-    Ok(MachineCode { scalar_loops: own_loops.map(|site| site.pc).collect(), ..code })
+    let ignores_float_mode = !function.has_had_floats_or_calls();
+    Ok(MachineCode {
+        scalar_loops: own_loops.map(|site| site.pc).collect(),
+        ignores_float_mode,
+        ..code
+    })
 }
 
 /// The optimised SSA form of one unit, as text.
 pub fn dump_ir(linkage: Linkage<'_>, unit: Unit) -> Result<String, Error> {
-    Ok(optimized(linkage.module, unit, linkage.options, &mut Timings::default())?.to_string())
+    Ok(optimized(linkage.module, linkage.imports, unit, linkage.options, &mut Timings::default())?
+        .to_string())
 }
 
 pub(crate) fn optimized(
     module: &Verified,
+    imports: &[HostEntry],
     unit: Unit,
     options: Options,
     timings: &mut Timings,
 ) -> Result<ir::Function, Error> {
     let passes = if options.is_for_debugging { opt::none } else { opt::full };
-    optimized_by(passes, module, unit, options, timings)
+    optimized_by(passes, module, imports, unit, options, timings)
 }
 
 type Passes = fn(&mut ir::Function) -> Result<(), opt::Malformed>;
@@ -68,6 +82,7 @@ type Passes = fn(&mut ir::Function) -> Result<(), opt::Malformed>;
 fn optimized_by(
     passes: Passes,
     module: &Verified,
+    imports: &[HostEntry],
     unit: Unit,
     options: Options,
     timings: &mut Timings,
@@ -75,8 +90,8 @@ fn optimized_by(
     let target = x64::target(options.cpu);
     let mut problem = String::new();
     for passes in [passes, opt::basic] {
-        let mut function =
-            timings.time(Phase::JitBuild, || build::build(module, unit, options, target))?;
+        let mut function = timings
+            .time(Phase::JitBuild, || build::build(module, imports, unit, options, target))?;
         match timings.time(Phase::JitOptimize, || passes(&mut function)) {
             Ok(()) => return Ok(function),
             Err(opt::Malformed(what)) => problem = what,
@@ -107,7 +122,7 @@ mod tests {
         };
         let unit = Unit { function: FunctionId(0), entry_loop: None };
         let (options, timings) = (Options::default(), &mut Timings::default());
-        let function = optimized_by(hoists_blindly, &module.unwrap(), unit, options, timings);
+        let function = optimized_by(hoists_blindly, &module.unwrap(), &[], unit, options, timings);
         let listing = function.unwrap().to_string();
         assert!(listing.find("guard").unwrap() < listing.find("load").unwrap(), "{listing}");
     }

@@ -50,7 +50,7 @@ fn main() {
     for path in
         ["tests/language", "examples"].iter().flat_map(|folder| files(Path::new(folder), "ds"))
     {
-        let needs_more = ["imported", "ahead_of_time", "rules"];
+        let needs_more = ["imported", "ahead_of_time", "rules", "entities", "request_rule"];
         if path.parent().is_some_and(|folder| needs_more.iter().any(|it| folder.ends_with(it))) {
             continue;
         }

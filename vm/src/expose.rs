@@ -2,7 +2,7 @@
 
 use crate::host::cross::Cross;
 
-/// A struct that scripts use in place, or an enum whose constants they see. Derive it.
+/// A struct, a newtype or an enum that scripts can use. Derive it.
 ///
 /// ```
 /// use dsvm::{Engine, Expose, Instance};
@@ -12,7 +12,6 @@ use crate::host::cross::Cross;
 /// enum Kind { Book, Game }
 ///
 /// #[derive(Expose)]
-/// #[repr(C)]
 /// struct Item<'a> { kind: Kind, title: &'a str, price: f64 }
 ///
 /// let source = "void discount(Item *item) { if (item->kind == Game && len(item->title) > 3) item->price /= 2; }";
@@ -29,33 +28,39 @@ use crate::host::cross::Cross;
 /// | A field of type | Is to a script |
 /// |---|---|
 /// | A number, `bool`, an exposed struct, an array of those | The same, in place |
-/// | An exposed enum | That enum. A cast that gives no variant fails when it is stored |
-/// | `&T`, `Box<T>`, either in an `Option` | A `const T *` |
-/// | `&[T]`, `Vec<T>` | A `span<const T>` |
-/// | `&str`, `String` | A `string_view` |
+/// | A newtype, such as `struct UserId(u64)` | What it wraps, under its name |
+/// | An exposed enum | An enum or, if it has fields, a `variant`. Unnamed fields are `value`, or `value0`, `value1`... |
+/// | `&T`, `Box<T>` of a struct, either in an `Option` | A `const T *` |
+/// | `&str`, `String`, other text | A `string_view` |
+/// | `&[T]`, `Vec<T>` of what lies in place | A `span<const T>` |
+/// | `Option<T>` | An `optional<T>` |
+/// | Any other `Vec<T>`, `VecDeque<T>` | A `List<T>` |
+/// | `HashMap<K, V>`, `BTreeMap<K, V>`; their sets | A `Map<K, V>`; a `Map<K, bool>` |
+/// | `Arc<T>`, any other `Box<T>` | The `T`, which for a struct is behind a `Ref` |
+/// | `serde_json::Value`, with the feature `json` | A `Json` |
+/// | `Weak<T>` | A `Handle<T>` |
 ///
 /// | Attribute | On | Does |
 /// |---|---|---|
 /// | `#[dsvm(name = "...")]` | A type, a field, a variant | Gives it another name in scripts |
 /// | `#[dsvm(read_only)]` | A field | Makes it `const` |
 /// | `#[dsvm(skip)]` | A field | Hides it, whatever its type |
-/// | `#[dsvm(opaque)]` | Any type | Makes it a handle: scripts only pass pointers to it around |
+/// | `#[dsvm(opaque)]` | Any type | Hides all of it: scripts only pass pointers to it around |
 ///
-/// A script can make and copy a struct only if every field is visible, writable and in place, and
-/// each enum has a variant that is zero.
+/// What is lent is read where it lies. A script can also make and copy a struct that has no lifetime, and
+/// no field that is skipped or read-only. [`methods`](crate::methods) exposes an `impl` block.
 ///
-/// A struct needs `#[repr(C)]`:
+/// A field that cannot cross must be skipped:
 ///
-/// ```compile_fail
+/// ```compile_fail,E0277
 /// #[derive(dsvm::Expose)]
-/// struct Item { price: f64 }
+/// struct Log { file: std::fs::File }
 /// ```
 ///
 /// An attribute in the wrong place is an error, and is never ignored:
 ///
 /// ```compile_fail
 /// #[derive(dsvm::Expose)]
-/// #[repr(C)]
 /// #[dsvm(read_only)]
 /// struct Item { price: f64 }
 /// ```

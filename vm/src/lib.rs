@@ -83,6 +83,10 @@ pub mod __private {
 struct RustPage;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../docs/host-types.md")]
+struct HostTypesPage;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../docs/deployment.md")]
 struct DeploymentPage;
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <stdexcept>
 
-#include "types.hpp"
+#include "containers.hpp"
 
 namespace dsvm {
 namespace detail {
@@ -62,7 +62,7 @@ class Data {
         auto mask = detail::lend(std::forward<Mask>(missing));
         static_assert(sizeof *mask.data == 1, "a mask has one byte for each item");
         if (mask.length != values.length)
-            throw std::invalid_argument("a mask must be as long as its column");
+            detail::raise(std::invalid_argument("a mask must be as long as its column"));
         raw_.name = name;
         raw_.missing = reinterpret_cast<const bool *>(mask.data);
         set_column(values);
@@ -131,7 +131,7 @@ struct Output {
     Span<const bool> missing;
 
     std::optional<double> at(size_t item) const {
-        if (item >= values.length) throw std::out_of_range("the batch has no such item");
+        if (item >= values.length) detail::raise(std::out_of_range("the batch has no such item"));
         if (missing.data && missing[item]) return std::nullopt;
         return values[item];
     }
@@ -145,7 +145,8 @@ class Scores {
     size_t output_count() const { return raw_.count; }
 
     Output output(size_t index = 0) const {
-        if (index >= raw_.count) throw std::out_of_range("the formulas have no such output");
+        if (index >= raw_.count)
+            detail::raise(std::out_of_range("the formulas have no such output"));
         auto [name, values, missing] = raw_.outputs[index];
         return {name, {values, raw_.length}, {missing, missing ? raw_.length : 0}};
     }

@@ -1,49 +1,124 @@
-// Calls in both directions: of a script's functions, and of the host's lambdas. Include "dsvm.hpp".
+// Calls of a script's functions. Include "dsvm.hpp".
 #pragma once
 
 #include <functional>
-#include <typeinfo>
 #include <utility>
 
-#include "error.hpp"
-#include "types.hpp"
+#include "containers.hpp"
 
 namespace dsvm {
+namespace detail {
+
+template <class T> void put_words(uint64_t *&next, const std::remove_reference_t<T> &argument) {
+    dsvm_value value = to_value<T>(argument);
+    constexpr size_t count = is_pair<T> ? 2 : 1;
+    std::memcpy(next, &value, count * sizeof *next);
+    next += count;
+}
+
+// Has `run` call a function of the type `R(A...)` with its words. An `Out` is an `R` or its `Result`.
+template <class Out, bool error_may_go_on, class R, class... A, class Run>
+Out call(Run run, const std::remove_reference_t<A> &...arguments) {
+    static_assert(!std::is_reference_v<R>, "a script's result cannot be a reference");
+    uint64_t words[2 * sizeof...(A) + 2];
+    [[maybe_unused]] uint64_t *next = words;
+    [[maybe_unused]] std::conditional_t<is_copied<R>, R, std::monostate> copy{};
+    if constexpr (is_copied<R>) put_words<R>(next, copy);
+    (put_words<A>(next, arguments), ...);
+    if (dsvm_error *error = run(words)) return Propagation::to_host<Out>(error, error_may_go_on);
+    if constexpr (std::is_void_v<R>) return Out();
+    else if constexpr (is_copied<R>) return copy;
+    else {
+        dsvm_value result;
+        std::memcpy(&result, words, (is_pair<R> ? 2 : 1) * sizeof *words);
+        return from_value<R>(result);
+    }
+}
+
+template <class T> constexpr bool is_float = !is_lent<T> && std::is_floating_point_v<Bare<T>>;
+
+// Whether `call_in_registers` can call a function of the type `R(A...)`.
+template <class R, class... A>
+constexpr bool fits_registers = !((is_pair<R> || is_copied<R>) || ... || (is_pair<A> || is_copied<A>)) &&
+                                (0 + ... + is_float<A>) <= 4 && (0 + ... + !is_float<A>) <= 4;
+
+template <class Out, class R, class... A>
+Out call_in_registers(const dsvm_instance *instance, const dsvm_function *function,
+                      const std::remove_reference_t<A> &...arguments) {
+    static_assert(!std::is_reference_v<R>, "a script's result cannot be a reference");
+    dsvm_value words[4]{}, floats[4]{};
+    [[maybe_unused]] dsvm_value *next_word = words, *next_float = floats;
+    ((*(is_float<A> ? next_float : next_word)++ = to_value<A>(arguments)), ...);
+    auto [error, word] = dsvm_instance_call_registers(
+        words[0].u64, words[1].u64, words[2].u64, words[3].u64, instance, function, floats[0].f64,
+        floats[1].f64, floats[2].f64, floats[3].f64);
+    if (error) return Propagation::to_host<Out>(error);
+    [[maybe_unused]] dsvm_value result;
+    result.u64 = word;
+    if constexpr (std::is_void_v<R>) return Out();
+    else return from_value<R>(result);
+}
+
+template <class Out, class... A> struct Container<std::function<Out(A...)>> {
+    using R = Unwrapped<Out>;
+
+    static std::string spell() { return "function<" + prototype<R, A...>("") + ">"; }
+
+    static void describe(dsvm_type &type) {
+        static_assert(is_result<Out> || !is_result<Outcome<R>>,
+                      "without exceptions, a script's function needs a way to fail: use a "
+                      "std::function that returns a dsvm::Result");
+        type.parts = types_of<R, A...>();
+        type.hold = [](void *object, dsvm_function *function) noexcept {
+            auto &holder = object_at<std::function<Out(A...)>>(object);
+            if (function) holder = Held{{function, dsvm_function_free}};
+            else holder = nullptr;
+        };
+    }
+
+    struct Held {
+        std::shared_ptr<dsvm_function> function;
+
+        Out operator()(A... arguments) const {
+            // The script may replace the function that is running, which destroys this.
+            auto run = [kept = function](uint64_t *words) {
+                return dsvm_function_call_words(kept.get(), words);
+            };
+            return call<Out, true, R, A...>(std::move(run), arguments...);
+        }
+    };
+};
+
+// Its address stands for the type `S`, with or without RTTI.
+template <class S> inline char type_tag;
+
+struct State {
+    void *object;
+    const char *type;
+};
+
+} // namespace detail
 
 template <class Signature> class Function;
 
 // A script's function whose type has been checked. Threads may share it.
 template <class R, class... A> class Function<R(A...)> {
-    static_assert(!std::is_reference_v<R>, "a script's result cannot be a reference");
+  public:
+    explicit Function(detail::Made<dsvm_function *> made) : raw_(made) {}
 
+  private:
     friend class Caller;
     friend class Instance;
     friend class Program;
 
     template <class LookUp, class Owner>
-    Function(LookUp look_up, Owner *owner, const std::string &name)
-        : raw_(detail::make<dsvm_function>(look_up, owner,
-                                           detail::prototype<R, A...>(name).c_str())) {}
-
-    template <class Run> R call(Run run, const std::remove_reference_t<A> &...arguments) const {
-        // One more, since an array cannot be empty.
-        const dsvm_value values[] = {detail::to_value<A>(arguments)..., {}};
-        dsvm_value result;
-        run(raw_.get(), values, sizeof...(A), &result);
-        if constexpr (!std::is_void_v<R>) return detail::from_value<R>(result);
+    static Outcome<Function> find(LookUp look_up, Owner *owner, const std::string &name) {
+        return detail::make<Function, dsvm_function *>(
+            look_up, owner, detail::prototype<R, A...>(name), detail::types_of<R, A...>());
     }
 
     detail::Owned<dsvm_function, dsvm_function_free> raw_;
 };
-
-namespace detail {
-
-struct State {
-    void *object;
-    const std::type_info &type;
-};
-
-} // namespace detail
 
 // As the first parameter of a lambda, its way to the call in progress. Scripts do not pass it.
 class Caller {
@@ -53,86 +128,28 @@ class Caller {
     Caller &operator=(const Caller &) = delete;
 
     // The state of `Instance::call_with`.
-    template <class S> S &state() const {
+    template <class S> Outcome<S &> state() const {
         auto *state = static_cast<detail::State *>(dsvm_caller_state(raw_));
-        if (!state || state->type != typeid(S *))
-            throw std::logic_error("this call has no state of that type");
+        if (!state || state->type != &detail::type_tag<S>)
+            return detail::misuse<S &>(std::logic_error("this call has no state of that type"));
         return *static_cast<S *>(state->object);
     }
 
-    template <class Signature> Function<Signature> function(const std::string &name) const {
-        return {dsvm_caller_function, raw_, name};
+    template <class Signature> Outcome<Function<Signature>> function(const std::string &name) const {
+        return Function<Signature>::find(dsvm_caller_function_with, raw_, name);
     }
 
     // Calls back into the running script.
     template <class R, class... A>
-    R call(const Function<R(A...)> &function, detail::Parameter<A>... arguments) {
-        return function.call([&](auto... rest) { check(dsvm_caller_call(raw_, rest...)); },
-                             arguments...);
+    Outcome<R> call(const Function<R(A...)> &function, detail::Parameter<A>... arguments) {
+        auto run = [&](uint64_t *words) {
+            return dsvm_caller_call_words(raw_, function.raw_.get(), words);
+        };
+        return detail::call<Outcome<R>, true, R, A...>(run, arguments...);
     }
 
   private:
-    static void check(dsvm_error *raw) {
-        if (!raw) return;
-        detail::OwnedError owned(raw);
-        detail::rethrow_payload(raw);
-        Error error(raw);
-        error.original_ = std::make_shared<detail::OwnedError>(std::move(owned));
-        throw error;
-    }
-
     const dsvm_caller *raw_;
 };
 
-namespace detail {
-
-// Makes a C callback of an `F`, to which scripts pass `A...`.
-template <class F, bool takes_caller, class R, class... A> struct Trampoline {
-    static std::string prototype(const std::string &name) {
-        return detail::prototype<R, A...>(name);
-    }
-
-    static dsvm_error *run(void *function, const dsvm_caller *caller, const dsvm_value *arguments,
-                           dsvm_value *result) noexcept {
-        try {
-            return convert_and_run(*static_cast<const F *>(function), caller, arguments, *result,
-                                   std::index_sequence_for<A...>());
-        } catch (...) {
-            return current_exception_as_error();
-        }
-    }
-
-  private:
-    template <size_t... at>
-    static dsvm_error *convert_and_run(const F &function, const dsvm_caller *raw,
-                                       [[maybe_unused]] const dsvm_value *arguments,
-                                       dsvm_value &result, std::index_sequence<at...>) {
-        if ((is_null_reference<A>(arguments[at]) || ...))
-            return dsvm_error_new("a null pointer was passed for a reference");
-        Caller caller(raw);
-        auto call = [&](auto &&...values) -> R {
-            if constexpr (takes_caller)
-                return function(caller, std::forward<decltype(values)>(values)...);
-            else return function(std::forward<decltype(values)>(values)...);
-        };
-        // The result may be a view of an argument, so it is taken in the same expression.
-        if constexpr (std::is_void_v<R>) call(from_value<A>(arguments[at])...);
-        else if constexpr (is_text<R>)
-            return return_text(raw, call(from_value<A>(arguments[at])...));
-        else result = to_value<R>(call(from_value<A>(arguments[at])...));
-        return nullptr;
-    }
-
-    static dsvm_error *return_text(const dsvm_caller *caller, std::string_view text) {
-        return dsvm_caller_return_text(caller, text.data(), text.size());
-    }
-};
-
-// These only deduce the trampoline's type.
-template <class F, class R, class... A>
-Trampoline<F, false, R, A...> trampoline_for(std::function<R(A...)>);
-template <class F, class R, class... A>
-Trampoline<F, true, R, A...> trampoline_for(std::function<R(Caller &, A...)>);
-
-} // namespace detail
 } // namespace dsvm

@@ -5,7 +5,8 @@
 #include <chrono>
 #include <initializer_list>
 
-#include "call.hpp"
+#include "fields.hpp"
+#include "trampoline.hpp"
 
 namespace dsvm {
 
@@ -20,13 +21,6 @@ enum class Jit {
 
 namespace detail {
 
-// C would stop reading at a zero, and compile half a script.
-inline const char *c_str(const std::string &text) {
-    if (text.find('\0') != text.npos)
-        throw std::invalid_argument("text for dsvm cannot hold a zero");
-    return text.c_str();
-}
-
 // A time that has run out must not become 0, which is no limit, or wrap around.
 inline uint64_t at_least_one(std::chrono::microseconds time) {
     return std::max<int64_t>(time.count(), 1);
@@ -37,82 +31,116 @@ inline uint64_t at_least_one(std::chrono::microseconds time) {
 // What scripts may call, and how they are run.
 class Engine {
   public:
-    void set_jit(Jit mode) { detail::check(dsvm_engine_set_jit(raw(), static_cast<int>(mode))); }
-    void set_stack_limit(size_t bytes) { detail::check(dsvm_engine_set_stack_limit(raw(), bytes)); }
-    void set_memory_limit(size_t bytes) {
-        detail::check(dsvm_engine_set_memory_limit(raw(), bytes));
+    Outcome<void> set_jit(Jit mode) { return run(dsvm_engine_set_jit, static_cast<int>(mode)); }
+    Outcome<void> set_stack_limit(size_t bytes) { return run(dsvm_engine_set_stack_limit, bytes); }
+    Outcome<void> set_memory_limit(size_t bytes) {
+        return run(dsvm_engine_set_memory_limit, bytes);
     }
-    void set_timeout(std::chrono::microseconds time) {
-        detail::check(dsvm_engine_set_timeout(raw(), detail::at_least_one(time)));
+    Outcome<void> set_timeout(std::chrono::microseconds time) {
+        return run(dsvm_engine_set_timeout, detail::at_least_one(time));
     }
-    void allow_output() { detail::check(dsvm_engine_allow_output(raw())); }
-    void allow_state_reset() { detail::check(dsvm_engine_allow_state_reset(raw())); }
-    void allow_imports(const std::string &directory) {
-        detail::check(dsvm_engine_allow_imports(raw(), detail::c_str(directory)));
+    Outcome<void> allow_output() { return run(dsvm_engine_allow_output); }
+    Outcome<void> allow_state_reset() { return run(dsvm_engine_allow_state_reset); }
+    Outcome<void> allow_imports(const std::string &directory) {
+        return run(dsvm_engine_allow_imports, directory);
     }
 
-    void link_aot(const dsvm_aot_code &code) { detail::check(dsvm_engine_link_aot(raw(), &code)); }
-    void load_aot(const std::string &library) {
-        detail::check(dsvm_engine_load_aot(raw(), detail::c_str(library)));
+    Outcome<void> link_aot(const dsvm_aot_code &code) { return run(dsvm_engine_link_aot, &code); }
+    Outcome<void> load_aot(const std::string &library) { return run(dsvm_engine_load_aot, library); }
+    Outcome<void> set_aot_enabled(bool is_enabled) {
+        return run(dsvm_engine_set_aot_enabled, is_enabled);
     }
-    void set_aot_enabled(bool is_enabled) {
-        detail::check(dsvm_engine_set_aot_enabled(raw(), is_enabled));
-    }
-    void write_perf_map() { detail::check(dsvm_engine_write_perf_map(raw())); }
+    Outcome<void> write_perf_map() { return run(dsvm_engine_write_perf_map); }
 
     // Adds a number, a `bool` or text.
-    template <class T> void add_constant(const std::string &name, const T &value) {
-        if constexpr (std::is_arithmetic_v<T>) {
-            std::string declaration = detail::spell<T>() + " " + name;
-            if constexpr (std::is_integral_v<T>)
-                detail::check(dsvm_engine_add_integer(raw(), declaration.c_str(), value));
-            else detail::check(dsvm_engine_add_real(raw(), declaration.c_str(), value));
-        } else {
-            detail::check(
-                dsvm_engine_add_text(raw(), name.c_str(), detail::c_str(std::string(value))));
-        }
+    template <class T> Outcome<void> add_constant(const std::string &name, const T &value) {
+        if constexpr (std::is_integral_v<T>)
+            return run(dsvm_engine_add_integer, detail::spell<T>() + " " + name, value);
+        else if constexpr (std::is_floating_point_v<T>)
+            return run(dsvm_engine_add_real, detail::spell<T>() + " " + name, value);
+        else return run(dsvm_engine_add_text, name, std::string(value));
     }
 
-    template <class E> void add_enum(std::initializer_list<std::pair<const char *, E>> constants) {
+    template <class E>
+    Outcome<void> add_enum(std::initializer_list<std::pair<const char *, E>> constants) {
         std::vector<dsvm_variant> variants;
         for (auto [name, value] : constants)
             variants.push_back({name, static_cast<int32_t>(value)});
-        std::string storage = detail::spell<std::underlying_type_t<E>>();
-        detail::check(dsvm_engine_add_enum(raw(), Name<E>::value, storage.c_str(), variants.data(),
-                                           variants.size()));
+        return run(dsvm_engine_add_enum, Name<E>::value, detail::spell<std::underlying_type_t<E>>(),
+                   variants.data(), variants.size());
     }
 
     // Scripts see these fields in place. They can neither make nor copy a `T`.
-    template <class T> void add_struct(std::initializer_list<Field<T>> fields) {
-        std::vector<dsvm_field> all;
-        for (const auto &it : fields)
-            all.push_back({it.declaration.c_str(), it.offset, it.length_type, it.length_offset});
-        detail::check(dsvm_engine_add_struct(raw(), Name<T>::value, sizeof(T), alignof(T), false,
-                                             all.data(), all.size()));
+    template <class T> Outcome<void> add_struct(std::initializer_list<Field<T>> fields) {
+        dsvm_type whole{};
+        whole.size = sizeof(T);
+        whole.align = alignof(T);
+        return add_fields(whole, false, fields);
     }
 
-    // Adds a lambda or a function, which several threads may call at once.
-    template <class F> void add_function(const std::string &name, F function) {
+    // The same, where these are all its fields. Scripts can also make, copy, take and return a `T`.
+    template <class T> Outcome<void> add_value(std::initializer_list<Field<T>> fields) {
+        static_assert(std::is_default_constructible_v<T>,
+                      "a value needs a default constructor: use add_struct, and pass a reference");
+        return add_fields(detail::whole<T>(), true, fields);
+    }
+
+    // Adds a lambda or a function, which several threads may call at once. With a name such as
+    // `Vec2::length` or `Vec2::operator+`, it is a method of its first parameter.
+    template <class F> Outcome<void> add_function(const std::string &name, F function) {
         using Trampoline = decltype(detail::trampoline_for<F>(std::function(function)));
-        std::string prototype = Trampoline::prototype(name);
-        detail::check(dsvm_engine_add_callback(raw(), prototype.c_str(), Trampoline::run,
-                                               new F(std::move(function)), detail::destroy<F>));
+        auto add = [&](dsvm_engine *engine, const char *prototype) {
+            return dsvm_engine_add_callback_with(engine, prototype, Trampoline::types(),
+                                                 Trampoline::callback, Trampoline::direct(),
+                                                 new F(std::move(function)), detail::destroy<F>);
+        };
+        return run(add, Trampoline::prototype(name));
+    }
+
+    // Adds a member function. For one that is inherited, `T` is the class that scripts know.
+    template <auto method, class T = decltype(detail::owner_of(method))>
+    Outcome<void> add_method(const std::string &name) {
+        using Method = decltype(detail::method_of<method, T>(method));
+        return add_function(Name<T>::value + ("::" + name), Method());
+    }
+
+    // Says what `name`, or `Type::member`, is for, in the declarations.
+    Outcome<void> document(const std::string &name, const std::string &text) {
+        return run(dsvm_engine_document, name, text);
     }
 
     // All that is registered, as the text of a `.dsi` file.
-    std::string declarations() const {
-        return detail::take_string(detail::make<char>(dsvm_engine_declarations, raw()));
+    Outcome<std::string> declarations() const {
+        return detail::make_string(dsvm_engine_declarations, raw());
     }
 
-    Program compile(const std::string &name, const std::string &source) const;
+    Outcome<Program> compile(const std::string &name, const std::string &source) const;
 
     // Loads the bytes of a `.dsb` file. See `dsvm_engine_load` before trusting one.
-    Program load(std::string_view file, bool is_trusted = false) const;
+    Outcome<Program> load(std::string_view file, bool is_trusted = false) const;
 
     // For the C API, such as `dsvm_engine_add_function`.
     dsvm_engine *raw() const { return raw_.get(); }
 
   private:
+    template <class Function, class... Arguments>
+    Outcome<void> run(Function function, const Arguments &...arguments) {
+        return detail::run(function, raw(), arguments...);
+    }
+
+    template <class T>
+    Outcome<void> add_fields(const dsvm_type &whole, bool is_complete,
+                             std::initializer_list<Field<T>> fields) {
+        std::vector<dsvm_field> all;
+        std::vector<const dsvm_type *> types;
+        for (const auto &it : fields) {
+            all.push_back({it.declaration.c_str(), it.offset, it.length_type, it.length_offset});
+            types.push_back(it.type);
+        }
+        return run(dsvm_engine_add_struct_with, Name<T>::value, &whole, is_complete, all.data(),
+                   types.data(), all.size());
+    }
+
     detail::Owned<dsvm_engine, dsvm_engine_free> raw_{dsvm_engine_new()};
 };
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstring>
 #include <iterator>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -17,14 +18,13 @@
         static constexpr const char *value = name;                                                 \
     }
 
-// Describes a field for `Engine::add_struct`.
-#define DSVM_FIELD(T, field)                                                                       \
-    ::dsvm::detail::describe<T, decltype(T::field)>(#field, offsetof(T, field))
-
 namespace dsvm {
 
-// Incomplete for a type that lacks its `DSVM_TYPE`.
-template <class T> struct Name;
+template <class T> struct Name {
+    static_assert(!std::is_same_v<T, T>,
+                  "this type cannot cross to scripts: name a struct or an enum with DSVM_TYPE, and "
+                  "reach anything else through a function");
+};
 
 // Elements in a row, lent and not copied.
 template <class T> struct Span {
@@ -44,14 +44,6 @@ template <class T> struct Span {
     T &operator[](size_t index) const { return data[index]; }
 };
 
-// A field of the struct `T`, from `DSVM_FIELD`.
-template <class T> struct Field {
-    std::string declaration;
-    size_t offset;
-    const char *length_type;
-    size_t length_offset;
-};
-
 namespace detail {
 
 template <class T> constexpr bool is_span = false;
@@ -63,17 +55,38 @@ template <class T>
 constexpr bool is_text =
     std::is_same_v<Bare<T>, std::string> || std::is_same_v<Bare<T>, std::string_view>;
 
+// Each standard type that dsvm reaches through functions has a `spell()` and a `describe(type)`.
+template <class T> struct Container {};
+
+template <class T, class = void> constexpr bool is_container = false;
+template <class T> constexpr bool is_container<T, std::void_t<decltype(&Container<T>::spell)>> = true;
+
 // A `const` reference to anything but a struct travels as its value; other references as pointers.
 template <class T>
-constexpr bool is_lent =
-    std::is_reference_v<T> && !(std::is_const_v<std::remove_reference_t<T>> &&
-                                (is_text<T> || is_span<Bare<T>> || std::is_scalar_v<Bare<T>>));
+constexpr bool is_lent = std::is_lvalue_reference_v<T> &&
+                         !(std::is_const_v<std::remove_reference_t<T>> &&
+                           (is_text<T> || is_span<Bare<T>> || is_container<Bare<T>> ||
+                            std::is_scalar_v<Bare<T>>));
+
+// Whether it travels as an address and a length.
+template <class T> constexpr bool is_pair = !is_lent<T> && (is_text<T> || is_span<Bare<T>>);
+
+// Whether it travels as its address, and is copied.
+template <class T>
+constexpr bool is_copied = !is_lent<T> && !is_pair<T> && std::is_class_v<Bare<T>>;
 
 template <class T> std::string spell();
 
-template <class T> std::string spell_element() {
-    static_assert(!is_text<T>, "scripts cannot use a C++ string in place");
+template <class T> std::string spell_qualified() {
     return (std::is_const_v<T> ? "const " : "") + spell<T>();
+}
+
+// What a pointer or a span leads to.
+template <class T> std::string spell_element() {
+    static_assert(!is_text<T> && !is_container<Bare<T>>,
+                  "scripts use a string or a container in place only as a field of a struct: pass "
+                  "that struct, or pass this by value or by const reference for a copy");
+    return spell_qualified<T>();
 }
 
 template <class T> std::string spell() {
@@ -85,8 +98,8 @@ template <class T> std::string spell() {
     else if constexpr (std::is_same_v<B, double>) return "double";
     else if constexpr (std::is_integral_v<B>)
         return (std::is_signed_v<B> ? "int" : "uint") + std::to_string(8 * sizeof(B)) + "_t";
-    else if constexpr (std::is_same_v<B, std::string>) return "string";
     else if constexpr (std::is_same_v<B, std::string_view>) return "string_view";
+    else if constexpr (is_container<B>) return Container<B>::spell();
     else if constexpr (std::is_pointer_v<B>) {
         static_assert(!std::is_same_v<B, const char *>, "pass text as a std::string_view");
         return spell_element<std::remove_pointer_t<B>>() + "*";
@@ -101,31 +114,47 @@ template <class R, class... A> std::string prototype(const std::string &name) {
     return spell<R>() + " " + name + "(" + parameters + ")";
 }
 
-template <class T, class F> Field<T> describe(const std::string &name, size_t offset) {
-    if constexpr (std::is_array_v<F>)
-        return describe<T, std::remove_extent_t<F>>(
-            name + "[" + std::to_string(std::extent_v<F>) + "]", offset);
-    else if constexpr (std::is_same_v<Bare<F>, const char *>)
-        return {"string_view " + name, offset, nullptr, 0};
-    else if constexpr (is_span<Bare<F>>)
-        return {spell<F>() + " " + name, offset, "size_t", offset + offsetof(F, length)};
-    else if constexpr (std::is_pointer_v<F>) return {spell<F>() + " " + name, offset, nullptr, 0};
-    else return {spell_element<F>() + " " + name, offset, nullptr, 0};
+// The size of a `T`, and how one is made and destroyed.
+template <class T> dsvm_type whole() {
+    dsvm_type type{};
+    type.size = sizeof(T);
+    type.align = alignof(T);
+    type.construct = [](void *object) noexcept { new (object) T(); };
+    if constexpr (!std::is_trivially_copyable_v<T>)
+        type.destroy = [](void *object) noexcept { static_cast<T *>(object)->~T(); };
+    return type;
+}
+
+// Null for what dsvm can reach without help.
+template <class T> const dsvm_type *type_of() {
+    if constexpr (is_container<Bare<T>>) {
+        static const dsvm_type type = [] {
+            dsvm_type made = whole<Bare<T>>();
+            Container<Bare<T>>::describe(made);
+            return made;
+        }();
+        return &type;
+    } else return nullptr;
+}
+
+template <class... T> const dsvm_type *const *types_of() {
+    static const dsvm_type *const all[] = {type_of<T>()...};
+    return all;
 }
 
 // Keeps an argument out of deduction, so that it converts to the function's parameter.
 template <class T> using Parameter = std::enable_if_t<true, T>;
 
+// Integers are extended as `dsvm_instance_call_words` wants them.
 template <class T> dsvm_value to_value(const std::remove_reference_t<T> &object) {
+    using B = Bare<T>;
     dsvm_value value{};
-    if constexpr (is_lent<T>) value.pointer = &object;
+    if constexpr (is_lent<T> || is_copied<T>) value.pointer = std::addressof(object);
     else if constexpr (is_text<T>) value.text = {object.data(), object.size()};
-    else if constexpr (is_span<Bare<T>>) value.span = {object.data, object.length};
-    else if constexpr (std::is_enum_v<Bare<T>>) value.i32 = static_cast<int32_t>(object);
-    else {
-        static_assert(std::is_scalar_v<Bare<T>>, "a struct is passed by reference or by pointer");
-        std::memcpy(&value, &object, sizeof object);
-    }
+    else if constexpr (is_span<B>) value.span = {object.data, object.length};
+    else if constexpr (std::is_enum_v<B> || (std::is_integral_v<B> && sizeof(B) <= 4))
+        value.i64 = static_cast<int32_t>(object);
+    else std::memcpy(&value, &object, sizeof object);
     return value;
 }
 
@@ -134,13 +163,15 @@ template <class T> decltype(auto) from_value(const dsvm_value &value) {
     using B = Bare<T>;
     if constexpr (is_lent<T>)
         return *static_cast<std::remove_reference_t<T> *>(const_cast<void *>(value.pointer));
+    // It was made for this call, or else is only bytes.
+    else if constexpr (is_copied<T>)
+        return std::move(*static_cast<B *>(const_cast<void *>(value.pointer)));
     else if constexpr (is_text<T>) return B(value.text.data, value.text.length);
     else if constexpr (is_span<B>)
         return B(static_cast<decltype(B::data)>(const_cast<void *>(value.span.data)),
                  value.span.length);
     else if constexpr (std::is_enum_v<B>) return static_cast<B>(value.i32);
     else {
-        static_assert(std::is_scalar_v<B>, "a struct is passed by reference or by pointer");
         B object;
         std::memcpy(&object, &value, sizeof object);
         return object;

@@ -68,9 +68,9 @@ pub struct Interface {
     copies: HashMap<String, Members>,
     /// For a name, or for `Type::member`.
     comments: HashMap<String, String>,
-    /// Whether an object may be written while other pointers lead to it, as in C and not in Rust.
-    /// Scripts can then write through a `Handle`.
-    pub allows_aliasing: bool,
+    /// Whether the host follows C's rules and not Rust's: an object may be written while other pointers
+    /// lead to it, and so through a `Handle`, and nothing of the host's checks an enum.
+    pub is_c: bool,
     /// Whether scripts may call `printf`, `print`, `puts` and `putchar`.
     pub allows_output: bool,
     /// The optional parts of the library that the host was built with.

@@ -335,8 +335,8 @@ impl Interface {
         } else if let Ok((rest, _)) = flag("output") {
             self.allows_output = true;
             end(rest)
-        } else if let Ok((rest, _)) = flag("aliasing") {
-            self.allows_aliasing = true;
+        } else if let Ok((rest, _)) = flag("c_host") {
+            self.is_c = true;
             end(rest)
         } else if let Ok((rest, name)) = preceded(word("feature"), name).parse(input) {
             let unknown = |_| Refusal::Invalid(format!("there is no feature `{name}`"));

@@ -159,6 +159,14 @@ impl HostType {
         std::iter::once(self).chain(self.parts().into_iter().flat_map(Self::all_parts)).collect()
     }
 
+    /// The names of the structs, variants and enums in it.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.all_parts().into_iter().filter_map(|part| match part {
+            HostType::Struct(name) | HostType::Enum(name) => Some(name.as_str()),
+            _ => None,
+        })
+    }
+
     /// Whether a script keeps a value of it only in memory, and so passes its address.
     pub fn is_aggregate(&self) -> bool {
         use HostType::*;
@@ -224,6 +232,21 @@ impl HostSignature {
     /// The parameters, and then the result.
     pub fn types(&self) -> impl Iterator<Item = &HostType> {
         self.params.iter().chain([&self.result])
+    }
+
+    /// Takes each struct that is passed by value, and whose name `is_enum`, for an enum.
+    pub fn turn_structs_into_enums(&mut self, is_enum: &dyn Fn(&str) -> bool) {
+        let mut waiting: Vec<_> = self.params.iter_mut().chain([&mut self.result]).collect();
+        while let Some(ty) = waiting.pop() {
+            match ty {
+                HostType::Struct(name) if is_enum(name) => {
+                    *ty = HostType::Enum(std::mem::take(name))
+                }
+                HostType::List(part) | HostType::Optional(part) => waiting.push(part),
+                HostType::Function(inner) => inner.turn_structs_into_enums(is_enum),
+                _ => {}
+            }
+        }
     }
 
     /// The name of the global in which a program keeps the functions of this type that its host

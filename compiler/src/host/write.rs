@@ -16,8 +16,8 @@ impl Display for Interface {
         if self.allows_output {
             writeln!(f, "output;")?;
         }
-        if self.allows_aliasing {
-            writeln!(f, "aliasing;")?;
+        if self.is_c {
+            writeln!(f, "c_host;")?;
         }
         self.features.iter().try_for_each(|it| writeln!(f, "{}", it.declaration()))?;
         let (names, mut written) = (self.names(), HashSet::new());

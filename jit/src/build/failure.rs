@@ -79,7 +79,7 @@ impl Builder<'_> {
     }
 
     /// Goes on if `test` holds. Otherwise, runs a cold block that `failure` fills and ends.
-    fn unless(&mut self, test: Test, failure: impl FnOnce(&mut Self)) {
+    pub fn unless(&mut self, test: Test, failure: impl FnOnce(&mut Self)) {
         let from = self.current_block();
         let [failed, next] = [(); 2].map(|()| self.function.append_block());
         self.function[from].terminator = Terminator::Branch(test, [next, failed]);

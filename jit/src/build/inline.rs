@@ -126,7 +126,7 @@ impl Builder<'_> {
 
         self.inliner.callers.push(self.id);
         let mut inner = Builder::new(
-            self.module,
+            (self.module, self.imports),
             callee,
             body,
             self.function,

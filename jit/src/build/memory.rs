@@ -63,7 +63,7 @@ impl<'a> Builder<'a> {
     }
 
     /// `start + index * stride`, for an index that is at most `last`.
-    fn scaled(
+    pub fn scaled(
         &mut self,
         start: Address,
         mut index: Value,

@@ -6,6 +6,7 @@
 
 mod failure;
 mod flow;
+mod host_lists;
 mod inline;
 mod memory;
 mod registers;
@@ -14,6 +15,7 @@ mod translate;
 use std::ops::Range;
 use std::rc::Rc;
 
+use dsvm_compiler::abi::HostEntry;
 use dsvm_compiler::bytecode::{
     self, FunctionId, Instr, Instructions, Loop, MemKind, Pc, Reg, Region, Verified,
 };
@@ -47,6 +49,7 @@ impl Body {
 /// Translates one call: the unit's own, or an inlined one.
 struct Builder<'a> {
     module: &'a Verified,
+    imports: &'a [HostEntry],
     id: FunctionId,
     source: &'a bytecode::Function,
     body: Rc<Body>,
@@ -72,6 +75,7 @@ struct Builder<'a> {
 
 pub fn build(
     module: &Verified,
+    imports: &[HostEntry],
     unit: Unit,
     options: Options,
     target: Target,
@@ -84,8 +88,14 @@ pub fn build(
     let start = Site { function: unit.function, pc: Pc(0), caller: None };
     function.audit = options.audits.then_some(start);
     let jump_arguments = &mut 0;
-    let mut builder =
-        Builder::new(module, unit.function, body, &mut function, &mut inliner, jump_arguments);
+    let mut builder = Builder::new(
+        (module, imports),
+        unit.function,
+        body,
+        &mut function,
+        &mut inliner,
+        jump_arguments,
+    );
     builder.block = Some(Block::ENTRY);
     if options.is_for_debugging {
         let bytes = 8 * builder.source.variables.len() as u32;
@@ -111,7 +121,7 @@ pub fn build(
 
 impl<'a> Builder<'a> {
     fn new(
-        module: &'a Verified,
+        (module, imports): (&'a Verified, &'a [HostEntry]),
         id: FunctionId,
         body: Rc<Body>,
         function: &'a mut ir::Function,
@@ -121,6 +131,7 @@ impl<'a> Builder<'a> {
         let source = module.function(id);
         Builder {
             module,
+            imports,
             id,
             source,
             body,

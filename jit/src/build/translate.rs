@@ -1,7 +1,7 @@
 //! One bytecode instruction to SSA instructions. Every check becomes an explicit guard.
 
 use dsvm_compiler::abi::TrapKind;
-use dsvm_compiler::bytecode::{Instr, MemKind, Operand, Reg, Region, Signature};
+use dsvm_compiler::bytecode::{ImportId, Instr, MemKind, Operand, Reg, Region, Signature};
 use dsvm_compiler::scalar::{BinaryOp, Class, Cond, UnaryOp};
 
 use super::Builder;
@@ -85,11 +85,10 @@ impl Builder<'_> {
                 }
             },
             Instr::CallHost { import, window } => {
-                self.call(
-                    Callee::Import(import),
-                    &self.module.imports[import.index()].signature(),
-                    window,
-                );
+                match self.imports.get(import.index()).and_then(|entry| entry.inline) {
+                    Some(access) => self.read_host_list(access, import, window),
+                    None => self.call_import(import, window),
+                }
             }
             Instr::Poll => _ = self.add(Inst::Poll(self.site())),
             Instr::Return { src, .. } => self.return_from(src),
@@ -127,6 +126,10 @@ impl Builder<'_> {
 
     pub fn read_all(&mut self, first: Reg, classes: &[Class]) -> Values {
         classes.iter().enumerate().map(|(at, &class)| self.read(first.plus(at), class)).collect()
+    }
+
+    pub fn call_import(&mut self, import: ImportId, window: Reg) {
+        self.call(Callee::Import(import), &self.module.imports[import.index()].signature(), window);
     }
 
     fn call(&mut self, callee: Callee, signature: &Signature, window: Reg) {

@@ -143,6 +143,13 @@ impl Function {
         self.insts.len()
     }
 
+    /// Whether it has any, counting those that are no longer used.
+    pub fn has_had_floats_or_calls(&self) -> bool {
+        self.insts
+            .iter()
+            .any(|inst| matches!(inst, Inst::Call(_)) || inst.class().is_some_and(Class::is_float))
+    }
+
     pub fn block_count(&self) -> usize {
         self.blocks.len()
     }

@@ -14,6 +14,7 @@ fn last_function(source: &str, cpu: Cpu) -> Function {
     let options = Options { cpu, ..Options::default() };
     crate::pipeline::optimized(
         &module,
+        &[],
         Unit { function, entry_loop: None },
         options,
         &mut Default::default(),

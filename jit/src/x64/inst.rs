@@ -169,8 +169,8 @@ pub enum CallTarget {
     Script(FunctionId, Option<Site>),
     /// Likewise, for a C function, which reports failure through the context.
     Host(usize, Option<Site>),
-    /// A host's C function that knows nothing of dsvm.
-    Plain(usize, Site),
+    /// A host's C function, with the site of the polls around it and that of its failure, if it can fail.
+    Foreign(usize, Site, Option<Site>),
 }
 
 /// Values in the registers that a calling convention gives them.

@@ -15,7 +15,10 @@
 //! ```
 
 mod calls;
+mod described;
 mod functions;
+mod objects;
+mod quick_calls;
 mod types;
 
 pub use crate::process::float_mode::{in_default_float_mode, in_host_float_mode};
@@ -24,6 +27,10 @@ use std::sync::Arc;
 use dsvm_compiler::host::{self, HostType};
 
 pub use self::calls::Handle;
+pub(crate) use self::described::Named;
+pub use self::described::{Elements, Hold, Lifetime, Operations};
+pub use self::functions::{Closure, fail};
+pub use self::quick_calls::Attempt;
 pub use self::types::{Field, Number, layout_of, str_layout};
 use crate::host::{Native, Pair};
 use crate::{BindingError, Engine, ErrorKind, JitMode, Resolver, RuntimeError};
@@ -33,8 +40,14 @@ type Registered = Result<(), BindingError>;
 /// Makes the registers of a value from C what a script expects of a `ty`.
 fn tidy(ty: &HostType, registers: &mut [u64]) -> Result<(), RuntimeError> {
     match registers {
+        [0] if ty.is_copied() => {
+            let message = format!("a `{ty}` is passed by its address, which cannot be null");
+            return Err(RuntimeError::new(ErrorKind::Misuse, message));
+        }
         [bits] => *bits = ty.seen().normalize(*bits).unwrap_or(*bits),
-        [0, length] if *length > 0 => {
+        // C's empty span may be null, and Rust's may not.
+        [address, 0] => *address = std::ptr::dangling::<u128>().addr() as u64,
+        [0, _] => {
             return Err(RuntimeError::new(
                 ErrorKind::NullPointer,
                 "a span that is not empty cannot be null",

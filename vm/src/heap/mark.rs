@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Contents;
 use super::pages::Pages;
+use crate::process::valgrind;
 
 const WORD: usize = size_of::<usize>();
 
@@ -27,6 +28,7 @@ pub unsafe fn mark(
 ) -> Option<usize> {
     let mut live = 0;
     let mut steps = 0_usize;
+    let is_checked = valgrind::is_running();
     while let Some(mut range) = work.pop() {
         steps += 1;
         if steps.is_multiple_of(STEPS_BETWEEN_LOOKS) && is_stopped() {
@@ -35,6 +37,9 @@ pub unsafe fn mark(
         if range.len() > STEP {
             work.push(range.start + STEP..range.end);
             range.end = range.start + STEP;
+        }
+        if is_checked {
+            valgrind::assume_written(&range);
         }
         for index in 0..range.len() / WORD {
             let address = std::ptr::with_exposed_provenance::<usize>(range.start + index * WORD);

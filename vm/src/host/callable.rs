@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use dsvm_compiler::abi::{CodeAddress, Context, Direct, HostEntry, Status, WindowFn};
+use dsvm_compiler::abi::{CodeAddress, Context, Direct, HostEntry, ListAccess, Status, WindowFn};
 use dsvm_compiler::bytecode::{Import, Signature};
 use dsvm_compiler::host::{HostSignature, HostType};
 
@@ -16,6 +16,7 @@ use crate::machine::{Failed, Machine};
 pub struct Callable {
     through_window: WindowFn,
     direct: Option<Direct>,
+    pub(super) inline: Option<ListAccess>,
     /// Whether it can call the script.
     calls_back: bool,
     data: Arc<dyn Any + Send + Sync>,
@@ -48,6 +49,7 @@ impl Callable {
         Callable {
             through_window,
             direct: direct.map(Direct::WithContext),
+            inline: None,
             calls_back,
             data: Arc::new(data),
         }
@@ -91,9 +93,10 @@ impl Callable {
         if machine.status() == Status::Running { Ok(()) } else { Err(Failed) }
     }
 
-    /// Itself, except that machine code calls the C function at `code`.
-    pub(crate) fn or_plain(self, code: CodeAddress) -> Callable {
-        Callable { direct: Some(Direct::Plain(code)), calls_back: false, ..self }
+    /// Itself, except that machine code calls a C function `direct`ly. That too may call a
+    /// function of the script's that the host holds.
+    pub(crate) fn or_directly(self, direct: Direct) -> Callable {
+        Callable { direct: Some(direct), ..self }
     }
 
     /// How to call it as `import`, for as long as `self` lives.
@@ -107,6 +110,12 @@ impl Callable {
             }
             Import::Service(service) => service.allocates(),
         };
-        HostEntry { through_window: self.through_window, direct: self.direct, data, may_collect }
+        HostEntry {
+            through_window: self.through_window,
+            direct: self.direct,
+            inline: self.inline,
+            data,
+            may_collect,
+        }
     }
 }

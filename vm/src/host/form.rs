@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use dsvm_compiler::abi::ListAccess;
 use dsvm_compiler::host::HostType;
 use dsvm_compiler::service::LentOp;
 use smallvec::SmallVec;
@@ -16,6 +17,7 @@ use crate::{ErrorKind, RuntimeError};
 ///
 /// # Safety
 /// Each method must take and give what the type that it was described with says.
+#[expect(clippy::missing_safety_doc, reason = "the first line above holds for every method")]
 pub unsafe trait Form: Send + Sync {
     /// That of a script's copy.
     fn layout(&self) -> CopyLayout;
@@ -42,6 +44,11 @@ pub unsafe trait Form: Send + Sync {
 
     /// The address of the part that `step` leads to, or null.
     unsafe fn find(&self, host: Address, step: Step, transfer: &Transfer<'_>) -> Fallible<Address>;
+
+    /// The size of an element, if it is a list that [`ListAccess`] can read.
+    fn stride_between_bounds(&self) -> Option<u32> {
+        None
+    }
 
     /// Its bytes.
     unsafe fn text(&self, host: Address) -> Pair;
@@ -86,7 +93,12 @@ pub fn binding(op: LentOp, form: Arc<dyn Form>, ty: HostType) -> Binding {
             })
         };
     }
-    match op {
+    let inline = form.stride_between_bounds().and_then(|stride| match op {
+        LentOp::Length => Some(ListAccess::Length { stride }),
+        LentOp::Element => Some(ListAccess::Element { stride }),
+        _ => None,
+    });
+    let mut binding = match op {
         LentOp::Length => lent!(|_, @host| {
             let length = Pair { address: host, length: form.length(host)? as u64 };
             length.checked().map(|it| it.length as i32)
@@ -115,7 +127,9 @@ pub fn binding(op: LentOp, form: Arc<dyn Form>, ty: HostType) -> Binding {
         }),
         LentOp::Assign => lent!(|transfer, from: Address, @host| form.assign(host, from, transfer)),
         LentOp::Append => lent!(|transfer, from: Address, @host| form.append(host, from, transfer)),
-    }
+    };
+    binding.callable.inline = inline;
+    binding
 }
 
 #[cold]

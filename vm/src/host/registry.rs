@@ -11,6 +11,7 @@ use foldhash::{HashMap, HashSet};
 use super::form::{self, CopiedParameter, Form};
 use super::types::{Definition, Description, Kind, StructForms};
 use super::{Binding, Callable, Types, handle};
+use crate::foreign::Named;
 use crate::{BindingError, ErrorKind, RuntimeError, services};
 
 #[derive(Clone)]
@@ -21,6 +22,8 @@ pub struct Registry {
     pub identities: HashMap<String, TypeId>,
     /// For each struct that has a field which only the host's code can read, or that can be copied.
     pub forms: HashMap<String, StructForms>,
+    /// A C host's structs and enums.
+    pub named: Arc<Named>,
 }
 
 impl Default for Registry {
@@ -32,6 +35,7 @@ impl Default for Registry {
             callables: Vec::new(),
             identities: HashMap::default(),
             forms: HashMap::default(),
+            named: Arc::default(),
         }
     }
 }
@@ -88,8 +92,8 @@ impl Registry {
                 }
                 let mut description = Description::default();
                 describe(&mut description);
-                let qualified = |member| {
-                    if member == "" { name.to_owned() } else { format!("{name}::{member}") }
+                let qualified = |member: &str| {
+                    if member.is_empty() { name.to_owned() } else { format!("{name}::{member}") }
                 };
                 comments.extend(
                     description
@@ -196,10 +200,7 @@ impl Registry {
             let is_shared =
                 |ty: &HostType| matches!(ty, HostType::Pointer { .. } | HostType::Span { .. });
             let owned = fields.iter().map(|field| &field.ty).filter(|ty| !is_shared(ty));
-            waiting.extend(owned.flat_map(HostType::all_parts).filter_map(|ty| match ty {
-                HostType::Struct(name) => Some(name.clone()),
-                _ => None,
-            }));
+            waiting.extend(owned.flat_map(HostType::names).map(str::to_owned));
             self.interface.replace_fields(&name, fields);
         }
     }

@@ -1,6 +1,7 @@
 //! One thread's use of a program.
 
 mod direct;
+mod shortcuts;
 mod stop_handle;
 
 use std::any::Any;
@@ -13,29 +14,24 @@ use std::time::Instant;
 use dsvm_compiler::abi::CodeAddress;
 
 use self::direct::DirectArguments;
+use self::shortcuts::Shortcuts;
 pub use self::stop_handle::StopHandle;
 use crate::host::{Arguments, Callback, LendsAll, Native, Outcome};
 use crate::interpreter::Position;
-use crate::machine::{Machine, OwnedMachine};
-use crate::program::{Export, Versions};
+use crate::machine::{ForeignCode, Machine, OwnedMachine};
+use crate::program::{Export, ExportKey, Versions};
 use crate::{ErrorKind, Function, Phase, Program, RuntimeError, Tier};
 
 /// A program's globals, heap and stack. It can move between threads, and is used by one at a time.
 pub struct Instance {
     machine: OwnedMachine,
     versions: Arc<Versions>,
-    /// For each export, its machine code if it can be called with no more ado.
-    shortcuts: Vec<Shortcut>,
+    /// For calls whose arguments are in registers, and for those of the low-level API.
+    shortcuts: (Shortcuts<CodeAddress>, Shortcuts<ForeignCode>),
     deadline: Option<Instant>,
     /// Whether time ran out in the last attempt to change over to a new version.
     was_late_to_change_over: bool,
-}
-
-#[derive(Clone, Copy)]
-struct Shortcut {
-    /// The id of the program, or zero if there is no shortcut.
-    program: u64,
-    code: CodeAddress,
+    assumes_float_mode: bool,
 }
 
 /// How one function has been run by one instance.
@@ -65,9 +61,10 @@ impl Instance {
         Ok(Instance {
             machine,
             versions,
-            shortcuts: Vec::new(),
+            shortcuts: Default::default(),
             deadline: None,
             was_late_to_change_over: false,
+            assumes_float_mode: false,
         })
     }
 
@@ -119,8 +116,7 @@ impl Instance {
         number: Option<i64>,
         mut arguments: impl LendsAll<A>,
     ) -> Result<R, RuntimeError> {
-        if let Some(shortcut) = self.shortcuts.get(function.key.index)
-            && shortcut.program == function.key.program
+        if let Some(code) = self.shortcuts.0.get(function.key)
             && self.is_ready()
         {
             let (machine, mut direct) = (&*self.machine, DirectArguments::default());
@@ -131,26 +127,39 @@ impl Instance {
                 // SAFETY: the shortcut is this machine's code for the export, which was requested with
                 // these types, and `Lends` vouches for the values. `&mut self` shows that no other call
                 // is running. The result is taken before anything else can allocate.
-                let outcome = unsafe {
-                    let registers =
-                        match (machine.call_direct(shortcut.code, &direct.registers), place) {
-                            (None, _) => Err(machine.take_error()),
-                            (_, Some(place)) => Ok([place.0, 0]),
-                            (Some((integers, _)), _) if R::Native::INTEGERS > 0 => Ok(integers),
-                            (Some((_, float)), _) => Ok([float.to_bits(), 0]),
-                        };
-                    registers.and_then(|it| R::take(machine, Native::from_registers(it)))
+                return unsafe {
+                    let registers = match (machine.call_direct(code, &direct.registers), place) {
+                        (None, _) => return Err(machine.take_error()),
+                        (_, Some(place)) => [place.0, 0],
+                        (Some((integers, _)), _) if R::Native::INTEGERS > 0 => integers,
+                        (Some((_, float)), _) => [float.to_bits(), 0],
+                    };
+                    R::take(machine, Native::from_registers(registers))
                 };
-                machine.end_loans();
-                return outcome;
             }
         }
         self.call_slowly(function, number, arguments)
     }
 
+    /// The machine and the code of the export `key`, if that can be called with no more ado.
+    #[inline(always)]
+    pub(crate) fn foreign_shortcut(&self, key: ExportKey) -> Option<(&Machine, ForeignCode)> {
+        self.shortcuts.1.get(key).filter(|_| self.is_ready()).map(|code| (&*self.machine, code))
+    }
+
+    /// Lets calls from a C host take the thread's floating-point mode for the default, as Rust's do.
+    #[doc(hidden)]
+    pub fn assume_default_float_mode(&mut self) {
+        (self.assumes_float_mode, self.shortcuts) = (true, Default::default());
+    }
+
+    pub(crate) fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
     /// Whether a call may take a shortcut.
     #[inline(always)]
-    pub(crate) fn is_ready(&self) -> bool {
+    fn is_ready(&self) -> bool {
         self.machine.epoch.get() == self.versions.epoch() && !self.machine.is_asked_to_stop()
     }
 
@@ -232,10 +241,11 @@ impl Instance {
         start.inspect(|start| program.timings().record(Phase::Run, start.elapsed()));
         if timeout.is_some() {
             self.machine.signal.set_deadline(self.deadline);
-        } else if let (None, Some(code)) = (start, self.machine.direct_code(export)) {
-            let none = Shortcut { program: 0, code };
-            self.shortcuts.resize(self.shortcuts.len().max(export.key.index + 1), none);
-            self.shortcuts[export.key.index] = Shortcut { program: export.key.program, code };
+        } else if start.is_none() {
+            self.shortcuts.0.set(export.key, self.machine.direct_code(export));
+            let mut foreign = self.machine.foreign_code(export);
+            foreign.iter_mut().for_each(|code| code.ignores_float_mode |= self.assumes_float_mode);
+            self.shortcuts.1.set(export.key, foreign);
         }
         outcome
     }
@@ -243,7 +253,7 @@ impl Instance {
     /// Changing over to a new version is under the time limits once. If they ended every attempt, a
     /// short deadline would keep the instance from ever serving again.
     fn catch_up(&mut self) -> Result<(), RuntimeError> {
-        self.shortcuts.clear();
+        self.shortcuts = Default::default();
         let timeout = self.machine.program.settings.deadline_from_now();
         let deadline = timeout.into_iter().chain(self.deadline).min();
         self.machine.signal.set_deadline(deadline.filter(|_| !self.was_late_to_change_over));
@@ -271,7 +281,7 @@ impl Instance {
     /// ```
     pub fn reset(&mut self) -> Result<(), RuntimeError> {
         if self.machine.epoch.get() != self.versions.epoch() {
-            self.shortcuts.clear();
+            self.shortcuts = Default::default();
         }
         self.deadline = None;
         let timeout = self.machine.program.settings.deadline_from_now();

@@ -128,7 +128,7 @@ impl Machine {
     }
 
     #[cold]
-    fn fail_in_host(&self, error: RuntimeError) -> Failed {
+    pub fn fail_in_host(&self, error: RuntimeError) -> Failed {
         // It may be the stop itself, which a call back into the script gave the host to reword.
         let is_stop = error.kind().is_catchable() && self.is_asked_to_stop();
         self.fail(if is_stop { self.stopped() } else { error })

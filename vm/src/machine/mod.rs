@@ -22,11 +22,12 @@ use std::any::Any;
 use std::cell::{Cell, RefCell, UnsafeCell};
 use std::io::Write;
 use std::ptr::NonNull;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use dsvm_compiler::abi::Context;
 use dsvm_compiler::bytecode::FunctionId;
 
+pub use exports::ForeignCode;
 pub use failure::raise_from_native;
 pub use held::Held;
 pub use objects::WeakObject;
@@ -61,6 +62,8 @@ pub struct Machine {
     needs_reset: Cell<bool>,
     /// What the host gave the current call.
     pub state: Cell<Option<NonNull<dyn Any>>>,
+    /// What stands for the instance in a C host.
+    pub owner: RefCell<Option<Weak<dyn Any + Send + Sync>>>,
     pub program: Arc<Linked>,
     pub versions: Arc<Versions>,
     pub signal: Arc<StopSignal>,
@@ -157,7 +160,27 @@ impl Machine {
 
     /// Has machine code call the host's C functions in the floating-point mode of this thread's host.
     pub fn adopt_host_float_mode(&self) {
-        let mode = float_mode::host_mode().unwrap_or(float_mode::DEFAULT);
+        self.set_host_float_mode(float_mode::host_mode().unwrap_or(float_mode::DEFAULT));
+    }
+
+    /// Gives host functions `state`, until the result is dropped.
+    #[inline(always)]
+    pub fn lend_state<'a>(&'a self, state: &'a mut dyn Any) -> impl Drop + 'a {
+        struct Lent<'a>(&'a Machine);
+
+        impl Drop for Lent<'_> {
+            #[inline(always)]
+            fn drop(&mut self) {
+                self.0.state.set(None);
+            }
+        }
+
+        self.state.set(Some(NonNull::from(state)));
+        Lent(self)
+    }
+
+    #[inline(always)]
+    pub fn set_host_float_mode(&self, mode: u32) {
         // SAFETY: only this thread touches the field, and never through a reference.
         unsafe { (*self.context.get()).host_float_mode = mode };
     }

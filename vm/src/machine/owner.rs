@@ -122,6 +122,7 @@ impl OwnedMachine {
             has_loans: Cell::new(false),
             needs_reset: Cell::new(false),
             state: Cell::new(None),
+            owner: RefCell::default(),
             versions: Arc::clone(versions),
             signal,
             interpreter_nesting: Cell::new(0),

@@ -79,6 +79,7 @@ impl Machine {
     pub(super) fn take_surroundings_from(&self, other: &Machine) {
         std::mem::swap(&mut self.output.borrow_mut().sink, &mut other.output.borrow_mut().sink);
         self.state.set(other.state.get());
+        self.owner.replace(other.owner.borrow().clone());
     }
 
     pub(super) fn initialize(&self) -> Result<(), RuntimeError> {

@@ -125,6 +125,17 @@ impl StopSignal {
         });
     }
 
+    /// Runs `work` if this thread is on the machine's own stack, and so in a host function that it called.
+    pub fn if_running_here<T>(&self, work: impl FnOnce(&Machine) -> T) -> Option<T> {
+        let signal = self.lock();
+        // SAFETY: the machine lives while it is connected, which the lock keeps it. Only what never
+        // changes is read, until that shows that it is this thread's, and waits for it.
+        let machine = unsafe { Machine::from_context(signal.context?.as_ptr()) };
+        machine.native_stack.depth()?;
+        drop(signal);
+        Some(work(machine))
+    }
+
     /// Sets aside what waits for the next call, for work between calls. Drops a request that met no call.
     pub fn pause(&self) -> Paused {
         self.change(|signal| {

@@ -40,6 +40,12 @@ pub fn host_mode() -> Option<u32> {
     Some(HOST_MODE.get()).filter(|&mode| !is_default(mode))
 }
 
+/// Whether the thread is in the default floating-point mode.
+#[inline]
+pub fn is_default_float_mode() -> bool {
+    is_default(read())
+}
+
 #[inline]
 fn is_default(mode: u32) -> bool {
     mode & CONTROL_BITS == DEFAULT

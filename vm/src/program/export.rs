@@ -23,6 +23,8 @@ pub struct Request {
     pub signature: HostSignature,
     /// The Rust types that the signature's names stand for.
     pub identities: Vec<(&'static str, TypeId)>,
+    /// For a C host, the declarations of the types that it copies.
+    pub declarations: Vec<(String, Vec<String>)>,
 }
 
 /// A request that one program has granted.
@@ -67,11 +69,16 @@ fn converts(given: &HostType, wanted: &HostType) -> bool {
 impl Request {
     /// One that names none of Rust's types.
     pub fn new(name: &str, signature: HostSignature) -> Request {
-        Request { name: name.to_owned(), signature, identities: Vec::new() }
+        Request {
+            name: name.to_owned(),
+            signature,
+            identities: Vec::new(),
+            declarations: Vec::new(),
+        }
     }
 
     pub fn resolve(&self, version: &Linked) -> Result<Resolved, BindingError> {
-        let Request { name, signature: ours, identities } = self;
+        let Request { name, signature: ours, identities, declarations } = self;
         let module = &version.module;
         let overloads = version.functions_named(name);
         if overloads.is_empty() {
@@ -95,6 +102,9 @@ impl Request {
                     .zip(&theirs.params)
                     .all(|(given, wanted)| converts(given, wanted))
                 && converts(&theirs.result, &ours.result)
+                && declarations
+                    .iter()
+                    .all(|(name, it)| version.named.declarations(name) == Some(it))
                 && ours.types().flat_map(HostType::all_parts).all(|part| match part {
                     HostType::Struct(name) | HostType::Handle(name) => is_ours(name),
                     _ => true,

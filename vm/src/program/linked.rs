@@ -5,13 +5,15 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use dsvm_compiler::abi::HostEntry;
-use dsvm_compiler::bytecode::{Function, FunctionId, LiveAtCalls, Pc, Reg, Verified};
+use dsvm_compiler::bytecode::{Function, FunctionId, Import, LiveAtCalls, Pc, Reg, Verified};
+use dsvm_compiler::service::{HandleOp, Service};
 use dsvm_compiler::source::SourceMap;
 use dsvm_compiler::timings::{Phase, Timings};
 use foldhash::HashMap;
 
 use crate::background::{Lock, Locked};
 use crate::engine::Settings;
+use crate::foreign::Named;
 use crate::host::Callable;
 use crate::interpreter::Translations;
 use crate::services::Thawing;
@@ -24,6 +26,8 @@ pub struct Linked {
     pub module: Verified,
     pub sources: Arc<SourceMap>,
     pub imports: Box<[HostEntry]>,
+    /// Whether a call may leave [loans](crate::machine::Machine::end_loans) to end.
+    pub follows_handles: bool,
     pub translations: Translations,
     /// The functions of each name, worked out when a host first looks one up.
     by_name: OnceLock<HashMap<String, Vec<FunctionId>>>,
@@ -37,6 +41,8 @@ pub struct Linked {
     pub warnings: Diagnostics,
     /// The host's structs that it was compiled for.
     pub host_structs: HashMap<String, HostLayout>,
+    /// How a C host keeps its structs and enums.
+    pub named: Arc<Named>,
     /// Owns what `imports` point to.
     _callables: Vec<Callable>,
 }
@@ -77,6 +83,10 @@ impl Linked {
         timings.record(Phase::Link, start.elapsed());
         let linked = Arc::new(Linked {
             imports,
+            follows_handles: module
+                .imports
+                .iter()
+                .any(|it| matches!(it, Import::Service(Service::Handle(HandleOp::Target, _)))),
             ahead_of_time,
             timings: Lock::new(timings),
             by_name: OnceLock::new(),
@@ -91,6 +101,7 @@ impl Linked {
                 .iter()
                 .map(|name| (name.clone(), layout(name)))
                 .collect(),
+            named: Arc::clone(&registry.named),
             _callables: callables,
             module,
             sources,

@@ -11,7 +11,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use self::dump::Stage;
-pub use self::export::{Export, Function, Request, Resolved};
+pub use self::export::{Export, ExportKey, Function, Request, Resolved};
 pub use self::linked::Linked;
 pub use self::state::{GlobalChange, ReloadReport, namesakes};
 pub use self::versions::{Current, Versions};

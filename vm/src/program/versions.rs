@@ -139,7 +139,7 @@ impl Versions {
             params: A::script_types(&mut types),
             result: R::script_type(&mut types),
         };
-        self.export(Request { name: name.to_owned(), signature, identities: types.identities })
+        self.export(Request { identities: types.identities, ..Request::new(name, signature) })
             .map(Function::new)
     }
 }

@@ -1,7 +1,7 @@
 //! A program's machine code, which all of its instances share and which goes with it.
 
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -22,6 +22,8 @@ pub struct CodeCache {
     slots: Box<[CallSlot]>,
     /// The way into each function from the interpreter, or zero. Reading it takes no lock.
     entries: Box<[AtomicUsize]>,
+    /// For each function that has an entry, see [`MachineCode::ignores_float_mode`].
+    ignores_float_mode: Box<[AtomicBool]>,
     units: Lock<Units>,
     /// See [`Linkage::may_collect`].
     may_collect: OnceLock<Vec<bool>>,
@@ -54,6 +56,7 @@ impl CodeCache {
         CodeCache {
             slots: module.function_ids().map(CallSlot::new).collect(),
             entries: module.function_ids().map(|_| AtomicUsize::new(0)).collect(),
+            ignores_float_mode: module.function_ids().map(|_| AtomicBool::new(false)).collect(),
             units: Lock::default(),
             may_collect: OnceLock::new(),
         }
@@ -69,6 +72,10 @@ impl CodeCache {
     /// The same, for a caller that passes the arguments in registers.
     pub fn direct_entry(&self, function: FunctionId) -> Option<CodeAddress> {
         self.entry(function).map(|_| self.slots[function.index()].code())
+    }
+
+    pub fn ignores_float_mode(&self, function: FunctionId) -> bool {
+        self.ignores_float_mode[function.index()].load(Ordering::Relaxed)
     }
 
     fn units(&self) -> Locked<'_, Units> {
@@ -191,9 +198,11 @@ impl Linked {
         }
         let mut units = self.code.units();
         units.blocks.push(block);
-        for (&(unit, ..), entries) in compiled.iter().zip(entries) {
+        for (&(unit, ref code, _), entries) in compiled.iter().zip(entries) {
             units.status.insert(unit, Status::Ready(entries.from_window));
             if unit.entry_loop.is_none() {
+                self.code.ignores_float_mode[unit.function.index()]
+                    .store(code.ignores_float_mode(), Ordering::Relaxed);
                 self.code.slots[unit.function.index()].redirect(entries.from_code);
                 self.code.entries[unit.function.index()]
                     .store(entries.from_window.0, Ordering::Release);

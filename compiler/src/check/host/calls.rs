@@ -5,7 +5,7 @@ use crate::check::Checker;
 use crate::check::expressions::convert::is_implicit;
 use crate::check::functions::call::{count, wrong_count};
 use crate::check::functions::{Argument, Call};
-use crate::check::tree::{CallTarget, Expr, ExprKind, Step};
+use crate::check::tree::{CallTarget, Expr, ExprKind, Step, ValidValues};
 use crate::check::types::{Parameter, Passing, Qualified, Type, TypeId};
 use crate::diagnostic::Diagnostic;
 use crate::host::{HostFunctionId, HostItem, HostSignature};
@@ -224,6 +224,12 @@ impl<'s> Checker<'_, 's> {
             written => written,
         };
         let value = self.pass(argument, wanted);
+        // Rust checks an enum as it converts it. C would take any number.
+        let valid = to.as_enum().filter(|_| self.host.is_c).map(|id| ValidValues {
+            name: self.types.name(to).into(),
+            values: self.types[id].variants.iter().map(|variant| variant.1).collect(),
+        });
+        let value = self.validated(value, to, valid.as_ref());
         passed.values.push(value);
     }
 
@@ -272,7 +278,7 @@ impl<'s> Checker<'_, 's> {
         let is_mutable =
             |value: &Expr| self.types.borrowed(value.ty).is_some_and(|it| !it.is_const);
         let gives_borrow = self.types.borrowed(result).is_some();
-        let may_alias = !self.host.allows_aliasing && passed.values.iter().any(is_mutable);
+        let may_alias = !self.host.is_c && passed.values.iter().any(is_mutable);
         match (passed.copied.is_empty(), passed.moving.is_empty()) {
             (false, _) if gives_borrow => Some("gives a borrow, so it cannot take a script's copy"),
             (_, false) if gives_borrow => Some("gives a borrow, so it cannot take what may move"),

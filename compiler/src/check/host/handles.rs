@@ -41,7 +41,7 @@ impl Checker<'_, '_> {
 
     /// A pointer to the `target` of `handle`.
     pub fn through_handle(&mut self, handle: Expr, target: TypeId) -> Expr {
-        let (span, is_const) = (handle.span, !self.host.allows_aliasing);
+        let (span, is_const) = (handle.span, !self.host.is_c);
         let pointer = self.pointer_to(Qualified { ty: target, is_const }, span);
         let service = Service::Handle(HandleOp::Target, self.types.name(target));
         self.service(service, vec![handle], pointer, span)

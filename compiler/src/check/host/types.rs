@@ -19,7 +19,7 @@ use crate::diagnostic::Diagnostic;
 use crate::host::{
     FieldKind, HostEnum, HostField, HostItem, HostSignature, HostStruct, HostType, Writes,
 };
-use crate::scalar::{Class, Cond};
+use crate::scalar::{BinaryOp, Class, Cond};
 use crate::service::{Service, TextOp};
 use crate::source::Span;
 use crate::syntax::ast::{InfixOp, Name};
@@ -356,15 +356,17 @@ impl<'s> Checker<'_, 's> {
             return value;
         };
         let (ty, span) = (value.ty, value.span);
+        let mut sorted = values.to_vec();
+        sorted.sort_unstable();
         let mut is_valid = Expr::constant(0, TypeId::BOOL, span);
-        for &allowed in values.iter() {
+        for run in sorted.chunk_by(|&a, &b| i64::from(b) - i64::from(a) <= 1) {
+            let [first, last] = [run[0], run[run.len() - 1]].map(i64::from);
+            let number = |value: i64| Expr::constant(value as u64, TypeId::LONG, span);
             let current = convert(Expr::new(ExprKind::Current, ty, span), TypeId::LONG);
-            let same = Step::Compare(
-                Cond::Eq,
-                Class::I64,
-                Expr::constant(allowed as u64, TypeId::LONG, span),
-            );
-            is_valid = self.infix(InfixOp::Or, is_valid, current.then(same, TypeId::BOOL));
+            let is_inside = current
+                .then(Step::Binary(BinaryOp::Sub, Class::I64, number(first), span), TypeId::LONG)
+                .then(Step::Compare(Cond::LeU, Class::I64, number(last - first)), TypeId::BOOL);
+            is_valid = self.infix(InfixOp::Or, is_valid, is_inside);
         }
         let message = self.text(format!("the value is not a `{name}`").as_bytes(), span);
         let check = fail_unless(is_valid, Failure::Invalid, message, span);

@@ -100,6 +100,15 @@ impl Numbering<'_> {
                 UnaryOp::I64ToF32 | UnaryOp::I64ToF64,
                 &Inst::Unary(UnaryOp::SignExtend, narrow) | &Inst::Widen(narrow, _),
             ) => Some(self.add(Inst::Convert(op.output(), narrow))),
+            // A double has more than twice the digits of a float, so rounding twice changes no root.
+            (UnaryOp::F64ToF32, &Inst::Unary(UnaryOp::SqrtF64, wide)) => {
+                match self.function[wide] {
+                    Inst::Unary(UnaryOp::F32ToF64, narrow) => {
+                        Some(self.add(Inst::Unary(UnaryOp::SqrtF32, narrow)))
+                    }
+                    _ => None,
+                }
+            }
             _ => None,
         }
     }
@@ -306,5 +315,13 @@ mod tests {
     fn a_field_of_an_element_is_one_addressing_mode() {
         let source = "struct P { int x, y; }; P all[9]; int f(int i) { return all[i].y; }";
         assert_eq!(count(source, "address"), 0);
+    }
+
+    #[test]
+    fn a_root_that_is_wanted_as_a_float_is_taken_as_one() {
+        let is_narrow =
+            |source| optimized(source).to_lowercase().replace(['_', '.'], "").contains("sqrtf32");
+        assert!(is_narrow("float f(float x) { return sqrt(x); }"));
+        assert!(!is_narrow("float f(double x) { return sqrt(x); }"));
     }
 }

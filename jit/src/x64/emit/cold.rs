@@ -22,6 +22,8 @@ pub enum ColdPath<'a> {
     NoStack,
     /// Goes back to the label afterwards.
     Fixup(Fixup, DynamicLabel),
+    /// Likewise, having called a C function whose host has another floating-point mode.
+    CallInHostMode(Site, DynamicLabel),
 }
 
 /// The code that failures share.
@@ -56,6 +58,11 @@ impl<'a> Emitter<'a> {
                 }
                 ColdPath::Leave(kind, site) => self.leave(&mut unwinding, kind, site),
                 ColdPath::NoStack => self.grow_stack(),
+                ColdPath::CallInHostMode(site, resume) => {
+                    self.note_site(Some(site));
+                    self.call_in_host_mode();
+                    self.jump(None, resume);
+                }
                 ColdPath::Fixup(fixup, resume) => {
                     self.fixup(fixup);
                     self.jump(None, resume);

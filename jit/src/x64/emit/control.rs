@@ -13,6 +13,9 @@ use crate::x64::encode::{self, Alu, Opcode, Target};
 use crate::x64::inst::{CallTarget, Compare, Flags, Reg, RegOrImm, Test};
 use crate::x64::registers::{CONTEXT, RAX, RSP, SCRATCH};
 
+const HOST_MODE: i32 = offset_of!(Context, host_float_mode) as i32;
+const SCRIPT_MODE: i32 = offset_of!(Context, script_float_mode) as i32;
+
 impl Test {
     /// Whether it is `==` or `!=` of floats, which takes two flags.
     fn needs_parity(self) -> bool {
@@ -163,24 +166,32 @@ impl Emitter<'_> {
     }
 
     /// Does around the call what the runtime does around any other host function.
-    fn call_plain(&mut self, address: usize, site: Site) {
-        let host_mode = offset_of!(Context, host_float_mode) as i32;
-        let script_mode = offset_of!(Context, script_float_mode) as i32;
+    fn call_foreign(&mut self, address: usize, site: Site) {
+        let resume = self.asm.new_dynamic_label();
+        let other_mode = self.cold(ColdPath::CallInHostMode(site, resume));
         self.poll(site);
         self.constant(RAX, address as u64);
         asm!(self;
-            mov r11d, [r15 + host_mode];
-            cmp r11d, [r15 + script_mode];
-            je BYTE >same_mode;
-            ldmxcsr [r15 + host_mode];
+            mov r11d, [r15 + HOST_MODE];
+            cmp r11d, [r15 + SCRIPT_MODE];
+            jne =>other_mode;
             call rax;
-            ldmxcsr [r15 + script_mode];
-            jmp BYTE >done;
-            same_mode:;
-            call rax;
-            done:
+            =>resume
         );
         self.poll(site);
+    }
+
+    /// Calls `rax` in the host's floating-point mode.
+    pub fn call_in_host_mode(&mut self) {
+        asm!(self; ldmxcsr [r15 + HOST_MODE]; call rax; ldmxcsr [r15 + SCRIPT_MODE]);
+    }
+
+    /// If a failure is to leave from a `site`, tests for one. Gives the flags that mean one.
+    fn test_status(&mut self, site: Option<Site>) -> Flags {
+        if site.is_some() {
+            asm!(self; cmp BYTE [r15 + offset_of!(Context, status) as i32], Status::Running as i8);
+        }
+        Flags::EQUAL.not()
     }
 
     /// Any target may lie beyond the reach of a relative call, except this code itself.
@@ -200,14 +211,14 @@ impl Emitter<'_> {
                 asm!(self; call QWORD [rax]);
                 (Flags::BELOW, site)
             }
-            CallTarget::Plain(address, site) => return self.call_plain(address, site),
+            CallTarget::Foreign(address, site, may_fail) => {
+                self.call_foreign(address, site);
+                (self.test_status(may_fail), may_fail)
+            }
             CallTarget::Host(address, site) => {
                 self.constant(RAX, address as u64);
                 asm!(self; call rax);
-                if site.is_some() {
-                    asm!(self; cmp BYTE [r15 + offset_of!(Context, status) as i32], Status::Running as i8);
-                }
-                (Flags::EQUAL.not(), site)
+                (self.test_status(site), site)
             }
         };
         if let Some(site) = site {

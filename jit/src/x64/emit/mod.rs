@@ -138,8 +138,17 @@ impl<'a> Emitter<'a> {
             objects: self.frame.objects() - self.frame.incoming(),
             ..self.notes
         };
-        let (unit, scalar_loops) = (self.unit, Vec::new());
-        Ok(MachineCode { unit, bytes, from_window, from_code, data, notes, scalar_loops })
+        let (unit, scalar_loops, ignores_float_mode) = (self.unit, Vec::new(), false);
+        Ok(MachineCode {
+            unit,
+            bytes,
+            from_window,
+            from_code,
+            data,
+            notes,
+            scalar_loops,
+            ignores_float_mode,
+        })
     }
 
     /// Pads with as few instructions as possible, since they may be executed.

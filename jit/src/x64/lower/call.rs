@@ -123,8 +123,13 @@ impl Lowering<'_> {
             Callee::Script(function)
                 if let Some(&Some(code)) = self.linkage.ahead_of_time.get(function.index()) =>
             {
-                let entry =
-                    HostEntry { through_window: code, direct: None, data: 0, may_collect: true };
+                let entry = HostEntry {
+                    through_window: code,
+                    direct: None,
+                    inline: None,
+                    data: 0,
+                    may_collect: true,
+                };
                 self.call_host(entry, call, &results);
             }
             Callee::Script(function) => {
@@ -139,16 +144,19 @@ impl Lowering<'_> {
 
     fn call_host(&mut self, entry: HostEntry, call: &ir::Call, results: &[Argument]) {
         let (values, site) = (&call.arguments, (!call.is_caught).then_some(call.site));
-        let context_and_data = |this: &mut Self| {
-            let data = this.pointer(|dst| Inst::Constant { dst, bits: entry.data as u64 });
+        let context_and_data = |this: &mut Self, data: usize| {
+            let data = this.pointer(|dst| Inst::Constant { dst, bits: data as u64 });
             vec![this.address_of(Base::Reg(Reg::Real(CONTEXT))), data]
         };
         if let Some(direct) = entry.direct {
             let (first, target) = match direct {
                 Direct::WithContext(code) => {
-                    (context_and_data(self), CallTarget::Host(code.0, site))
+                    (context_and_data(self, entry.data), CallTarget::Host(code.0, site))
                 }
-                Direct::Plain(code) => (Vec::new(), CallTarget::Plain(code.0, call.site)),
+                Direct::Plain(code) => (Vec::new(), CallTarget::Foreign(code.0, call.site, None)),
+                Direct::Closure(code, data) => {
+                    (context_and_data(self, data), CallTarget::Foreign(code.0, call.site, site))
+                }
             };
             let arguments = [first, self.arguments(values)].concat();
             let [(dst, Class::I32)] = *results else {
@@ -164,7 +172,8 @@ impl Lowering<'_> {
             let argument = (self.reg(value), self.function.class(value));
             self.store_outgoing(word, argument);
         }
-        let arguments = [context_and_data(self), vec![self.address_of(Base::Outgoing)]].concat();
+        let arguments =
+            [context_and_data(self, entry.data), vec![self.address_of(Base::Outgoing)]].concat();
         self.invoke(CallTarget::Host(entry.through_window as usize, site), &arguments, &[]);
         for (word, &(dst, class)) in results.iter().enumerate() {
             let src = Source::Mem(self.outgoing(word));

@@ -80,8 +80,8 @@ impl<'a> Transfer<'a> {
         write: impl FnOnce(Address) -> Fallible<()>,
     ) -> Fallible<[u64; 2]> {
         match layout.needs_memory() {
-            // SAFETY: it has just been written.
             true => {
+                // SAFETY: it has just been written.
                 self.brief_copy(layout, write).map(|copy| unsafe { registers_of(layout, copy) })
             }
             false => number(layout, write),
@@ -96,8 +96,8 @@ impl<'a> Transfer<'a> {
         write: impl FnOnce(Address) -> Fallible<()>,
     ) -> Fallible<[u64; 2]> {
         match layout.needs_memory() {
-            // SAFETY: it has just been written.
             true => {
+                // SAFETY: it has just been written.
                 self.pinned_copy(layout, write).map(|copy| unsafe { registers_of(layout, copy) })
             }
             false => number(layout, write),
@@ -138,12 +138,16 @@ impl<'a> Transfer<'a> {
 
     /// Counts `bytes` more of the host's memory, which may be as much in all as the script's limit.
     #[inline]
-    fn charge(&self, bytes: usize) -> Fallible<()> {
+    pub(crate) fn charge(&self, bytes: usize) -> Fallible<()> {
         self.taken.set(self.taken.get().saturating_add(bytes));
         match self.taken.get() <= self.machine.program.settings.memory_bytes {
             true => self.machine.check_for_stop(),
             false => Err(self.machine.out_of_memory(bytes)),
         }
+    }
+
+    pub(crate) fn bytes_taken(&self) -> usize {
+        self.taken.get()
     }
 
     /// # Safety

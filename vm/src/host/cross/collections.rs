@@ -54,7 +54,7 @@ macro_rules! sequences {
             #[inline]
             unsafe fn read(from: Address, transfer: &Transfer<'_>) -> Fallible<Self> {
                 // SAFETY: the caller's promise is the same.
-                $make(unsafe { read_vec::<T>(from, transfer) }?)
+                unsafe { read_vec::<T>(from, transfer) }.and_then($make)
             }
 
             #[inline]

@@ -44,7 +44,19 @@ impl Executable {
         Executable::build_with(&[compiler, "-Wextra", "-Wpedantic"], source, linking)
     }
 
-    /// The same, with another compiler and further arguments for it.
+    /// A C++ program that stops at the first finding of ASan or UBSan.
+    pub fn build_sanitized(source: &str) -> Executable {
+        let compiler = [
+            "g++",
+            "-Wextra",
+            "-Wpedantic",
+            "-fsanitize=address,undefined",
+            "-fno-sanitize-recover=all",
+        ];
+        Executable::build_with(&compiler, source, Linking::Shared)
+    }
+
+    /// Builds `source` with any compiler, and further arguments for it.
     pub fn build_with(compiler: &[&str], source: &str, linking: Linking) -> Executable {
         let executable = Executable(TempDir::new().unwrap());
         let standard = if source.ends_with(".c") { "-std=c11" } else { "-std=c++17" };
@@ -70,8 +82,12 @@ impl Executable {
     }
 
     pub fn run_under_valgrind(&self, arguments: &[&str]) -> String {
-        let mut valgrind = Command::new("valgrind");
-        valgrind.args(["-q", "--error-exitcode=1", "--leak-check=full", "--fair-sched=yes"]);
-        run(valgrind.arg(self.path()).args(arguments).current_dir(&self.0))
+        run(valgrind().arg(self.path()).args(arguments).current_dir(&self.0))
     }
+}
+
+pub fn valgrind() -> Command {
+    let mut valgrind = Command::new("valgrind");
+    valgrind.args(["-q", "--error-exitcode=1", "--leak-check=full", "--fair-sched=yes"]);
+    valgrind
 }

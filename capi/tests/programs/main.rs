@@ -1,7 +1,9 @@
-//! Builds and runs the C and C++ tests and examples.
+//! Builds and runs the C tests and examples, and those of formulas.
 
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
+mod cpp;
+mod installing;
 mod native;
 
 use std::process::Command;
@@ -9,8 +11,8 @@ use std::process::Command;
 use native::{Executable, LIBRARIES, Linking, REPOSITORY, run};
 
 const MINIMAL: &str = "examples/c/minimal.c";
+const CONTAINERS: &str = "capi/tests/c/containers.c";
 const RANKED: &str = "rank = 1.125\n";
-const SERVED: &str = "20 reloads, 20 refused, 0 calls saw a mixed or bad version\n";
 
 fn passes_in_both_modes(source: &str, linking: Linking) {
     let test = Executable::build(source, linking);
@@ -37,6 +39,11 @@ fn the_c_api_works_in_the_shared_library() {
 }
 
 #[test]
+fn c_lends_its_own_containers() {
+    passes_in_both_modes(CONTAINERS, Linking::Shared);
+}
+
+#[test]
 fn c_loads_bytecode_files_and_libraries() {
     let directory = tempfile::tempdir().unwrap();
     let [file, library] = [("build", "rules.dsb"), ("aot", "rules.so")].map(|(command, name)| {
@@ -51,38 +58,11 @@ fn c_loads_bytecode_files_and_libraries() {
 }
 
 #[test]
-#[ignore = "needs g++"]
-fn the_cpp_api_works() {
-    passes_in_both_modes("capi/tests/cpp/api.cpp", Linking::Shared);
-}
-
-#[test]
-#[ignore = "needs cmake and g++"]
-fn the_cpp_example_builds_with_cmake() {
-    let build = tempfile::tempdir().unwrap();
-    let mut configure = Command::new("cmake");
-    configure.current_dir(REPOSITORY).args(["-S", "examples/cpp", "-B"]).arg(build.path());
-    run(configure.arg(format!("-DDSVM_LIBRARY_DIR={}", LIBRARIES.display())));
-    run(Command::new("cmake").arg("--build").arg(build.path()));
-    assert_eq!(run(&mut Command::new(build.path().join("ranking_service"))), SERVED);
-    let mut linked = Command::new(build.path().join("ahead_of_time"));
-    assert_eq!(
-        run(linked.current_dir(REPOSITORY).arg("examples/cpp/rules/rules.ds")),
-        "price = 15\n"
-    );
-}
-
-#[test]
 #[ignore = "needs valgrind"]
-fn the_c_example_is_clean_under_valgrind() {
+fn c_is_clean_under_valgrind() {
     assert_eq!(Executable::build(MINIMAL, Linking::Shared).run_under_valgrind(&[]), RANKED);
-}
-
-#[test]
-#[ignore = "needs g++ and valgrind"]
-fn the_cpp_example_is_clean_under_valgrind() {
-    let service = Executable::build("examples/cpp/ranking_service.cpp", Linking::Shared);
-    assert_eq!(service.run_under_valgrind(&[]), SERVED);
+    let containers = Executable::build(CONTAINERS, Linking::Shared);
+    assert_eq!(containers.run_under_valgrind(&["eager"]), "passed\n");
 }
 
 mod in_the_hosts_process {
@@ -204,8 +184,8 @@ feed.dsf: 0.5 0.25 0
 
     #[test]
     #[ignore = "needs g++"]
-    fn the_cpp_example_runs() {
-        assert_eq!(Executable::build(CPP_EXAMPLE, Linking::Shared).run(&[]), SCORED);
+    fn the_cpp_example_runs_under_the_sanitizers() {
+        assert_eq!(Executable::build_sanitized(CPP_EXAMPLE).run(&[]), SCORED);
     }
 
     #[test]

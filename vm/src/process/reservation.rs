@@ -190,6 +190,7 @@ mod platform {
 /// # Safety
 /// It must be part of a [`Reservation`], and hold nothing that is used again.
 pub unsafe fn release(addresses: Range<usize>) -> bool {
+    super::valgrind::assume_written(&addresses);
     // Other systems do not promise zeros. The call fails if the pages are locked.
     #[cfg(target_os = "linux")]
     // SAFETY: the caller vouches that losing the contents does no harm, and no page is cut.

@@ -1,4 +1,5 @@
-//! Tells Valgrind, if the host runs under it, that the collector means to read what nobody has written.
+//! Tells Valgrind, if the host runs under it, what may be read though nobody has written it: the gaps that
+//! the collector scans, and pages that the system has cleared.
 //!
 //! A request is a run of instructions that does nothing on a real processor. `valgrind.h` defines it.
 

@@ -19,6 +19,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// See `DSVM_LIST`.
+#define DSVM_KEY(type) ((type) << 8)
+
 // Start in the interpreter, and compile what gets hot on a background thread.
 #define DSVM_JIT_AUTO 0
 
@@ -56,6 +59,10 @@
 
 // A `dsvm_text`.
 #define DSVM_TEXT 12
+
+// With the type of its elements, as in `DSVM_LIST | DSVM_F32`, that of a list. The type of a map is
+// as in `DSVM_KEY(DSVM_TEXT) | DSVM_F64`.
+#define DSVM_LIST 65536
 
 // In place of a type in a `dsvm_data`: this batch has no value at all for the input.
 #define DSVM_MISSING -1
@@ -175,6 +182,12 @@ typedef struct dsvm_scorer dsvm_scorer;
 
 // Stops an instance from any thread. It may outlive the instance.
 typedef struct dsvm_stop_handle dsvm_stop_handle;
+
+// Layers of overlays, each with a share of the users. Threads may share it while none changes it.
+//
+// A layer has 10,000 slots, and each user has one. An overlay that grows takes free slots, and one that
+// shrinks gives up its latest, so no other user moves.
+typedef struct dsvm_traffic dsvm_traffic;
 
 // Reloads a program on a thread of its own, until it is freed.
 typedef struct dsvm_watcher dsvm_watcher;
@@ -312,6 +325,32 @@ typedef struct dsvm_counters {
     uint64_t cached;
 } dsvm_counters;
 
+// The requests of the base, or of one overlay.
+typedef struct dsvm_version_counters {
+    // Those that had it. For the base, that is all.
+    uint64_t requests;
+    // Those in whose scores it had a part, or for the base, that it scored alone; and the time that they took.
+    uint64_t scored;
+    uint64_t nanoseconds;
+    // Those from which it was taken off, by their `dsvm_fallback`.
+    uint64_t not_loaded;
+    uint64_t invalid;
+    uint64_t failed;
+    uint64_t timed_out;
+    uint64_t non_finite;
+    // Those from which it was taken off because the overlay of an earlier layer was.
+    uint64_t displaced;
+} dsvm_version_counters;
+
+// A number that a batch may give as a request's input.
+typedef struct dsvm_param {
+    const char *name;
+    double default_value;
+    // The ends of its range, or NaN if it has none.
+    double low;
+    double high;
+} dsvm_param;
+
 // An input that formulas need.
 typedef struct dsvm_input {
     const char *name;
@@ -327,6 +366,8 @@ typedef struct dsvm_data {
     int type;
     int scope;
     // For `DSVM_PER_ITEM`, `span` is the column. For `DSVM_PER_REQUEST`, the member for the type.
+    // A column of lists is of `dsvm_span`s, and one of maps of `dsvm_map`s. A request's list is `span`,
+    // and its map is at `pointer`.
     union dsvm_value value;
     // NULL, or for each value of a column a byte, which is not 0 if it is missing. Text that is
     // missing must still be valid, as `{NULL, 0}` is.
@@ -362,12 +403,16 @@ typedef struct dsvm_scores {
     // `count` outputs, in the order of `dsvm_formulas_output`. There is at least one.
     const struct dsvm_output *outputs;
     size_t count;
-    // The name of the overlay, or of the base, that gave all of them.
+    // The name of the overlay, or of the base, that gave all of them. Several overlays have `+` between.
     const char *version;
-    // Why that is the base, if the request had an overlay.
+    // Why an overlay was taken off, if one was.
     enum dsvm_fallback fallback;
     // The same in words, or "".
     const char *reason;
+    // How many of the request's overlays were taken off, from the last.
+    size_t left_off;
+    // Which items are dropped, and so missing in every output. It may be NULL if none is.
+    const bool *dropped;
 } dsvm_scores;
 
 // Takes `length` bytes of output. Returning false fails the script's call with `DSVM_KIND_IO`.
@@ -375,6 +420,13 @@ typedef bool (*dsvm_writer)(void *data, const char *bytes, size_t length);
 
 // Hears of each reload: `refusal` is NULL, or an error that dsvm frees.
 typedef void (*dsvm_report)(void *data, const struct dsvm_error *refusal);
+
+// A map, with a value for each key. Of equal keys, the first counts.
+typedef struct dsvm_map {
+    const void *keys;
+    const void *values;
+    size_t length;
+} dsvm_map;
 
 #ifdef __cplusplus
 extern "C" {
@@ -624,6 +676,11 @@ struct dsvm_error *dsvm_experiments_preload(const struct dsvm_experiments *exper
 struct dsvm_error *dsvm_experiments_counters(const struct dsvm_experiments *experiments,
                                              struct dsvm_counters *out);
 
+// Reads what has happened to the base or the overlays called `name`. For one that no request has had lately, all is 0.
+struct dsvm_error *dsvm_experiments_version_counters(const struct dsvm_experiments *experiments,
+                                                     const char *name,
+                                                     struct dsvm_version_counters *out);
+
 // Compiles `text`, which messages and results call `name`. It may call the functions of `engine`.
 // The outputs are the `count` formulas named in `outputs`. With none, they are `score`, which comes
 // first if there is such a formula, and those that nothing uses.
@@ -634,6 +691,18 @@ struct dsvm_error *dsvm_formulas_new(const struct dsvm_engine *engine,
                                      const char *const *outputs,
                                      size_t count,
                                      struct dsvm_formulas **out);
+
+// Makes the same formulas, with each of `outputs` as a further one in every version that defines it,
+// which may be an overlay alone. These are values to log: one that is not finite causes no fallback.
+struct dsvm_error *dsvm_formulas_with_logged(const struct dsvm_formulas *formulas,
+                                             const char *const *outputs,
+                                             size_t count,
+                                             struct dsvm_formulas **out);
+
+// Reads the `param` at `index`. False if there is none.
+bool dsvm_formulas_param(const struct dsvm_formulas *formulas,
+                         size_t index,
+                         struct dsvm_param *out);
 
 // Frees formulas.
 void dsvm_formulas_free(struct dsvm_formulas *formulas);
@@ -668,7 +737,7 @@ struct dsvm_error *dsvm_formulas_explain_json(const struct dsvm_formulas *formul
 struct dsvm_schema *dsvm_schema_new(void);
 
 // Makes a schema whose items are an array of the struct that `dsvm_engine_add_struct` called
-// `name`. Each field that is a number, a `bool`, an enum or text is an input, read in place.
+// `name`. Each field that is a number, a `bool`, an enum, text, or an array or a span of numbers is an input, read in place.
 struct dsvm_error *dsvm_schema_of_struct(const struct dsvm_engine *engine,
                                          const char *name,
                                          struct dsvm_schema **out);
@@ -708,6 +777,55 @@ struct dsvm_error *dsvm_experiments_score(const struct dsvm_experiments *experim
                                           const struct dsvm_overlay *overlay,
                                           const struct dsvm_batch *batch,
                                           struct dsvm_scores *out);
+
+// The same with `count` overlays, applied in order. While they fail, the last is taken off.
+struct dsvm_error *dsvm_experiments_score_layers(const struct dsvm_experiments *experiments,
+                                                 const struct dsvm_scorer *scorer,
+                                                 const struct dsvm_overlay *const *overlays,
+                                                 size_t count,
+                                                 const struct dsvm_batch *batch,
+                                                 struct dsvm_scores *out);
+
+// The same with the overlays that `traffic` assigns to `user`. Write an integer in decimal.
+struct dsvm_error *dsvm_experiments_score_user(const struct dsvm_experiments *experiments,
+                                               const struct dsvm_scorer *scorer,
+                                               const struct dsvm_traffic *traffic,
+                                               const char *user,
+                                               const struct dsvm_batch *batch,
+                                               struct dsvm_scores *out);
+
+// Makes traffic with no layers.
+struct dsvm_traffic *dsvm_traffic_new(void);
+
+// Frees traffic.
+void dsvm_traffic_free(struct dsvm_traffic *traffic);
+
+// Gives `overlay` a `share` of `layer`, from 0 to 1. A layer applies after those that were named before
+// it. Overlays go by name here, so a new text keeps the users of the old.
+struct dsvm_error *dsvm_traffic_set_share(struct dsvm_traffic *traffic,
+                                          const char *layer,
+                                          const struct dsvm_overlay *overlay,
+                                          double share);
+
+// Writes the slots that `overlay` owns to `slots`, which has room for 10,000, and their number to `count`.
+// They depend on the order of all changes, so store them for other hosts and later runs.
+struct dsvm_error *dsvm_traffic_slots(const struct dsvm_traffic *traffic,
+                                      const char *layer,
+                                      const struct dsvm_overlay *overlay,
+                                      uint32_t *slots,
+                                      size_t *count);
+
+// Gives `overlay` just these slots of `layer`, which no other may own.
+struct dsvm_error *dsvm_traffic_set_slots(struct dsvm_traffic *traffic,
+                                          const char *layer,
+                                          const struct dsvm_overlay *overlay,
+                                          const uint32_t *slots,
+                                          size_t count);
+
+// Compiles all that `traffic` can give a request, so that none has to miss an overlay. The combinations
+// must fit the capacity of `experiments`.
+struct dsvm_error *dsvm_experiments_preload_traffic(const struct dsvm_experiments *experiments,
+                                                    const struct dsvm_traffic *traffic);
 
 // Calls a function that a script has given the host, in its own instance. That may be idle, or be
 // running the callback or the C function that makes this call. The rest is as for `dsvm_instance_call`.

@@ -203,7 +203,7 @@ impl From<ScoreError> for Box<Error> {
     fn from(error: ScoreError) -> Box<Error> {
         let message = error.to_string();
         match error {
-            ScoreError::Batch(_) => Error::new(Kind::Misuse, &message),
+            ScoreError::Batch(_) | ScoreError::Lengths { .. } => Error::new(Kind::Misuse, &message),
             ScoreError::Rounded { .. } => Error::new(Kind::OutOfRange, &message),
             ScoreError::Timeout => Error::new(Kind::Timeout, &message),
             // The cause has the kind, the stack and the payload, but does not name the formula.

@@ -32,7 +32,8 @@ fn the_c_manual_quotes_tested_code() {
 
 #[test]
 fn the_formulas_manual_quotes_tested_code() {
-    let sources = ["examples/c/formulas.c", "examples/cpp/formulas.cpp"];
+    let sources =
+        ["examples/c/formulas.c", "examples/cpp/formulas.cpp", "capi/tests/cpp/ranking.cpp"];
     assert_quotes("docs/formulas-from-c.md", &sources);
 }
 

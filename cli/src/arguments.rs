@@ -66,8 +66,8 @@ pub struct CheckOptions {
     #[arg(long, value_name = "FILE")]
     pub host: Option<PathBuf>,
     /// Formulas that replace or add to those of the file
-    #[arg(long, value_name = "FILE")]
-    pub overlay: Option<PathBuf>,
+    #[arg(long = "overlay", value_name = "FILE")]
+    pub overlays: Vec<PathBuf>,
     #[command(flatten)]
     pub data: DataOptions,
 }
@@ -94,8 +94,8 @@ pub struct DumpOptions {
     #[arg(long, value_enum, default_value_t = Stage::Bytecode)]
     pub stage: Stage,
     /// Formulas that replace or add to those of the file
-    #[arg(long, value_name = "FILE")]
-    pub overlay: Option<PathBuf>,
+    #[arg(long = "overlay", value_name = "FILE")]
+    pub overlays: Vec<PathBuf>,
     #[command(flatten)]
     pub data: DataOptions,
 }

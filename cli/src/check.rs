@@ -8,16 +8,16 @@ use crate::exit::Failure;
 use crate::{formulas, script};
 
 pub fn check(options: &CheckOptions) -> Result<ExitCode, Failure> {
-    let CheckOptions { files, host, overlay, data } = options;
+    let CheckOptions { files, host, overlays, data } = options;
     for file in files {
-        formulas::refuse_options_for_script(file, overlay.as_deref(), data)?;
+        formulas::refuse_options_for_script(file, overlays, data)?;
         if host.is_some() && formulas::is_formula_file(file) {
             return Err(Failure::Usage("--host is for scripts, not for formulas".to_owned()));
         }
     }
     let interface = script::interface(host.as_deref())?;
     let check_one = |file: &PathBuf| match formulas::is_formula_file(file) {
-        true => formulas::check(file, overlay.as_deref(), data),
+        true => formulas::check(file, overlays, data),
         false if script::is_bytecode_file(file) && host.is_none() => {
             script::load(&script::checking_engine(), file).map(drop)
         }

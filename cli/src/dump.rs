@@ -10,8 +10,8 @@ pub fn dump(options: &DumpOptions) -> Result<(), Failure> {
     print(&listing)
 }
 
-fn of_script(DumpOptions { file, stage, overlay, data }: &DumpOptions) -> Result<String, Failure> {
-    formulas::refuse_options_for_script(file, overlay.as_deref(), data)?;
+fn of_script(DumpOptions { file, stage, overlays, data }: &DumpOptions) -> Result<String, Failure> {
+    formulas::refuse_options_for_script(file, overlays, data)?;
     let stage = stage.of_script().ok_or_else(|| {
         Failure::Usage("the stages of a script are ast, bytecode, ir and asm".to_owned())
     })?;
@@ -19,7 +19,7 @@ fn of_script(DumpOptions { file, stage, overlay, data }: &DumpOptions) -> Result
 }
 
 fn of_formulas(options: &DumpOptions) -> Result<String, Failure> {
-    let load = || formulas::load(&options.file, options.overlay.as_deref(), &options.data);
+    let load = || formulas::load(&options.file, &options.overlays, &options.data);
     match (options.stage, options.stage.of_script()) {
         (Stage::Ast, _) => Err(Failure::Usage(
             "the stages of formulas are dag, code, bytecode, ir and asm".to_owned(),

@@ -39,6 +39,15 @@ pub enum ScoreError {
         /// The position in the batch of the first such item.
         item: usize,
     },
+    /// Two embeddings differ in length.
+    #[error("{problem}{}", item.map(|item| format!(", for item {item}")).unwrap_or_default())]
+    #[non_exhaustive]
+    Lengths {
+        /// Which they are, in which formula, and how long.
+        problem: String,
+        /// The position of the first such item, unless both are the request's.
+        item: Option<usize>,
+    },
     /// The time for this batch has run out.
     #[error("scoring ran out of time")]
     Timeout,
@@ -60,6 +69,9 @@ impl ScoreError {
             }
             ScoreError::Rounded { operation, formula, item } => {
                 rounded(operation, formula, name(*item))
+            }
+            ScoreError::Lengths { problem, item: Some(item) } => {
+                format!("{problem}, for {}", name(*item))
             }
             _ => self.to_string(),
         }

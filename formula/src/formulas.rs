@@ -25,7 +25,7 @@ pub(crate) struct Loaded {
     pub schema: Arc<Schema>,
     pub inputs: Vec<InputId>,
     /// A kernel for batches in which nothing is missing, and one for the others.
-    pub compiled: Compiled,
+    pub compiled: Arc<Compiled>,
     pub explainer: OnceLock<Result<Explainer, Diagnostics>>,
     /// One for a base and all its overlays.
     is_jit_enabled: Arc<AtomicBool>,
@@ -50,8 +50,35 @@ impl Formulas {
 
     /// The base with the definitions of `text` in place of its own. See [`Source::with_overlay`].
     pub fn with_overlay(&self, name: &str, text: &str) -> Result<Formulas, Diagnostics> {
-        let source = self.0.source.with_overlay(name, text)?;
-        Formulas::build(source, Arc::clone(&self.0.schema), Arc::clone(&self.0.is_jit_enabled))
+        self.with_layers(&[(name, text)])
+    }
+
+    /// The base with several overlays, in order. See [`Source::with_layers`]. If they only give
+    /// `param`s other defaults, nothing is compiled.
+    pub fn with_layers(&self, overlays: &[(&str, &str)]) -> Result<Formulas, Diagnostics> {
+        let Loaded { source: base, schema, inputs, compiled, is_jit_enabled, .. } = &*self.0;
+        let (source, schema, is_jit_enabled) =
+            (base.with_layers(overlays)?, Arc::clone(schema), Arc::clone(is_jit_enabled));
+        if source.0.only_sets_params_of(&base.0) {
+            let (inputs, compiled) = (inputs.clone(), Arc::clone(compiled));
+            return Ok(Formulas(Arc::new(Loaded {
+                source,
+                schema,
+                inputs,
+                compiled,
+                explainer: OnceLock::new(),
+                is_jit_enabled,
+            })));
+        }
+        for &(name, text) in overlays.iter().filter(|_| overlays.len() > 1) {
+            graph::lower(&base.with_overlay(name, text)?.0, &schema, false)?;
+        }
+        Formulas::build(source, schema, is_jit_enabled)
+    }
+
+    /// The same formulas with further outputs. See [`Source::with_logged`].
+    pub fn with_logged(&self, names: &[&str]) -> Result<Formulas, Diagnostics> {
+        Formulas::load(&self.0.source.with_logged(names)?, &self.0.schema)
     }
 
     fn build(
@@ -68,7 +95,7 @@ impl Formulas {
                 Plan::new(parsed, &schema, lowered.graph, [&outputs.columns(), &[]], variant);
             plans.push((plan, script, outputs));
         }
-        let compiled = Compiled::new(parsed, &schema, plans)?;
+        let compiled = Arc::new(Compiled::new(parsed, &schema, plans)?);
         Ok(Formulas(Arc::new(Loaded {
             source,
             schema,
@@ -79,7 +106,7 @@ impl Formulas {
         })))
     }
 
-    /// The name of the overlay, or of the base if there is none.
+    /// See [`Source::name`].
     pub fn name(&self) -> &str {
         self.0.source.name()
     }

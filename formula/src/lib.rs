@@ -22,6 +22,7 @@
 //! and fall back to it.
 
 mod batch;
+mod bucket;
 mod error;
 mod experiments;
 #[cfg(feature = "follow")]
@@ -34,17 +35,23 @@ mod run;
 mod schema;
 mod source;
 mod syntax;
+mod time;
 mod understand;
 
-pub use batch::{Batch, Value};
+pub use batch::{Batch, Element, MapKey, Value};
 pub use error::{SchemaError, ScoreError};
-pub use experiments::{Alert, Counters, Experiments, Fallback, Overlay, Scored, Settings};
+pub use experiments::{
+    Alert, Counters, Experiments, Fallback, Overlay, Scored, Settings, Traffic, TrafficError,
+    UserId, VersionCounters,
+};
 #[cfg(feature = "follow")]
 pub use followed::Followed;
 pub use formulas::Formulas;
 pub use run::{Output, Scorer, Scores, Standing};
-pub use schema::{Input, Schema, Scope, Type};
-pub use source::{Definition, Need, Source, Usage};
+pub use schema::{Input, Schema, Scope, Shape, Type};
+pub use source::{Definition, Need, Param, Source, Usage};
+#[doc(hidden)]
+pub use time::seconds_since_1970;
 pub use understand::{Change, Effect, Explained, Explanation, RankMove, Step};
 
 #[cfg(doctest)]

@@ -11,3 +11,16 @@ pub const OPERATIONS: usize = 500_000;
 
 /// Items in one batch.
 pub const ITEMS: usize = i32::MAX as usize;
+
+/// Parameters of a function.
+pub const PARAMETERS: usize = 255;
+
+/// Expressions that come of writing out the calls of functions.
+pub const EXPANSION: usize = 2 * OPERATIONS;
+
+/// Formula files that are imported, and how deeply.
+pub const IMPORTS: usize = 1000;
+pub const IMPORT_DEPTH: usize = 32;
+
+/// Overlays on one base at once.
+pub const LAYERS: usize = 32;

@@ -80,11 +80,38 @@ pub enum Scope {
     Request,
 }
 
+/// What an input has for one item, or for the request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Shape {
+    /// One value of its [`Type`].
+    Single,
+    /// Any number of them. An embedding is a list of `F32` or `F64`.
+    List,
+    /// One for each of its keys.
+    Map {
+        /// An integer type, or text.
+        key: Type,
+    },
+}
+
+impl Shape {
+    /// Such as `list of f32`, with values of `ty`.
+    pub fn described(self, ty: Type) -> String {
+        match self {
+            Shape::Single => ty.to_string(),
+            Shape::List => format!("list of {ty}"),
+            Shape::Map { key } => format!("map from {key} to {ty}"),
+        }
+    }
+}
+
 /// One input of a [`Schema`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Input {
     pub(crate) name: String,
     pub(crate) ty: Type,
+    pub(crate) shape: Shape,
     pub(crate) scope: Scope,
     pub(crate) field: Option<Field>,
     /// Its doubles beyond 2^53 stand for integers that they do not hold.
@@ -97,9 +124,14 @@ impl Input {
         &self.name
     }
 
-    /// Its type.
+    /// Its type, or that of a list's elements or a map's values.
     pub fn ty(&self) -> Type {
         self.ty
+    }
+
+    /// Whether it is one value, a list or a map.
+    pub fn shape(&self) -> Shape {
+        self.shape
     }
 
     /// Whether it belongs to each item or to the request.
@@ -112,8 +144,10 @@ impl Input {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Field {
     pub offset: u32,
-    /// For text, how its length is found.
+    /// For text or a span, how its length is found.
     pub kind: FieldKind,
+    /// For an array, its length.
+    pub elements: Option<u32>,
     /// The offset of a byte that says that it is missing.
     pub missing: Option<u32>,
 }
@@ -184,7 +218,7 @@ impl Schema {
     }
 
     /// A schema whose items are a slice of `T`, which derives [`dsvm::Expose`]. Each field that is a
-    /// number, a `bool`, an enum or text is an input, read in place.
+    /// number, a `bool`, an enum, text, or an array or a `Vec` of numbers is an input, read in place.
     pub fn of<T: Expose>() -> Result<Schema, SchemaError> {
         let layout =
             dsvm::foreign::layout_of::<T>().map_err(|error| SchemaError(error.to_string()))?;
@@ -195,13 +229,23 @@ impl Schema {
         let schema = Schema { record: Some(Record { identity, size, align }), ..Schema::new() };
         fields.into_iter().fold(schema, |schema, HostField { name, offset, ty, kind }| {
             let is_in_place = !matches!(kind, FieldKind::OnDemand | FieldKind::Changing(_));
-            let Some(ty) = Type::of_host(&ty).filter(|_| is_in_place) else { return schema };
-            let kind = if ty == Type::Text { kind } else { FieldKind::ReadOnly };
+            let (shape, ty, elements) = match ty {
+                HostType::Span { element, .. } => (Shape::List, *element, None),
+                HostType::Array(element, count) => (Shape::List, *element, Some(count)),
+                ty => (Shape::Single, ty, None),
+            };
+            let is_readable =
+                |&ty: &Type| is_in_place && (shape == Shape::Single || ty != Type::Text);
+            let Some(ty) = Type::of_host(&ty).filter(is_readable) else { return schema };
+            let kind =
+                if ty == Type::Text || shape == Shape::List { kind } else { FieldKind::ReadOnly };
+            let field = Some(Field { offset, kind, elements, missing: None });
             schema.with(Input {
                 name,
                 ty,
+                shape,
                 scope: Scope::Item,
-                field: Some(Field { offset, kind, missing: None }),
+                field,
                 has_rounded_integers: false,
             })
         })
@@ -233,7 +277,8 @@ impl Schema {
 
         // A plan knows a field by its offset alone, so it cannot tell the members of a union apart.
         let mut by_offset = HashMap::default();
-        for Input { name: input, ty, field, .. } in &schema.inputs {
+        let singles = schema.inputs.iter().filter(|input| input.shape == Shape::Single);
+        for Input { name: input, ty, field, .. } in singles {
             let earlier = by_offset.insert(field.as_ref().map(|field| field.offset), input);
             let problem = match earlier {
                 Some(earlier) => format!("`{earlier}` and `{input}` have the same offset"),
@@ -254,22 +299,23 @@ impl Schema {
     /// Adds an input that comes as a column, with a value for each item.
     #[must_use]
     pub fn item(self, name: &str, ty: Type) -> Schema {
-        self.with(Input {
-            name: name.to_owned(),
-            ty,
-            scope: Scope::Item,
-            field: None,
-            has_rounded_integers: false,
-        })
+        self.input_of(name, Scope::Item, Shape::Single, ty)
     }
 
     /// Adds an input with one value for the whole batch.
     #[must_use]
     pub fn request(self, name: &str, ty: Type) -> Schema {
+        self.input_of(name, Scope::Request, Shape::Single, ty)
+    }
+
+    /// Adds an input of any shape, such as a list of `ty` for each item.
+    #[must_use]
+    pub fn input_of(self, name: &str, scope: Scope, shape: Shape, ty: Type) -> Schema {
         self.with(Input {
             name: name.to_owned(),
             ty,
-            scope: Scope::Request,
+            shape,
+            scope,
             field: None,
             has_rounded_integers: false,
         })

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use dsvm_formula::{Type, Value};
 
+use crate::collections::Slices;
 use crate::file::Cell;
 use crate::spelling::Spellings;
 
@@ -100,6 +101,19 @@ impl<'a> Column<'a> {
             Values::Text(_) => texts.into(),
         };
         value.with_missing(&self.missing)
+    }
+
+    /// Its values, cut at each of `ends`.
+    pub fn slices<'b>(&'b self, texts: &'b [&'b str], ends: &[usize]) -> Slices<'b> {
+        fn cut<'b, T>(all: &'b [T], ends: &[usize]) -> Vec<&'b [T]> {
+            [0].iter().chain(ends).zip(ends).map(|(&start, &end)| &all[start..end]).collect()
+        }
+        match &self.values {
+            Values::Signed(values) => Slices::Signed(cut(values, ends)),
+            Values::Unsigned(values) => Slices::Unsigned(cut(values, ends)),
+            Values::Real(values) => Slices::Real(cut(values, ends)),
+            Values::Text(_) => Slices::Text(cut(texts, ends)),
+        }
     }
 
     /// The value of a column of one cell.

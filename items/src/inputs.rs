@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use dsvm_formula::{Batch, Formulas, Need, Schema, Source, Type, Usage};
+use dsvm_formula::{Batch, Formulas, Need, Schema, Scope, Shape, Source, Type, Usage};
 
-use super::column::{Column, Seen, may_be_long_integer};
-use super::settings::Setting;
+use super::collections::{Collections, SeenParts};
+use super::column::{Column, may_be_long_integer};
+use super::settings::{self, Setting};
 use super::spelling::Spellings;
 use crate::Failure;
-use crate::file::{Cell, Decimal, Items, Notation, Row, may_mean_missing, quoted};
+use crate::file::{Cell, Decimal, Items, Notation, Parts, Row, may_mean_missing, quoted};
 
 /// What the file itself does not say.
 #[derive(Default)]
@@ -29,9 +30,16 @@ struct Input {
     origin: Origin,
 }
 
+impl Input {
+    fn is_single(&self) -> bool {
+        self.need.assumed().0 == Shape::Single
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 struct InputType {
     ty: Type,
+    shape: Shape,
     has_rounded_integers: bool,
 }
 
@@ -41,8 +49,9 @@ pub struct Inputs {
     spellings: Spellings,
     inputs: Vec<Input>,
     /// For each input, what it has held, and the type for which the formulas are loaded.
-    seen: Vec<Seen>,
+    seen: Vec<SeenParts>,
     types: Vec<InputType>,
+    params: Vec<(String, Option<f64>)>,
     formulas: Formulas,
     /// At most one for each input.
     warnings: BTreeMap<usize, String>,
@@ -53,7 +62,9 @@ impl Inputs {
     pub fn new(source: &Source, items: &Items, data: &Reading) -> Result<Inputs, Failure> {
         let inputs = find_inputs(source, items, &data.settings)?;
         let number_columns = inputs.iter().filter_map(|input| match input.origin {
-            Origin::Column(at) if input.need.usage() == Usage::Number => Some(at),
+            Origin::Column(at) if input.need.usage() == Usage::Number && input.is_single() => {
+                Some(at)
+            }
             _ => None,
         });
         let decimal = match data.decimal {
@@ -75,6 +86,7 @@ impl Inputs {
         let schema = others.fold(Schema::new(), |schema, name| schema.item(name, Type::Text));
         let formulas = Formulas::load(source, &with_inputs(schema, &inputs, &types));
         Ok(Inputs {
+            params: settings::of_params(&data.settings, source)?,
             file: items.name.clone(),
             notation,
             spellings: Spellings::of(source),
@@ -108,10 +120,8 @@ impl Inputs {
         rows: &[Row],
         work: impl FnOnce(&Formulas, &Batch<'_>) -> T,
     ) -> Result<T, Failure> {
-        let cells = read_cells(&self.inputs, rows, &self.notation, &self.file)?;
-        for (seen, cells) in self.seen.iter_mut().zip(&cells) {
-            cells.iter().for_each(|&cell| seen.note(cell));
-        }
+        let (cells, collections) =
+            read_cells(&self.inputs, &mut self.seen, rows, &self.notation, &self.file)?;
         let types = types(&self.inputs, &self.seen);
         if types != self.types {
             let schema = with_inputs(Schema::new(), &self.inputs, &types);
@@ -128,11 +138,41 @@ impl Inputs {
             columns.push(Column::new(cells, self.types[at].ty, &self.spellings));
         }
         let texts: Vec<_> = columns.iter().map(Column::texts).collect();
-        let values = self.inputs.iter().enumerate().map(|(at, input)| match input.origin {
-            Origin::Column(_) => (input.need.name(), columns[at].for_items(&texts[at])),
-            Origin::Setting(_) => (input.need.name(), columns[at].for_request()),
-        });
-        Ok(work(&self.formulas, &Batch::new(rows.len(), &Vec::from_iter(values))))
+        let flatten = |at: usize| {
+            collections[at].flatten(
+                &self.inputs[at].need,
+                (self.types[at].shape, self.types[at].ty),
+                &self.spellings,
+            )
+        };
+        let (singles, others): (Vec<_>, Vec<_>) =
+            (0..self.inputs.len()).partition(|&at| self.inputs[at].is_single());
+        let flattened: Vec<_> = others.iter().map(|&at| flatten(at)).collect();
+        let flat_texts: Vec<_> = flattened.iter().map(|it| it.texts()).collect();
+        let slices: Vec<_> =
+            flattened.iter().zip(&flat_texts).map(|(it, texts)| it.slices(texts)).collect();
+
+        let (name, is_column) = (
+            |at: usize| self.inputs[at].need.name(),
+            |at: usize| matches!(self.inputs[at].origin, Origin::Column(_)),
+        );
+        let single = |at: usize| {
+            (
+                name(at),
+                if is_column(at) {
+                    columns[at].for_items(&texts[at])
+                } else {
+                    columns[at].for_request()
+                },
+            )
+        };
+        let others = others
+            .iter()
+            .zip(flattened.iter().zip(&slices))
+            .map(|(&at, (it, slices))| (name(at), it.value(slices, is_column(at))));
+        let params = self.params.iter().map(|(name, value)| (&**name, (*value).into()));
+        let values = Vec::from_iter(singles.into_iter().map(single).chain(others).chain(params));
+        Ok(work(&self.formulas, &Batch::new(rows.len(), &values)))
     }
 }
 
@@ -170,46 +210,62 @@ fn find_inputs(
 
 /// What the first row has, so that the formulas are seldom loaded twice. A bad cell is reported
 /// when its batch is read.
-fn first_seen(Input { need, origin }: &Input, items: &Items, notation: &Notation) -> Seen {
-    let cell = match origin {
-        Origin::Setting(setting) => setting.cell(need.usage()).ok(),
-        &Origin::Column(at) => items.first_row.as_ref().and_then(|row| {
-            notation.read(row.cells.get(at)?, row.is_string(at), need.usage()).ok()
-        }),
+fn first_seen(
+    input @ Input { need, origin }: &Input,
+    items: &Items,
+    notation: &Notation,
+) -> SeenParts {
+    let mut seen = SeenParts::default();
+    let (cell, parts) = match (origin, &items.first_row) {
+        (Origin::Setting(setting), _) if input.is_single() => {
+            (setting.cell(need.usage()).ok(), None)
+        }
+        (Origin::Setting(setting), _) => (None, setting.parts().ok()),
+        (&Origin::Column(at), Some(row)) if let Some(bytes) = row.cells.get(at) => {
+            match input.is_single() {
+                true => (notation.read(bytes, row.is_string(at), need.usage()).ok(), None),
+                false => (None, notation.read_parts(bytes).ok()),
+            }
+        }
+        _ => (None, None),
     };
-    let mut seen = Seen::default();
-    seen.note(cell.unwrap_or(Cell::Missing));
+    seen.firsts.note(cell.unwrap_or(Cell::Missing));
+    parts.flatten().inspect(|parts| _ = seen.note(parts, need));
     seen
 }
 
 /// Inputs that are only compared with each other are all integers, or else all text, which keeps
 /// long ids exact beside fractions.
-fn types(inputs: &[Input], seen: &[Seen]) -> Vec<InputType> {
-    let all = || inputs.iter().zip(seen).map(|(input, seen)| (input.need.usage(), seen.ty()));
-    let text_groups: HashSet<_> = all()
-        .filter_map(|it| match it {
+fn types(inputs: &[Input], seen: &[SeenParts]) -> Vec<InputType> {
+    let all = || inputs.iter().zip(seen);
+    let compared = all().filter(|(input, seen)| input.is_single() || seen.is_searched(&input.need));
+    let text_groups: HashSet<_> = compared
+        .filter_map(|(input, seen)| match (input.need.usage(), seen.firsts.ty()) {
             (Usage::Either { group }, Type::F64 | Type::Text) => Some(group),
             _ => None,
         })
         .collect();
-    let choose = |(usage, narrowest)| match usage {
-        Usage::Text => Type::Text,
-        Usage::Either { group } if text_groups.contains(&group) => Type::Text,
-        _ => narrowest,
+    let choose = |(input, seen): (&Input, &SeenParts)| {
+        let ty = match input.need.usage() {
+            Usage::Text => Type::Text,
+            Usage::Either { group } if text_groups.contains(&group) => Type::Text,
+            _ => seen.firsts.ty(),
+        };
+        let (shape, ty) =
+            if input.is_single() { (Shape::Single, ty) } else { seen.ty(&input.need, ty) };
+        InputType {
+            ty,
+            shape,
+            has_rounded_integers: ty == Type::F64 && seen.firsts.has_long_integers(),
+        }
     };
-    let with_rounding = |(ty, seen): (Type, &Seen)| InputType {
-        ty,
-        has_rounded_integers: ty == Type::F64 && seen.has_long_integers(),
-    };
-    all().map(choose).zip(seen).map(with_rounding).collect()
+    all().map(choose).collect()
 }
 
 fn with_inputs(schema: Schema, inputs: &[Input], types: &[InputType]) -> Schema {
     inputs.iter().zip(types).fold(schema, |schema, (Input { need, origin }, input_type)| {
-        let schema = match origin {
-            Origin::Column(_) => schema.item(need.name(), input_type.ty),
-            Origin::Setting(_) => schema.request(need.name(), input_type.ty),
-        };
+        let scope = if let Origin::Column(_) = origin { Scope::Item } else { Scope::Request };
+        let schema = schema.input_of(need.name(), scope, input_type.shape, input_type.ty);
         match input_type.has_rounded_integers {
             true => schema.with_rounded_integers(need.name()),
             false => schema,
@@ -217,31 +273,55 @@ fn with_inputs(schema: Schema, inputs: &[Input], types: &[InputType]) -> Schema 
     })
 }
 
-/// The cells of each input. It goes row by row, so the bad cell that it reports is the first.
+/// The cells of each input, as single values or else as lists and maps, which it also notes in `seen`. It
+/// goes row by row, so the bad cell that it reports is the first.
 fn read_cells<'a>(
     inputs: &'a [Input],
+    seen: &mut [SeenParts],
     rows: &'a [Row],
     notation: &Notation,
     file: &str,
-) -> Result<Vec<Vec<Cell<'a>>>, Failure> {
-    let mut all = Vec::new();
-    for Input { need, origin } in inputs {
-        all.push(match origin {
-            Origin::Column(_) => Vec::with_capacity(rows.len()),
-            Origin::Setting(setting) => vec![setting.cell(need.usage())?],
-        });
-    }
-    for row in rows {
-        for (Input { need, origin }, cells) in inputs.iter().zip(&mut all) {
-            let &Origin::Column(at) = origin else { continue };
-            let cell = notation.read(row.cell(at), row.is_string(at), need.usage());
-            cells.push(cell.map_err(|problem| {
-                let (place, name) = (row.place, need.name());
-                Failure::Refused(format!("{file}: {place}, column `{name}`: {problem}"))
-            })?);
+) -> Result<(Vec<Vec<Cell<'a>>>, Vec<Collections>), Failure> {
+    let mut cells = vec![Vec::new(); inputs.len()];
+    let mut collections: Vec<_> = inputs.iter().map(|_| Collections(Vec::new())).collect();
+    let are_single: Vec<_> = inputs.iter().map(Input::is_single).collect();
+    let mut add_parts = |at: usize, parts: Option<Parts>| {
+        parts.iter().try_for_each(|parts| seen[at].note(parts, &inputs[at].need))?;
+        collections[at].0.push(parts);
+        Ok::<_, String>(())
+    };
+    for (at, Input { need, origin }) in inputs.iter().enumerate() {
+        match origin {
+            Origin::Column(_) => cells[at].reserve(rows.len()),
+            Origin::Setting(setting) if are_single[at] => {
+                cells[at].push(setting.cell(need.usage())?)
+            }
+            Origin::Setting(setting) => {
+                add_parts(at, setting.parts()?).map_err(|problem| setting.refuse(problem))?
+            }
         }
     }
-    Ok(all)
+    for row in rows {
+        for (at, Input { need, origin }) in inputs.iter().enumerate() {
+            let &Origin::Column(column) = origin else { continue };
+            let outcome = match are_single[at] {
+                true => notation
+                    .read(row.cell(column), row.is_string(column), need.usage())
+                    .map(|cell| cells[at].push(cell)),
+                false => {
+                    notation.read_parts(row.cell(column)).and_then(|parts| add_parts(at, parts))
+                }
+            };
+            outcome.map_err(|problem| {
+                let (place, name) = (row.place, need.name());
+                Failure::Refused(format!("{file}: {place}, column `{name}`: {problem}"))
+            })?;
+        }
+    }
+    for (seen, cells) in seen.iter_mut().zip(&cells) {
+        cells.iter().for_each(|&cell| seen.firsts.note(cell));
+    }
+    Ok((cells, collections))
 }
 
 /// Describes the first of the `cells` that may not be read as its author meant it.

@@ -6,6 +6,7 @@
 #![allow(missing_docs, reason = "only the command and the workbench use it")]
 
 mod batches;
+mod collections;
 mod column;
 mod file;
 mod inputs;

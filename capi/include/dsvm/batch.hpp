@@ -8,18 +8,40 @@
 #include "containers.hpp"
 
 namespace dsvm {
+
+// A map that is lent, with a value for each key. Text is a `dsvm_text`.
+template <class K, class V> struct Map {
+    const K *keys = nullptr;
+    const V *values = nullptr;
+    size_t length = 0;
+};
+
 namespace detail {
+
+template <class T> constexpr bool is_map = false;
+template <class K, class V> constexpr bool is_map<Map<K, V>> = true;
+
+template <class T> constexpr int input_type();
+
+template <class Pointer> constexpr int element_type() {
+    using Element = Bare<std::remove_pointer_t<Pointer>>;
+    static_assert(!is_text<Element>, "the text of a list or a map is made of `dsvm_text`s");
+    return input_type<Element>();
+}
 
 // The `DSVM_` number for the type of an input.
 template <class T> constexpr int input_type() {
-    if constexpr (std::is_enum_v<T>) return input_type<std::underlying_type_t<T>>();
+    if constexpr (is_span<T>) return DSVM_LIST | element_type<decltype(T::data)>();
+    else if constexpr (is_map<T>)
+        return DSVM_KEY(element_type<decltype(T::keys)>()) | element_type<decltype(T::values)>();
+    else if constexpr (std::is_enum_v<T>) return input_type<std::underlying_type_t<T>>();
     else if constexpr (is_text<T> || std::is_same_v<T, dsvm_text>) return DSVM_TEXT;
     else if constexpr (std::is_same_v<T, bool>) return DSVM_BOOL;
     else if constexpr (std::is_same_v<T, float>) return DSVM_F32;
     else if constexpr (std::is_same_v<T, double>) return DSVM_F64;
     else {
         static_assert(std::is_integral_v<T> && sizeof(T) <= 8,
-                      "an input is a number, a bool, an enum or text");
+                      "an input is a number, a bool, an enum, text, a dsvm::Span or a dsvm::Map");
         if constexpr (sizeof(T) == 1) return std::is_signed_v<T> ? DSVM_I8 : DSVM_U8;
         else if constexpr (sizeof(T) == 2) return std::is_signed_v<T> ? DSVM_I16 : DSVM_U16;
         else if constexpr (sizeof(T) == 4) return std::is_signed_v<T> ? DSVM_I32 : DSVM_U32;
@@ -49,8 +71,9 @@ template <class Range> auto lend(Range &&range) {
 // What a batch has for one input.
 class Data {
   public:
-    // A column is any contiguous container of numbers, `bool`s, enums or `dsvm_text`s. A request's
-    // value is one of those, or a string. An empty `std::optional` of either is missing.
+    // A column is any contiguous container of numbers, `bool`s, enums, `dsvm_text`s, `Span`s or `Map`s.
+    // A request's value is one of those, a string, or for a list any such container. An empty
+    // `std::optional` of either is missing.
     template <class T> Data(const char *name, T &&value) {
         raw_.name = name;
         set(std::forward<T>(value));
@@ -79,6 +102,11 @@ class Data {
             static_assert(detail::outlasts<T>, "a temporary cannot be lent");
             std::string_view text = value;
             set(dsvm_text{text.data(), text.size()});
+        } else if constexpr (detail::is_map<B>) {
+            static_assert(detail::outlasts<T>, "a temporary cannot be lent");
+            raw_.type = detail::input_type<B>();
+            raw_.scope = DSVM_PER_REQUEST;
+            raw_.value.pointer = &value;
         } else if constexpr (std::is_scalar_v<B> || std::is_same_v<B, dsvm_text>) {
             raw_.type = detail::input_type<B>();
             raw_.scope = DSVM_PER_REQUEST;
@@ -157,9 +185,15 @@ class Scores {
         return output(index);
     }
 
-    // The name of the overlay, or of the base, that gave them.
+    // Whether a `drop if` holds for `item`, which is then missing in every output.
+    bool is_dropped(size_t item) const {
+        return raw_.dropped && item < raw_.length && raw_.dropped[item];
+    }
+
+    // The name of the overlay, or of the base, that gave them. Several overlays have `+` between.
     std::string_view version() const { return raw_.version; }
-    // Why that is the base, if the request had an overlay.
+    // How many of the request's overlays were taken off, from the last, and why.
+    size_t left_off() const { return raw_.left_off; }
     dsvm_fallback fallback() const { return raw_.fallback; }
     std::string_view reason() const { return raw_.reason; }
 

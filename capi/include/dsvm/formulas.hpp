@@ -6,6 +6,18 @@
 
 namespace dsvm {
 
+namespace detail {
+
+// It leaves out any that has a zero.
+inline std::vector<const char *> c_strings(const std::vector<std::string> &all) {
+    std::vector<const char *> pointers;
+    for (const auto &text : all)
+        if (!has_zero(text)) pointers.push_back(text.c_str());
+    return pointers;
+}
+
+} // namespace detail
+
 // The inputs that formulas may name.
 class Schema {
   public:
@@ -18,7 +30,7 @@ class Schema {
                                                    Name<T>::value);
     }
 
-    // `T` is a number, `bool`, an enum or, for text, `std::string_view`.
+    // `T` is a number, `bool`, an enum, `std::string_view` for text, a `Span` for a list, or a `Map`.
     template <class T> Outcome<Schema &> item(const std::string &name) {
         return change(dsvm_schema_add, name, detail::input_type<T>(), DSVM_PER_ITEM);
     }
@@ -48,6 +60,7 @@ class Scorer {
     friend class Formulas;
 
     detail::Owned<dsvm_scorer, dsvm_scorer_free> raw_{dsvm_scorer_new()};
+    std::vector<const dsvm_overlay *> layers_;
 };
 
 // An input that formulas need, with a type such as `DSVM_F64` and a scope such as `DSVM_PER_ITEM`.
@@ -64,11 +77,8 @@ class Formulas {
     static Outcome<Formulas> make(const Engine &engine, const Schema &schema,
                                   const std::string &name, const std::string &text,
                                   const std::vector<std::string> &outputs = {}) {
-        std::vector<const char *> names;
-        for (const auto &output : outputs) {
-            if (detail::has_zero(output)) return detail::refuse_zero<Formulas>();
-            names.push_back(output.c_str());
-        }
+        auto names = detail::c_strings(outputs);
+        if (names.size() < outputs.size()) return detail::refuse_zero<Formulas>();
         return detail::make<Formulas, dsvm_formulas *>(dsvm_formulas_new, engine.raw(),
                                                        schema.raw_.get(), name, text, names.data(),
                                                        names.size());
@@ -78,6 +88,19 @@ class Formulas {
              const std::string &text, const std::vector<std::string> &outputs = {})
         : Formulas(make(engine, schema, name, text, outputs)) {}
 #endif
+
+    Outcome<Formulas> with_logged(const std::vector<std::string> &outputs) const {
+        auto names = detail::c_strings(outputs);
+        if (names.size() < outputs.size()) return detail::refuse_zero<Formulas>();
+        return detail::make<Formulas, dsvm_formulas *>(dsvm_formulas_with_logged, raw_.get(),
+                                                       names.data(), names.size());
+    }
+
+    std::vector<dsvm_param> params() const {
+        std::vector<dsvm_param> all;
+        for (dsvm_param it; dsvm_formulas_param(raw_.get(), all.size(), &it);) all.push_back(it);
+        return all;
+    }
 
     std::vector<Input> inputs() const {
         std::vector<Input> all;
@@ -128,8 +151,36 @@ class Overlay {
 
   private:
     friend class Experiments;
+    friend class Traffic;
 
     detail::Owned<dsvm_overlay, dsvm_overlay_free> raw_;
+};
+
+// Layers of overlays, each with a share of the users. Threads may share it while none changes it.
+class Traffic {
+  public:
+    Outcome<void> set_share(const std::string &layer, const Overlay &overlay, double share) {
+        return detail::run(dsvm_traffic_set_share, raw_.get(), layer, overlay.raw_.get(), share);
+    }
+
+    Outcome<std::vector<uint32_t>> slots(const std::string &layer, const Overlay &overlay) const {
+        std::vector<uint32_t> room(10000);
+        size_t count = 0;
+        auto owned = [&] { return std::vector<uint32_t>(room.begin(), room.begin() + count); };
+        return detail::run_then<std::vector<uint32_t>>(owned, dsvm_traffic_slots, raw_.get(), layer,
+                                                       overlay.raw_.get(), room.data(), &count);
+    }
+
+    Outcome<void> set_slots(const std::string &layer, const Overlay &overlay,
+                            const std::vector<uint32_t> &slots) {
+        return detail::run(dsvm_traffic_set_slots, raw_.get(), layer, overlay.raw_.get(),
+                           slots.data(), slots.size());
+    }
+
+  private:
+    friend class Experiments;
+
+    detail::Owned<dsvm_traffic, dsvm_traffic_free> raw_{dsvm_traffic_new()};
 };
 
 struct Alert {
@@ -174,12 +225,38 @@ class Experiments {
                                                        overlay.raw_.get());
     }
 
+    Outcome<void> preload(const Traffic &traffic) const {
+        return detail::run(dsvm_experiments_preload_traffic, raw_.get(), traffic.raw_.get());
+    }
+
     // `overlay` may be null. This fails only if the base does.
     Outcome<Scores> score(Scorer &scorer, const Overlay *overlay, const Batch &batch) const {
         return detail::make<Scores, dsvm_scores>(dsvm_experiments_score, raw_.get(),
                                                  scorer.raw_.get(),
                                                  overlay ? overlay->raw_.get() : nullptr,
                                                  batch.raw());
+    }
+
+    Outcome<Scores> score_layers(Scorer &scorer, Span<const Overlay *const> overlays,
+                                 const Batch &batch) const {
+        // It keeps its memory, so that scoring allocates nothing.
+        scorer.layers_.clear();
+        for (const Overlay *it : overlays) scorer.layers_.push_back(it ? it->raw_.get() : nullptr);
+        return detail::make<Scores, dsvm_scores>(dsvm_experiments_score_layers, raw_.get(),
+                                                 scorer.raw_.get(), scorer.layers_.data(),
+                                                 overlays.length, batch.raw());
+    }
+
+    Outcome<Scores> score_user(Scorer &scorer, const Traffic &traffic, const std::string &user,
+                               const Batch &batch) const {
+        return detail::make<Scores, dsvm_scores>(dsvm_experiments_score_user, raw_.get(),
+                                                 scorer.raw_.get(), traffic.raw_.get(), user,
+                                                 batch.raw());
+    }
+
+    Outcome<dsvm_version_counters> counters(const std::string &version) const {
+        return detail::make<dsvm_version_counters>(dsvm_experiments_version_counters, raw_.get(),
+                                                   version);
     }
 
     Outcome<dsvm_counters> counters() const {

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::{mem, slice};
 
-use dsvm_formula::{Scope, Type};
+use dsvm_formula::{Scope, Shape, Type};
 
 use super::types::{DSVM_MISSING, scope_from_c, type_from_c};
 use crate::boundary::{array, required, utf8};
@@ -19,10 +19,21 @@ pub struct Data {
     pub r#type: c_int,
     pub scope: c_int,
     /// For `DSVM_PER_ITEM`, `span` is the column. For `DSVM_PER_REQUEST`, the member for the type.
+    /// A column of lists is of `dsvm_span`s, and one of maps of `dsvm_map`s. A request's list is `span`,
+    /// and its map is at `pointer`.
     pub value: Value,
     /// NULL, or for each value of a column a byte, which is not 0 if it is missing. Text that is
     /// missing must still be valid, as `{NULL, 0}` is.
     pub missing: *const bool,
+}
+
+/// A map, with a value for each key. Of equal keys, the first counts.
+#[repr(C)]
+#[expect(dead_code, reason = "it is read by its words")]
+pub struct Map {
+    pub keys: *const c_void,
+    pub values: *const c_void,
+    pub length: usize,
 }
 
 /// The items of a request, and its other inputs. All of it is lent for one call, and not copied.
@@ -80,10 +91,24 @@ impl Data {
         if self.r#type == DSVM_MISSING {
             return Ok((name, dsvm_formula::Value::MISSING));
         }
-        let ty = type_from_c(self.r#type, name)?;
+        let (shape, ty) = type_from_c(self.r#type, name)?;
         let value = match scope_from_c(self.scope, name)? {
             // SAFETY: the caller vouches that it is a column of that type.
-            Scope::Item => unsafe { self.column(ty, name) }?,
+            Scope::Item => unsafe { self.column(shape, ty, name) }?,
+            // SAFETY: the caller vouches for the list or the map.
+            Scope::Request if self.missing.is_null() && shape != Shape::Single => unsafe {
+                let cell = if shape == Shape::List {
+                    (&raw const self.value).cast()
+                } else {
+                    self.value.pointer
+                };
+                dsvm_formula::Value::foreign_collection(
+                    (Scope::Request, shape, ty),
+                    cell.cast(),
+                    1,
+                    None,
+                )
+            },
             // SAFETY: the caller vouches for the member of that type.
             Scope::Request if self.missing.is_null() => unsafe { self.single(ty, name) }?,
             Scope::Request => {
@@ -96,14 +121,22 @@ impl Data {
 
     /// # Safety
     /// `span` must be set, to a column of `ty` that `missing` is null or as long as.
-    unsafe fn column(&self, ty: Type, name: &str) -> Result<dsvm_formula::Value<'_>> {
+    unsafe fn column(&self, shape: Shape, ty: Type, name: &str) -> Result<dsvm_formula::Value<'_>> {
         // SAFETY: the caller vouches for the member and for both arrays. The mask is read as bytes,
         // since one of C's may be no `bool` of Rust's.
         unsafe {
             let (values, length) = (self.value.span.data, checked(self.value.span.length, name)?);
             let missing = (!self.missing.is_null())
                 .then(|| slice::from_raw_parts(self.missing.cast::<u8>(), length));
-            Ok(dsvm_formula::Value::foreign(ty, values.cast(), length, missing))
+            Ok(match shape {
+                Shape::Single => dsvm_formula::Value::foreign(ty, values.cast(), length, missing),
+                _ => dsvm_formula::Value::foreign_collection(
+                    (Scope::Item, shape, ty),
+                    values.cast(),
+                    length,
+                    missing,
+                ),
+            })
         }
     }
 

@@ -176,3 +176,52 @@ pub extern "C" fn dsvm_experiments_counters(
         Ok(())
     })
 }
+
+/// The requests of the base, or of one overlay.
+#[repr(C)]
+pub struct VersionCounters {
+    /// Those that had it. For the base, that is all.
+    pub requests: u64,
+    /// Those in whose scores it had a part, or for the base, that it scored alone; and the time that they took.
+    pub scored: u64,
+    pub nanoseconds: u64,
+    /// Those from which it was taken off, by their `dsvm_fallback`.
+    pub not_loaded: u64,
+    pub invalid: u64,
+    pub failed: u64,
+    pub timed_out: u64,
+    pub non_finite: u64,
+    /// Those from which it was taken off because the overlay of an earlier layer was.
+    pub displaced: u64,
+}
+
+/// Reads what has happened to the base or the overlays called `name`. For one that no request has had lately, all is 0.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dsvm_experiments_version_counters(
+    experiments: Option<&Experiments>,
+    name: *const c_char,
+    out: Option<&mut MaybeUninit<VersionCounters>>,
+) -> Option<Box<Error>> {
+    guard(|| {
+        // SAFETY: the header's rules cover the text.
+        let (name, all) = (
+            unsafe { utf8(name, "name") }?,
+            required(experiments, "experiments")?.running.counters_by_version(),
+        );
+        let total = |count: fn(&dsvm_formula::VersionCounters) -> u64| {
+            all.iter().filter(|it| it.name == name).map(count).sum()
+        };
+        required(out, "out")?.write(VersionCounters {
+            requests: total(|it| it.requests),
+            scored: total(|it| it.scored),
+            nanoseconds: total(|it| it.time.as_nanos() as u64),
+            not_loaded: total(|it| it.not_loaded),
+            invalid: total(|it| it.invalid),
+            failed: total(|it| it.failed),
+            timed_out: total(|it| it.timed_out),
+            non_finite: total(|it| it.non_finite),
+            displaced: total(|it| it.displaced),
+        });
+        Ok(())
+    })
+}

@@ -19,6 +19,7 @@ pub struct Formulas {
     /// The name, the type and the scope of each.
     inputs: Vec<(CString, c_int, c_int)>,
     outputs: Vec<CString>,
+    params: Vec<CString>,
 }
 
 /// An input that formulas need.
@@ -29,14 +30,31 @@ pub struct Input {
     pub scope: c_int,
 }
 
+/// A number that a batch may give as a request's input.
+#[repr(C)]
+pub struct Param {
+    pub name: *const c_char,
+    pub default_value: f64,
+    /// The ends of its range, or NaN if it has none.
+    pub low: f64,
+    pub high: f64,
+}
+
 impl Formulas {
     pub(super) fn new(compiled: dsvm_formula::Formulas) -> Formulas {
         let inputs = compiled
             .inputs()
-            .map(|input| (c_string(input.name()), type_to_c(input.ty()), scope_to_c(input.scope())))
+            .map(|input| {
+                (
+                    c_string(input.name()),
+                    type_to_c(input.shape(), input.ty()),
+                    scope_to_c(input.scope()),
+                )
+            })
             .collect();
         let outputs = compiled.source().outputs().map(c_string).collect();
-        Formulas { compiled, inputs, outputs }
+        let params = compiled.source().params().map(|param| c_string(param.name)).collect();
+        Formulas { compiled, inputs, outputs, params }
     }
 }
 
@@ -58,16 +76,52 @@ pub unsafe extern "C" fn dsvm_formulas_new(
         // SAFETY: the header's rules cover all the text.
         let read = |text, name| unsafe { utf8(text, name) };
         // SAFETY: they cover the array too.
-        let outputs = unsafe { array(outputs, count, "outputs") }?
-            .iter()
-            .map(|&output| read(output, "output"))
-            .collect::<Result<Vec<_>>>()?;
+        let outputs = unsafe { names(outputs, count) }?;
         let mut source = Source::parse(&engine.0, read(name, "name")?, read(text, "text")?)?;
         if !outputs.is_empty() {
             source = source.with_outputs(&outputs)?;
         }
         Ok(Formulas::new(dsvm_formula::Formulas::load(&source, &schema.0)?))
     })
+}
+
+/// # Safety
+/// The header's rules must cover the array and its text.
+unsafe fn names<'a>(outputs: *const *const c_char, count: usize) -> Result<Vec<&'a str>> {
+    // SAFETY: the caller's promise is the same.
+    unsafe {
+        array(outputs, count, "outputs")?.iter().map(|&output| utf8(output, "output")).collect()
+    }
+}
+
+/// Makes the same formulas, with each of `outputs` as a further one in every version that defines it,
+/// which may be an overlay alone. These are values to log: one that is not finite causes no fallback.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dsvm_formulas_with_logged(
+    formulas: Option<&Formulas>,
+    outputs: *const *const c_char,
+    count: usize,
+    out: Option<&mut MaybeUninit<*mut Formulas>>,
+) -> Option<Box<Error>> {
+    create(out, || {
+        // SAFETY: the header's rules cover the array and its text.
+        let names = unsafe { names(outputs, count) }?;
+        Ok(Formulas::new(required(formulas, "formulas")?.compiled.with_logged(&names)?))
+    })
+}
+
+/// Reads the `param` at `index`. False if there is none.
+#[unsafe(no_mangle)]
+pub extern "C" fn dsvm_formulas_param(
+    formulas: Option<&Formulas>,
+    index: usize,
+    out: Option<&mut MaybeUninit<Param>>,
+) -> bool {
+    let param = formulas.and_then(|it| it.compiled.source().params().zip(&it.params).nth(index));
+    let Some(((param, name), out)) = param.zip(out) else { return false };
+    let [low, high] = param.range.unwrap_or([f64::NAN; 2]);
+    out.write(Param { name: name.as_ptr(), default_value: param.default, low, high });
+    true
 }
 
 /// Frees formulas.

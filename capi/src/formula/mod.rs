@@ -5,4 +5,5 @@ mod experiments;
 mod formulas;
 mod schema;
 mod scorer;
+mod traffic;
 mod types;

@@ -3,8 +3,6 @@
 use std::ffi::{c_char, c_int};
 use std::mem::{self, MaybeUninit};
 
-use dsvm_formula::Scope;
-
 use super::types::{scope_from_c, type_from_c};
 use crate::boundary::{create, free, guard, required, utf8};
 use crate::engine::Engine;
@@ -20,7 +18,7 @@ pub extern "C" fn dsvm_schema_new() -> Box<Schema> {
 }
 
 /// Makes a schema whose items are an array of the struct that `dsvm_engine_add_struct` called
-/// `name`. Each field that is a number, a `bool`, an enum or text is an input, read in place.
+/// `name`. Each field that is a number, a `bool`, an enum, text, or an array or a span of numbers is an input, read in place.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dsvm_schema_of_struct(
     engine: Option<&Engine>,
@@ -52,11 +50,10 @@ pub unsafe extern "C" fn dsvm_schema_add(
     guard(|| {
         // SAFETY: the header's rules cover the text.
         let name = unsafe { utf8(name, "name") }?;
-        let (schema, ty) = (&mut required(schema, "schema")?.0, type_from_c(r#type, name)?);
-        *schema = match scope_from_c(scope, name)? {
-            Scope::Item => mem::take(schema).item(name, ty),
-            Scope::Request => mem::take(schema).request(name, ty),
-        };
+        let (schema, (shape, ty)) =
+            (&mut required(schema, "schema")?.0, type_from_c(r#type, name)?);
+        let scope = scope_from_c(scope, name)?;
+        *schema = mem::take(schema).input_of(name, scope, shape, ty);
         Ok(())
     })
 }

@@ -6,10 +6,13 @@ use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::Mutex;
 
+use smallvec::SmallVec;
+
 use super::batch::{Batch, Room};
 use super::experiments::{Experiments, Fallback, Overlay};
 use super::formulas::Formulas;
-use crate::boundary::{free, guard, required, unshared};
+use super::traffic::Traffic;
+use crate::boundary::{array, free, guard, required, unshared, utf8};
 use crate::error::{Error, Result};
 
 /// The working memory for scoring, by any formulas. Once it has seen a batch as large, it allocates
@@ -42,12 +45,16 @@ pub struct Scores {
     /// `count` outputs, in the order of `dsvm_formulas_output`. There is at least one.
     pub outputs: *const Output,
     pub count: usize,
-    /// The name of the overlay, or of the base, that gave all of them.
+    /// The name of the overlay, or of the base, that gave all of them. Several overlays have `+` between.
     pub version: *const c_char,
-    /// Why that is the base, if the request had an overlay.
+    /// Why an overlay was taken off, if one was.
     pub fallback: Fallback,
     /// The same in words, or "".
     pub reason: *const c_char,
+    /// How many of the request's overlays were taken off, from the last.
+    pub left_off: usize,
+    /// Which items are dropped, and so missing in every output. It may be NULL if none is.
+    pub dropped: *const bool,
 }
 
 /// What a `Scores` points to, other than numbers. Text is copied, since its formulas may be freed.
@@ -86,7 +93,13 @@ impl Results {
             version: terminated(&mut self.version, scores.formulas().name()),
             fallback: cause.map_or(Fallback::None, Fallback::from),
             reason: cause.map_or(c"".as_ptr(), |cause| terminated(&mut self.reason, cause)),
+            left_off: 0,
+            dropped: scores.first().dropped().map_or(ptr::null(), <[bool]>::as_ptr),
         }
+    }
+
+    fn keep_scored(&mut self, scored: &dsvm_formula::Scored<'_>) -> Scores {
+        Scores { left_off: scored.left_off, ..self.keep(&scored.scores, scored.fallback.as_ref()) }
     }
 }
 
@@ -109,6 +122,8 @@ unsafe fn score(
             version: c"".as_ptr(),
             fallback: Fallback::None,
             reason: c"".as_ptr(),
+            left_off: 0,
+            dropped: ptr::null(),
         });
         let mut memory = unshared(&required(scorer, "scorer")?.0, "scorer")?;
         let Memory { scorer, room, results } = &mut *memory;
@@ -163,7 +178,56 @@ pub unsafe extern "C" fn dsvm_experiments_score(
         score(scorer, batch, out, |scorer, batch, results| {
             let experiments = &required(experiments, "experiments")?.running;
             let scored = experiments.score(scorer, overlay.map(|overlay| &overlay.0), batch)?;
-            Ok(results.keep(&scored.scores, scored.fallback.as_ref()))
+            Ok(results.keep_scored(&scored))
+        })
+    }
+}
+
+/// The same with `count` overlays, applied in order. While they fail, the last is taken off.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dsvm_experiments_score_layers(
+    experiments: Option<&Experiments>,
+    scorer: Option<&Scorer>,
+    overlays: *const Option<&Overlay>,
+    count: usize,
+    batch: Option<&Batch>,
+    out: Option<&mut MaybeUninit<Scores>>,
+) -> Option<Box<Error>> {
+    // SAFETY: the header's rules cover the array and the batch.
+    unsafe {
+        score(scorer, batch, out, |scorer, batch, results| {
+            let overlays = array(overlays, count, "overlays")?
+                .iter()
+                .map(|&it| Ok(&required(it, "overlay")?.0));
+            let overlays = overlays.collect::<Result<SmallVec<[_; 8]>>>()?;
+            Ok(results.keep_scored(
+                &required(experiments, "experiments")?
+                    .running
+                    .score_layers(scorer, &overlays, batch)?,
+            ))
+        })
+    }
+}
+
+/// The same with the overlays that `traffic` assigns to `user`. Write an integer in decimal.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dsvm_experiments_score_user(
+    experiments: Option<&Experiments>,
+    scorer: Option<&Scorer>,
+    traffic: Option<&Traffic>,
+    user: *const c_char,
+    batch: Option<&Batch>,
+    out: Option<&mut MaybeUninit<Scores>>,
+) -> Option<Box<Error>> {
+    // SAFETY: the header's rules cover the text and the batch.
+    unsafe {
+        score(scorer, batch, out, |scorer, batch, results| {
+            let (traffic, user) = (&required(traffic, "traffic")?.0, utf8(user, "user")?);
+            Ok(results.keep_scored(
+                &required(experiments, "experiments")?
+                    .running
+                    .score_user(scorer, traffic, user, batch)?,
+            ))
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use dsvm_formula::{Scope, Type};
+use dsvm_formula::{Scope, Shape, Type};
 
 use crate::error::{Error, Kind, Result};
 
@@ -20,6 +20,9 @@ pub const DSVM_F32: c_int = 10;
 pub const DSVM_F64: c_int = 11;
 /// A `dsvm_text`.
 pub const DSVM_TEXT: c_int = 12;
+/// With the type of its elements, as in `DSVM_LIST | DSVM_F32`, that of a list. The type of a map is
+/// as in `DSVM_KEY(DSVM_TEXT) | DSVM_F64`.
+pub const DSVM_LIST: c_int = 65536;
 /// In place of a type in a `dsvm_data`: this batch has no value at all for the input.
 pub const DSVM_MISSING: c_int = -1;
 
@@ -43,13 +46,28 @@ const TYPES: [(c_int, Type); 12] = [
     (DSVM_TEXT, Type::Text),
 ];
 
-pub fn type_from_c(number: c_int, input: &str) -> Result<Type> {
-    let found = TYPES.iter().find(|pair| pair.0 == number).map(|pair| pair.1);
+/// cbindgen:ignore
+const KEY_SHIFT: u32 = 8;
+
+pub fn type_from_c(number: c_int, input: &str) -> Result<(Shape, Type)> {
+    let single = |number| TYPES.iter().find(|pair| pair.0 == number).map(|pair| pair.1);
+    let shape = match number >> KEY_SHIFT {
+        0 => Some(Shape::Single),
+        high if high == DSVM_LIST >> KEY_SHIFT => Some(Shape::List),
+        key => single(key).map(|key| Shape::Map { key }),
+    };
+    let found = shape.zip(single(number & ((1 << KEY_SHIFT) - 1)));
     found.ok_or_else(|| Error::new(Kind::Misuse, &format!("`{input}`: {number} is not a type")))
 }
 
-pub fn type_to_c(ty: Type) -> c_int {
-    TYPES.iter().find(|pair| pair.1 == ty).expect("C's inputs have only these types").0
+pub fn type_to_c(shape: Shape, ty: Type) -> c_int {
+    let single =
+        |ty| TYPES.iter().find(|pair| pair.1 == ty).expect("C's inputs have only these types").0;
+    match shape {
+        Shape::List => DSVM_LIST | single(ty),
+        Shape::Map { key } => single(key) << KEY_SHIFT | single(ty),
+        _ => single(ty),
+    }
 }
 
 pub fn scope_from_c(number: c_int, input: &str) -> Result<Scope> {

@@ -137,6 +137,7 @@ mod formulas {
     const MISUSE: &str = "capi/tests/c/formulas_misuse.c";
     const EXPERIMENTS: &str = "capi/tests/c/experiments.c";
     const CPP_API: &str = "capi/tests/cpp/formulas.cpp";
+    const RANKING: &str = "capi/tests/cpp/ranking.cpp";
 
     /// The two examples do the same: one on columns, and one on structs.
     const SCORED: &str = "\
@@ -192,6 +193,7 @@ feed.dsf: 0.5 0.25 0
     #[ignore = "needs g++"]
     fn the_cpp_api_works() {
         passes_in_both_modes(CPP_API, Linking::Shared);
+        passes_in_both_modes(RANKING, Linking::Shared);
     }
 
     #[test]
@@ -203,6 +205,6 @@ feed.dsf: 0.5 0.25 0
     #[test]
     #[ignore = "needs g++ and valgrind"]
     fn cpp_is_clean_under_valgrind() {
-        is_clean_under_valgrind(CPP_EXAMPLE, &[CPP_API]);
+        is_clean_under_valgrind(CPP_EXAMPLE, &[CPP_API, RANKING]);
     }
 }

@@ -1,7 +1,7 @@
 //! `dsvm check` for formulas.
 
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use dsvm_formula::{Formulas, Scope, Source};
 use dsvm_items::near_miss;
@@ -13,8 +13,8 @@ use crate::exit::{Failure, print, warn};
 /// Each input is compared with each formula, which in a huge generated file must end somewhere.
 const MOST_COMPARISONS: usize = 10_000_000;
 
-pub fn check(base: &Path, overlay: Option<&Path>, data: &DataOptions) -> Result<(), Failure> {
-    let [base, source] = loading::read_versions(base, overlay, data)?;
+pub fn check(base: &Path, overlays: &[PathBuf], data: &DataOptions) -> Result<(), Failure> {
+    let [base, source] = loading::read_versions(base, overlays, data)?;
     let formulas = match &data.items {
         Some(path) => try_on_items(&source, path, data)?,
         None => loading::load_without_items(&source, &[&base], &data.settings)?,
@@ -27,7 +27,13 @@ pub fn check(base: &Path, overlay: Option<&Path>, data: &DataOptions) -> Result<
     _ = writeln!(text, "  inputs{}:", if is_assumed { " (types assumed)" } else { "" });
     for input in formulas.inputs() {
         let scope = if input.scope() == Scope::Request { ", per request" } else { "" };
-        _ = writeln!(text, "    {}: {}{scope}", input.name(), input.ty());
+        _ = writeln!(text, "    {}: {}{scope}", input.name(), input.shape().described(input.ty()));
+    }
+    for (at, param) in formulas.source().params().enumerate() {
+        text += if at == 0 { "  params:\n" } else { "" };
+        let range =
+            param.range.map(|[low, high]| format!(" from {low} to {high}")).unwrap_or_default();
+        _ = writeln!(text, "    {} = {}{range}", param.name, param.default);
     }
     text += "  outputs:\n";
     formulas.source().outputs().for_each(|output| _ = writeln!(text, "    {output}"));

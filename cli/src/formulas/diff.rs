@@ -14,8 +14,7 @@ use super::{DiffOptions, loading};
 use crate::exit::{Failure, print, warn};
 
 pub fn diff(options: &DiffOptions) -> Result<(), Failure> {
-    let [base, overlaid] =
-        loading::read_versions(&options.base, Some(&options.overlay), &options.data)?;
+    let [base, overlaid] = loading::read_versions(&options.base, &options.overlays, &options.data)?;
     let versions = [&base, &overlaid];
     let ([old, new], effects) = match &options.data.items {
         Some(path) => compare_scores(path, versions, options)?,
@@ -107,6 +106,11 @@ fn describe(text: &mut String, effect: &Effect, top: usize, id_column: Option<&s
             _ = writeln!(text, "{state} scores: {was} before, {is} after");
         }
     }
+    if let [was, is] = effect.dropped
+        && was + is > 0
+    {
+        _ = writeln!(text, "items dropped: {was} before, {is} after");
+    }
     _ = writeln!(text, "scores changed: {changed} of {items}");
     _ = writeln!(text, "ranks changed: {} of {items}", moves.len());
     _ = match id_column {
@@ -124,9 +128,10 @@ fn list_moves(text: &mut String, moves: &[RankMove], rows: &[Row]) {
     if !moves.is_empty() {
         *text += "biggest moves:\n";
     }
-    for RankMove { item, ranks: [old_rank, new_rank], scores, .. } in moves {
-        let [old, new] = scores.map(|score| match score {
-            Some(_) => spell(score, &mut zmij::Buffer::new()).to_owned(),
+    for RankMove { item, ranks: [old_rank, new_rank], scores, dropped, .. } in moves {
+        let [old, new] = [0, 1].map(|version| match scores[version] {
+            _ if dropped[version] => "dropped".to_owned(),
+            score @ Some(_) => spell(score, &mut zmij::Buffer::new()).to_owned(),
             None => "missing".to_owned(),
         });
         let row = rows[*item].place.row;

@@ -2,11 +2,11 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use dsvm::{Engine, Files};
-use dsvm_formula::{Formulas, Schema, Source, Type, Usage};
+use dsvm_formula::{Formulas, Schema, Scope, Shape, Source, Type};
 use dsvm_items::settings::{self, Setting};
 use dsvm_items::{Batches, Cell, Inputs, Items, Split};
 
@@ -31,11 +31,11 @@ pub fn engine() -> Engine {
 /// The base, and the same with its overlay, for the commands that only inspect them.
 pub fn read_versions(
     base: &Path,
-    overlay: Option<&Path>,
+    overlays: &[PathBuf],
     data: &DataOptions,
 ) -> Result<[Source; 2], Failure> {
     let base = read_base(engine().set_timeout(Some(PATIENCE)), base)?;
-    let overlaid = with_overlay(&base, overlay)?;
+    let overlaid = with_overlays(&base, overlays)?;
     settings::check(&data.settings, &[&base, &overlaid])?;
     Ok([base, overlaid])
 }
@@ -45,9 +45,14 @@ pub fn read_base(engine: &Engine, path: &Path) -> Result<Source, Failure> {
         .map_err(Failure::Diagnosed)
 }
 
-pub fn with_overlay(base: &Source, path: Option<&Path>) -> Result<Source, Failure> {
-    let Some(path) = path else { return Ok(base.clone()) };
-    base.with_overlay(&path.display().to_string(), &script::read(path)?).map_err(Failure::Diagnosed)
+pub fn with_overlays(base: &Source, paths: &[PathBuf]) -> Result<Source, Failure> {
+    if paths.is_empty() {
+        return Ok(base.clone());
+    }
+    let read = |path: &PathBuf| Ok((path.display().to_string(), script::read(path)?));
+    let files: Vec<_> = paths.iter().map(read).collect::<Result<_, Failure>>()?;
+    let layers: Vec<_> = files.iter().map(|(name, text)| (&**name, &**text)).collect();
+    base.with_layers(&layers).map_err(Failure::Diagnosed)
 }
 
 /// Opens the items, whose header is known by the columns that `sources` need.
@@ -97,8 +102,8 @@ pub fn inputs(source: &Source, items: &Items, data: &DataOptions) -> Result<Inpu
 }
 
 /// Compiles for the types of the items, all of which it reads. Without items, types are assumed.
-pub fn load(base: &Path, overlay: Option<&Path>, data: &DataOptions) -> Result<Formulas, Failure> {
-    let [base, source] = read_versions(base, overlay, data)?;
+pub fn load(base: &Path, overlays: &[PathBuf], data: &DataOptions) -> Result<Formulas, Failure> {
+    let [base, source] = read_versions(base, overlays, data)?;
     let Some(path) = &data.items else {
         return load_without_items(&source, &[&base], &data.settings);
     };
@@ -122,6 +127,7 @@ pub fn load_without_items(
     let mut text_usages = Vec::new();
     for need in &needs {
         if let Some(setting) = settings.iter().find(|setting| setting.name == need.name())
+            && need.assumed().0 == Shape::Single
             && let Cell::Text(_) = setting.cell(need.usage())?
         {
             text_usages.push(need.usage());
@@ -129,16 +135,25 @@ pub fn load_without_items(
     }
     let mut schema = Schema::new();
     for assumed in versions.iter().chain([&source]).map(|version| version.assumed_schema()) {
-        schema = assumed.inputs().iter().fold(schema, |all, it| all.item(it.name(), it.ty()));
+        schema = assumed
+            .inputs()
+            .iter()
+            .fold(schema, |all, it| all.input_of(it.name(), Scope::Item, it.shape(), it.ty()));
     }
     for need in &needs {
         // What is compared with a setting that is text must be text too.
-        let is_text = need.usage() == Usage::Text || text_usages.contains(&need.usage());
-        let ty = if is_text { Type::Text } else { Type::F64 };
-        schema = match settings.iter().any(|setting| setting.name == need.name()) {
-            true => schema.request(need.name(), ty),
-            false => schema.item(need.name(), ty),
+        let (shape, ty) = match (need.assumed(), text_usages.contains(&need.usage())) {
+            ((Shape::Map { .. }, ty), true) => (Shape::Map { key: Type::Text }, ty),
+            ((shape, _), true) => (shape, Type::Text),
+            (assumed, false) => assumed,
         };
+        let is_set = settings.iter().any(|setting| setting.name == need.name());
+        schema = schema.input_of(
+            need.name(),
+            if is_set { Scope::Request } else { Scope::Item },
+            shape,
+            ty,
+        );
     }
     Formulas::load(source, &schema).map_err(Failure::Diagnosed)
 }

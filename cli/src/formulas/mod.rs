@@ -11,7 +11,7 @@ mod score;
 mod table;
 mod tally;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use self::check::check;
 pub use self::diff::diff;
@@ -27,10 +27,10 @@ pub fn is_formula_file(path: &Path) -> bool {
 /// A script would ignore the options that are for formulas.
 pub fn refuse_options_for_script(
     file: &Path,
-    overlay: Option<&Path>,
+    overlays: &[PathBuf],
     data: &DataOptions,
 ) -> Result<(), Failure> {
-    let has_any = overlay.is_some() || data.items.is_some() || !data.settings.is_empty();
+    let has_any = !overlays.is_empty() || data.items.is_some() || !data.settings.is_empty();
     if has_any && !is_formula_file(file) {
         return Err(Failure::Usage(format!(
             "--overlay, --items and --set are for formulas, and {} is not a .dsf file",

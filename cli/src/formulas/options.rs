@@ -15,7 +15,7 @@ pub struct DataOptions {
     /// The items, as CSV or JSON Lines; - is standard input
     #[arg(long, value_name = "FILE")]
     pub items: Option<PathBuf>,
-    /// An input that is the same for all items; may be repeated
+    /// A `param`, or an input that is the same for all items; may be repeated
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = Setting::parse)]
     pub settings: Vec<Setting>,
     /// The column that says which request each item is of; items compete only within a request
@@ -90,9 +90,9 @@ pub struct ScoreOptions {
     pub base: PathBuf,
     #[command(flatten)]
     pub data: DataOptions,
-    /// Formulas that replace or add to those of the base
-    #[arg(long, value_name = "FILE")]
-    pub overlay: Option<PathBuf>,
+    /// Formulas that replace or add to those of the base; several apply in order
+    #[arg(long = "overlay", value_name = "FILE")]
+    pub overlays: Vec<PathBuf>,
     /// A formula to print, in place of `score` and those that nothing uses; may be repeated
     #[arg(long = "output", value_name = "NAME")]
     pub outputs: Vec<String>,
@@ -117,8 +117,9 @@ pub struct ScoreOptions {
 pub struct DiffOptions {
     /// The formulas
     pub base: PathBuf,
-    /// Formulas that replace or add to those of the base
-    pub overlay: PathBuf,
+    /// Formulas that replace or add to those of the base; several apply in order
+    #[arg(required = true, value_name = "OVERLAY")]
+    pub overlays: Vec<PathBuf>,
     #[command(flatten)]
     pub data: DataOptions,
     /// How many of the best items to compare, and of the biggest moves to list

@@ -37,7 +37,14 @@ fn score_file(options: &ScoreOptions) -> Result<(), Failure> {
     let mut engine = loading::engine();
     engine.set_jit(options.jit.into());
     let base = loading::read_base(&engine, &options.base)?;
-    let overlaid = loading::with_overlay(&base, options.overlay.as_deref())?;
+    // An overlay may define a formula only for it to be printed.
+    let printed: Vec<_> = options.outputs.iter().map(String::as_str).collect();
+    let base = if printed.is_empty() || options.overlays.is_empty() {
+        base
+    } else {
+        base.with_logged(&printed).map_err(Failure::Diagnosed)?
+    };
+    let overlaid = loading::with_overlays(&base, &options.overlays)?;
     let source = with_outputs(&overlaid, options)?;
     settings::check(&options.data.settings, &[&source, &overlaid, &base])?;
     let items = open_items(options, &source)?;

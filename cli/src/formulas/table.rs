@@ -48,6 +48,9 @@ impl Table {
     ) -> Result<(), Failure> {
         let mut record = std::mem::take(&mut self.record);
         rows.for_each_whole(|item, row| {
+            if ranked_by.is_dropped(item) {
+                return Ok(());
+            }
             let Some(best) = &mut self.best else {
                 fill(&mut record, &self.kept, row, outputs, item);
                 return self.write(&record);

@@ -86,7 +86,7 @@ fn a_cell_that_is_nearly_a_number_gets_its_cause() {
         ("(3.5)", "a negative number with `-`"),
         ("3.5-", "write its `-` first"),
         ("1 234", "without separators of thousands"),
-        ("2024-01-01", "a date or a time"),
+        ("03/04/2024", "2024-03-01"),
         ("１２", "the digits 0 to 9"),
         ("yes", "write true or false"),
     ] {

@@ -11,10 +11,14 @@ use std::sync::Arc;
 use dsvm::Diagnostics;
 use dsvm::background::{Lock, Thread};
 use lru::LruCache;
+use smallvec::SmallVec;
 
-use super::outcome::Tally;
+use super::counters::Tally;
 use super::{Counters, Fallback, Overlay, Settings};
 use crate::Formulas;
+
+/// Overlays that apply together, in order.
+pub type Layers = SmallVec<[Overlay; 8]>;
 
 pub struct Cache {
     pub base: Formulas,
@@ -24,10 +28,10 @@ pub struct Cache {
 }
 
 struct Shelf {
-    loaded: LruCache<Overlay, State, foldhash::fast::RandomState>,
+    loaded: LruCache<Layers, State, foldhash::fast::RandomState>,
     /// The first is being compiled. It is no longer than the cache: a request that finds it full
     /// leaves its overlay to a later one.
-    queue: VecDeque<Overlay>,
+    queue: VecDeque<Layers>,
     has_worker: bool,
     /// The latest worker, which may have ended.
     worker: Option<Thread>,
@@ -52,7 +56,7 @@ impl Cache {
             worker: None,
             evicted: 0,
         });
-        Cache { base, settings, tally: Tally::default(), shelf }
+        Cache { base, tally: Tally::new(settings.capacity), settings, shelf }
     }
 
     pub fn counters(&self) -> Counters {
@@ -64,14 +68,16 @@ impl Cache {
         }
     }
 
-    /// What has become of `overlay`. One that is new goes to the worker.
-    pub fn find(self: &Arc<Self>, overlay: &Overlay) -> State {
+    /// What has become of `overlays`. If they are new, they go to the worker.
+    pub fn find(self: &Arc<Self>, overlays: &[Overlay]) -> State {
         let mut shelf = self.shelf.lock();
-        if let Some(state) = shelf.loaded.get(overlay) {
+        if let Some(state) = shelf.loaded.get(overlays) {
             return state.clone();
         }
-        if shelf.queue.len() < self.settings.capacity && !shelf.queue.contains(overlay) {
-            shelf.queue.push_back(overlay.clone());
+        if shelf.queue.len() < self.settings.capacity
+            && shelf.queue.iter().all(|it| **it != *overlays)
+        {
+            shelf.queue.push_back(overlays.iter().cloned().collect());
         }
         if !shelf.has_worker || !shelf.worker.as_ref().is_some_and(Thread::is_here) {
             let (cache, earlier) = (Arc::clone(self), shelf.worker.take());
@@ -89,36 +95,39 @@ impl Cache {
     fn work(&self) {
         loop {
             let mut shelf = self.shelf.lock();
-            let Some(overlay) = shelf.queue.front().cloned() else {
+            let Some(overlays) = shelf.queue.front().cloned() else {
                 shelf.has_worker = false;
                 return;
             };
             drop(shelf);
-            _ = self.load(&overlay);
+            _ = self.load(&overlays);
             self.shelf.lock().queue.pop_front();
         }
     }
 
-    pub fn load(&self, overlay: &Overlay) -> Result<Formulas, Diagnostics> {
+    pub fn load(&self, overlays: &Layers) -> Result<Formulas, Diagnostics> {
         // One that was refused is tried again, as a file that it imports may have been mended.
-        if let Some(State::Ready(formulas)) = self.shelf.lock().loaded.get(overlay) {
+        if let Some(State::Ready(formulas)) = self.shelf.lock().loaded.get(overlays) {
             return Ok(formulas.clone());
         }
+        let texts: Vec<_> = overlays.iter().map(|it| (it.name(), it.text())).collect();
         // The host's resolver runs in here.
-        let compile = AssertUnwindSafe(|| self.base.with_overlay(overlay.name(), overlay.text()));
+        let compile = AssertUnwindSafe(|| self.base.with_layers(&texts));
         let outcome = panic::catch_unwind(compile)
             .unwrap_or_else(|_| Err(self.base.source().0.failure(&"compiling panicked")));
         let state = match &outcome {
             Ok(formulas) => State::Ready(formulas.clone()),
             Err(errors) => {
                 let errors = Arc::new(errors.clone());
-                self.settings.alert(overlay, &Fallback::Invalid(Arc::clone(&errors)));
+                overlays.last().inspect(|last| {
+                    self.settings.alert(last, &Fallback::Invalid(Arc::clone(&errors)))
+                });
                 State::Invalid(errors)
             }
         };
         let mut shelf = self.shelf.lock();
-        let displaced = shelf.loaded.push(overlay.clone(), state);
-        shelf.evicted += u64::from(displaced.as_ref().is_some_and(|(other, _)| other != overlay));
+        let displaced = shelf.loaded.push(overlays.clone(), state);
+        shelf.evicted += u64::from(displaced.as_ref().is_some_and(|(other, _)| other != overlays));
         // Its code is freed here, once no request has to wait for that.
         drop(shelf);
         outcome

@@ -1,8 +1,10 @@
 //! A base with overlays, any of which may fail without losing a request.
 
 mod cache;
+mod counters;
 mod outcome;
 mod overlay;
+mod traffic;
 
 use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
@@ -11,9 +13,11 @@ use std::time::{Duration, Instant};
 
 use dsvm::Diagnostics;
 
-use self::cache::{Cache, OwnedCache, State};
-pub use self::outcome::{Alert, Counters, Fallback, Scored};
+use self::cache::{Cache, Layers, OwnedCache, State};
+pub use self::counters::{Counters, VersionCounters};
+pub use self::outcome::{Alert, Fallback, Scored};
 pub use self::overlay::Overlay;
+pub use self::traffic::{Traffic, TrafficError, UserId};
 use crate::{Batch, Formulas, ScoreError, Scorer, Scores};
 
 type Observer = Arc<dyn Fn(&Alert<'_>) + Send + Sync>;
@@ -33,7 +37,7 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// How many overlays are kept compiled: 256 unless told. The one that was used least recently
+    /// How many overlays, or combinations of them, are kept compiled: 256 unless told. The one that was used least recently
     /// gives way.
     #[must_use]
     pub fn capacity(self, overlays: usize) -> Settings {
@@ -104,12 +108,34 @@ impl Experiments {
 
     /// Compiles `overlay` on this thread, unless it is loaded, so that no request has to miss it.
     pub fn preload(&self, overlay: &Overlay) -> Result<Formulas, Diagnostics> {
-        self.0.load(overlay)
+        self.preload_layers(&[overlay])
+    }
+
+    /// The same for several that apply together, in order.
+    pub fn preload_layers(&self, overlays: &[&Overlay]) -> Result<Formulas, Diagnostics> {
+        self.0.load(&overlays.iter().copied().cloned().collect())
+    }
+
+    /// The same for all that `traffic` can give a request. They must fit the [cache](Settings::capacity).
+    pub fn preload_traffic(&self, traffic: &Traffic) -> Result<(), Diagnostics> {
+        let Some(combinations) = traffic.combinations(self.0.settings.capacity) else {
+            let problem = format!(
+                "the layers make more combinations than the cache's capacity of {}",
+                self.0.settings.capacity
+            );
+            return Err(self.0.base.source().0.failure(&problem));
+        };
+        combinations.iter().try_for_each(|overlays| self.preload_layers(overlays).map(drop))
     }
 
     /// What has happened so far.
     pub fn counters(&self) -> Counters {
         self.0.counters()
+    }
+
+    /// The same for the base, and then for each overlay that requests have had lately, by name.
+    pub fn counters_by_version(&self) -> Vec<VersionCounters> {
+        self.0.tally.by_version(self.0.base.name())
     }
 
     /// Scores all of `batch` by `overlay` if that is loaded and works, and otherwise all of it by the
@@ -122,28 +148,69 @@ impl Experiments {
         overlay: Option<&Overlay>,
         batch: &Batch<'_>,
     ) -> Result<Scored<'s>, ScoreError> {
-        let base = &self.0.base;
-        let attempt = overlay.map(|overlay| match self.0.find(overlay) {
-            State::Waiting => Err(Fallback::NotLoaded),
-            State::Invalid(errors) => Err(Fallback::Invalid(errors)),
-            State::Ready(formulas) => self.attempt(scorer, &formulas, batch).map(|()| formulas),
-        });
-        // Finding a score that is not finite took the base's scores.
-        if !matches!(attempt, Some(Ok(_) | Err(Fallback::NonFinite { .. }))) {
-            scorer.work.run(base, &base.0.compiled, batch, None)?;
-        }
-        // A batch that the base cannot score either has gone, and is not held against the overlay.
-        self.0.tally.count(attempt.as_ref());
-        let (formulas, fallback) = match attempt {
-            Some(Ok(formulas)) => (formulas, None),
-            other => (base.clone(), other.and_then(Result::err)),
+        self.score_by(scorer, overlay.into_iter().cloned().collect(), batch)
+    }
+
+    /// The same with several overlays, applied in order. While they fail, the last is taken off.
+    pub fn score_layers<'s>(
+        &self,
+        scorer: &'s mut Scorer,
+        overlays: &[&Overlay],
+        batch: &Batch<'_>,
+    ) -> Result<Scored<'s>, ScoreError> {
+        self.score_by(scorer, overlays.iter().copied().cloned().collect(), batch)
+    }
+
+    /// The same with the overlays that `traffic` assigns to `user`.
+    pub fn score_user<'s, 'u>(
+        &self,
+        scorer: &'s mut Scorer,
+        traffic: &Traffic,
+        user: impl Into<UserId<'u>>,
+        batch: &Batch<'_>,
+    ) -> Result<Scored<'s>, ScoreError> {
+        self.score_by(scorer, traffic.assign(user).cloned().collect(), batch)
+    }
+
+    fn score_by<'s>(
+        &self,
+        scorer: &'s mut Scorer,
+        overlays: Layers,
+        batch: &Batch<'_>,
+    ) -> Result<Scored<'s>, ScoreError> {
+        let (base, start) = (&self.0.base, Instant::now());
+        // The cause that counts is that of the overlay without which the rest worked.
+        let (mut kept, mut fallback) = (overlays.len(), None);
+        let formulas = loop {
+            if kept == 0 {
+                // Finding a score that is not finite took the base's scores.
+                if !matches!(fallback, Some(Fallback::NonFinite { .. })) {
+                    scorer.work.run(base, &base.0.compiled, batch, None)?;
+                }
+                break base.clone();
+            }
+            fallback = Some(match self.0.find(&overlays[..kept]) {
+                State::Waiting => Fallback::NotLoaded,
+                State::Invalid(errors) => Fallback::Invalid(errors),
+                State::Ready(formulas) => match self.attempt(scorer, &formulas, batch) {
+                    Ok(()) => break formulas,
+                    Err(cause) => cause,
+                },
+            });
+            kept -= 1;
         };
-        if let Some((overlay, cause)) = overlay.zip(fallback.as_ref())
-            && !matches!(cause, Fallback::NotLoaded | Fallback::Invalid(_))
+        // A batch that the base cannot score either has gone, and is not held against an overlay.
+        self.0.tally.count(&overlays, kept, fallback.as_ref(), start.elapsed());
+        if let Some(cause) =
+            fallback.as_ref().filter(|it| !matches!(it, Fallback::NotLoaded | Fallback::Invalid(_)))
         {
-            self.0.settings.alert(overlay, cause);
+            self.0.settings.alert(&overlays[kept], cause);
         }
-        Ok(Scored { scores: Scores::new(formulas, &scorer.work), fallback })
+        Ok(Scored {
+            scores: Scores::new(formulas, &scorer.work),
+            fallback,
+            left_off: overlays.len() - kept,
+        })
     }
 
     /// Scores by the base a request whose overlay is not even known.
@@ -153,9 +220,9 @@ impl Experiments {
         scorer: &'s mut Scorer,
         batch: &Batch<'_>,
     ) -> Result<Scored<'s>, ScoreError> {
-        let scores = scorer.score(&self.0.base, batch)?;
-        self.0.tally.count(Some(&Err(Fallback::NotLoaded)));
-        Ok(Scored { scores, fallback: Some(Fallback::NotLoaded) })
+        let (start, scores) = (Instant::now(), scorer.score(&self.0.base, batch)?);
+        self.0.tally.count(&[], 0, Some(&Fallback::NotLoaded), start.elapsed());
+        Ok(Scored { scores, fallback: Some(Fallback::NotLoaded), left_off: 1 })
     }
 
     /// Leaves the overlay's scores in `scorer` or, if they are not finite, the base's.
@@ -171,21 +238,25 @@ impl Experiments {
         panic::catch_unwind(run).map_err(|_| Fallback::Panicked)?.map_err(Fallback::Failed)?;
 
         let theirs = Scores::new(overlay.clone(), &scorer.work);
+        let ranked = base.source().0.unlogged_outputs;
         // With no early exit, this is vector code.
         let is_finite =
             |values: &[f64]| values.iter().fold(true, |all, value| all & value.is_finite());
-        if theirs.outputs().all(|output| is_finite(output.values()))
-            || scorer.spare.run(base, &base.0.compiled, batch, None).is_err()
+        if theirs.outputs().take(ranked).all(|output| {
+            is_finite(output.values())
+                || output.non_finite().chain(output.missing_items()).next().is_none()
+        }) || scorer.spare.run(base, &base.0.compiled, batch, None).is_err()
         {
             return Ok(());
         }
         let ours = Scores::new(base.clone(), &scorer.spare);
-        let worse = theirs.outputs().zip(ours.outputs()).find_map(|(new, old)| {
-            let item = new
-                .values()
-                .iter()
-                .zip(old.values())
-                .position(|(new, old)| old.is_finite() && !new.is_finite())?;
+        let worse = theirs.outputs().zip(ours.outputs()).take(ranked).find_map(|(new, old)| {
+            let is_worse = |&item: &usize| {
+                old.values()[item].is_finite()
+                    && !new.values()[item].is_finite()
+                    && !new.is_dropped(item)
+            };
+            let item = (0..batch.len()).find(is_worse)?;
             Some(Fallback::NonFinite { output: new.name().to_owned(), item, value: new.get(item) })
         });
         let Some(cause) = worse else { return Ok(()) };

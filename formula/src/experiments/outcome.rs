@@ -2,31 +2,37 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use dsvm::Diagnostics;
 
 use super::Overlay;
-use crate::{Formulas, ScoreError, Scores};
+use crate::{ScoreError, Scores};
 
 /// The scores of one request, and where they came from.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Scored<'a> {
-    /// The scores, all of them by one version.
+    /// The scores, all of them by the same versions.
     pub scores: Scores<'a>,
-    /// Why that is the base, if the request had an overlay.
+    /// Why an overlay was taken off, if one was. Among several, it is the reason for the first.
     pub fallback: Option<Fallback>,
+    /// How many of the request's overlays were taken off, from the last.
+    pub left_off: usize,
 }
 
 impl Scored<'_> {
-    /// The name of the overlay, or of the base, that scored the request.
+    /// The name of the overlay, or of the base, that scored the request. Several have `+` between.
     pub fn version(&self) -> &str {
         self.scores.formulas().name()
     }
+
+    /// The name of the base, and then that of each overlay that scored the request.
+    pub fn versions(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.scores.formulas().source().versions()
+    }
 }
 
-/// Why the base scored a request that had an overlay.
+/// Why a request was scored without one of its overlays.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Fallback {
@@ -90,63 +96,5 @@ pub struct Alert<'a> {
 impl fmt::Display for Alert<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "overlay `{}`: {}", self.overlay.name(), self.cause)
-    }
-}
-
-/// Totals since [`Experiments::new`](super::Experiments::new). The first seven count the
-/// requests that were scored.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Counters {
-    /// Those that had no overlay.
-    pub without_overlay: u64,
-    /// Those that their overlay scored.
-    pub by_overlay: u64,
-    /// Those that fell back because it was not loaded yet.
-    pub not_loaded: u64,
-    /// Because it was invalid.
-    pub invalid: u64,
-    /// Because it failed or panicked.
-    pub failed: u64,
-    /// Because it ran out of time.
-    pub timed_out: u64,
-    /// Because of a score that was not finite.
-    pub non_finite: u64,
-    /// The overlays that have left the cache. If this keeps rising, the cache is too small.
-    pub evicted: u64,
-    /// The overlays in the cache now, invalid ones included.
-    pub cached: u64,
-}
-
-#[derive(Default)]
-pub(super) struct Tally([AtomicU64; 7]);
-
-impl Tally {
-    pub fn count(&self, attempt: Option<&Result<Formulas, Fallback>>) {
-        let position = match attempt {
-            None => 0,
-            Some(Ok(_)) => 1,
-            Some(Err(Fallback::NotLoaded)) => 2,
-            Some(Err(Fallback::Invalid(_))) => 3,
-            Some(Err(Fallback::Failed(ScoreError::Timeout))) => 5,
-            Some(Err(Fallback::Failed(_) | Fallback::Panicked)) => 4,
-            Some(Err(Fallback::NonFinite { .. })) => 6,
-        };
-        self.0[position].fetch_add(1, Relaxed);
-    }
-
-    pub fn counters(&self) -> Counters {
-        let [without_overlay, by_overlay, not_loaded, invalid, failed, timed_out, non_finite] =
-            self.0.each_ref().map(|count| count.load(Relaxed));
-        Counters {
-            without_overlay,
-            by_overlay,
-            not_loaded,
-            invalid,
-            failed,
-            timed_out,
-            non_finite,
-            ..Counters::default()
-        }
     }
 }

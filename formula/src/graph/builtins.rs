@@ -4,8 +4,9 @@ use std::ops::RangeInclusive;
 
 use dsvm_compiler::scalar::{BinaryOp, Cond, MathFn, UnaryOp};
 
+use super::everyday::Cycle;
 use super::rounding::rounds_to_whole;
-use super::{Graph, Sort, Statistic, Term, Ties};
+use super::{Graph, Metric, OfCollections, OfText, Side, Sort, Statistic, Term, Ties};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Builtin {
@@ -24,12 +25,21 @@ pub enum Builtin {
     ReciprocalRank,
     MinMax,
     ZScore,
+    Count,
+    Median,
+    Quantile,
+    Neighbour(Side),
     Piecewise,
     Interpolate,
+    Sign,
+    PartOfTime(Cycle),
+    GeoDistance,
+    Text(OfText),
+    Collections(OfCollections),
 }
 
 /// Those that are not simply a [`MathFn`] of the same name.
-pub const NAMED: [(&str, Builtin); 23] = [
+pub const NAMED: [(&str, Builtin); 43] = [
     ("abs", Builtin::Unary(UnaryOp::AbsF64)),
     ("sqrt", Builtin::Unary(UnaryOp::SqrtF64)),
     ("ln", Builtin::Math(MathFn::Log)),
@@ -51,6 +61,26 @@ pub const NAMED: [(&str, Builtin); 23] = [
     ("reciprocal_rank", Builtin::ReciprocalRank),
     ("minmax", Builtin::MinMax),
     ("zscore", Builtin::ZScore),
+    ("count", Builtin::Count),
+    ("median", Builtin::Median),
+    ("quantile", Builtin::Quantile),
+    ("stddev", Builtin::Summary(Statistic::Deviation)),
+    ("next", Builtin::Neighbour(Side::Next)),
+    ("previous", Builtin::Neighbour(Side::Previous)),
+    ("sign", Builtin::Sign),
+    ("hour_of_day", Builtin::PartOfTime(Cycle::HourOfDay)),
+    ("day_of_week", Builtin::PartOfTime(Cycle::DayOfWeek)),
+    ("geo_distance", Builtin::GeoDistance),
+    ("lower", Builtin::Text(OfText::Lower)),
+    ("contains", Builtin::Text(OfText::Contains)),
+    ("starts_with", Builtin::Text(OfText::StartsWith)),
+    ("time", Builtin::Text(OfText::Time)),
+    ("bucket", Builtin::Text(OfText::Bucket)),
+    ("len", Builtin::Collections(OfCollections::Length)),
+    ("overlap", Builtin::Collections(OfCollections::Overlap)),
+    ("dot", Builtin::Collections(OfCollections::Vectors(Metric::Dot))),
+    ("cosine", Builtin::Collections(OfCollections::Vectors(Metric::Cosine))),
+    ("distance", Builtin::Collections(OfCollections::Vectors(Metric::Distance))),
     ("piecewise", Builtin::Piecewise),
     ("interpolate", Builtin::Interpolate),
 ];
@@ -61,8 +91,31 @@ impl Builtin {
         named.or_else(|| name.parse().ok().map(Builtin::Math))
     }
 
+    pub fn is_over_batch(self) -> bool {
+        use Builtin::*;
+        matches!(
+            self,
+            Summary(_)
+                | Rank(_)
+                | ReciprocalRank
+                | MinMax
+                | ZScore
+                | Count
+                | Median
+                | Quantile
+                | Neighbour(_)
+        )
+    }
+
+    /// How many arguments it takes by position.
     pub fn arity(self) -> RangeInclusive<usize> {
         match self {
+            Builtin::Count => 0..=1,
+            Builtin::Math(MathFn::Round) | Builtin::PartOfTime(_) => 1..=2,
+            Builtin::Quantile | Builtin::Text(OfText::Contains | OfText::StartsWith) => 2..=2,
+            Builtin::Collections(OfCollections::Overlap | OfCollections::Vectors(_)) => 2..=2,
+            Builtin::Text(OfText::Bucket) => 3..=3,
+            Builtin::GeoDistance => 4..=4,
             Builtin::Math(function) if function.takes_two() => 2..=2,
             Builtin::Extreme(_) | Builtin::Default => 2..=usize::MAX,
             Builtin::ReciprocalRank => 1..=2,
@@ -80,7 +133,10 @@ impl Builtin {
             }
             Builtin::Summary(_) => "this is over the batch; for one item write `+`",
             Builtin::Math(MathFn::Log) => "for another base, write `log(x) / log(base)`",
-            Builtin::Math(MathFn::Round) => "for two decimals, write `round(x * 100) / 100`",
+            Builtin::Rank(_) => "within groups, write `rank(x, by=seller)`",
+            Builtin::Neighbour(_) => "write `next(bid, order=score)`",
+            Builtin::Text(OfText::Bucket) => "write `bucket(id, 100, \"a salt of your own\")`",
+            Builtin::GeoDistance => "write `geo_distance(lat1, lon1, lat2, lon2)`",
             Builtin::Clamp => "write `clamp(x, low, high)`",
             Builtin::Piecewise => "write `piecewise(x, [10, 20], [below, between, above])`",
             Builtin::Interpolate => "write `interpolate(x, [x1, x2], [y1, y2])`",
@@ -90,9 +146,9 @@ impl Builtin {
 }
 
 impl Graph {
-    /// For any built-in but a table, whose arguments have been checked.
+    /// For a built-in that takes any numbers, whose arguments have been checked.
     pub fn builtin(&mut self, builtin: Builtin, terms: &[Term]) -> Term {
-        let first = terms[0];
+        let Some(&first) = terms.first() else { return self.count(None) };
         match builtin {
             Builtin::Math(function) => self.function(function, terms),
             Builtin::Unary(op) => self.apply(op, first),
@@ -126,8 +182,22 @@ impl Graph {
             Builtin::ReciprocalRank => self.reciprocal_rank(first, terms.get(1).copied()),
             Builtin::MinMax => self.min_max(first),
             Builtin::ZScore => self.z_score(first),
-            Builtin::Piecewise | Builtin::Interpolate => {
-                unreachable!("a table's arguments are lists")
+            Builtin::Count => self.count(Some(first)),
+            Builtin::Median => {
+                let half = self.number(0.5);
+                let half = self.present(half, Sort::Number);
+                self.quantile(first, half)
+            }
+            Builtin::Quantile => self.quantile(first, terms[1]),
+            Builtin::Neighbour(side) => self.neighbour(side, first, terms[terms.len() - 1]),
+            Builtin::Sign => self.sign(first),
+            Builtin::PartOfTime(cycle) => self.part_of_time(cycle, terms),
+            Builtin::GeoDistance => self.geo_distance(terms),
+            Builtin::Piecewise
+            | Builtin::Interpolate
+            | Builtin::Text(_)
+            | Builtin::Collections(_) => {
+                unreachable!("its arguments are not numbers")
             }
         }
     }

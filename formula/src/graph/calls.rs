@@ -1,7 +1,7 @@
 //! Checking calls: of the user's functions, which hide the built-in ones, and of those.
 
 use dsvm_compiler::diagnostic::Diagnostic;
-use dsvm_compiler::scalar::UnaryOp;
+use dsvm_compiler::scalar::{MathFn, UnaryOp};
 use dsvm_compiler::source::Span;
 
 use super::builtins::Builtin;
@@ -9,7 +9,7 @@ use super::lower::Lowering;
 use super::{Graph, Interval, Kind, NodeId, Op, Sort, Term};
 use crate::Type;
 use crate::source::Signature;
-use crate::syntax::ExprId;
+use crate::syntax::{ExprId, ExprKind};
 
 fn count(arguments: usize) -> String {
     format!("{arguments} argument{}", if arguments == 1 { "" } else { "s" })
@@ -18,10 +18,14 @@ fn count(arguments: usize) -> String {
 impl Lowering<'_> {
     pub fn call(&mut self, name: &str, span: Span, arguments: &[ExprId]) -> Option<Term> {
         let parsed = self.parsed;
-        if let Some(forms) = parsed.functions.get(&parsed.engine, name) {
-            return self.user_call(name, span, arguments, forms);
-        }
-        let Some(builtin) = Builtin::named(name) else { return self.unknown_function(name, span) };
+        let Some(builtin) = parsed.builtin(name) else {
+            return match parsed.functions.get(&parsed.engine, name) {
+                Some(forms) => self.user_call(name, span, arguments, forms),
+                None => self.unknown_function(name, span),
+            };
+        };
+        let (arguments, [by, order]) = self.take_named(name, builtin, arguments)?;
+        let arguments = &arguments[..];
         let arity = builtin.arity();
         if !arity.contains(&arguments.len()) {
             let wanted = match (*arity.start(), *arity.end()) {
@@ -35,12 +39,90 @@ impl Lowering<'_> {
             );
             return self.refuse(error.maybe_help(builtin.arity_help().map(str::to_owned)));
         }
-        let terms = match builtin {
-            Builtin::Piecewise | Builtin::Interpolate => return self.table(builtin, arguments),
-            Builtin::Missing | Builtin::Default => self.alike(arguments)?,
+        let terms = match (builtin, arguments, order) {
+            (Builtin::Piecewise | Builtin::Interpolate, ..) => {
+                return self.table(builtin, arguments);
+            }
+            (Builtin::Text(function), ..) => return self.of_text(function, arguments),
+            (Builtin::Collections(function), ..) => {
+                return self.of_collections(function, arguments);
+            }
+            (Builtin::Math(MathFn::Round), &[value, digits], _) => {
+                return self.round_to(value, digits);
+            }
+            (Builtin::Quantile, &[value, fraction], _) => {
+                vec![self.number(value)?, self.fraction(fraction)?]
+            }
+            (_, &[value], Some(order)) => vec![self.term(value)?, self.number(order)?],
+            (Builtin::Missing, ..) => self.all(arguments, Lowering::any_term)?,
+            (Builtin::Default, ..) => self.alike(arguments)?,
             _ => self.numbers(arguments)?,
         };
-        Some(self.graph.builtin(builtin, &terms))
+        let keys = by.map_or(Some(Vec::new()), |by| self.keys(by))?;
+        let groups = self.graph.split_by(&keys);
+        Some(self.graph.with_groups(groups, |graph| graph.builtin(builtin, &terms)))
+    }
+
+    /// The arguments by position, and the values of `by=` and `order=`.
+    fn take_named(
+        &mut self,
+        name: &str,
+        builtin: Builtin,
+        arguments: &[ExprId],
+    ) -> Option<(Vec<ExprId>, [Option<ExprId>; 2])> {
+        let (mut by_position, mut named) = (Vec::new(), [None; 2]);
+        for &argument in arguments {
+            let ExprKind::Named(keyword, value) = self.parsed.kind(argument) else {
+                by_position.push(argument);
+                continue;
+            };
+            let (place, is_taken) = match keyword == "by" {
+                true => (&mut named[0], builtin.is_over_batch()),
+                false => (&mut named[1], matches!(builtin, Builtin::Neighbour(_))),
+            };
+            if !is_taken {
+                return self.refuse(Diagnostic::error(
+                    self.span(argument),
+                    format!("`{name}` takes no `{keyword}=`"),
+                ));
+            }
+            if place.replace(*value).is_some() {
+                let error =
+                    Diagnostic::error(self.span(argument), format!("`{keyword}=` is given twice"));
+                return self.refuse(
+                    error.maybe_help((keyword == "by").then(|| "write `by=[a, b]`".to_owned())),
+                );
+            }
+        }
+        Some((by_position, named))
+    }
+
+    fn round_to(&mut self, value: ExprId, digits: ExprId) -> Option<Term> {
+        let (term, count) = (self.number(value)?, self.number(digits)?);
+        let Some(count) =
+            self.graph.known_integer(count).filter(|it| it.abs() <= f64::DIGITS.into())
+        else {
+            return self.refuse(Diagnostic::error(
+                self.span(digits),
+                "the digits must be a constant from -15 to 15",
+            ));
+        };
+        Some(self.graph.round_to(term, count as i32))
+    }
+
+    fn fraction(&mut self, expr: ExprId) -> Option<Term> {
+        let term = self.number(expr)?;
+        let value = self.graph.or_nan(term);
+        if self.graph[value].is_per_item
+            || self.graph.known_number(term).is_some_and(|it| !(0.0..=1.0).contains(&it))
+        {
+            let error = Diagnostic::error(
+                self.span(expr),
+                "a quantile is from 0 to 1, and the same for all items",
+            );
+            return self.refuse(error.help("for the 90th percentile, write 0.9"));
+        }
+        Some(term)
     }
 
     fn table(&mut self, builtin: Builtin, arguments: &[ExprId]) -> Option<Term> {
@@ -153,6 +235,7 @@ fn natural_type(term: &Term) -> Option<Type> {
         Sort::Float => Type::F32,
         Sort::Condition => Type::Bool,
         Sort::Text => Type::Text,
+        Sort::Collection(_) => unreachable!("no argument is one"),
     })
 }
 

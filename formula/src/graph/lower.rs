@@ -6,11 +6,11 @@ use dsvm_compiler::source::Span;
 use foldhash::HashMap;
 
 use super::rounding::LostDigits;
-use super::{Graph, Kind, Op, Sort, Term};
+use super::{Builtin, Declared, Graph, Holder, Kind, NodeId, Op, Sort, Term};
 use crate::schema::InputId;
 use crate::source::{FormulaId, Parsed};
-use crate::syntax::{ExprId, ExprKind, Infix};
-use crate::{Schema, Scope, limits};
+use crate::syntax::{ExprId, ExprKind, Infix, Role};
+use crate::{Schema, Scope, Shape, limits};
 
 pub struct Lowered {
     pub graph: Graph,
@@ -18,6 +18,10 @@ pub struct Lowered {
     pub formulas: HashMap<FormulaId, Term>,
     /// The inputs that those name, in the order of their first use.
     pub inputs: Vec<(InputId, Term)>,
+    /// Each call over the batch that is only a part of its formula.
+    pub batch_calls: Vec<(FormulaId, Span, Term)>,
+    /// Whether an item is dropped.
+    pub dropped: NodeId,
 }
 
 pub struct Lowering<'a> {
@@ -25,10 +29,13 @@ pub struct Lowering<'a> {
     pub schema: &'a Schema,
     pub graph: Graph,
     allows_missing: bool,
-    /// None for a list, and where an error has been reported.
+    /// None for a list or a map that has not been needed whole, and where an error has been reported.
     terms: Vec<Option<Term>>,
+    /// The lists and maps that have been needed whole.
+    built: foldhash::HashSet<ExprId>,
     inputs: Vec<(InputId, Term)>,
-    is_named: Vec<bool>,
+    input_terms: Vec<Option<Term>>,
+    batch_calls: Vec<(FormulaId, Span, Term)>,
     /// Each is reported once.
     pub unknown_names: foldhash::HashSet<String>,
     /// The inputs with an operator or a bracket in their names, by those names in lower case.
@@ -51,41 +58,94 @@ pub fn lower(
         allows_missing,
         terms: vec![None; parsed.syntax.exprs.len()],
         inputs: Vec::new(),
-        is_named: vec![false; schema.inputs().len()],
+        built: Default::default(),
+        input_terms: vec![None; schema.inputs().len()],
+        batch_calls: Vec::new(),
         unknown_names: Default::default(),
         odd_inputs: odd_names.map(|name| (name.to_lowercase(), name)).collect(),
         errors: Diagnostics::default(),
     };
-    for formula in
-        parsed.syntax.formulas.iter().filter(|formula| schema.id(&formula.name).is_some())
-    {
-        let error = Diagnostic::error(
-            formula.name_span,
-            format!("the formula `{}` hides an input", formula.name),
-        );
-        lowering.errors.report(error.help("give it another name"));
-    }
-    let mut formulas = HashMap::default();
-    for &id in &parsed.needed {
-        formulas.extend(lowering.formula(id).map(|term| (id, term)));
-    }
-    for &id in parsed
-        .outputs
-        .iter()
-        .filter(|id| formulas.get(id).is_some_and(|term| term.sort == Sort::Text))
-    {
+    lowering.refuse_hidden_inputs();
+    let (mut formulas, mut dropped) = (HashMap::default(), lowering.graph.flag(false));
+    for (position, &id) in parsed.needed.iter().enumerate() {
+        if position == parsed.early_count {
+            lowering.graph.hide(dropped);
+        }
         let formula = parsed.formula(id);
-        let error = Diagnostic::error(
-            formula.name_span,
-            format!("the output `{}` is text, not a number", formula.name),
-        );
-        lowering.errors.report(error.help("a formula that no other uses is an output"));
+        if matches!(formula.role, Role::Function(_)) {
+            continue;
+        }
+        formulas.extend(lowering.formula(id).map(|term| (id, term)));
+        if formula.role == Role::Drop
+            && let Some(condition) = lowering.number(formula.root())
+        {
+            let graph = &mut lowering.graph;
+            let (holds, always) = (graph.holds(condition), graph.flag(true));
+            dropped = graph.select(dropped, always, holds);
+        }
     }
+    parsed.outputs.iter().for_each(|&id| lowering.check_output(id));
     parsed.refuse_if_any(lowering.errors)?;
-    Ok(Lowered { graph: lowering.graph, formulas, inputs: lowering.inputs })
+    let Lowering { graph, inputs, batch_calls, .. } = lowering;
+    Ok(Lowered { graph, formulas, inputs, batch_calls, dropped })
+}
+
+fn described(graph: &Graph, term: Term) -> &'static str {
+    match term.sort {
+        Sort::Text => "text",
+        Sort::Collection(id) if graph.declared(id).shape == Shape::List => "a list",
+        Sort::Collection(_) => "a map",
+        _ => "a number",
+    }
 }
 
 impl<'a> Lowering<'a> {
+    /// An overlay may replace an input by something of it, and a `param` may be one of the request's.
+    fn refuse_hidden_inputs(&mut self) {
+        let (parsed, mut replaced) = (self.parsed, foldhash::HashSet::default());
+        for formula in &parsed.syntax.formulas {
+            let name = &formula.written_name;
+            let Some(input) = self.schema.id(name).map(|id| self.schema.input(id)) else {
+                continue;
+            };
+            if parsed.syntax.exprs[formula.written.clone()]
+                .iter()
+                .any(|it| matches!(it.kind, ExprKind::Input(_)))
+            {
+                replaced.insert(name);
+            }
+            let is_allowed = match formula.role {
+                Role::Value => replaced.contains(name),
+                Role::Param(..) => input.scope == Scope::Request && input.shape == Shape::Single,
+                Role::Function(_) | Role::Drop => true,
+            };
+            if !is_allowed {
+                let error = Diagnostic::error(
+                    formula.name_span,
+                    format!("the formula `{name}` hides an input"),
+                );
+                self.errors.report(error.help("give it another name"));
+            }
+        }
+    }
+
+    fn check_output(&mut self, id: FormulaId) {
+        let formula = self.parsed.formula(id);
+        if let Some(term @ Term { sort: Sort::Text | Sort::Collection(_), .. }) =
+            self.any_term(formula.root())
+        {
+            let message = format!(
+                "the output `{}` is {}, not a number",
+                formula.name,
+                described(&self.graph, term)
+            );
+            self.errors.report(
+                Diagnostic::error(formula.name_span, message)
+                    .help("a formula that no other uses is an output"),
+            );
+        }
+    }
+
     fn formula(&mut self, id: FormulaId) -> Option<Term> {
         let formula = self.parsed.formula(id);
         self.graph.origin = id;
@@ -99,8 +159,15 @@ impl<'a> Lowering<'a> {
                 ));
             }
             self.terms[at] = if self.errors.is_full() { None } else { self.expr(ExprId(at)) };
+            if let (ExprKind::Call(name, ..), Some(term)) =
+                (self.parsed.kind(ExprId(at)), self.terms[at])
+                && ExprId(at) != formula.root()
+                && self.parsed.builtin(name).is_some_and(Builtin::is_over_batch)
+            {
+                self.batch_calls.push((id, self.span(ExprId(at)), term));
+            }
         }
-        self.term(formula.root())
+        self.terms[formula.root().0]
     }
 
     pub fn refuse<T>(&mut self, error: Diagnostic) -> Option<T> {
@@ -112,30 +179,72 @@ impl<'a> Lowering<'a> {
         self.parsed.syntax.exprs[expr.0].span
     }
 
-    pub fn term(&mut self, expr: ExprId) -> Option<Term> {
-        match self.parsed.syntax.exprs[expr.0].kind {
-            ExprKind::List(_) => self.refuse(Diagnostic::error(
-                self.span(expr),
-                "a list can stand only after `in`, or in a table",
-            )),
-            _ => self.terms[expr.0],
+    /// A value of any sort.
+    pub fn any_term(&mut self, expr: ExprId) -> Option<Term> {
+        if let known @ Some(_) = self.terms[expr.0] {
+            return known;
         }
+        let meant = self.parsed.meant_by(expr);
+        match self.parsed.kind(meant) {
+            ExprKind::List(_) | ExprKind::Map(_) if self.built.insert(meant) => {
+                self.terms[meant.0] = self.written_collection(meant)
+            }
+            ExprKind::Named(name, _) => {
+                return self.refuse(Diagnostic::error(
+                    self.span(expr),
+                    format!("this function takes no `{name}=`"),
+                ));
+            }
+            _ => {}
+        }
+        self.terms[meant.0]
+    }
+
+    /// A number or text.
+    pub fn term(&mut self, expr: ExprId) -> Option<Term> {
+        const HELP: &str = "use it with `in`, `[key]`, `len`, `overlap` or `dot`";
+        // Building a list that holds lists would recurse, as deeply as formulas can name each other.
+        let found = match self.terms[expr.0] {
+            Some(term @ Term { sort: Sort::Collection(_), .. }) => described(&self.graph, term),
+            known @ Some(_) => return known,
+            _ => match self.parsed.kind(self.parsed.meant_by(expr)) {
+                ExprKind::List(_) => "a list",
+                ExprKind::Map(_) => "a map",
+                _ => return self.any_term(expr),
+            },
+        };
+        let error =
+            Diagnostic::error(self.span(expr), format!("expected one value, found {found}"));
+        self.refuse(self.with_definition(error, expr).help(HELP))
     }
 
     pub fn number(&mut self, expr: ExprId) -> Option<Term> {
         match self.term(expr)? {
-            Term { sort: Sort::Text, .. } => {
-                let error = Diagnostic::error(self.span(expr), "expected a number, found text");
-                let error = self.with_definition(error, expr);
-                self.refuse(error.help("text can be compared with `==`, `!=` and `in`"))
-            }
+            text @ Term { sort: Sort::Text, .. } => self.mismatch(
+                expr,
+                "a number",
+                text,
+                Some("text can be compared with `==`, `!=` and `in`"),
+            ),
             term => Some(term),
         }
     }
 
+    pub fn mismatch<T>(
+        &mut self,
+        expr: ExprId,
+        wanted: &str,
+        found: Term,
+        help: Option<&str>,
+    ) -> Option<T> {
+        let message = format!("expected {wanted}, found {}", described(&self.graph, found));
+        let error = self.with_definition(Diagnostic::error(self.span(expr), message), expr);
+        self.refuse(error.maybe_help(help.map(str::to_owned)))
+    }
+
     /// Shows the formula that `expr` names: the fault may be an overlay's, and show in the base.
     fn with_definition(&self, error: Diagnostic, expr: ExprId) -> Diagnostic {
-        match &self.parsed.syntax.exprs[expr.0].kind {
+        match self.parsed.kind(expr) {
             ExprKind::Name(name) if let Some(&id) = self.parsed.ids.get(name) => {
                 error.related(self.parsed.formula(id).name_span, "it is defined here")
             }
@@ -143,12 +252,19 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    pub fn list(&mut self, expr: ExprId) -> Option<&'a [ExprId]> {
-        match &self.parsed.syntax.exprs[expr.0].kind {
-            ExprKind::List(elements) => Some(elements),
-            _ => self
-                .refuse(Diagnostic::error(self.span(expr), "expected a list, such as `[1, 2, 3]`")),
+    /// The elements of a list that is written out, here or under a name.
+    fn written_list(&self, expr: ExprId) -> Option<&'a [ExprId]> {
+        if let ExprKind::List(elements) = self.parsed.kind(self.parsed.meant_by(expr)) {
+            Some(elements)
+        } else {
+            None
         }
+    }
+
+    pub fn list(&mut self, expr: ExprId) -> Option<&'a [ExprId]> {
+        self.written_list(expr).or_else(|| {
+            self.refuse(Diagnostic::error(self.span(expr), "expected a list, such as `[1, 2, 3]`"))
+        })
     }
 
     /// Checks each, so that each has its error reported.
@@ -184,7 +300,19 @@ impl<'a> Lowering<'a> {
             ExprKind::Text(text) => {
                 (self.graph.leaf(Op::Literal(text.as_str().into()), Kind::Text, false), Sort::Text)
             }
-            ExprKind::List(_) => return None,
+            ExprKind::List(_) | ExprKind::Map(_) | ExprKind::Named(..) | ExprKind::Argument(_) => {
+                return None;
+            }
+            ExprKind::Same(inner) => return self.terms[inner.0],
+            ExprKind::Param => {
+                let position = self.parsed.param_positions
+                    [&self.parsed.formula(self.graph.origin).written_name];
+                (self.graph.leaf(Op::Param(position), Kind::Double, false), Sort::Number)
+            }
+            ExprKind::Input(label) => {
+                return self.input(Parsed::replaced_input(label), self.span(expr));
+            }
+            &ExprKind::Index([collection, key]) => return self.index(collection, key),
             ExprKind::Name(name) => return self.name(name, self.span(expr)),
             ExprKind::Call(name, span, arguments) => return self.call(name, *span, arguments),
             ExprKind::If(parts) => return self.choice(parts),
@@ -218,25 +346,44 @@ impl<'a> Lowering<'a> {
             let pi = self.graph.number(std::f64::consts::PI);
             return Some(self.graph.present(pi, Sort::Literal(None)));
         }
-        let Some(id) = schema.id(name) else { return self.unknown_name(name, span) };
-        let input = schema.input(id);
+        self.input(name, span)
+    }
+
+    fn input(&mut self, name: &str, span: Span) -> Option<Term> {
+        let Some(id) = self.schema.id(name) else { return self.unknown_name(name, span) };
+        if let known @ Some(_) = self.input_terms[id.0] {
+            return known;
+        }
+        let input = self.schema.input(id);
         let is_per_item = input.scope == Scope::Item;
         let may_be_missing =
             self.allows_missing && input.field.as_ref().is_none_or(|it| it.missing.is_some());
-        let value = self.graph.leaf(Op::Input(id), Kind::of(input.ty), is_per_item);
+        let value = (input.shape == Shape::Single)
+            .then(|| self.graph.leaf(Op::Input(id), Kind::of(input.ty), is_per_item));
         let missing = if may_be_missing {
             self.graph.leaf(Op::IsMissing(id), Kind::Flag, is_per_item)
         } else {
             self.graph.flag(false)
         };
-        if input.has_rounded_integers {
-            self.graph.note_rounding(value, LostDigits::Unknown);
-        }
-        let term = self.graph.typed(input.ty, value, missing);
-        if !std::mem::replace(&mut self.is_named[id.0], true) {
-            self.inputs.push((id, term));
-        }
-        Some(term)
+        let term = match value {
+            Some(value) => {
+                if input.has_rounded_integers {
+                    self.graph.note_rounding(value, LostDigits::Unknown);
+                }
+                self.graph.typed(input.ty, value, missing)
+            }
+            None => self.graph.declare(
+                Declared {
+                    holder: Holder::Input(id),
+                    shape: input.shape,
+                    ty: input.ty,
+                    is_per_item,
+                },
+                missing,
+            ),
+        };
+        self.inputs.push((id, term));
+        Some(*self.input_terms[id.0].insert(term))
     }
 
     fn choice(&mut self, parts: &[ExprId]) -> Option<Term> {
@@ -255,7 +402,9 @@ impl<'a> Lowering<'a> {
     fn infix(&mut self, operator: Infix, operands @ [left, right]: [ExprId; 2]) -> Option<Term> {
         let terms = match operator {
             Infix::In => {
-                let elements = self.list(right)?;
+                let Some(elements) = self.written_list(right) else {
+                    return self.search(left, right);
+                };
                 self.alike(&[&[left], elements].concat())?
             }
             Infix::Compare(Cond::Eq | Cond::Ne) => self.alike(&operands)?,

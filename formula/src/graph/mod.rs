@@ -5,18 +5,23 @@
 
 mod builtins;
 mod calls;
+mod collections;
 mod comparing;
 mod division;
+mod everyday;
 mod faults;
 mod folding;
+mod groups;
 mod integers;
 mod interval;
 mod lower;
+mod native;
 mod over_batch;
 mod results;
 mod rounding;
 mod tables;
 mod terms;
+mod text;
 mod unknown;
 
 use std::ops::Index;
@@ -26,13 +31,16 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 pub use self::builtins::Builtin;
+pub use self::collections::{CollectionId, Declared, Holder, OfCollections};
 pub use self::faults::{Fault, Sensitive};
 pub use self::integers::Integer;
 pub use self::interval::Interval;
 pub use self::lower::{Lowered, lower};
+pub use self::native::{Metric, Native};
 pub use self::results::Results;
 use self::rounding::Roundings;
 pub use self::terms::{Sort, Term};
+pub use self::text::OfText;
 use crate::schema::InputId;
 use crate::source::{FormulaId, Signature};
 
@@ -61,6 +69,8 @@ pub enum Op {
     Literal(Box<str>),
     Input(InputId),
     IsMissing(InputId),
+    /// The `param` at this position.
+    Param(usize),
     /// Its operand, once for each item.
     Spread,
     Arithmetic(BinaryOp),
@@ -77,13 +87,24 @@ pub enum Op {
     /// Its second operand if the first holds, else its third. The other's calls are not made.
     Select,
     Call(Box<(String, Signature)>),
-    /// One number from the whole batch. It passes over NaN.
+    Native(Native),
+    /// One number from the whole batch. It passes over NaN. A quantile's fraction is a further operand.
+    ///
+    /// This and the next three may have a last operand, a `Long` that is each item's group. They then
+    /// work on each group apart, give each item its group's result, and leave out those of group -1.
     Statistic(Statistic),
     /// The place of each item by its first operand. Of the others, a `Flag` says which items are
     /// missing, and a `Double` orders those whose first operands are equal.
     Rank(Ties),
+    /// With the same operands, the position of the item beside each in that order, or -1.
+    Neighbour(Side),
     /// Whether another item has the same first operand, and another second.
     IsFalseTie,
+    /// Splits the groups that are its first operand by its second, a `Long`. Where its third holds,
+    /// an item is alone. Groups are numbered from 0.
+    Groups,
+    /// Its first operand, for the item at the position that is its second.
+    Gather,
     /// Its first operand. Using that where its second holds is a [`Fault`].
     Checked(Sensitive),
 }
@@ -91,7 +112,13 @@ pub enum Op {
 impl Op {
     /// Whether it must see every item before it gives anything.
     pub fn is_over_batch(&self) -> bool {
-        matches!(self, Op::Statistic(_) | Op::Rank(_) | Op::IsFalseTie)
+        use Op::*;
+        matches!(self, Statistic(_) | Rank(_) | Neighbour(_) | IsFalseTie | Groups | Gather)
+    }
+
+    /// Whether it is done only for the items whose branches lead to it, being costly or able to fail.
+    pub fn is_call(&self) -> bool {
+        matches!(self, Op::Call(_) | Op::Native(Native::Vectors(..)))
     }
 }
 
@@ -110,6 +137,14 @@ pub enum Statistic {
     Least,
     Greatest,
     Deviation,
+    Quantile,
+}
+
+/// Of an item, in an order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Side {
+    Previous,
+    Next,
 }
 
 pub type Operands = SmallVec<[NodeId; 3]>;
@@ -121,7 +156,7 @@ pub struct Node {
     pub operands: Operands,
     /// Otherwise it has one value for the whole batch.
     pub is_per_item: bool,
-    /// Whether computing it may call a user's function.
+    /// Whether computing it may make a [call](Op::is_call).
     pub has_calls: bool,
     /// Whether it is or depends on an [`Op::Checked`].
     pub has_checks: bool,
@@ -130,6 +165,11 @@ pub struct Node {
 }
 
 impl Node {
+    /// Whether it is known without any step: a constant or an input.
+    pub fn is_leaf(&self) -> bool {
+        self.operands.is_empty() && !matches!(self.op, Op::Call(_) | Op::Native(_))
+    }
+
     /// Whether it matters if it is computed for an item whose branches do not lead to it.
     pub fn has_effects(&self) -> bool {
         self.has_calls || self.has_checks
@@ -144,6 +184,10 @@ pub struct Graph {
     roundings: Roundings,
     /// The formula that is being added.
     pub origin: FormulaId,
+    pub collections: Vec<Declared>,
+    /// The items that functions over the batch do not see, and the groups in which they see the others.
+    hidden: Option<NodeId>,
+    groups: Option<NodeId>,
 }
 
 impl Graph {
@@ -154,6 +198,9 @@ impl Graph {
             quotients: Vec::new(),
             roundings: Roundings::default(),
             origin: FormulaId(0),
+            collections: Vec::new(),
+            hidden: None,
+            groups: None,
         }
     }
 
@@ -180,15 +227,18 @@ impl Graph {
             return simpler;
         }
         let is_per_item = match op {
-            Op::Statistic(_) => false,
+            Op::Statistic(_) => operands.iter().any(|&it| self[it].kind == Kind::Long),
             Op::Spread => true,
+            Op::Native(native) if native.collections().any(|it| self.declared(it).is_per_item) => {
+                true
+            }
             _ => operands.iter().any(|&operand| self[operand].is_per_item),
         };
         self.intern(op, kind, operands.into(), is_per_item)
     }
 
     fn intern(&mut self, op: Op, kind: Kind, operands: Operands, is_per_item: bool) -> NodeId {
-        let has_calls = matches!(op, Op::Call(_)) || operands.iter().any(|&it| self[it].has_calls);
+        let has_calls = op.is_call() || operands.iter().any(|&it| self[it].has_calls);
         let has_checks =
             matches!(op, Op::Checked(_)) || operands.iter().any(|&it| self[it].has_checks);
         *self.ids.entry((op, kind, operands)).or_insert_with_key(|(op, _, operands)| {
@@ -263,7 +313,7 @@ impl Graph {
 
     /// A node with the value of `node` that some step writes into a column of its own.
     pub fn column(&mut self, node: NodeId) -> NodeId {
-        let is_computed = self[node].is_per_item && !self[node].operands.is_empty();
+        let is_computed = self[node].is_per_item && !self[node].is_leaf();
         if is_computed { node } else { self.add(Op::Spread, self[node].kind, &[node]) }
     }
 

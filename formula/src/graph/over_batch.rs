@@ -6,12 +6,71 @@ use dsvm_compiler::scalar::{Cond, UnaryOp};
 use super::integers::{Integer, TWO_TO_32};
 use super::interval::Interval;
 use super::rounding::LostDigits;
-use super::{Graph, Kind, NodeId, Op, Sensitive, Sort, Statistic, Term, Ties};
+use super::{Graph, Kind, Native, NodeId, Op, Sensitive, Side, Sort, Statistic, Term, Ties};
 
 impl Graph {
     pub fn statistic(&mut self, statistic: Statistic, values: NodeId) -> NodeId {
-        let column = self.column(values);
-        self.add(Op::Statistic(statistic), Kind::Double, &[column])
+        self.in_groups(Op::Statistic(statistic), Kind::Double, &[values])
+    }
+
+    /// How many items there are, or for how many `term` holds.
+    pub fn count(&mut self, term: Option<Term>) -> Term {
+        let holds = term.map(|term| self.holds(term)).unwrap_or_else(|| self.flag(true));
+        let [one, zero] = [1.0, 0.0].map(|it| self.number(it));
+        let (ones, always) = (self.select(holds, one, zero), self.flag(true));
+        let sum = self.statistic(Statistic::Sum, ones);
+        Term::of_integer(
+            self.whole(sum, Interval::new(0, i32::MAX.into()), always),
+            self.flag(false),
+        )
+    }
+
+    /// Whether `term` is there, and true.
+    pub fn holds(&mut self, term: Term) -> NodeId {
+        let (condition, never) = (self.condition(term), self.flag(false));
+        self.select(condition.missing, never, condition.value)
+    }
+
+    /// `fraction` is the same for all items.
+    pub fn quantile(&mut self, term: Term, fraction: Term) -> Term {
+        let (values, missing) =
+            ([term, fraction].map(|it| self.or_nan(it)), self.holds_for_all(term.missing));
+        let value = self.in_groups(Op::Statistic(Statistic::Quantile), Kind::Double, &values);
+        Term { value, missing: self.or(missing, fraction.missing), sort: Sort::Number }
+    }
+
+    /// What `term` is for the item on that `side` of each, when they are ranked by `order`.
+    pub fn neighbour(&mut self, side: Side, term: Term, order: Term) -> Term {
+        let positions = self.ordered(Op::Neighbour(side), Kind::Long, order);
+        let term = self.unified(&[term])[0];
+        let gather = |graph: &mut Graph, node| {
+            if graph.bits(node).is_some() { node } else { graph.gather(node, positions) }
+        };
+        let (zero, was_missing) = (self.long(0), gather(self, term.missing));
+        let is_at_end = self.compare(Cond::Lt, positions, zero);
+        let missing = self.or(is_at_end, was_missing);
+        match term.sort {
+            Sort::Integer(integer) => {
+                let [bits, estimate, is_exact] =
+                    [integer.bits, integer.estimate, integer.is_exact].map(|it| gather(self, it));
+                Term::of_integer(Integer { bits, estimate, is_exact, ..integer }, missing)
+            }
+            Sort::Text => {
+                let number = self.add(Op::Native(Native::Intern), Kind::Long, &[term.value]);
+                let number = gather(self, number);
+                Term {
+                    value: self.add(Op::Native(Native::Interned), Kind::Text, &[number]),
+                    missing,
+                    ..term
+                }
+            }
+            _ => Term { value: gather(self, term.value), missing, ..term },
+        }
+    }
+
+    pub fn gather(&mut self, values: NodeId, positions: NodeId) -> NodeId {
+        let columns = [values, positions].map(|it| self.seen(it));
+        self.add(Op::Gather, self[values].kind, &columns)
     }
 
     /// Whether `flag` holds for every item.
@@ -70,21 +129,23 @@ impl Graph {
         Integer { bits, estimate, is_exact, may_cancel: false, ..integer }
     }
 
-    /// An [`Op::Rank`] of `keys`.
-    pub fn places(&mut self, ties: Ties, keys: &[NodeId]) -> NodeId {
-        let columns: Vec<_> = keys.iter().map(|&key| self.column(key)).collect();
-        self.add(Op::Rank(ties), Kind::Double, &columns)
-    }
-
     /// It is missing where `term` is.
     pub fn rank(&mut self, ties: Ties, term: Term) -> Term {
+        Term {
+            value: self.ordered(Op::Rank(ties), Kind::Double, term),
+            missing: term.missing,
+            sort: Sort::Number,
+        }
+    }
+
+    /// `op`, which puts the items in the order of `term`.
+    fn ordered(&mut self, op: Op, kind: Kind, term: Term) -> NodeId {
         let (values, residuals) = self.with_residual(term);
         let missing = Some(term.missing).filter(|&it| self.bits(it) != Some(0));
         let keys: Vec<_> = [values].into_iter().chain(missing).chain(residuals).collect();
-        let places = self.places(ties, &keys);
+        let places = self.in_groups(op, kind, &keys);
         let is_wrong = self.is_false_tie(term, values);
-        let value = self.checked(places, Sensitive::Rank, is_wrong, term.missing);
-        Term { value, missing: term.missing, sort: Sort::Number }
+        self.checked(places, Sensitive::Rank, is_wrong, term.missing)
     }
 
     /// Whether an item has the same of `values` as another only because an integer was rounded.
@@ -101,8 +162,7 @@ impl Graph {
         }
         let bounds = self.select(is_exact, zero, bounds);
         let bounds = self.select(term.missing, zero, bounds);
-        let columns = [values, bounds].map(|it| self.column(it));
-        self.add(Op::IsFalseTie, Kind::Flag, &columns)
+        self.in_groups(Op::IsFalseTie, Kind::Flag, &[values, bounds])
     }
 
     /// `1 / (offset + rank(term))`, or 0 where `term` is missing: a retriever that did not return an

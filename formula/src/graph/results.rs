@@ -1,10 +1,12 @@
 //! The columns that a run leaves for the scorer.
 
-use super::{Lowered, NodeId};
+use super::{Graph, Lowered, NodeId};
 use crate::source::Parsed;
 
 pub struct Results {
     pub outputs: Vec<OutputColumns>,
+    /// Unless no item can be.
+    pub dropped: Option<NodeId>,
     /// Each item's [`Fault`](super::Fault), if there can be one.
     pub faults: Option<NodeId>,
 }
@@ -19,24 +21,36 @@ pub struct OutputColumns {
 
 impl Results {
     pub fn of(parsed: &Parsed, lowered: &mut Lowered) -> Results {
-        let graph = &mut lowered.graph;
+        let (graph, dropped) = (&mut lowered.graph, lowered.dropped);
+        let [nan, always] = [graph.number(f64::NAN), graph.flag(true)];
+        let unless_never =
+            |graph: &mut Graph, flag| (graph.bits(flag) != Some(0)).then(|| graph.column(flag));
         let outputs = parsed.outputs.iter().map(|id| {
             graph.origin = *id;
             let term = lowered.formulas[id];
             let (values, residuals) = graph.with_residual(term);
+            let missing = graph.select(dropped, always, term.missing);
+            let if_kept = |graph: &mut Graph, node| {
+                let node = graph.select(dropped, nan, node);
+                graph.column(node)
+            };
             OutputColumns {
-                values: graph.column(values),
-                missing: (graph.bits(term.missing) != Some(0)).then(|| graph.column(term.missing)),
-                residuals: residuals.map(|residuals| graph.column(residuals)),
+                values: if_kept(graph, values),
+                missing: unless_never(graph, missing),
+                residuals: residuals.map(|residuals| if_kept(graph, residuals)),
             }
         });
-        let results = Results { outputs: outputs.collect(), faults: None };
+        let results = Results {
+            outputs: outputs.collect(),
+            dropped: unless_never(graph, dropped),
+            faults: None,
+        };
         Results { faults: graph.faults(&results.columns()), ..results }
     }
 
     pub fn columns(&self) -> Vec<NodeId> {
         let of_outputs =
             self.outputs.iter().flat_map(|it| [Some(it.values), it.missing, it.residuals]);
-        of_outputs.chain([self.faults]).flatten().collect()
+        of_outputs.chain([self.dropped, self.faults]).flatten().collect()
     }
 }

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 
 use super::integers::Integer;
 use super::interval::Interval;
-use super::{Graph, NodeId, Op, Statistic, Ties};
+use super::{Graph, Kind, NodeId, Op, Statistic, Ties};
 
 /// A double of 64 bits' magnitude lacks the 11 bits below this.
 const LOST_VALUES: i64 = 1 << 11;
@@ -105,7 +105,7 @@ impl Graph {
         match self[node].op {
             _ if matches!(self.roundings.sources.get(&node), Some(LostDigits::Of(_))) => &[],
             Op::Arithmetic(_) | Op::Unary(UnaryOp::NegF64 | UnaryOp::AbsF64) => operands,
-            Op::Spread | Op::Statistic(_) => operands,
+            Op::Spread | Op::Statistic(_) | Op::Gather => &operands[..1],
             Op::Math(function) if rounds_to_whole(function) => operands,
             Op::Math(MathFn::Fmin | MathFn::Fmax | MathFn::Fdim) => operands,
             Op::Select => &operands[1..],
@@ -129,7 +129,7 @@ impl Graph {
             }
             LostDigits::Unknown if self[node].is_per_item => {
                 let (level, one) = (self.column(zero), self.number(1.0));
-                let position = self.places(Ties::ByPosition, &[level]);
+                let position = self.add(Op::Rank(Ties::ByPosition), Kind::Double, &[level]);
                 self.arithmetic(Div, one, position)
             }
             LostDigits::Unknown | LostDigits::Alike => zero,
@@ -168,8 +168,13 @@ impl Graph {
             }
             Op::Arithmetic(_) | Op::Math(MathFn::Fdim) => self.sum_of_bounds(bounds[0], bounds[1]),
             Op::Select => self.select(operands[0], bounds[0], bounds[1]),
-            Op::Statistic(Statistic::Sum) => self.statistic(Statistic::Sum, bounds[0]),
-            Op::Statistic(_) => self.statistic(Statistic::Greatest, bounds[0]),
+            Op::Statistic(statistic) => {
+                let groups = operands.iter().copied().find(|&it| self[it].kind == Kind::Long);
+                let of_bounds =
+                    if statistic == Statistic::Sum { statistic } else { Statistic::Greatest };
+                self.with_groups(groups, |graph| graph.statistic(of_bounds, bounds[0]))
+            }
+            Op::Gather => self.gather(bounds[0], operands[1]),
             // The error vanishes unless it could cross a step.
             Op::Math(function) => {
                 let [above, below] = [Add, Sub].map(|op| {

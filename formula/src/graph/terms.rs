@@ -19,7 +19,7 @@ pub struct Term {
     pub sort: Sort,
 }
 
-/// All but text can serve as doubles. They differ in what else is known of them.
+/// All but the last two can serve as doubles. They differ in what else is known of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sort {
     Number,
@@ -32,6 +32,8 @@ pub enum Sort {
     Quotient(QuotientId),
     Condition,
     Text,
+    /// A list or a map, whose `value` means nothing.
+    Collection(super::CollectionId),
 }
 
 impl Kind {
@@ -131,6 +133,20 @@ impl Graph {
             }
             _ => term.value,
         }
+    }
+
+    /// The value of a number that is known at load.
+    pub fn known_number(&mut self, term: Term) -> Option<f64> {
+        let value = self.double(term);
+        self.bits(value).map(f64::from_bits).filter(|_| self.bits(term.missing) == Some(0))
+    }
+
+    /// The same for an integer.
+    pub fn known_integer(&mut self, term: Term) -> Option<i128> {
+        let integer =
+            term.is_integer().then(|| self.integer(term)).filter(|&it| self.is_always_exact(it))?;
+        let (estimate, bits) = (self.known_number(term)? as i128, self.bits(integer.bits)?);
+        Some(estimate + i128::from(bits.wrapping_sub(estimate as u64).cast_signed()))
     }
 
     /// `term`, which must be [an integer](Term::is_integer).

@@ -17,12 +17,12 @@ const REACH: usize = 6;
 /// What to do without something that other languages have.
 fn instead_of(name: &str) -> Option<&'static str> {
     Some(match &*name.to_lowercase() {
-        "now" | "today" | "time" | "current_time" | "current_timestamp" | "current_date" => {
+        "now" | "today" | "current_time" | "current_timestamp" | "current_date" => {
             "formulas have no clock: make the time an input of the request, such as `now`"
         }
         "rand" | "random" => "formulas have no random numbers: make one an input of each item",
         "hash" | "md5" | "crc32" | "murmur3" => {
-            "put integer ids in buckets with `id % 100`, or `import` a script that has a hash"
+            "put ids in buckets with `bucket(id, 100, \"a salt\")`, or `import` a script that has a hash"
         }
         _ => return None,
     })
@@ -41,6 +41,8 @@ impl Lowering<'_> {
             "null" | "none" | "nan" => {
                 Some("write `missing(x)`, `isnan(x)` or `default(x, value)`".to_owned())
             }
+            // These are likelier names of columns.
+            "count" | "distance" | "time" | "bucket" => None,
             _ if Builtin::named(name).is_some() => {
                 Some(format!("to call the function, write `{name}(...)`"))
             }
@@ -91,7 +93,10 @@ impl Lowering<'_> {
             "not" => Some("write `!`".to_owned()),
             _ => did_you_mean(
                 name,
-                builtins.chain(["if"]).chain(parsed.functions.names(&parsed.engine)),
+                builtins
+                    .chain(["if"])
+                    .chain(parsed.function_ids.keys().map(String::as_str))
+                    .chain(parsed.functions.names(&parsed.engine)),
             ),
         };
         self.refuse(

@@ -1,6 +1,6 @@
 //! Which nodes are needed at all, and which only for the items whose branch leads to them.
 //!
-//! Both arms of a choice are simply computed, unless that would call a user's function which no
+//! Both arms of a choice are simply computed, unless that would make a [call](Op::is_call) which no
 //! other way leads to. Such an arm is *lazy*: it becomes a function, which the choice calls.
 
 use crate::graph::{Graph, Kind, NodeId, Op};
@@ -33,12 +33,12 @@ impl Demand {
                 continue;
             }
             let is_text = node.kind == Kind::Text;
-            need.is_function = is_lazy[id.index()] || (is_text && node.op == Op::Select);
+            need.is_function = is_lazy[id.index()] || (is_text && !node.is_leaf());
             need.is_remembered = need.is_function
                 && !is_text
-                && (need.uses > 1 || need.is_kept || matches!(node.op, Op::Call(_)));
+                && (need.uses > 1 || need.is_kept || node.op.is_call());
             // Text is not remembered, so each of its readers asks for its condition again.
-            let uses = if is_text && node.op == Op::Select { 2 } else { 1 };
+            let uses = if is_text { 2 } else { 1 };
             node.operands.iter().for_each(|operand| needs[operand.index()].uses += uses);
         }
         Demand(needs)
@@ -73,7 +73,7 @@ fn lazy_nodes(graph: &Graph, results: &[NodeId]) -> Vec<bool> {
     for id in graph.ids().filter(|id| !is_certain[id.index()]) {
         let node = &graph[id];
         is_lazy[id.index()] =
-            matches!(node.op, Op::Call(_)) || node.operands.iter().any(|it| is_lazy[it.index()]);
+            node.op.is_call() || node.operands.iter().any(|it| is_lazy[it.index()]);
     }
     is_lazy
 }

@@ -28,6 +28,7 @@ pub enum Feed {
     /// A request's value. Text has its length in the next word.
     Value(InputId),
     ValueIsMissing(InputId),
+    Param(usize),
     /// The rest are addresses.
     Column(InputId),
     Mask(InputId),
@@ -74,7 +75,7 @@ impl Frame {
         self.words += 1;
         self.fields.push(HostField { name: word.name(), offset: word.offset(), ty, kind });
         match feed {
-            Some(feed @ (Feed::Value(_) | Feed::ValueIsMissing(_))) => {
+            Some(feed @ (Feed::Value(_) | Feed::ValueIsMissing(_) | Feed::Param(_))) => {
                 self.request_values.push((word, feed));
             }
             Some(feed) => _ = self.spans.insert(word, feed),

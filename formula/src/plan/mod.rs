@@ -3,7 +3,7 @@
 //! A batch takes one *pass*, and another after each function that must see all of it. A pass goes
 //! over the items a *tile* at a time, so that what one step hands the next stays in the cache. Most
 //! steps are loops in a script that is written here, and which the JIT turns into vector code. A
-//! maths function is a step of its own, over a whole column.
+//! maths function, a lookup or a product of embeddings is a step of its own, over a whole column.
 
 mod demand;
 mod frame;
@@ -13,6 +13,8 @@ mod script;
 mod spelling;
 mod storage;
 
+use std::ops::Range;
+
 use dsvm_compiler::scalar::MathFn;
 
 use self::demand::Demand;
@@ -21,7 +23,7 @@ use self::schedule::{Schedule, Style};
 pub use self::script::{PREFIX, Script};
 pub use self::storage::{Home, SlotId, Storage, element_layouts};
 use crate::Schema;
-use crate::graph::{Graph, NodeId, Op};
+use crate::graph::{Graph, Native, NodeId, Op};
 use crate::source::Parsed;
 
 /// A pass whose steps hand each other nothing takes this many items at a time.
@@ -56,6 +58,7 @@ pub enum Step {
     /// A position in [`Script::entries`].
     Script(usize),
     Math(MathFn, NodeId),
+    Native(Native, NodeId),
 }
 
 impl Plan {
@@ -81,8 +84,11 @@ impl Plan {
             let pass = &mut passes[group.pass];
             match (group.style, &graph[group.nodes[0]].op) {
                 (Style::OverBatch, _) => pass.over_batch.extend(&group.nodes),
-                (Style::Math, &Op::Math(function)) => {
+                (Style::Column, &Op::Math(function)) => {
                     pass.for_items.push(Step::Math(function, group.nodes[0]))
+                }
+                (Style::Column, &Op::Native(native)) => {
+                    pass.for_items.push(Step::Native(native, group.nodes[0]))
                 }
                 (Style::Request, _) => pass.for_request.extend(entries.next()),
                 _ => pass.for_items.extend(entries.next().map(Step::Script)),
@@ -99,7 +105,7 @@ impl Plan {
             0 => LONGEST_TILE,
             slots => (TILED_VALUES / slots.next_power_of_two()).clamp(SHORTEST_TILE, LONGEST_TILE),
         };
-        let has_calls = results.iter().any(|&result| graph[result].has_calls);
+        let has_calls = demand.needed(&graph).any(|node| matches!(graph[node].op, Op::Call(_)));
         (Plan { graph, storage, passes, tile, has_calls }, script)
     }
 
@@ -109,6 +115,11 @@ impl Plan {
             unreachable!("{node:?} has no slot")
         };
         slot
+    }
+
+    /// Where the values for `items` lie in that slot.
+    pub fn part(&self, node: NodeId, items: &Range<usize>) -> Range<usize> {
+        if self.storage.slots[self.slot(node).0].is_whole { items.clone() } else { 0..items.len() }
     }
 
     /// The word of one that it writes for the request.

@@ -6,7 +6,7 @@ use dsvm_compiler::scalar::BinaryOp::{DivU, Mul, Rem, RemU};
 use dsvm_compiler::scalar::UnaryOp;
 
 use super::demand::Demand;
-use crate::graph::{Graph, Kind, NodeId, Op};
+use crate::graph::{Graph, Kind, Native, NodeId, Op};
 
 /// The most nodes in one loop, which bounds the JIT's work on each function.
 const LARGEST_GROUP: usize = 256;
@@ -18,7 +18,8 @@ pub enum Style {
     Request,
     Scalar,
     Vector,
-    Math,
+    /// One node, which Rust computes over a column.
+    Column,
 }
 
 const CYCLE: usize = 3;
@@ -45,13 +46,22 @@ fn style(graph: &Graph, demand: &Demand, id: NodeId) -> Option<Style> {
     let node = &graph[id];
     let is_awkward =
         |&operand: &NodeId| graph[operand].kind == Kind::Text || demand.of(operand).is_function;
+    // Of what a script has not computed, only the host's text can be read from Rust.
+    let is_column =
+        |id: NodeId| graph[id].is_per_item && graph[id].is_leaf() == (graph[id].kind == Kind::Text);
     Some(match node.op {
-        _ if node.operands.is_empty() && !matches!(node.op, Op::Call(_)) => return None,
+        _ if node.is_leaf() => return None,
         _ if demand.of(id).is_function => return None,
         _ if node.op.is_over_batch() => Style::OverBatch,
         _ if !node.is_per_item => Style::Request,
-        Op::Math(_) => Style::Math,
-        Op::Call(_) | Op::Member(_) => Style::Scalar,
+        Op::Math(_) => Style::Column,
+        Op::Native(Native::Vectors(..)) => Style::Column,
+        Op::Native(Native::Has(_) | Native::Get(_) | Native::Intern)
+            if is_column(node.operands[0]) =>
+        {
+            Style::Column
+        }
+        Op::Call(_) | Op::Native(_) | Op::Member(_) => Style::Scalar,
         Op::Wrapping(Mul | DivU | Rem | RemU) | Op::Unary(UnaryOp::F64ToI64) => Style::Scalar,
         _ if node.operands.iter().any(is_awkward) => Style::Scalar,
         _ => Style::Vector,
@@ -70,7 +80,7 @@ impl Schedule {
         let mut groups = Vec::new();
         for together in nodes.chunk_by(|a, b| moments[a.0.index()] == moments[b.0.index()]) {
             let (first, style) = together[0];
-            for chunk in together.chunks(if style == Style::Math { 1 } else { LARGEST_GROUP }) {
+            for chunk in together.chunks(if style == Style::Column { 1 } else { LARGEST_GROUP }) {
                 groups.push(Group {
                     pass: moments[first.index()].pass,
                     style,
@@ -106,7 +116,7 @@ fn delay(graph: &Graph, demand: &Demand, styles: &[Option<Style>], moments: &mut
         let moment = &mut moments[id.index()];
         match (styles[id.index()], wanted_by[id.index()]) {
             (None, Some(wanted)) => *moment = wanted,
-            (Some(Style::Scalar | Style::Vector | Style::Math), Some(wanted))
+            (Some(Style::Scalar | Style::Vector | Style::Column), Some(wanted))
                 if wanted.pass == moment.pass =>
             {
                 moment.turn += (wanted.turn - moment.turn) / CYCLE * CYCLE;

@@ -74,7 +74,7 @@ impl Script {
         let mut entries = Vec::new();
         for group in &schedule.groups {
             match group.style {
-                Style::OverBatch | Style::Math => writer.describe(group),
+                Style::OverBatch | Style::Column => writer.describe(group),
                 _ => entries.push(writer.entry(group, entries.len())),
             }
         }
@@ -106,6 +106,10 @@ impl Writer<'_> {
                 Op::Statistic(statistic) => format!("{statistic:?}").to_lowercase(),
                 Op::Rank(Ties::Shared) => "rank".to_owned(),
                 Op::Rank(Ties::ByPosition) => "row_number".to_owned(),
+                Op::Native(native) => native.name().to_owned(),
+                Op::Neighbour(side) => format!("position_of_{side:?}").to_lowercase(),
+                Op::Groups => "groups".to_owned(),
+                Op::Gather => "gather".to_owned(),
                 _ => "is_false_tie".to_owned(),
             };
             _ = writeln!(
@@ -134,7 +138,7 @@ impl Writer<'_> {
                 || home.is_some()
                 || value.1 > DEEPEST
                 || is_last_of_formula
-                || matches!(self.graph[id].op, Op::Call(_))
+                || matches!(self.graph[id].op, Op::Call(_) | Op::Native(_))
             {
                 value = (self.declare(&mut body, id, &value.0), 0);
             }

@@ -6,8 +6,9 @@ use std::fmt::Write;
 
 use dsvm_compiler::scalar::{BinaryOp, Cond, MathFn, UnaryOp};
 
+use super::PREFIX;
 use crate::Type;
-use crate::graph::{Graph, Kind, NodeId, Op};
+use crate::graph::{Graph, Kind, Native, NodeId, Op};
 
 pub fn type_name(kind: Kind) -> &'static str {
     match kind {
@@ -85,6 +86,7 @@ pub fn operation(graph: &Graph, id: NodeId, operands: &[String]) -> String {
         (Op::Or, [lhs, rhs]) => format!("{lhs} | {rhs}"),
         (Op::Not, [value]) => format!("!{value}"),
         (Op::Select, [condition, then, otherwise]) => format!("{condition} ? {then} : {otherwise}"),
+        (&Op::Native(native), _) => native_call(graph, id, native, operands),
         (Op::Call(callee), _) => {
             let (name, signature) = &**callee;
             let params = signature.params.iter().zip(&signature.declared);
@@ -100,6 +102,29 @@ pub fn operation(graph: &Graph, id: NodeId, operands: &[String]) -> String {
         }
         (op, _) => unreachable!("{op:?} is not written as an expression"),
     }
+}
+
+/// A call of one of the functions that [`register`](crate::run::register_natives) adds.
+fn native_call(graph: &Graph, id: NodeId, native: Native, operands: &[String]) -> String {
+    let (ty, mut arguments) = (
+        type_name(graph[id].kind),
+        Vec::from_iter(native.collections().map(|it| it.0.to_string())),
+    );
+    if !arguments.is_empty() {
+        arguments.push("_i".to_owned());
+    }
+    arguments.extend_from_slice(operands);
+    let suffix = match native {
+        Native::Get(_) if graph[id].kind == Kind::Flag => "_long".to_owned(),
+        Native::Get(_) => format!("_{ty}"),
+        Native::Vectors(..) => {
+            arguments.push(id.index().to_string());
+            String::new()
+        }
+        _ => String::new(),
+    };
+    let cast = if graph[id].kind == Kind::Flag { "(int)" } else { "" };
+    format!("{cast}{PREFIX}{}{suffix}({})", native.name(), arguments.join(", "))
 }
 
 fn wrapping(op: BinaryOp, lhs: &str, rhs: &str) -> String {

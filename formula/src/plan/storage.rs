@@ -10,7 +10,7 @@ use super::frame::{Feed, Frame, Word};
 use super::schedule::{Schedule, Style};
 use crate::graph::{Graph, Kind, NodeId, Op};
 use crate::schema::InputId;
-use crate::{Schema, Scope, Type};
+use crate::{Schema, Scope, Shape, Type};
 
 /// The script's names for the host's struct, and for one cell of a column of text.
 const RECORD: &str = "_Item";
@@ -85,6 +85,9 @@ impl Storage {
             let node = &graph[id];
             storage.homes[id.index()] = match node.op {
                 Op::Input(input) => Some(storage.input(schema, input, node.kind)),
+                Op::Param(position) => Some(Home::Word(
+                    storage.frame.value(HostType::F64, Some(Feed::Param(position))),
+                )),
                 Op::IsMissing(input) => Some(storage.mask(schema, input)),
                 _ if demand.of(id).is_remembered => {
                     let has_run = storage.fresh(Kind::Flag, node.is_per_item, true);
@@ -239,10 +242,12 @@ pub fn element_layouts(schema: &Schema) -> Vec<(&'static str, HostStruct)> {
         for (input, place) in
             schema.inputs().iter().filter_map(|input| Some((input, input.field.as_ref()?)))
         {
-            fields.insert(
-                place.offset,
-                field(place.offset, input.ty.in_memory(), place.kind.clone()),
-            );
+            if input.shape == Shape::Single {
+                fields.insert(
+                    place.offset,
+                    field(place.offset, input.ty.in_memory(), place.kind.clone()),
+                );
+            }
             fields.extend(
                 place
                     .missing

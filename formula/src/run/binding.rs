@@ -2,11 +2,13 @@
 
 use dsvm_compiler::host::FieldKind;
 
+use super::lent::lists_of_field;
 use super::text::text_place;
-use crate::batch::{Column, Data};
+use crate::batch::{Collection, Column, Data, Rows, TextForm};
 use crate::graph::Interval;
 use crate::schema::{Input, InputId};
-use crate::{Batch, Schema, Scope, ScoreError, Type, Value, limits};
+use crate::source::Parsed;
+use crate::{Batch, Param, Schema, Scope, ScoreError, Shape, Type, Value, limits};
 
 /// One input of the batch at hand.
 #[derive(Clone, Copy, Default)]
@@ -21,7 +23,36 @@ pub enum Bound {
         address: usize,
         mask: Option<usize>,
     },
+    /// The list or the map at this position among the batch's inputs.
+    Collection {
+        position: usize,
+        mask: Option<usize>,
+    },
     Field,
+}
+
+/// Gives each `param` the batch's value, or else its default.
+pub fn bind_params(
+    parsed: &Parsed,
+    batch: &Batch<'_>,
+    values: &mut Vec<f64>,
+) -> Result<(), ScoreError> {
+    values.clear();
+    values.extend(parsed.params.iter().map(|&id| Param::of(parsed.formula(id)).default));
+    for (name, value) in batch.inputs.iter().filter(|_| !parsed.params.is_empty()) {
+        let Some(&position) = parsed.param_positions.get(*name) else { continue };
+        values[position] = match value.data {
+            Data::Missing => continue,
+            Data::Integer(integer) => integer as f64,
+            Data::Real(real) => real,
+            _ => {
+                return Err(ScoreError::Batch(format!(
+                    "the `param` `{name}` must be one number, not {value:?}"
+                )));
+            }
+        };
+    }
+    Ok(())
 }
 
 /// Fills `bound`, which has a place for each input of `schema`. Returns whether any of the `needed`
@@ -38,12 +69,16 @@ pub fn bind(
     }
     bound.clear();
     bound.resize(schema.inputs().len(), Bound::Absent);
-    for (position, &(name, value)) in batch.inputs.iter().enumerate() {
+    for (position, &(name, ref value)) in batch.inputs.iter().enumerate() {
         let is_in_order = schema.inputs().get(position).is_some_and(|input| input.name == name);
         let Some(id) = is_in_order.then_some(InputId(position)).or_else(|| schema.id(name)) else {
             continue;
         };
-        let problem = match (bound[id.0], check(schema, schema.input(id), value, batch.len)) {
+        let checked = match schema.input(id) {
+            input if input.shape == Shape::Single => check(schema, input, value, batch.len),
+            input => check_collection(input, (position, value), batch.len),
+        };
+        let problem = match (bound[id.0], checked) {
             (Bound::Absent, Ok(checked)) => {
                 bound[id.0] = checked;
                 continue;
@@ -75,9 +110,24 @@ pub fn bind(
                 ));
             }
             (_, Bound::Absent) => return refuse(format!("the batch has no `{}`", input.name)),
-            (_, checked) => matches!(checked, Bound::Missing | Bound::Column { mask: Some(_), .. }),
+            (_, checked) => matches!(
+                checked,
+                Bound::Missing
+                    | Bound::Column { mask: Some(_), .. }
+                    | Bound::Collection { mask: Some(_), .. }
+            ),
         };
-        if schema.is_foreign && input.ty == Type::Text {
+        if input.shape != Shape::Single {
+            let collection = match bound[id.0] {
+                Bound::Collection { position, .. } => batch.inputs[position].1.data.as_collection(),
+                _ => lists_of_field(schema, input, batch).map(Collection::List),
+            };
+            // SAFETY: it has been bound, so it has a list for each item that it counts.
+            let check = |it| unsafe { check_lists(&it, schema.is_foreign) };
+            collection
+                .map_or(Ok(()), check)
+                .map_err(|problem| ScoreError::Batch(format!("`{}` {problem}", input.name)))?;
+        } else if schema.is_foreign && input.ty == Type::Text {
             // SAFETY: the statement above has bound it, or returned.
             unsafe { check_foreign_text(schema, input, bound[id.0], batch) }?;
         }
@@ -85,7 +135,7 @@ pub fn bind(
     Ok(has_missing)
 }
 
-fn check(schema: &Schema, input: &Input, value: Value<'_>, len: usize) -> Result<Bound, String> {
+fn check(schema: &Schema, input: &Input, value: &Value<'_>, len: usize) -> Result<Bound, String> {
     let wrong = || {
         let form = if input.scope == Scope::Item { "a column of" } else { "one" };
         format!("must be {form} {}, not {value:?}", input.ty)
@@ -115,6 +165,89 @@ fn check(schema: &Schema, input: &Input, value: Value<'_>, len: usize) -> Result
         (Scope::Request, _) => Err("is of the request, and cannot have a mask".to_owned()),
         _ => Err(wrong()),
     }
+}
+
+fn check_collection(
+    input: &Input,
+    (position, value): (usize, &Value<'_>),
+    len: usize,
+) -> Result<Bound, String> {
+    let is_per_item = input.scope == Scope::Item;
+    let fits = |it: &Collection| {
+        (it.shape(), it.ty(), it.count().is_some()) == (input.shape, input.ty, is_per_item)
+    };
+    if input.field.is_some() {
+        return Err("is a field of the items, and cannot be given apart".to_owned());
+    }
+    if let Data::Missing = value.data {
+        return Ok(Bound::Missing);
+    }
+    let Some(collection) = value.data.as_collection().filter(fits) else {
+        let form = if is_per_item { "for each item a" } else { "one" };
+        return Err(format!("must be {form} {}, not {value:?}", input.shape.described(input.ty)));
+    };
+    let mut counts =
+        collection.lists().iter().map(|it| it.count).chain([collection.count()]).flatten();
+    if let Some(count) = counts.find(|&count| count != len) {
+        return Err(format!("has {count} values for {len} items"));
+    }
+    match value.missing {
+        Some(_) if !is_per_item => Err("is of the request, and cannot have a mask".to_owned()),
+        Some(mask) if mask.len() != len => {
+            Err(format!("has a mask of {} values for {len} items", mask.len()))
+        }
+        mask => Ok(Bound::Collection {
+            position,
+            mask: mask.filter(|it| has_any(it)).map(|it| it.as_ptr().expose_provenance()),
+        }),
+    }
+}
+
+/// Checks what Rust's types do not: that a map has a value for each key, and that C's arrays are there.
+///
+/// # Safety
+/// It must be lent, with as many cells as it counts.
+unsafe fn check_lists(collection: &Collection, is_foreign: bool) -> Result<(), String> {
+    let (all, count) = (collection.lists(), collection.count());
+    let [first, ..] = all else { return Ok(()) };
+    if !is_foreign && all.len() == 1 && count.is_some() {
+        return Ok(());
+    }
+    if let Rows::Cells { .. } = first.rows
+        && is_foreign
+    {
+        check_array(first.address, 1, count.unwrap_or(1))?;
+    }
+    for item in 0..count.unwrap_or(1) {
+        // SAFETY: the caller vouches for the cells, and each array is checked before it is read.
+        let check = || unsafe {
+            for elements in all.iter().map(|lists| lists.of(item)) {
+                if elements.len > limits::ITEMS {
+                    return Err("has a negative or huge length".to_owned());
+                }
+                if elements.len != first.of(item).len {
+                    return Err(format!(
+                        "has {} values for {} keys",
+                        elements.len,
+                        first.of(item).len
+                    ));
+                }
+                check_array(elements.address, elements.ty.align(), elements.len)?;
+                let is_bad = |at| matches!(elements.text_place(at), (0, 1..) | (_, 0x8000_0000..));
+                if elements.ty == Type::Text
+                    && elements.text == TextForm::Foreign
+                    && (0..elements.len).any(is_bad)
+                {
+                    return Err("has text that is null or of a negative length".to_owned());
+                }
+            }
+            Ok(())
+        };
+        check().map_err(|problem| {
+            if count.is_some() { format!("{problem}, for item {item}") } else { problem }
+        })?;
+    }
+    Ok(())
 }
 
 /// A slice of Rust's always passes, and an array of C's may not.

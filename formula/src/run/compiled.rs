@@ -7,7 +7,7 @@ use dsvm::foreign::Handle;
 use dsvm::{Diagnostics, Engine, Instance, Program};
 use dsvm_compiler::host::{HostSignature, HostType};
 
-use crate::graph::Results;
+use crate::graph::{Op, Results};
 use crate::plan::{self, Plan, Script};
 use crate::source::Parsed;
 use crate::{Schema, ScoreError};
@@ -45,6 +45,11 @@ impl Compiled {
         // within one function `Storage` gives a slot to one value.
         unsafe { engine.assume_disjoint_spans() };
 
+        let is_native =
+            |plan: &Plan| plan.graph.ids().any(|id| matches!(plan.graph[id].op, Op::Native(_)));
+        if plans.iter().any(|(plan, ..)| is_native(plan)) {
+            super::register_natives(&mut engine).map_err(|error| parsed.failure(&error))?;
+        }
         let text: String = plans.iter().map(|(_, script, _)| &*script.text).collect();
         let program = parsed.functions.compile(engine, &text)?;
         let kernel = |(plan, script, results): (Plan, Script, _)| {

@@ -7,9 +7,13 @@ use dsvm::{ErrorKind, Instance, RuntimeError};
 use dsvm_compiler::scalar::MathFn;
 use dsvm_math::columns;
 
-use super::ranking::{self, Keys};
-use super::{Bound, Kernel, Scratch, statistics};
-use crate::graph::{Fault, Kind, NodeId, Op};
+use super::lent::{Lent, Ragged};
+use super::scratch::Buffer;
+use super::text::text_at;
+use super::vectors::at_full_width;
+use super::{Bound, Kernel, Scratch};
+use crate::batch::Key;
+use crate::graph::{Fault, Holder, Kind, Native, NodeId, Op};
 use crate::plan::{Feed, HEADER, LONGEST_TILE, Pass, Step};
 use crate::source::Parsed;
 use crate::{Batch, Schema, ScoreError};
@@ -34,6 +38,12 @@ impl Execution<'_> {
     pub fn run(mut self) -> Result<(), ScoreError> {
         let plan = &self.kernel.plan;
         self.scratch.prepare(plan, self.batch.len);
+        self.scratch.lent.prepare(
+            &plan.graph.collections,
+            self.schema,
+            &self.scratch.bound,
+            self.batch,
+        );
         if self.batch.is_empty() {
             return Ok(());
         }
@@ -46,7 +56,29 @@ impl Execution<'_> {
         if watched.is_some() {
             self.instance.set_deadline(None);
         }
-        outcome.and_then(|()| self.first_fault().map_or(Ok(()), Err))
+        outcome
+            .and_then(|()| self.first_ragged().or_else(|| self.first_fault()).map_or(Ok(()), Err))
+    }
+
+    fn first_ragged(&self) -> Option<ScoreError> {
+        let (Ragged { node, item, lengths }, graph) =
+            (self.scratch.lent.ragged?, &self.kernel.plan.graph);
+        let node = &graph[graph.ids().nth(node)?];
+        let Op::Native(native @ Native::Vectors(_, both)) = node.op else { return None };
+        let names = both.map(|id| match graph.declared(id).holder {
+            Holder::Input(input) => format!("`{}`", self.schema.input(input).name),
+            Holder::Constant(_) => "the constant".to_owned(),
+        });
+        let problem = format!(
+            "`{}` in `{}` needs lists of one length, and {} has {} numbers where {} has {}",
+            native.name(),
+            self.parsed.formula(node.origin).name,
+            names[0],
+            lengths[0],
+            names[1],
+            lengths[1]
+        );
+        Some(ScoreError::Lengths { problem, item: node.is_per_item.then_some(item) })
     }
 
     fn first_fault(&self) -> Option<ScoreError> {
@@ -58,8 +90,11 @@ impl Execution<'_> {
     }
 
     fn pass(&mut self, pass: &Pass) -> Result<(), ScoreError> {
-        pass.over_batch.iter().for_each(|&node| self.over_batch(node));
         let (len, tile) = (self.batch.len, self.kernel.plan.tile);
+        for &node in &pass.over_batch {
+            let Scratch { over_batch, buffers, frame, .. } = &mut *self.scratch;
+            over_batch.run(&self.kernel.plan, node, len, buffers, frame);
+        }
         for items in (0..len).step_by(tile).map(|start| start..len.min(start + tile)) {
             if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 return Err(ScoreError::Timeout);
@@ -72,6 +107,7 @@ impl Execution<'_> {
                 match step {
                     Step::Script(entry) => self.call(entry, &items)?,
                     Step::Math(function, node) => self.math(function, node, &items),
+                    Step::Native(native, node) => self.native(native, node, &items),
                 }
             }
         }
@@ -80,7 +116,8 @@ impl Execution<'_> {
 
     /// Points every span that `pass` uses at `items`, which are at most a tile.
     fn fill_frame(&mut self, pass: &Pass, items: &Range<usize>) {
-        let Scratch { bound, frame, buffers, .. } = &mut *self.scratch;
+        let Scratch { bound, frame, buffers, params, lent, .. } = &mut *self.scratch;
+        lent.start = items.start;
         let storage = &self.kernel.plan.storage;
         frame[HEADER.count.0] = items.len() as u64;
         for &(word, feed) in &pass.feeds {
@@ -92,13 +129,18 @@ impl Execution<'_> {
                     }
                     continue;
                 }
+                Feed::Param(position) => {
+                    frame[word.0] = params[position].to_bits();
+                    continue;
+                }
                 Feed::ValueIsMissing(id) => (matches!(bound[id.0], Bound::Missing).into(), 0),
                 Feed::Column(id) => match bound[id.0] {
                     Bound::Column { address, .. } => (address, self.schema.input(id).ty.size()),
                     _ => (ZEROS.as_ptr().expose_provenance(), 0),
                 },
                 Feed::Mask(id) => match bound[id.0] {
-                    Bound::Column { mask: Some(address), .. } => (address, size_of::<bool>()),
+                    Bound::Column { mask: Some(address), .. }
+                    | Bound::Collection { mask: Some(address), .. } => (address, size_of::<bool>()),
                     Bound::Missing => (ALL_MISSING.as_ptr().expose_provenance(), 0),
                     _ => (ZEROS.as_ptr().expose_provenance(), 0),
                 },
@@ -123,7 +165,11 @@ impl Execution<'_> {
         // uses at `items.len()` elements each: of columns that `bind` has checked and the batch keeps alive,
         // of slots that `prepare` has made room in, or of the statics above.
         let outcome = unsafe {
-            self.instance.call_foreign(&mut (), &self.kernel.entries[entry], &mut window)
+            self.instance.call_foreign(
+                &mut self.scratch.lent,
+                &self.kernel.entries[entry],
+                &mut window,
+            )
         };
         outcome.map_err(|cause| self.failure(cause, items))
     }
@@ -147,13 +193,7 @@ impl Execution<'_> {
 
     fn math(&mut self, function: MathFn, node: NodeId, items: &Range<usize>) {
         let plan = &self.kernel.plan;
-        let part = |node| {
-            if plan.storage.slots[plan.slot(node).0].is_whole {
-                items.clone()
-            } else {
-                0..items.len()
-            }
-        };
+        let part = |node| plan.part(node, items);
         let mut all_results = std::mem::take(&mut self.scratch.buffers[plan.slot(node).0].doubles);
         let (results, scratch) = (&mut all_results[part(node)], &*self.scratch);
         let column = |node| &scratch.buffer(plan, node).doubles[part(node)];
@@ -186,32 +226,82 @@ impl Execution<'_> {
         self.scratch.buffers[plan.slot(node).0].doubles = all_results;
     }
 
-    fn over_batch(&mut self, node: NodeId) {
-        let (plan, len) = (&self.kernel.plan, self.batch.len);
-        let Scratch { frame, buffers, order, .. } = &mut *self.scratch;
-        let operands = &plan.graph[node].operands;
-        let values = &buffers[plan.slot(operands[0]).0].doubles[..len];
-        match plan.graph[node].op {
-            Op::Statistic(statistic) => {
-                frame[plan.word(node).0] = statistics::statistic(statistic, values).to_bits();
+    /// An operation on lists, maps or text, for a tile of items.
+    fn native(&mut self, native: Native, node: NodeId, items: &Range<usize>) {
+        let (plan, Scratch { buffers, lent, bound, .. }) = (&self.kernel.plan, &mut *self.scratch);
+        let mut all_results = std::mem::take(&mut buffers[plan.slot(node).0]);
+        let results = plan.part(node, items);
+        match (native, plan.graph[node].operands.first().map(|&it| (it, &plan.graph[it].op))) {
+            (Native::Vectors(metric, both), _) => at_full_width(
+                #[inline(always)]
+                || {
+                    for (result, item) in all_results.doubles[results].iter_mut().zip(items.clone())
+                    {
+                        *result = lent.measure(metric, both, item, node.index());
+                    }
+                },
+            ),
+            (_, Some((_, &Op::Input(id)))) => {
+                // SAFETY: `bind` made that of this batch, the input is text, and the tile is within the batch.
+                let texts = items.clone().map(|item| unsafe {
+                    text_at(self.schema, self.schema.input(id), bound[id.0], self.batch, item)
+                });
+                match native {
+                    Native::Intern => all_results.longs[results]
+                        .iter_mut()
+                        .zip(texts)
+                        .for_each(|(number, text)| *number = lent.texts.intern(text)),
+                    _ => search(
+                        lent,
+                        native,
+                        texts.map(Key::Text),
+                        plan.graph[node].kind,
+                        (&mut all_results, results),
+                    ),
+                }
             }
-            Op::Rank(ties) => {
-                let further = |kind| {
-                    let operand = operands[1..].iter().find(|&&it| plan.graph[it].kind == kind)?;
-                    Some(&buffers[plan.slot(*operand).0])
-                };
-                let missing = further(Kind::Flag).map(|buffer| &buffer.flags[..len]);
-                let residuals = further(Kind::Double).map(|buffer| &buffer.doubles[..len]);
-                Keys { values, missing, residuals }.sort(order);
-                ranking::write_places(order, ties, &mut buffers[plan.slot(node).0].doubles);
+            (_, operand) => {
+                let (keys, of) = operand
+                    .map(|it| it.0)
+                    .zip(native.collections().next())
+                    .expect("it is a search");
+                let ty = plan.graph.declared(of).key();
+                let keys = buffers[plan.slot(keys).0].longs[plan.part(keys, items)]
+                    .iter()
+                    .map(|&bits| Key::of_bits(bits as u64, ty));
+                search(lent, native, keys, plan.graph[node].kind, (&mut all_results, results));
             }
-            _ => {
-                let mut marks = std::mem::take(&mut buffers[plan.slot(node).0].flags);
-                let [values, bounds] =
-                    [0, 1].map(|at| &buffers[plan.slot(operands[at]).0].doubles[..len]);
-                ranking::mark_false_ties(values, bounds, order, &mut marks[..len]);
-                buffers[plan.slot(node).0].flags = marks;
-            }
+        }
+        buffers[plan.slot(node).0] = all_results;
+    }
+}
+
+/// Does `native`, which is `Has` or `Get`, for each of `keys`.
+fn search<'k>(
+    lent: &mut Lent,
+    native: Native,
+    keys: impl Iterator<Item = Key<'k>>,
+    kind: Kind,
+    (results, part): (&mut Buffer, Range<usize>),
+) {
+    let search =
+        (native.collections().next().expect("it searches one"), matches!(native, Native::Has(_)));
+    match kind {
+        Kind::Double => {
+            let results = &mut results.doubles[part];
+            lent.search_each(search, keys, |at, found| {
+                results[at] = found.map_or(f64::NAN, f64::from_bits)
+            });
+        }
+        Kind::Long => {
+            let results = &mut results.longs[part];
+            lent.search_each(search, keys, |at, found| {
+                results[at] = found.unwrap_or(0).cast_signed()
+            });
+        }
+        Kind::Flag | Kind::Text => {
+            let results = &mut results.flags[part];
+            lent.search_each(search, keys, |at, found| results[at] = found == Some(1));
         }
     }
 }

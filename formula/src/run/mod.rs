@@ -2,16 +2,25 @@
 
 mod binding;
 mod compiled;
+mod constant;
 mod execution;
+mod index;
+mod lent;
+mod natives;
+mod over_batch;
 mod ranking;
 mod scorer;
 mod scores;
 mod scratch;
 mod statistics;
 mod text;
+mod texts;
+mod vectors;
 
 pub use self::binding::Bound;
 pub use self::compiled::{Compiled, Kernel};
+pub use self::constant::{Constant, Values};
+pub use self::natives::register_natives;
 pub use self::ranking::Standing;
 pub use self::scorer::{Scorer, Work};
 pub use self::scores::{Output, Scores};

@@ -1,6 +1,6 @@
 //! The order of items, for the rank functions and for whoever ranks an output.
 
-use crate::graph::Ties;
+use crate::graph::{Side, Ties};
 
 /// What an item is ranked by. The best is the least: the greatest value, then on down to NaN, and
 /// then the missing. Those of one output can be compared across batches.
@@ -23,10 +23,14 @@ pub struct Keys<'a> {
 }
 
 impl Keys<'_> {
+    pub fn is_missing(&self, item: usize) -> bool {
+        self.missing.is_some_and(|missing| missing[item])
+    }
+
     pub fn standing(&self, item: usize) -> Standing {
         // Adding zero makes the two zeros tie.
         let value = match (self.values[item] + 0.0).to_bits() {
-            _ if self.missing.is_some_and(|missing| missing[item]) => u64::MAX,
+            _ if self.is_missing(item) => u64::MAX,
             _ if self.values[item].is_nan() => u64::MAX - 1,
             negative if self.values[item] < 0.0 => negative,
             positive => i64::MAX as u64 - positive,
@@ -35,9 +39,9 @@ impl Keys<'_> {
     }
 
     /// Puts the best first. Equal ones keep their order.
-    pub fn sort(&self, order: &mut Order) {
+    pub fn sort(&self, items: impl Iterator<Item = u32>, order: &mut Order) {
         order.clear();
-        order.extend((0..self.values.len()).map(|item| (self.standing(item), item as u32)));
+        order.extend(items.map(|item| (self.standing(item as usize), item)));
         order.sort_unstable();
     }
 }
@@ -51,13 +55,16 @@ pub fn write_places(order: &Order, ties: Ties, places: &mut [f64]) {
     }
 }
 
-/// Marks the items that have the same finite value as one with another bound on its error.
-pub fn mark_false_ties(values: &[f64], bounds: &[f64], order: &mut Order, marks: &mut [bool]) {
-    marks.fill(false);
-    if !bounds.iter().any(|&bound| bound > 0.0) {
-        return;
+/// Gives each item of `order` the position of the one on that `side`, if there is one.
+pub fn write_neighbours(order: &Order, side: Side, positions: &mut [i64]) {
+    for &[(_, above), (_, below)] in order.array_windows() {
+        let (item, neighbour) = if side == Side::Next { (above, below) } else { (below, above) };
+        positions[item as usize] = neighbour.into();
     }
-    Keys { values, missing: None, residuals: None }.sort(order);
+}
+
+/// Marks the items of `order` that have the same finite value as one with another bound on its error.
+pub fn mark_false_ties(order: &Order, values: &[f64], bounds: &[f64], marks: &mut [bool]) {
     for group in order.chunk_by(|a, b| a.0 == b.0) {
         let first = group[0].1 as usize;
         let differs = |item: u32| (bounds[item as usize] - bounds[first]).abs() > 0.0;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Instant;
 
-use super::binding::bind;
+use super::binding::{bind, bind_params};
 use super::execution::Execution;
 use super::text::text_at;
 use super::{Compiled, Scores, Scratch};
@@ -60,6 +60,7 @@ impl Work {
         deadline: Option<Instant>,
     ) -> Result<(), ScoreError> {
         let (parsed, schema) = (&*formulas.0.source.0, &*formulas.0.schema);
+        bind_params(parsed, batch, &mut self.scratch.params)?;
         let has_missing = bind(schema, &formulas.0.inputs, batch, &mut self.scratch.bound)?;
         (self.kernel, self.len) =
             (if has_missing { compiled.kernels.len() - 1 } else { 0 }, batch.len);
@@ -83,8 +84,9 @@ impl Work {
         bind(schema, &[input], batch, &mut self.scratch.bound)?;
         assert!(item < batch.len && schema.input(input).ty == crate::Type::Text);
         // SAFETY: the two statements above see to all that it asks.
-        Ok(unsafe {
+        let text = unsafe {
             text_at(schema, schema.input(input), self.scratch.bound[input.0], batch, item)
-        })
+        };
+        Ok(String::from_utf8_lossy(text).into_owned())
     }
 }

@@ -18,6 +18,7 @@ pub struct Scores<'a> {
 pub struct Output<'a> {
     name: &'a str,
     keys: Keys<'a>,
+    dropped: Option<&'a [bool]>,
 }
 
 impl<'a> Scores<'a> {
@@ -42,7 +43,11 @@ impl<'a> Scores<'a> {
                 missing: columns.missing.map(|node| &buffer(node).flags[..*len]),
                 residuals: columns.residuals.map(|node| &buffer(node).doubles[..*len]),
             };
-            Output { name, keys }
+            Output {
+                name,
+                keys,
+                dropped: kernel.results.dropped.map(|node| &buffer(node).flags[..*len]),
+            }
         })
     }
 
@@ -69,12 +74,26 @@ impl<'a> Output<'a> {
         self.name
     }
 
+    /// Which items are dropped, unless the formulas can drop none. Such an item has no value, and is
+    /// among neither the [ranking](Output::ranking) nor the [missing items](Output::missing_items).
+    pub fn dropped(&self) -> Option<&'a [bool]> {
+        self.dropped
+    }
+
+    /// Whether `item` is dropped.
+    ///
+    /// # Panics
+    /// Perhaps, if the batch has no such item.
+    pub fn is_dropped(&self, item: usize) -> bool {
+        self.dropped.is_some_and(|dropped| dropped[item])
+    }
+
     /// Its values. One that is missing is NaN here.
     pub fn values(&self) -> &'a [f64] {
         self.keys.values
     }
 
-    /// Which items it is missing for, unless it is sure to be missing for none.
+    /// Which items it is missing for, the dropped too, unless it is sure to be missing for none.
     pub fn missing(&self) -> Option<&'a [bool]> {
         self.keys.missing
     }
@@ -101,8 +120,8 @@ impl<'a> Output<'a> {
 
     /// The items whose value is missing.
     pub fn missing_items(&self) -> impl Iterator<Item = usize> + use<'a> {
-        let flags = self.keys.missing.unwrap_or_default();
-        (0..flags.len()).filter(move |&item| flags[item])
+        let (output, flags) = (*self, self.keys.missing.unwrap_or_default());
+        (0..flags.len()).filter(move |&item| flags[item] && !output.is_dropped(item))
     }
 
     /// The items whose value is infinite or NaN, the missing aside.
@@ -115,7 +134,10 @@ impl<'a> Output<'a> {
     /// The items from the greatest value down, then NaN, then the missing. Ties keep their order.
     pub fn ranking(&self) -> Vec<usize> {
         let mut order = Vec::new();
-        self.keys.sort(&mut order);
+        self.keys.sort(
+            (0..self.keys.values.len() as u32).filter(|&item| !self.is_dropped(item as usize)),
+            &mut order,
+        );
         order.into_iter().map(|(_, item)| item as usize).collect()
     }
 

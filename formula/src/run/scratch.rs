@@ -3,7 +3,8 @@
 use std::ops::{Deref, DerefMut};
 
 use super::Bound;
-use super::ranking::Order;
+use super::lent::Lent;
+use super::over_batch::Workspace;
 use crate::graph::{Kind, NodeId};
 use crate::plan::{Home, Plan, SlotId};
 
@@ -12,14 +13,16 @@ pub struct Scratch {
     pub bound: Vec<Bound>,
     pub frame: Vec<u64>,
     pub buffers: Vec<Buffer>,
-    pub order: Order,
+    pub over_batch: Workspace,
+    pub params: Vec<f64>,
+    pub lent: Lent,
 }
 
 /// The memory of one slot. Plans differ in what they keep there.
 #[derive(Default)]
 pub struct Buffer {
     pub doubles: Aligned<f64>,
-    longs: Aligned<i64>,
+    pub longs: Aligned<i64>,
     pub flags: Aligned<bool>,
 }
 
@@ -81,6 +84,9 @@ impl Scratch {
                 Kind::Long => buffer.longs.grow(len),
                 Kind::Flag | Kind::Text => buffer.flags.grow(len),
             }
+        }
+        if plan.passes.len() > 1 {
+            self.over_batch.reserve(len);
         }
         for &home in plan.storage.has_run.values() {
             if let Home::Slot(_, slot) = home {

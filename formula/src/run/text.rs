@@ -10,21 +10,21 @@ use crate::{Batch, Schema};
 ///
 /// # Safety
 /// `bound` must be what [`bind`](super::binding::bind) made of `batch` for `input`, which is text, and `item` within it.
-pub unsafe fn text_at(
+#[inline]
+pub unsafe fn text_at<'a>(
     schema: &Schema,
     input: &Input,
     bound: Bound,
-    batch: &Batch<'_>,
+    batch: &Batch<'a>,
     item: usize,
-) -> String {
+) -> &'a [u8] {
     // SAFETY: the caller's promise is the same, and `bind` has refused null text with a length.
-    let bytes = unsafe {
+    unsafe {
         match text_place(schema, input, bound, batch, item) {
             (0, _) => &[],
             (address, length) => std::slice::from_raw_parts(at(address), length),
         }
-    };
-    String::from_utf8_lossy(bytes).into_owned()
+    }
 }
 
 fn at(address: usize) -> *const u8 {
@@ -35,6 +35,7 @@ fn at(address: usize) -> *const u8 {
 ///
 /// # Safety
 /// As for [`text_at`].
+#[inline]
 pub unsafe fn text_place(
     schema: &Schema,
     input: &Input,

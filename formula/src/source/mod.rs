@@ -1,6 +1,10 @@
-//! A base file, and perhaps an overlay, checked as far as they can be without a schema.
+//! A base file, and any overlays, checked as far as they can be without a schema.
 
+mod definition;
+mod expansion;
+mod files;
 mod functions;
+mod layers;
 mod order;
 mod usage;
 
@@ -12,11 +16,13 @@ use dsvm_compiler::diagnostic::{self, Diagnostic};
 use dsvm_compiler::source::{SourceMap, Span};
 use foldhash::HashMap;
 
+pub use self::definition::{Definition, Param};
+use self::files::Reader;
 pub(crate) use self::functions::{Functions, Signature};
 use self::order::Outputs;
 pub use self::usage::{Need, Usage};
 use crate::limits;
-use crate::syntax::{self, Expr, ExprKind, Formula, Syntax};
+use crate::syntax::{Expr, ExprId, ExprKind, Formula, Role, Syntax};
 
 /// Formulas that have been read but not compiled. It says what they need and how they are built.
 ///
@@ -39,24 +45,28 @@ pub(crate) struct FormulaId(pub usize);
 pub(crate) struct Parsed {
     pub engine: Arc<Engine>,
     pub files: Arc<SourceMap>,
+    /// The position in `files` of the base, and of each overlay.
+    layers: Vec<usize>,
+    name: String,
     pub syntax: Syntax,
-    /// The formula in force for each name: the overlay's, where both have one.
+    /// The formula for each name: that of the last layer that has one.
     pub ids: HashMap<String, FormulaId>,
-    /// How many of the formulas are the base's. They come first.
-    pub base_count: usize,
+    /// The same for the formulas' own functions.
+    pub function_ids: HashMap<String, FormulaId>,
+    /// Those that are only logged come last.
     pub outputs: Vec<FormulaId>,
+    pub unlogged_outputs: usize,
+    logged: Vec<String>,
     /// Whether the first output is known to be the one that ranks.
     pub first_output_ranks: bool,
-    /// What the outputs need, each after those that it uses.
+    /// What the outputs and the drops need, each after those that it uses.
     pub needed: Vec<FormulaId>,
+    /// How many of those are the drops that need no function over the batch, and what they use.
+    pub early_count: usize,
+    /// The `param`s among them, and the position there of each name that a request may give.
+    pub params: Vec<FormulaId>,
+    pub param_positions: HashMap<String, usize>,
     pub functions: Functions,
-}
-
-/// One formula of a [`Source`].
-#[derive(Clone, Copy)]
-pub struct Definition<'a> {
-    parsed: &'a Parsed,
-    id: FormulaId,
 }
 
 impl Source {
@@ -65,32 +75,75 @@ impl Source {
     /// Formulas may call the functions that `engine` has registered, and import the scripts that its
     /// resolver finds. They run by its settings.
     pub fn parse(engine: &Engine, name: &str, text: &str) -> Result<Source, Diagnostics> {
-        Parsed::read(Arc::new(engine.clone()), &[(name, text)], Outputs::Default)
+        let request = Request {
+            texts: &[(name, text)],
+            outputs: Outputs::Default,
+            logged: &[],
+            parent: None,
+        };
+        Parsed::read(Arc::new(engine.clone()), request)
     }
 
     /// The base with the definitions of `text` in place of its own. The outputs stay the same, and
     /// they must use all of `text`.
     pub fn with_overlay(&self, name: &str, text: &str) -> Result<Source, Diagnostics> {
-        let base = &self.0.files.files()[0];
-        let texts = [(base.name(), base.text()), (name, text)];
-        Parsed::read(Arc::clone(&self.0.engine), &texts, Outputs::SameAs(self))
+        self.with_layers(&[(name, text)])
+    }
+
+    /// The base with several overlays, each a name and a text, applied in order. Each must also load
+    /// on the base alone.
+    pub fn with_layers(&self, overlays: &[(&str, &str)]) -> Result<Source, Diagnostics> {
+        if overlays.len() > limits::LAYERS {
+            return Err(self
+                .0
+                .failure(&format_args!("there are more than {} overlays", limits::LAYERS)));
+        }
+        if overlays.len() > 1 {
+            overlays
+                .iter()
+                .try_for_each(|&(name, text)| self.with_overlay(name, text).map(drop))?;
+        }
+        let texts = [&self.0.texts()[..1], overlays].concat();
+        self.again(&texts, Outputs::SameAs(self), &self.0.logged)
     }
 
     /// The same formulas with other outputs, of which the first ranks. They must use all of an
     /// overlay.
     pub fn with_outputs(&self, outputs: &[&str]) -> Result<Source, Diagnostics> {
-        let files: Vec<_> =
-            self.0.files.files().iter().map(|file| (file.name(), file.text())).collect();
-        Parsed::read(Arc::clone(&self.0.engine), &files, Outputs::Named(outputs))
+        self.again(&self.0.texts(), Outputs::Named(outputs), &[])
     }
 
-    /// The name of the overlay, or of the base if there is none.
+    /// The same formulas, with each of `names` as a further output in every version that defines it,
+    /// which may be an overlay alone. These are values to log: one that is not finite causes no fallback.
+    pub fn with_logged(&self, names: &[&str]) -> Result<Source, Diagnostics> {
+        let names: Vec<_> = names.iter().map(|&name| name.to_owned()).collect();
+        self.again(&self.0.texts(), Outputs::SameAs(self), &names)
+    }
+
+    fn again(
+        &self,
+        texts: &[(&str, &str)],
+        outputs: Outputs<'_>,
+        logged: &[String],
+    ) -> Result<Source, Diagnostics> {
+        Parsed::read(
+            Arc::clone(&self.0.engine),
+            Request { texts, outputs, logged, parent: Some(&self.0) },
+        )
+    }
+
+    /// The name of the base if there is no overlay, and otherwise those of the overlays with `+` between.
     pub fn name(&self) -> &str {
-        self.0.files.files().last().map_or("", |file| file.name())
+        &self.0.name
+    }
+
+    /// The name of the base, and then that of each overlay.
+    pub fn versions(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.0.layers.iter().map(|&file| self.0.files.files()[file].name())
     }
 
     /// The names of the outputs: those that the caller named, or else `score`, if there is such a
-    /// formula, and then each formula that no other uses.
+    /// formula, and then each formula that no other uses. Those that are [logged](Source::with_logged) follow.
     pub fn outputs(&self) -> impl ExactSizeIterator<Item = &str> {
         self.0.outputs.iter().map(|&id| &*self.0.formula(id).name)
     }
@@ -102,14 +155,20 @@ impl Source {
         self.outputs().next().filter(|_| self.0.first_output_ranks)
     }
 
-    /// The formulas that the outputs need, each after those that it uses.
+    /// The formulas, functions and `param`s that the outputs need, and the drops, each after those that it uses.
     pub fn definitions(&self) -> impl Iterator<Item = Definition<'_>> {
         self.0.needed.iter().map(|&id| Definition { parsed: &self.0, id })
     }
 
     /// The formula called `name`, needed or not.
     pub fn definition(&self, name: &str) -> Option<Definition<'_>> {
-        self.0.ids.get(name).map(|&id| Definition { parsed: &self.0, id })
+        let function = || self.0.function_ids.get(name.strip_suffix("()")?);
+        self.0.ids.get(name).or_else(function).map(|&id| Definition { parsed: &self.0, id })
+    }
+
+    /// The `param`s that the outputs need.
+    pub fn params(&self) -> impl ExactSizeIterator<Item = Param<'_>> {
+        self.0.params.iter().map(|&id| Param::of(self.0.formula(id)))
     }
 }
 
@@ -119,79 +178,62 @@ impl fmt::Debug for Source {
     }
 }
 
-impl<'a> Definition<'a> {
-    /// What it defines.
-    pub fn name(&self) -> &'a str {
-        &self.parsed.formula(self.id).name
-    }
-
-    /// Its expression, as written.
-    pub fn text(&self) -> &'a str {
-        let span = self.parsed.syntax.exprs[self.parsed.formula(self.id).root().0].span;
-        self.parsed.files.text(span)
-    }
-
-    /// The formulas and inputs that it names, each once.
-    pub fn uses(&self) -> Vec<&'a str> {
-        let mut seen = foldhash::HashSet::default();
-        let names = self.parsed.names_in(self.id).map(|(name, _)| name);
-        names.filter(|name| !self.parsed.is_constant(name) && seen.insert(*name)).collect()
-    }
-
-    /// The line of its file on which it starts, from 1.
-    pub fn line(&self) -> usize {
-        self.parsed.files.line(self.parsed.formula(self.id).name_span)
-    }
-
-    /// Whether it is the overlay's.
-    pub fn is_overlaid(&self) -> bool {
-        self.id.0 >= self.parsed.base_count
-    }
-}
-
-impl fmt::Debug for Definition<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} = {}", self.name(), self.text())
-    }
+/// What to read.
+struct Request<'a> {
+    /// The name and the text of the base, and of each overlay.
+    texts: &'a [(&'a str, &'a str)],
+    outputs: Outputs<'a>,
+    logged: &'a [String],
+    /// A version of the same base, whose imported formulas are not read again.
+    parent: Option<&'a Parsed>,
 }
 
 impl Parsed {
     fn read(
         engine: Arc<Engine>,
-        texts: &[(&str, &str)],
-        outputs: Outputs<'_>,
+        Request { texts, outputs, logged, parent }: Request<'_>,
     ) -> Result<Source, Diagnostics> {
-        let (mut files, mut syntax) = (SourceMap::default(), Syntax::default());
-        let (mut errors, mut counts) = (diagnostic::Diagnostics::default(), Vec::new());
-        for &(name, text) in texts {
-            let (before, is_too_long) = (syntax.formulas.len(), text.len() > limits::FILE_BYTES);
-            let file = files.add(name, if is_too_long { "" } else { text });
-            syntax::parse(file, &mut syntax, &mut errors);
-            counts.push(syntax.formulas.len() - before);
-            if syntax.formulas.len() == before && !errors.has_errors() {
-                let problem = match is_too_long {
-                    true => format!("is longer than {} bytes", limits::FILE_BYTES),
-                    false => "has no formulas".to_owned(),
-                };
-                errors.report(Diagnostic::error(file.span(0..0), format!("`{name}` {problem}")));
-            }
-        }
+        let mut reader = Reader::new(&engine, parent);
+        let layers = texts
+            .iter()
+            .enumerate()
+            .map(|(layer, &(name, text))| reader.read_layer(layer, name, text))
+            .collect();
+        let Reader { files, syntax, errors, .. } = reader;
+        let names: Vec<_> = texts[usize::from(texts.len() > 1)..].iter().map(|it| it.0).collect();
         let mut parsed = Parsed {
             engine,
             files: Arc::new(files),
+            layers,
+            name: names.join("+"),
             syntax,
             ids: HashMap::default(),
-            base_count: counts[0],
+            function_ids: HashMap::default(),
             outputs: Vec::new(),
+            unlogged_outputs: 0,
+            logged: logged.to_vec(),
             first_output_ranks: false,
             needed: Vec::new(),
+            early_count: 0,
+            params: Vec::new(),
+            param_positions: HashMap::default(),
             functions: Functions::default(),
         };
         parsed.refuse_if_any(errors)?;
+        parsed.functions = Functions::find(&parsed)?;
         parsed.arrange(outputs)?;
         parsed.refuse_idle_overlay()?;
-        parsed.functions = Functions::find(&parsed)?;
+        parsed.expand_calls()?;
         Ok(Source(Arc::new(parsed)))
+    }
+
+    /// The name and the text of each layer.
+    fn texts(&self) -> Vec<(&str, &str)> {
+        self.layers
+            .iter()
+            .map(|&at| &self.files.files()[at])
+            .map(|it| (it.name(), it.text()))
+            .collect()
     }
 
     pub fn refuse_if_any(&self, errors: diagnostic::Diagnostics) -> Result<(), Diagnostics> {
@@ -203,7 +245,8 @@ impl Parsed {
 
     /// An error that has no better place than the top of the latest file.
     pub fn failure(&self, cause: &dyn fmt::Display) -> Diagnostics {
-        let top = self.files.files().last().map_or(Span::default(), |file| file.span(0..0));
+        let top =
+            self.layers.last().map_or(Span::default(), |&at| self.files.files()[at].span(0..0));
         Diagnostics::new(
             Arc::clone(&self.files),
             vec![Diagnostic::error(top, format!("the formulas cannot be loaded: {cause}"))],
@@ -218,12 +261,29 @@ impl Parsed {
         &self.syntax.exprs[self.formula(id).exprs.clone()]
     }
 
-    /// The formulas, inputs and constants that a formula names.
-    pub fn names_in(&self, id: FormulaId) -> impl Iterator<Item = (&str, Span)> {
-        self.exprs(id).iter().filter_map(|expr| match &expr.kind {
-            ExprKind::Name(name) => Some((&**name, expr.span)),
-            _ => None,
-        })
+    pub fn kind(&self, expr: ExprId) -> &ExprKind {
+        &self.syntax.exprs[expr.0].kind
+    }
+
+    /// Those of the needed formulas that have a value, which a function has not.
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = FormulaId> {
+        self.needed
+            .iter()
+            .copied()
+            .filter(|&id| !matches!(self.formula(id).role, Role::Function(_)))
+    }
+
+    /// The expression that `expr` stands for, if it is only a name or a call for another.
+    pub fn meant_by(&self, mut expr: ExprId) -> ExprId {
+        loop {
+            expr = match self.kind(expr) {
+                ExprKind::Name(name) if let Some(&id) = self.ids.get(name) => {
+                    self.formula(id).root()
+                }
+                ExprKind::Same(inner) => *inner,
+                _ => return expr,
+            };
+        }
     }
 
     /// All of its file before `span`, and all after.

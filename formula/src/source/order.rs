@@ -1,4 +1,4 @@
-//! Which formula each name means, which are outputs, and in what order they can be computed.
+//! Which formulas are outputs, and in what order all that those need can be computed.
 
 use dsvm_compiler::diagnostic::{Diagnostic, Diagnostics};
 use dsvm_compiler::did_you_mean;
@@ -6,6 +6,8 @@ use dsvm_compiler::source::Span;
 use foldhash::HashSet;
 
 use super::{FormulaId, Parsed, Source};
+use crate::graph::Builtin;
+use crate::syntax::{ExprKind, Role};
 
 /// The formula that ranks the items, unless the caller names the outputs.
 const SCORE: &str = "score";
@@ -33,7 +35,7 @@ impl Parsed {
     pub(super) fn arrange(&mut self, outputs: Outputs<'_>) -> Result<(), dsvm::Diagnostics> {
         let mut errors = Diagnostics::default();
         self.define_names(&mut errors);
-        self.in_order(self.in_force(), &mut errors);
+        self.in_order(self.in_force().into_iter(), &mut errors);
         (self.outputs, self.first_output_ranks) = match outputs {
             Outputs::Default => {
                 let outputs = self.default_outputs();
@@ -42,47 +44,75 @@ impl Parsed {
             }
             Outputs::Named(names) => (self.named_outputs(names, &mut errors), true),
             Outputs::SameAs(base) => {
-                let names: Vec<_> = base.outputs().collect();
+                let names: Vec<_> = base.outputs().take(base.0.unlogged_outputs).collect();
                 (self.named_outputs(&names, &mut errors), base.0.first_output_ranks)
             }
         };
-        self.refuse_if_any(std::mem::take(&mut errors))?;
-
-        self.needed = self.in_order(self.outputs.iter().copied(), &mut errors);
-        self.refuse_if_any(errors)
-    }
-
-    fn in_force(&self) -> impl Iterator<Item = FormulaId> {
-        (0..self.syntax.formulas.len())
-            .map(FormulaId)
-            .filter(|&id| self.ids[&self.formula(id).name] == id)
-    }
-
-    fn define_names(&mut self, errors: &mut Diagnostics) {
-        for (at, formula) in self.syntax.formulas.iter().enumerate() {
-            let earlier = self.ids.insert(formula.name.clone(), FormulaId(at));
-            if let Some(earlier) =
-                earlier.filter(|it| (it.0 < self.base_count) == (at < self.base_count))
-            {
-                let error = Diagnostic::error(
-                    formula.name_span,
-                    format!("`{}` is defined twice", formula.name),
-                );
-                errors.report(error.related(self.formula(earlier).name_span, "first defined here"));
-            }
+        if self.outputs.is_empty() && !errors.has_errors() {
+            return Err(
+                self.failure(&"none is an output; write one, such as `score = ctr * price`")
+            );
         }
+        self.refuse_if_any(errors)?;
+        self.unlogged_outputs = self.outputs.len();
+        let mut known: HashSet<_> = self.outputs.iter().copied().collect();
+        let logged = self.logged.iter().filter_map(|name| self.ids.get(name).copied());
+        self.outputs.extend(logged.filter(|&id| known.insert(id)));
+        self.find_needed();
+        Ok(())
+    }
+
+    /// There is no cycle by now.
+    fn find_needed(&mut self) {
+        let in_order = |roots: &[&[FormulaId]]| {
+            self.in_order(roots.concat().into_iter(), &mut Diagnostics::default())
+        };
+        let mut drops = self.in_force();
+        drops.retain(|&id| self.formula(id).role == Role::Drop);
+        let mut is_late = vec![false; self.syntax.formulas.len()];
+        for id in in_order(&[&drops]) {
+            is_late[id.0] =
+                self.calls_batch_function(id) || self.uses(id).any(|(used, _)| is_late[used.0]);
+        }
+        let (late, early): (Vec<_>, Vec<_>) = drops.into_iter().partition(|id| is_late[id.0]);
+        (self.early_count, self.needed) =
+            (in_order(&[&early]).len(), in_order(&[&early, &self.outputs, &late]));
+
+        let is_param = |&id: &FormulaId| matches!(self.formula(id).role, Role::Param(..));
+        self.params = self.needed.iter().copied().filter(is_param).collect();
+        self.param_positions =
+            self.params.iter().map(|&id| self.formula(id).written_name.clone()).zip(0..).collect();
+    }
+
+    /// The built-in function that a call of `name` means, unless one of the user's hides it.
+    pub fn builtin(&self, name: &str) -> Option<Builtin> {
+        Builtin::named(name).filter(|_| {
+            !self.function_ids.contains_key(name)
+                && self.functions.get(&self.engine, name).is_none()
+        })
+    }
+
+    pub(super) fn calls_batch_function(&self, id: FormulaId) -> bool {
+        self.exprs(id).iter().any(|expr| {
+            matches!(&expr.kind, ExprKind::Call(name, ..) if self.builtin(name).is_some_and(Builtin::is_over_batch))
+        })
     }
 
     fn uses(&self, id: FormulaId) -> impl Iterator<Item = (FormulaId, Span)> {
-        self.names_in(id).filter_map(|(name, span)| Some((*self.ids.get(name)?, span)))
+        let exprs = &self.syntax.exprs[self.formula(id).written.clone()];
+        exprs.iter().filter_map(|expr| Some((self.named_by(&expr.kind)?, expr.span)))
     }
 
     /// `score` is one even if another formula uses it, or a line for debugging would displace it.
     fn default_outputs(&self) -> Vec<FormulaId> {
+        let mut all = self.in_force();
         let used: HashSet<_> =
-            self.in_force().flat_map(|id| self.uses(id)).map(|(used, _)| used).collect();
+            all.iter().flat_map(|&id| self.uses(id)).map(|(used, _)| used).collect();
         let score = self.ids.get(SCORE).copied();
-        let unused = self.in_force().filter(|id| !used.contains(id) && Some(*id) != score);
+        all.retain(|&id| {
+            self.formula(id).role == Role::Value && !self.formula(id).origin.is_imported
+        });
+        let unused = all.into_iter().filter(|id| !used.contains(id) && Some(*id) != score);
         score.into_iter().chain(unused).collect()
     }
 
@@ -95,12 +125,10 @@ impl Parsed {
                 Span::default(),
                 format!("there is no formula `{name}` to be an output"),
             );
-            errors.report(
-                error.maybe_help(did_you_mean(
-                    name,
-                    self.in_force().map(|id| &*self.formula(id).name),
-                )),
-            );
+            errors.report(error.maybe_help(did_you_mean(
+                name,
+                self.in_force().into_iter().map(|id| &*self.formula(id).name),
+            )));
         }
         names.iter().filter_map(|&name| self.ids.get(name).copied()).collect()
     }
@@ -141,7 +169,7 @@ impl Parsed {
 
     fn cycle(&self, mut path: Vec<FormulaId>, mut closing: Span) -> Diagnostic {
         // The base has no cycle, so the fault is shown where an overlay closes this one.
-        if let Some(at) = path.iter().rposition(|id| id.0 >= self.base_count) {
+        if let Some(at) = path.iter().rposition(|&id| self.formula(id).origin.layer > 0) {
             let last = path[at];
             path.rotate_left(at + 1);
             closing = self.uses(last).find(|used| used.0 == path[0]).map_or(closing, |used| used.1);
@@ -156,39 +184,11 @@ impl Parsed {
             closing,
             format!("`{}` depends on itself: {}", first.name, names.join(" -> ")),
         );
-        let replaces_base =
-            self.syntax.formulas[..self.base_count].iter().any(|it| it.name == first.name);
         match path[..] {
-            [only] if only.0 >= self.base_count && replaces_base => {
-                error.help("an overlay replaces the base's formula, so write that out in full")
-            }
-            [_] => error.help("a formula cannot have the name of an input that it uses"),
+            _ if path.iter().all(|&id| matches!(self.formula(id).role, Role::Function(_))) => error
+                .help("a function cannot be recursive; write it in a script, and `import` that"),
+            [_] => error.help("only in an overlay can a formula use the input of its own name"),
             _ => error.related(first.name_span, "the cycle starts here"),
         }
-    }
-
-    /// Otherwise a slip of the pen would run an experiment that changes nothing.
-    pub(super) fn refuse_idle_overlay(&self) -> Result<(), dsvm::Diagnostics> {
-        let mut errors = Diagnostics::default();
-        let needed: HashSet<_> = self.needed.iter().collect();
-        let (base, overlay) = self.syntax.formulas.split_at(self.base_count);
-        for (_, formula) in
-            (self.base_count..).zip(overlay).filter(|(at, _)| !needed.contains(&FormulaId(*at)))
-        {
-            if errors.is_full() {
-                break;
-            }
-            let name = &formula.name;
-            let help = match base.iter().any(|it| it.name == *name) {
-                true => None,
-                false => did_you_mean(name, base.iter().map(|it| &*it.name)),
-            };
-            let error = Diagnostic::error(
-                formula.name_span,
-                format!("no output uses `{name}`, so it would change nothing"),
-            );
-            errors.report(error.maybe_help(help));
-        }
-        self.refuse_if_any(errors)
     }
 }

@@ -51,7 +51,8 @@ fn instead_of_number(text: &str, next: Token<'_>) -> String {
                 next.text
             )
         }
-        "" => "a number has one decimal point and no separators, and formulas have no dates".into(),
+        "" => "a number has one decimal point and no separators; a date is `time(\"2024-03-01\")`"
+            .into(),
         _ if digits == "0" && suffix.starts_with(['x', 'X', 'b']) => "write it in decimal".into(),
         "f" | "F" | "L" | "UL" | "LL" | "ULL" => {
             format!("a number has no suffix: write `{digits}`")

@@ -4,6 +4,7 @@
 //! any length is as easy as a short one.
 
 mod lexer;
+mod lines;
 mod literal;
 mod notation;
 mod parser;
@@ -25,10 +26,34 @@ pub struct Syntax {
 }
 
 pub struct Formula {
+    /// Unlike `written_name`, it is unique among those in force, and among the values below them.
     pub name: String,
+    pub written_name: String,
     pub name_span: Span,
+    pub role: Role,
     /// Its expressions, of which the last is the whole.
+    pub written: Range<usize>,
+    /// The same, once the calls of formulas' own functions are written out.
     pub exprs: Range<usize>,
+    pub origin: Origin,
+}
+
+/// Where a formula comes from.
+#[derive(Clone, Copy, Default)]
+pub struct Origin {
+    /// 0 for the base, and then one more for each overlay.
+    pub layer: usize,
+    pub is_imported: bool,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Role {
+    Value,
+    /// With the names of its parameters.
+    Function(Vec<String>),
+    /// A request's input that has a default, and perhaps a range.
+    Param(f64, Option<[f64; 2]>),
+    Drop,
 }
 
 impl Formula {
@@ -37,14 +62,16 @@ impl Formula {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ExprId(pub usize);
 
+#[derive(Clone)]
 pub struct Expr {
     pub kind: ExprKind,
     pub span: Span,
 }
 
+#[derive(Clone)]
 pub enum ExprKind {
     /// With its exact value, if that is an integer.
     Number(f64, Option<i128>),
@@ -57,8 +84,32 @@ pub enum ExprKind {
     /// Conditions and their values in turn, then the value if none holds.
     If(Vec<ExprId>),
     Call(String, Span, Vec<ExprId>),
-    /// Only after `in`, and in tables.
+    /// An argument such as `by=seller`.
+    Named(String, ExprId),
     List(Vec<ExprId>),
+    /// Keys and their values in turn.
+    Map(Vec<ExprId>),
+    Index([ExprId; 2]),
+    /// The input of this name, which a formula has replaced.
+    Input(String),
+    /// The value that the request has for the `param` that this defines.
+    Param,
+    /// The argument at this position, in the body of a function.
+    Argument(usize),
+    /// A call that has been written out as this.
+    Same(ExprId),
+}
+
+impl ExprKind {
+    pub fn operands_mut(&mut self) -> &mut [ExprId] {
+        use ExprKind::*;
+        match self {
+            Negate(one) | Not(one) | Named(_, one) | Same(one) => std::slice::from_mut(one),
+            Infix(_, both) | Index(both) => both,
+            If(all) | Call(_, _, all) | List(all) | Map(all) => all,
+            Number(..) | Truth(_) | Text(_) | Name(_) | Input(_) | Param | Argument(_) => &mut [],
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -57,8 +57,8 @@ pub fn refuse_date(tokens: &[Token<'_>]) -> Checked {
     else {
         return Ok(());
     };
-    let message = format!("`{}` looks like a date, and formulas have no dates", spelled(date));
-    let help = "write the time as a number in the unit of your input, such as seconds since 1970; \
+    let message = format!("`{}` looks like a date, and would be read as arithmetic", spelled(date));
+    let help = "write `time(\"2024-03-01\")` for its seconds since 1970; \
                 for arithmetic, put spaces round the operators and drop leading zeros";
     refuse(date, message, help.to_owned())
 }

@@ -6,19 +6,22 @@ use dsvm_compiler::source::{SourceFile, Span};
 
 use super::lexer::{Kind, Token, tokenize};
 use super::notation::{self, Length};
-use super::{Expr, ExprId, ExprKind, Formula, Infix, Syntax, literal, slips};
+use super::{Expr, ExprId, ExprKind, Infix, Syntax, literal, slips};
 use crate::limits;
 
-type Parsed<T> = Result<T, Box<Diagnostic>>;
+pub(super) type Parsed<T> = Result<T, Box<Diagnostic>>;
 
 // How tightly each kind of operator binds.
 const COMPARISON: u8 = 3;
 const SIGN: u8 = 6;
 
-struct Parser<'a, 's> {
-    tokens: &'a [Token<'s>],
-    at: usize,
-    syntax: &'a mut Syntax,
+/// The names that arguments may have.
+const KEYWORDS: [&str; 2] = ["by", "order"];
+
+pub(super) struct Parser<'a, 's> {
+    pub tokens: &'a [Token<'s>],
+    pub at: usize,
+    pub syntax: &'a mut Syntax,
     /// How many brackets are open. Within one, a line's end means nothing.
     brackets: usize,
     depth: usize,
@@ -85,8 +88,12 @@ impl<'s> Parser<'_, 's> {
     fn continue_line(&mut self) {
         let start = self.at;
         self.skip_line_ends();
+        let next = self.tokens[self.at];
+        let is_argument = || {
+            self.brackets > 0 && self.tokens[start - 1].text == "," && KEYWORDS.contains(&next.text)
+        };
         if self.at > start
-            && (self.starts_formula(self.at) || self.tokens[self.at].kind == Kind::FileEnd)
+            && (self.starts_formula(self.at) && !is_argument() || next.kind == Kind::FileEnd)
         {
             self.at = start;
         }
@@ -98,61 +105,35 @@ impl<'s> Parser<'_, 's> {
         }
     }
 
-    fn peek(&mut self) -> Token<'s> {
+    pub fn peek(&mut self) -> Token<'s> {
         if self.brackets > 0 {
             self.continue_line();
         }
         self.tokens[self.at]
     }
 
-    fn accept(&mut self, text: &str) -> Option<Span> {
+    pub fn accept(&mut self, text: &str) -> Option<Span> {
         let token = Some(self.peek()).filter(|token| token.text == text)?;
         self.at += 1;
         Some(token.span)
     }
 
-    fn unexpected(&mut self, expected: &str) -> Diagnostic {
+    pub fn unexpected(&mut self, expected: &str) -> Diagnostic {
         let (found, before) = (self.peek(), self.tokens[self.at.saturating_sub(1)]);
         slips::unexpected(expected, before, found)
     }
 
-    fn push(&mut self, kind: ExprKind, span: Span) -> ExprId {
+    pub fn push(&mut self, kind: ExprKind, span: Span) -> ExprId {
         self.syntax.exprs.push(Expr { kind, span });
         ExprId(self.syntax.exprs.len() - 1)
     }
 
-    fn span(&self, expr: ExprId) -> Span {
+    pub fn span(&self, expr: ExprId) -> Span {
         self.syntax.exprs[expr.0].span
     }
 
-    /// `import "file"` or `name = expression`
-    fn line(&mut self) -> Parsed<()> {
-        let (first, second) = (self.tokens[self.at], self.tokens[self.at + 1]);
-        if first.text == "import" && second.kind == Kind::Text {
-            self.at += 2;
-            self.syntax.imports.push((literal::text(second)?, second.span));
-        } else {
-            let name = literal::name(first)
-                .ok_or_else(|| self.unexpected("a formula, such as `score = ctr * price`"))?;
-            self.at += 1;
-            self.accept("=").ok_or_else(|| self.unexpected("`=`"))?;
-            let start = self.syntax.exprs.len();
-            self.expression()?;
-            self.syntax.formulas.push(Formula {
-                name,
-                name_span: first.span,
-                exprs: start..self.syntax.exprs.len(),
-            });
-        }
-        self.accept(";");
-        match self.peek().kind {
-            Kind::LineEnd | Kind::FileEnd => Ok(()),
-            _ => Err(self.unexpected("an operator or the end of the line").into()),
-        }
-    }
-
     /// `condition ? value : ...`, of which a chain is not a nest.
-    fn expression(&mut self) -> Parsed<ExprId> {
+    pub fn expression(&mut self) -> Parsed<ExprId> {
         let mut parts = vec![self.operation(0)?];
         while self.accept("?").is_some() {
             parts.push(self.nested(Parser::expression)?);
@@ -219,7 +200,19 @@ impl<'s> Parser<'_, 's> {
         matches!(kind, ExprKind::Not(operand) if self.span(*operand).after() == span.after())
     }
 
+    /// `primary[key]...`
     fn operand(&mut self) -> Parsed<ExprId> {
+        let mut value = self.primary()?;
+        while self.peek().text == "[" {
+            let open = self.open();
+            let key = self.nested(Parser::expression)?;
+            let span = self.span(value).to(self.close(open, "]", "`]`")?);
+            value = self.push(ExprKind::Index([value, key]), span);
+        }
+        Ok(value)
+    }
+
+    fn primary(&mut self) -> Parsed<ExprId> {
         self.continue_line();
         let token = self.peek();
         let kind = match (token.kind, token.text, literal::name(token)) {
@@ -235,6 +228,7 @@ impl<'s> Parser<'_, 's> {
                 let (elements, end) = self.sequence("]", |_| Length::Any)?;
                 return Ok(self.push(ExprKind::List(elements), token.span.to(end)));
             }
+            (_, "{", _) => return self.map(),
             (Kind::Name, _, Some(name)) if self.tokens[self.at + 1].text == "(" => {
                 return self.call(name, token.span);
             }
@@ -273,6 +267,32 @@ impl<'s> Parser<'_, 's> {
         Ok(self.push(kind, name_span.to(end)))
     }
 
+    /// `expression` or `keyword=expression`
+    fn argument(&mut self) -> Parsed<ExprId> {
+        let name = self.peek();
+        if !KEYWORDS.contains(&name.text) || self.tokens[self.at + 1].text != "=" {
+            return self.expression();
+        }
+        self.at += 2;
+        let value = self.expression()?;
+        Ok(self.push(ExprKind::Named(name.text.to_owned(), value), name.span.to(self.span(value))))
+    }
+
+    /// `{key: value, ...}`
+    fn map(&mut self) -> Parsed<ExprId> {
+        let (open, mut parts) = (self.open(), Vec::new());
+        while self.peek().text != "}" {
+            parts.push(self.nested(|this| this.operation(0))?);
+            self.accept(":").ok_or_else(|| self.unexpected("`:`"))?;
+            parts.push(self.nested(Parser::expression)?);
+            if self.accept(",").is_none() {
+                break;
+            }
+        }
+        let end = self.close(open, "}", "`,` or `}`")?;
+        Ok(self.push(ExprKind::Map(parts), open.to(end)))
+    }
+
     /// From an opening bracket: expressions with commas between, and perhaps one after.
     fn sequence(
         &mut self,
@@ -281,7 +301,11 @@ impl<'s> Parser<'_, 's> {
     ) -> Parsed<(Vec<ExprId>, Span)> {
         let (open, mut elements, mut commas) = (self.open(), Vec::new(), Vec::new());
         while self.peek().text != closer {
-            elements.push(self.nested(Parser::expression)?);
+            elements.push(self.nested(if closer == ")" {
+                Parser::argument
+            } else {
+                Parser::expression
+            })?);
             if self.accept(",").is_none() {
                 break;
             }

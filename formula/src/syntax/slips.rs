@@ -48,7 +48,7 @@ fn help(expected: &str, before: Token<'_>, found: Token<'_>) -> Option<String> {
         (_, "+" | "-" | "*" | "/" | "&&" | "||" | "?" | ":") if before.kind == Kind::LineEnd => {
             "to continue a formula, end the line before with the operator, or put it all in brackets"
         }
-        (_, "(") if expected == "`=`" => "write a function in a script, and `import` that",
+        ("drop" | "filter", _) if expected == "`=`" => "write `drop if condition`",
         ("in", "(") => "write `x in [1, 2, 3]`",
         ("%", _) if expected == "a value" => "`%` is the remainder; for 5% write 0.05",
         (_, "=") => "write `==` to compare; each formula takes a line of its own",

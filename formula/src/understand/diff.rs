@@ -37,8 +37,18 @@ impl Source {
         for new in self.definitions() {
             changes.push(
                 match older.definition(new.name()).filter(|_| theirs.contains(new.name())) {
+                    // It is the older one, which an overlay's formula of its name now builds on.
+                    None if older
+                        .definition(&new.name_in_force())
+                        .is_some_and(|old| old.is_written_as(&new))
+                        && new.name() != new.name_in_force() =>
+                    {
+                        continue;
+                    }
                     None => Change::Added(new),
-                    Some(old) if old.text() != new.text() => Change::Replaced { old, new },
+                    Some(old) if !old.is_written_as(&new) || old.uses() != new.uses() => {
+                        Change::Replaced { old, new }
+                    }
                     _ if new.uses().iter().any(|used| differing.contains(used)) => {
                         Change::Affected(new)
                     }

@@ -36,6 +36,9 @@ impl Source {
             if let Some((cut, _)) = text.char_indices().nth(LONGEST_LABEL) {
                 text.replace_range(cut.., "...");
             }
+            if definition.is_drop() {
+                text.clear();
+            }
             let border = if outputs.contains(definition.name()) { ", peripheries=2" } else { "" };
             let fill =
                 if definition.is_overlaid() { ", style=filled, fillcolor=lightyellow" } else { "" };

@@ -24,6 +24,8 @@ pub struct Effect {
     pub missing: [usize; 2],
     /// How many are NaN or infinite, in the old version and in the new.
     pub non_finite: [usize; 2],
+    /// How many items are dropped, in the old version and in the new. They rank below all others.
+    pub dropped: [usize; 2],
     /// The items that have another rank in their request, the furthest move first.
     pub moves: Vec<RankMove>,
     /// How many of the best items were compared, in all: of each request as many as were asked for,
@@ -43,6 +45,8 @@ pub struct RankMove {
     pub ranks: [usize; 2],
     /// Its old score and its new one, unless they are missing.
     pub scores: [Option<f64>; 2],
+    /// Whether the old version drops it, and the new.
+    pub dropped: [bool; 2],
 }
 
 impl Effect {
@@ -55,14 +59,31 @@ impl Effect {
         assert_eq!(items, new.values().len(), "both must be scores of one batch");
         let mut ranks = vec![[0; 2]; items];
         for (version, output) in [old, new].iter().enumerate() {
-            (1..).zip(output.ranking()).for_each(|(rank, item)| ranks[item][version] = rank);
+            let order = output
+                .ranking()
+                .into_iter()
+                .chain((0..items).filter(|&item| output.is_dropped(item)));
+            (1..).zip(order).for_each(|(rank, item)| ranks[item][version] = rank);
         }
         let scores = |item| [old.get(item), new.get(item)];
-        let has_changed = |&item: &usize| old.standing(item) != new.standing(item);
-        let moved = ranks.iter().enumerate().filter(|(_, [old, new])| old != new);
-        let mut moves: Vec<_> =
-            moved.map(|(item, &ranks)| RankMove { item, ranks, scores: scores(item) }).collect();
+        let has_changed = |&item: &usize| {
+            old.standing(item) != new.standing(item) || old.is_dropped(item) != new.is_dropped(item)
+        };
+        let is_in_top = |item, output: &Output<'_>, rank| rank <= top && !output.is_dropped(item);
+        let moved = ranks.iter().enumerate().filter(|&(item, [was, is])| {
+            was != is && !(old.is_dropped(item) && new.is_dropped(item))
+        });
+        let mut moves: Vec<_> = moved
+            .map(|(item, &ranks)| RankMove {
+                item,
+                ranks,
+                scores: scores(item),
+                dropped: [old, new].map(|it| it.is_dropped(item)),
+            })
+            .collect();
         sort_furthest_first(&mut moves);
+        let dropped =
+            [old, new].map(|output| (0..items).filter(|&item| output.is_dropped(item)).count());
         Effect {
             requests: 1,
             changed_winners: moves.iter().filter(|it| it.ranks[0] == 1).count(),
@@ -71,8 +92,13 @@ impl Effect {
             items,
             changed: (0..items).filter(has_changed).count(),
             moves,
-            top: top.min(items),
-            top_overlap: ranks.iter().filter(|[old, new]| *old.max(new) <= top).count(),
+            top: top.min(items - dropped[0]),
+            dropped,
+            top_overlap: (0..items)
+                .filter(|&item| {
+                    is_in_top(item, &old, ranks[item][0]) && is_in_top(item, &new, ranks[item][1])
+                })
+                .count(),
         }
     }
 }
@@ -90,6 +116,7 @@ impl Sum for Effect {
             total.top += effect.top;
             total.top_overlap += effect.top_overlap;
             for version in 0..2 {
+                total.dropped[version] += effect.dropped[version];
                 total.missing[version] += effect.missing[version];
                 total.non_finite[version] += effect.non_finite[version];
             }

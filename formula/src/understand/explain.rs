@@ -4,7 +4,9 @@ use dsvm::Diagnostics;
 use foldhash::HashMap;
 
 use super::explanation::{Explained, Explanation, Step};
-use crate::graph::{self, Graph, Integer, Interval, Kind, NodeId, Op, Results, Sort, Term};
+use crate::graph::{
+    self, Graph, Integer, Interval, Kind, Lowered, Native, NodeId, Op, Results, Sort, Term,
+};
 use crate::plan::Plan;
 use crate::run::{Compiled, Work};
 use crate::{Batch, Formulas, ScoreError};
@@ -12,10 +14,56 @@ use crate::{Batch, Formulas, ScoreError};
 /// A second form of the formulas, which keeps what the first throws away.
 pub(crate) struct Explainer {
     compiled: Compiled,
-    /// In the order of the steps.
-    terms: Vec<Term>,
+    steps: Vec<Planned>,
+    /// For text that a function gives, the number that stands for it.
+    interned: HashMap<NodeId, NodeId>,
     /// For a column of the host's, the copy that is kept.
     copies: HashMap<NodeId, NodeId>,
+}
+
+/// A step, without its value.
+struct Planned {
+    name: String,
+    formula: Option<String>,
+    term: Term,
+    is_drop: bool,
+    /// Whether an item that is dropped early never comes to it.
+    is_late: bool,
+}
+
+fn plan_steps(formulas: &Formulas, lowered: &Lowered) -> Vec<Planned> {
+    let (parsed, schema) = (&*formulas.0.source.0, &*formulas.0.schema);
+    let input = |&(id, term): &(_, Term)| Planned {
+        name: parsed.input_label(&schema.input(id).name),
+        formula: None,
+        term,
+        is_drop: false,
+        is_late: false,
+    };
+    let mut steps: Vec<_> = lowered.inputs.iter().map(input).collect();
+    let mut calls = lowered.batch_calls.iter().peekable();
+    for (position, (&id, definition)) in
+        parsed.needed.iter().zip(formulas.source().definitions()).enumerate()
+    {
+        let is_late = position >= parsed.early_count;
+        while let Some(&(_, span, term)) = calls.next_if(|call| call.0 == id) {
+            let name = parsed.files.text(span).split_whitespace().collect::<Vec<_>>().join(" ");
+            steps.push(Planned {
+                name,
+                formula: Some(format!("in {}", definition.name())),
+                term,
+                is_drop: false,
+                is_late,
+            });
+        }
+        // A function has no value, and what is written out as a list needs no step.
+        if let Some(&term) = lowered.formulas.get(&id) {
+            let (name, formula) =
+                (definition.name().to_owned(), Some(definition.text().to_owned()));
+            steps.push(Planned { name, formula, term, is_drop: definition.is_drop(), is_late });
+        }
+    }
+    steps
 }
 
 /// What a node negates, and 1; or itself, and 0. A choice on `!x` is made on `x`, so a branch may
@@ -29,11 +77,19 @@ impl Explainer {
         let (parsed, schema) = (&*formulas.0.source.0, &*formulas.0.schema);
         let mut lowered = graph::lower(parsed, schema, true)?;
         let results = Results::of(parsed, &mut lowered);
-        let of_formulas = parsed.needed.iter().map(|id| lowered.formulas[id]);
-        let terms: Vec<_> =
-            lowered.inputs.iter().map(|&(_, term)| term).chain(of_formulas).collect();
-
+        let mut steps = plan_steps(formulas, &lowered);
         let mut graph = lowered.graph;
+        steps.iter_mut().filter(|it| it.is_drop).for_each(|it| it.term = graph.condition(it.term));
+        let terms: Vec<_> = steps.iter().map(|step| step.term).collect();
+
+        let made = graph
+            .ids()
+            .filter(|&id| graph[id].kind == Kind::Text && matches!(graph[id].op, Op::Native(_)));
+        let made: Vec<_> = made.collect();
+        let interned: HashMap<_, _> = made
+            .into_iter()
+            .map(|id| (id, graph.add(Op::Native(Native::Intern), Kind::Long, &[id])))
+            .collect();
         // Text is found by following its choices.
         let text_choices =
             graph.ids().filter(|&id| graph[id].kind == Kind::Text && graph[id].op == Op::Select);
@@ -43,7 +99,8 @@ impl Explainer {
             _ => Vec::new(),
         });
         let values = terms.iter().flat_map(|term| [term.value, term.missing]);
-        let mut observed: Vec<_> = values.chain(conditions).chain(of_integers).collect();
+        let mut observed: Vec<_> =
+            values.chain(conditions).chain(of_integers).chain(interned.values().copied()).collect();
         observed.retain(|&node| graph[node].kind != Kind::Text);
         let mut copies = HashMap::default();
         for node in &mut observed {
@@ -55,7 +112,8 @@ impl Explainer {
             Plan::new(parsed, schema, graph, [&results.columns(), &observed], "explained");
         Ok(Explainer {
             compiled: Compiled::new(parsed, schema, vec![(plan, script, results)])?,
-            terms,
+            steps,
+            interned,
             copies,
         })
     }
@@ -79,12 +137,22 @@ impl Explainer {
             // Its value may have been computed, but there is no telling whether that means anything.
             None => return Ok(Explained::NotNeeded),
         }
+        if let Sort::Collection(id) = term.sort {
+            return Ok(Explained::Collection(work.scratch.lent.describe(id, item)));
+        }
         let mut node = term.value;
         while plan.graph[node].kind == Kind::Text {
             match (&plan.graph[node].op, &plan.graph[node].operands[..]) {
                 (Op::Literal(text), _) => return Ok(Explained::Text(text.to_string())),
                 (&Op::Input(input), _) => {
                     return work.text(formulas, batch, input, item).map(Explained::Text);
+                }
+                (Op::Native(_), _) => {
+                    let text = read(self.interned[&node])
+                        .map(|number| work.scratch.lent.texts.interned(number as i64));
+                    return Ok(text.map_or(Explained::NotNeeded, |it| {
+                        Explained::Text(String::from_utf8_lossy(it).into_owned())
+                    }));
                 }
                 (_, &[condition, then, otherwise]) if let Some(holds) = read(condition) => {
                     node = if holds == 1 { then } else { otherwise };
@@ -142,13 +210,25 @@ impl Formulas {
         work.run(self, &explainer.compiled, batch, None)?;
 
         let outputs: foldhash::HashSet<_> = self.source().outputs().collect();
-        let inputs = self.inputs().map(|input| (input.name(), None));
-        let named = inputs
-            .chain(self.source().definitions().map(|it| (it.name(), Some(it.text().to_owned()))));
-        let steps = named.zip(&explainer.terms).map(|((name, formula), &term)| {
-            let value = explainer.value(self, &mut work, batch, term, item)?;
-            Ok(Step { name: name.to_owned(), formula, value, is_output: outputs.contains(name) })
-        });
-        Ok(Explanation { steps: steps.collect::<Result<_, _>>()? })
+        let mut explanation = Explanation { steps: Vec::new(), dropped_by: None };
+        let mut is_dropped_early = false;
+        for Planned { name, formula, term, is_drop, is_late } in &explainer.steps {
+            let value = match is_dropped_early && *is_late {
+                true => Explained::NotNeeded,
+                false => explainer.value(self, &mut work, batch, *term, item)?,
+            };
+            if *is_drop && value == Explained::Condition(true) {
+                explanation.dropped_by.get_or_insert_with(|| name.clone());
+                is_dropped_early |= !is_late;
+            }
+            let is_output = formula.is_some() && outputs.contains(&**name);
+            explanation.steps.push(Step {
+                name: name.clone(),
+                formula: formula.clone(),
+                value,
+                is_output,
+            });
+        }
+        Ok(explanation)
     }
 }

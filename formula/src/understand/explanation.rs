@@ -11,8 +11,11 @@ use super::printable;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Explanation {
-    /// The inputs, then the formulas, each after those that it uses.
+    /// The inputs, then the formulas and the drops, each after those that it uses. A formula also comes
+    /// after a step for each call over the batch that is a part of it.
     pub steps: Vec<Step>,
+    /// The first drop that holds for the item, such as `drop if stock == 0`.
+    pub dropped_by: Option<String>,
 }
 
 /// One input or formula of an [`Explanation`].
@@ -38,8 +41,10 @@ pub enum Explained {
     Integer(i128),
     Condition(bool),
     Text(String),
+    /// A list or a map as it would be written, of which a long one is cut short.
+    Collection(String),
     Missing,
-    /// It calls a user's function, and this item's branches did not lead to it.
+    /// The item was dropped before it, or it makes a call to which the item's branches did not lead.
     NotNeeded,
 }
 
@@ -49,8 +54,8 @@ impl Explanation {
         self.steps.iter().find(|step| step.name == name).map(|step| &step.value)
     }
 
-    /// `{"steps": [{"name", "formula", "is_output", "type", "value"}]}`. The type is `number`,
-    /// `integer`, `condition`, `text`, `missing` or `not needed`; the last two have the value `null`.
+    /// `{"steps": [{"name", "formula", "is_output", "type", "value"}]}`, with `"dropped_by"` if there is one.
+    /// The type is `number`, `integer`, `condition`, `text`, `collection`, `missing` or `not needed`; the last two have the value `null`.
     /// A number that JSON cannot hold is the text `NaN`, `inf` or `-inf`.
     pub fn to_json(&self) -> String {
         let steps = self.steps.iter().map(|Step { name, formula, value, is_output }| {
@@ -60,12 +65,15 @@ impl Explanation {
                 Explained::Integer(integer) => ("integer", json!(integer)),
                 Explained::Condition(holds) => ("condition", json!(holds)),
                 Explained::Text(text) => ("text", json!(text)),
+                Explained::Collection(text) => ("collection", json!(text)),
                 Explained::Missing => ("missing", json!(null)),
                 Explained::NotNeeded => ("not needed", json!(null)),
             };
             json!({ "name": name, "formula": formula, "is_output": is_output, "type": ty, "value": value })
         });
-        json!({ "steps": steps.collect::<Vec<_>>() }).to_string()
+        let mut whole = json!({ "steps": steps.collect::<Vec<_>>() });
+        self.dropped_by.iter().for_each(|drop| whole["dropped_by"] = json!(drop));
+        whole.to_string()
     }
 }
 
@@ -76,6 +84,7 @@ impl fmt::Display for Explained {
             Explained::Integer(integer) => integer.to_string(),
             Explained::Condition(holds) => holds.to_string(),
             Explained::Text(text) => format!("{text:?}"),
+            Explained::Collection(text) => text.clone(),
             Explained::Missing => "missing".to_owned(),
             Explained::NotNeeded => "not needed".to_owned(),
         })
@@ -103,6 +112,8 @@ impl fmt::Display for Explanation {
             let padding = " ".repeat(width.saturating_sub(head.width()));
             writeln!(f, "{head}{padding}  # {}", lines.collect::<Vec<_>>().join(" "))?;
         }
-        Ok(())
+        self.dropped_by
+            .iter()
+            .try_for_each(|drop| writeln!(f, "The item is dropped by `{}`.", printable(drop)))
     }
 }

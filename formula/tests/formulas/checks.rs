@@ -28,13 +28,18 @@ fn summary(errors: &Diagnostics) -> String {
 
 /// Each case in `cases` is some lines of formulas, then its errors, each after `> `.
 fn assert_refused(cases: &str, load: impl Fn(&str) -> Result<Formulas, Diagnostics>) {
+    let mut differences = String::new();
     for case in cases.split("\n\n") {
         let (errors, text): (Vec<_>, Vec<_>) =
             case.lines().partition(|line| line.starts_with("> "));
         let text = text.join("\n");
         let expected: String = errors.iter().map(|line| format!("{}\n", &line[2..])).collect();
-        assert_eq!(summary(&load(&text).expect_err(&text)), expected, "{text}");
+        let found = load(&text).map_or_else(|errors| summary(&errors), |_| "it loads\n".to_owned());
+        if found != expected {
+            differences += &format!("{text}\nfound: {found}expected: {expected}\n");
+        }
     }
+    assert!(differences.is_empty(), "{differences}");
 }
 
 fn assert_bases_refused(cases: &str) {

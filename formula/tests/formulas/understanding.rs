@@ -43,6 +43,7 @@ id = 18446744073709551615  # an input
 is_local = true            # 城市 == '西安'
 remote = not needed        # lookup(x)
 ratio = inf                # 1 / (x - 2)
+sum(x) = 8                 # in score
 score = 5.25               # if(is_local, x / sum(x), remote + ratio) + default(gap, id % 10)
 "
     );
@@ -60,6 +61,7 @@ score = 5.25               # if(is_local, x / sum(x), remote + ratio) + default(
             r#""condition" true false"#,
             r#""not needed" null false"#,
             r#""number" "inf" false"#,
+            r#""number" 8.0 false"#,
             r#""number" 5.25 true"#,
         ]
     );

@@ -3,7 +3,7 @@
 use dsvm_formula::Usage;
 
 use super::marks::{ask_for_mark, has_mark};
-use super::{Decimal, quoted, why_not_a_number};
+use super::{Decimal, Parts, quoted, why_not_a_number};
 
 /// How pandas, databases and spreadsheets write a missing value.
 const MISSING: [&str; 8] = ["", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "\\N"];
@@ -40,6 +40,14 @@ pub fn unpadded(text: &str) -> &str {
 }
 
 impl Notation {
+    /// A cell that holds a list or a map, unless it is missing.
+    pub fn read_parts(&self, bytes: &[u8]) -> Result<Option<Parts>, String> {
+        match self.read(bytes, false, Usage::Text)? {
+            Cell::Text(text) if !may_mean_missing(text) => Parts::of(text.as_bytes()).map(Some),
+            _ => Ok(None),
+        }
+    }
+
     /// A cell that `is_string` is known to be text, spaces and all, unless it has to be a number.
     pub fn read<'a>(
         &self,
@@ -68,6 +76,14 @@ impl Notation {
             let is_doubtful =
                 self.decimal.is_none() && has_mark(bytes) && Decimal::may_have_thousands(text);
             return if is_doubtful { Err(ask_for_mark(&quoted(bytes))) } else { Ok(number) };
+        }
+        match dsvm_formula::seconds_since_1970(text) {
+            Some(Ok((seconds, 0))) => return Ok(Cell::Integer(seconds.into())),
+            Some(Ok((seconds, nanoseconds))) => {
+                return Ok(Cell::Real(seconds as f64 + f64::from(nanoseconds) / 1e9));
+            }
+            Some(Err(problem)) => return Err(format!("{} is no time: {problem}", quoted(bytes))),
+            None => {}
         }
         let help = match decimal {
             Decimal::Point if Decimal::Comma.parse(text).is_some() => {

@@ -26,16 +26,63 @@ pub fn has_objects_after_comment(head: &[u8]) -> bool {
 
 /// The members of the object that `line` is. A map would lose their order, and any duplicates.
 pub fn members(line: &[u8]) -> Result<Vec<Member<'_>>, String> {
-    // `standard` is as long as `line`, so each value is taken from the same place there.
     let parse = |standard: &[u8]| {
         let Members(members) = serde_json::from_slice(standard)?;
-        let in_line = |value: &RawValue| {
-            let start = value.get().as_ptr().addr() - standard.as_ptr().addr();
-            &line[start..][..value.get().len()]
-        };
-        Ok(members.into_iter().map(|(Text(key), value)| (key, in_line(value))).collect())
+        Ok(members
+            .into_iter()
+            .map(|(Text(key), value)| (key, in_line(line, standard, value)))
+            .collect())
     };
     parse(line).or_else(|_| parse(&without_bare_words(line))).map_err(|error| explain(&error, line))
+}
+
+/// The elements of an array, or the keys and the values of an object.
+pub struct Parts {
+    pub firsts: Vec<Part>,
+    pub values: Option<Vec<Part>>,
+}
+
+pub struct Part {
+    pub text: String,
+    pub is_string: bool,
+}
+
+impl Part {
+    fn of(value: &[u8]) -> Result<Part, String> {
+        match value.first() {
+            Some(b'[' | b'{') => Err("a list or a map cannot hold another".to_owned()),
+            Some(b'"') => Ok(Part { text: text(value)?, is_string: true }),
+            _ => Ok(Part { text: String::from_utf8_lossy(value).into_owned(), is_string: false }),
+        }
+    }
+}
+
+impl Parts {
+    pub fn of(cell: &[u8]) -> Result<Parts, String> {
+        let refuse = || {
+            format!(
+                "{} is no list or map; write it as JSON, such as [1, 2] or {{\"a\": 1}}",
+                super::quoted(cell)
+            )
+        };
+        if cell.starts_with(b"{") {
+            let members = members(cell).map_err(|_| refuse())?;
+            let values =
+                members.iter().map(|member| Part::of(member.1)).collect::<Result<_, _>>()?;
+            let firsts =
+                members.into_iter().map(|(text, _)| Part { text, is_string: true }).collect();
+            return Ok(Parts { firsts, values: Some(values) });
+        }
+        let standard = without_bare_words(cell);
+        let elements: Vec<&RawValue> = serde_json::from_slice(&standard).map_err(|_| refuse())?;
+        let firsts = elements.into_iter().map(|it| Part::of(in_line(cell, &standard, it)));
+        Ok(Parts { firsts: firsts.collect::<Result<_, _>>()?, values: None })
+    }
+}
+
+/// `standard` is as long as `line`, so its `value` is at the same place there.
+fn in_line<'a>(line: &'a [u8], standard: &[u8], value: &RawValue) -> &'a [u8] {
+    &line[value.get().as_ptr().addr() - standard.as_ptr().addr()..][..value.get().len()]
 }
 
 /// The text that the JSON string `value` stands for.

@@ -25,6 +25,8 @@ pub struct JsonLines {
     new_names: Option<ByteRecord>,
     /// The loose form of each wanted name, and the key that has been seen for it.
     spellings: HashMap<String, Option<String>>,
+    /// The wanted names with dots, which may be those of nested keys.
+    dotted: Vec<String>,
     pub warning: Option<String>,
 }
 
@@ -37,6 +39,11 @@ impl JsonLines {
             columns: HashMap::new(),
             new_names: Some(ByteRecord::new()),
             spellings: wanted.iter().map(|name| (loosely(name), None)).collect(),
+            dotted: wanted
+                .iter()
+                .filter(|name| name.contains('.'))
+                .map(|&name| name.to_owned())
+                .collect(),
             warning: None,
         }
     }
@@ -70,7 +77,7 @@ impl JsonLines {
     }
 
     fn fill(&mut self, row: &mut Row, line: &[u8]) -> Result<(), String> {
-        let members = json::members(line)?;
+        let members = self.with_nested(json::members(line)?)?;
         let mut values = vec![None; self.columns.len()];
         for (key, value) in &members {
             let Some(column) = self.column(key, &members)? else { continue };
@@ -93,6 +100,27 @@ impl JsonLines {
             }
         }
         Ok(())
+    }
+
+    /// `members`, and each wanted key within them under its dotted name, such as `user.age`.
+    fn with_nested<'a>(&self, mut members: Vec<Member<'a>>) -> Result<Vec<Member<'a>>, String> {
+        let is_inside = |name: &str, outer: &str| {
+            name.strip_prefix(outer).is_some_and(|rest| rest.starts_with('.'))
+        };
+        let has_wanted = |(key, value): &Member<'_>| {
+            value.starts_with(b"{") && self.dotted.iter().any(|name| is_inside(name, key))
+        };
+        let mut objects: Vec<_> = members.iter().filter(|it| has_wanted(it)).cloned().collect();
+        while let Some((outer, object)) = objects.pop() {
+            for member in json::members(object)?
+                .into_iter()
+                .map(|(key, value)| (format!("{outer}.{key}"), value))
+            {
+                objects.extend(has_wanted(&member).then(|| member.clone()));
+                members.extend(self.dotted.contains(&member.0).then_some(member));
+            }
+        }
+        Ok(members)
     }
 
     /// The column of `key`, which is one of `members`. It has none if it comes after the sample.

@@ -20,6 +20,7 @@ pub use self::cell::{Cell, Notation, may_mean_missing};
 use self::delimited::Delimited;
 pub use self::delimited::{Dialect, Totals};
 pub use self::header::Header;
+pub use self::json::{Part, Parts};
 use self::json_lines::JsonLines;
 use self::marks::Marks;
 pub use self::number::{Decimal, why_not_a_number};

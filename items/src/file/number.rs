@@ -69,7 +69,7 @@ pub fn why_not_a_number(text: &str) -> Option<String> {
             "write it with the digits 0 to 9"
         }
         _ if digits.contains(['-', '/', ':']) => {
-            "it looks like a date or a time: write a number, such as seconds since 1970"
+            "it looks like a date or a time, which is ambiguous in that form: write it as 2024-03-01 or 2024-03-01T18:30:00Z"
         }
         _ if !digits.chars().all(is_grouping) => "if it is a code, compare it with text",
         ["", "%"] => "it is a percentage: write a fraction, such as 0.05 for 5%",

@@ -14,6 +14,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod bytes;
 mod calls;
 mod described;
 mod functions;
@@ -26,6 +27,7 @@ use std::sync::Arc;
 
 use dsvm_compiler::host::{self, HostType};
 
+pub use self::bytes::{Bytes, LentBytes};
 pub use self::calls::Handle;
 pub(crate) use self::described::Named;
 pub use self::described::{Elements, Hold, Lifetime, Operations};

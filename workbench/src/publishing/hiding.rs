@@ -58,6 +58,9 @@ impl<'a> BaseChange<'a> {
             let Some(formula) = source.definition(name).filter(|_| seen.insert(name)) else {
                 continue;
             };
+            // An overlay's formula may build on the one that it replaces, which then has a longer name.
+            let name =
+                if self.base.definition(name).is_some() { name } else { formula.written_name() };
             let is_as_in_base =
                 self.base.definition(name).is_some_and(|it| it.text() == formula.text());
             changes.extend((is_as_in_base && self.formulas.contains(name)).then_some(name));

@@ -155,7 +155,9 @@ impl Samples {
     }
 
     fn check_request(&self, source: &Source) -> Outcome<()> {
-        for need in source.needs() {
+        for need in
+            source.needs().iter().filter(|need| need.assumed().0 == dsvm_formula::Shape::Single)
+        {
             let setting = self.reading.settings.iter().find(|setting| setting.name == need.name());
             if let Some(Setting { name, value }) =
                 setting.filter(|it| it.cell(need.usage()).is_err())

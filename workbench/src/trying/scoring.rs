@@ -122,8 +122,10 @@ fn score_beside(
     let (mut non_finite, mut missing) = (0, 0);
     samples.score_each_request(|request| {
         let output = request.scores.first();
-        let order = output.ranking();
+        let mut order = output.ranking();
         let listed = listed_of_request.min(order.len()).min(LISTED - ranking.len());
+        // One that is dropped is not listed, and can still be explained.
+        order.extend((0..request.rows.len()).filter(|&item| output.is_dropped(item)));
         ranking.extend((0..listed).map(|place| ranked(request, &order, place)));
         let asked_for = order.iter().position(|it| Some(request.start + it) == item);
         if let Some(place) = asked_for.or(chosen.is_none().then_some(0)) {

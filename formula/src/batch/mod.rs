@@ -1,11 +1,16 @@
 //! The data of one request, borrowed from the host.
 
+mod collection;
+mod lending;
+
 use std::any::TypeId;
 use std::fmt;
 use std::marker::PhantomData;
 
 use dsvm::__private::Expose;
 
+pub(crate) use self::collection::{Collection, Elements, Key, Lists, Rows, TextForm};
+pub use self::lending::{Element, MapKey};
 use crate::Type;
 use crate::schema::Identity;
 
@@ -67,7 +72,10 @@ impl<'a> Batch<'a> {
 /// |---|---|
 /// | A slice or a `&Vec` of numbers, `bool`s or `&str`s | A column, of exactly the schema's type |
 /// | A number, a `bool` or a `&str` | A request's value, which must fit the schema's type |
-/// | An `Option` of either | That, or missing throughout |
+/// | A `&HashMap`; a slice of them | A request's map; one for each item |
+/// | An `Option` of any of these | That, or missing throughout |
+///
+/// Its constructors lend lists, and maps that lie in arrays.
 #[derive(Clone, Copy)]
 pub struct Value<'a> {
     pub(crate) data: Data<'a>,
@@ -82,6 +90,7 @@ pub(crate) enum Data<'a> {
     Real(f64),
     Text(&'a str),
     Column(Column<'a>),
+    Collection(Collection),
 }
 
 #[derive(Clone, Copy)]
@@ -186,6 +195,12 @@ impl fmt::Debug for Value<'_> {
             Data::Real(value) => value.fmt(f),
             Data::Text(value) => value.fmt(f),
             Data::Column(Column { ty, len, .. }) => write!(f, "a column of {len} {ty}"),
+            Data::Collection(it) => match it.count() {
+                Some(count) => {
+                    write!(f, "a column of {count}, each a {}", it.shape().described(it.ty()))
+                }
+                None => write!(f, "one {}", it.shape().described(it.ty())),
+            },
         }
     }
 }

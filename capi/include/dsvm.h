@@ -653,7 +653,7 @@ struct dsvm_error *dsvm_overlay_new(const char *name, const char *text, struct d
 void dsvm_overlay_free(struct dsvm_overlay *overlay);
 
 // Starts experiments on `base`. The `capacity` overlays that were used last are kept compiled, and
-// each may take `timeout_microseconds` over a batch. For 0, those are 256 overlays and 250 ms.
+// each may take `timeout_microseconds` over a batch. For 0, those are 4,096 overlays and 250 ms.
 // `alert` may be NULL.
 struct dsvm_error *dsvm_experiments_new(const struct dsvm_formulas *base,
                                         size_t capacity,

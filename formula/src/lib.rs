@@ -33,6 +33,7 @@ mod limits;
 mod plan;
 mod run;
 mod schema;
+mod sharing;
 mod source;
 mod syntax;
 mod time;

@@ -1,5 +1,6 @@
 //! Formulas beside a C loop and exprtk: `cargo bench --bench formulas` in this folder.
 
+mod large;
 mod sample;
 mod with_exprtk;
 
@@ -10,7 +11,8 @@ use criterion::{Criterion, criterion_group, criterion_main};
 use dsvm::{Engine, JitMode};
 use dsvm_formula::{Batch, Formulas, Scorer, Source};
 
-use crate::sample::{NativeItems, REALS, Sample};
+use crate::large::large_set;
+use crate::sample::{NativeItems, Sample};
 use crate::with_exprtk::Translation;
 
 #[link(name = "native", kind = "static")]
@@ -70,26 +72,6 @@ fn score(criterion: &mut Criterion, name: &str, text: &str, native: Native) {
 fn scoring(criterion: &mut Criterion) {
     score(criterion, "feed", include_str!("../../../examples/formulas/feed.dsf"), feed);
     score(criterion, "rules", include_str!("../../../examples/formulas/rules.dsf"), rules);
-}
-
-/// Formulas like the samples', each of which uses inputs and the one ten before it.
-fn large_set(count: usize) -> String {
-    let formula = |at: usize| {
-        let (x, y, weight) = (REALS[at % 7], REALS[at / 7 % 7], 0.5 + at as f64 / 1000.0);
-        let earlier =
-            at.checked_sub(10).map_or("quality".to_owned(), |earlier| format!("f{earlier}"));
-        let expression = match at % 6 {
-            0 => format!("{weight} * {earlier} + 0.01 * min({x}, {at}) * {y}"),
-            1 => format!("if({x} < {weight} && stock > {}, 1.1, 0.9) * {earlier}", at % 5),
-            2 => format!("{earlier} * (1 + {weight} * exp(-{x} / {at}))"),
-            3 => format!("({earlier} + {x}) / (1 + {weight} * {y})"),
-            4 => format!("if(category == {}, {weight}, 1) * sqrt(max({earlier}, 0))", at % 17),
-            _ => format!("{earlier} + log(1 + {weight} * {x})"),
-        };
-        format!("f{at} = {expression}\n")
-    };
-    let last: Vec<_> = (count - 11..count - 1).map(|at| format!("f{at}")).collect();
-    (0..count - 1).map(formula).collect::<String>() + "score = " + &last.join(" + ")
 }
 
 fn loading(criterion: &mut Criterion) {

@@ -97,7 +97,7 @@ pub extern "C" fn dsvm_overlay_free(overlay: Option<Box<Overlay>>) {
 }
 
 /// Starts experiments on `base`. The `capacity` overlays that were used last are kept compiled, and
-/// each may take `timeout_microseconds` over a batch. For 0, those are 256 overlays and 250 ms.
+/// each may take `timeout_microseconds` over a batch. For 0, those are 4,096 overlays and 250 ms.
 /// `alert` may be NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dsvm_experiments_new(

@@ -56,7 +56,7 @@ static void lists_and_maps_are_lent(dsvm::Engine &engine) {
     assert(scores.is_dropped(2) && !scores.is_dropped(1) && !scores.output().at(2));
 
     query.push_back(1);
-    expect_refusal(score, "`embedding` has 2 numbers where `query` has 3, for item 0");
+    expect_refusal(score, "`embedding` has length 2 where `query` has 3, for item 0");
     query.pop_back();
     documents[1].tags.length = 1;
     expect_refusal(score, "`tags` is null");

@@ -1,5 +1,6 @@
 //! The commands for formulas, as their users run them.
 
+mod collections;
 mod documented;
 mod files;
 mod inspecting;

@@ -45,6 +45,10 @@ pub enum State {
     Invalid(Arc<Diagnostics>),
 }
 
+fn texts_of(overlays: &Layers) -> Vec<(&str, &str)> {
+    overlays.iter().map(|it| (it.name(), it.text())).collect()
+}
+
 impl Cache {
     pub fn new(base: Formulas, settings: Settings) -> Cache {
         let mut loaded = LruCache::unbounded_with_hasher(Default::default());
@@ -110,11 +114,44 @@ impl Cache {
         if let Some(State::Ready(formulas)) = self.shelf.lock().loaded.get(overlays) {
             return Ok(formulas.clone());
         }
-        let texts: Vec<_> = overlays.iter().map(|it| (it.name(), it.text())).collect();
-        // The host's resolver runs in here.
-        let compile = AssertUnwindSafe(|| self.base.with_layers(&texts));
-        let outcome = panic::catch_unwind(compile)
-            .unwrap_or_else(|_| Err(self.base.source().0.failure(&"compiling panicked")));
+        let outcome = self.guarded(|| self.base.with_layers(&texts_of(overlays))).flatten();
+        self.keep(overlays, outcome)
+    }
+
+    /// Loads together all that are not loaded. Each overlay must also be among them alone.
+    pub fn load_all(&self, versions: &[Layers]) -> Result<(), Diagnostics> {
+        let is_new = |overlays: &&Layers| {
+            !matches!(self.shelf.lock().loaded.get(*overlays), Some(State::Ready(_)))
+        };
+        let mut new: Vec<_> = versions.iter().filter(is_new).collect();
+        new.sort_by_key(|overlays| overlays.len());
+        let texts: Vec<_> = new.iter().map(|overlays| texts_of(overlays)).collect();
+        let outcomes =
+            self.guarded(|| self.base.with_each(&Vec::from_iter(texts.iter().map(Vec::as_slice))))?;
+
+        let (mut refused, mut first_errors) = (Vec::new(), None);
+        for (overlays, outcome) in new.into_iter().zip(outcomes) {
+            if !overlays.iter().any(|it| refused.contains(&it))
+                && let Err(errors) = self.keep(overlays, outcome)
+            {
+                refused.extend(overlays.iter().filter(|_| overlays.len() == 1));
+                first_errors.get_or_insert(errors);
+            }
+        }
+        first_errors.map_or(Ok(()), Err)
+    }
+
+    /// The host's resolver runs in `compile`.
+    fn guarded<T>(&self, compile: impl FnOnce() -> T) -> Result<T, Diagnostics> {
+        panic::catch_unwind(AssertUnwindSafe(compile))
+            .map_err(|_| self.base.source().parsed().failure(&"compiling panicked"))
+    }
+
+    fn keep(
+        &self,
+        overlays: &Layers,
+        outcome: Result<Formulas, Diagnostics>,
+    ) -> Result<Formulas, Diagnostics> {
         let state = match &outcome {
             Ok(formulas) => State::Ready(formulas.clone()),
             Err(errors) => {

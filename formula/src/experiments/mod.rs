@@ -18,6 +18,7 @@ pub use self::counters::{Counters, VersionCounters};
 pub use self::outcome::{Alert, Fallback, Scored};
 pub use self::overlay::Overlay;
 pub use self::traffic::{Traffic, TrafficError, UserId};
+use crate::run::Running;
 use crate::{Batch, Formulas, ScoreError, Scorer, Scores};
 
 type Observer = Arc<dyn Fn(&Alert<'_>) + Send + Sync>;
@@ -32,12 +33,12 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Settings {
-        Settings { capacity: 256, timeout: Duration::from_millis(250), on_alert: None }
+        Settings { capacity: 4096, timeout: Duration::from_millis(250), on_alert: None }
     }
 }
 
 impl Settings {
-    /// How many overlays, or combinations of them, are kept compiled: 256 unless told. The one that was used least recently
+    /// How many overlays, or combinations of them, are kept loaded: 4,096 unless told. The one that was used least recently
     /// gives way.
     #[must_use]
     pub fn capacity(self, overlays: usize) -> Settings {
@@ -123,9 +124,11 @@ impl Experiments {
                 "the layers make more combinations than the cache's capacity of {}",
                 self.0.settings.capacity
             );
-            return Err(self.0.base.source().0.failure(&problem));
+            return Err(self.0.base.source().parsed().failure(&problem));
         };
-        combinations.iter().try_for_each(|overlays| self.preload_layers(overlays).map(drop))
+        let all: Vec<Layers> =
+            combinations.iter().map(|it| it.iter().copied().cloned().collect()).collect();
+        self.0.load_all(&all)
     }
 
     /// What has happened so far.
@@ -181,19 +184,20 @@ impl Experiments {
         let (base, start) = (&self.0.base, Instant::now());
         // The cause that counts is that of the overlay without which the rest worked.
         let (mut kept, mut fallback) = (overlays.len(), None);
-        let formulas = loop {
+        let running = loop {
             if kept == 0 {
+                let base = base.running();
                 // Finding a score that is not finite took the base's scores.
                 if !matches!(fallback, Some(Fallback::NonFinite { .. })) {
-                    scorer.work.run(base, &base.0.compiled, batch, None)?;
+                    scorer.work.run(&base, batch, None)?;
                 }
-                break base.clone();
+                break base;
             }
             fallback = Some(match self.0.find(&overlays[..kept]) {
                 State::Waiting => Fallback::NotLoaded,
                 State::Invalid(errors) => Fallback::Invalid(errors),
-                State::Ready(formulas) => match self.attempt(scorer, &formulas, batch) {
-                    Ok(()) => break formulas,
+                State::Ready(formulas) => match self.attempt(scorer, formulas.running(), batch) {
+                    Ok(running) => break running,
                     Err(cause) => cause,
                 },
             });
@@ -207,7 +211,7 @@ impl Experiments {
             self.0.settings.alert(&overlays[kept], cause);
         }
         Ok(Scored {
-            scores: Scores::new(formulas, &scorer.work),
+            scores: Scores::new(running, &scorer.work),
             fallback,
             left_off: overlays.len() - kept,
         })
@@ -229,27 +233,29 @@ impl Experiments {
     fn attempt(
         &self,
         scorer: &mut Scorer,
-        overlay: &Formulas,
+        overlay: Running,
         batch: &Batch<'_>,
-    ) -> Result<(), Fallback> {
-        let (base, deadline) = (&self.0.base, Instant::now().checked_add(self.0.settings.timeout));
-        let run =
-            AssertUnwindSafe(|| scorer.work.run(overlay, &overlay.0.compiled, batch, deadline));
+    ) -> Result<Running, Fallback> {
+        let deadline = Instant::now().checked_add(self.0.settings.timeout);
+        let run = AssertUnwindSafe(|| scorer.work.run(&overlay, batch, deadline));
         panic::catch_unwind(run).map_err(|_| Fallback::Panicked)?.map_err(Fallback::Failed)?;
 
-        let theirs = Scores::new(overlay.clone(), &scorer.work);
-        let ranked = base.source().0.unlogged_outputs;
+        let theirs = Scores::new(overlay, &scorer.work);
+        let ranked = self.0.base.source().outline().unlogged_outputs;
         // With no early exit, this is vector code.
         let is_finite =
             |values: &[f64]| values.iter().fold(true, |all, value| all & value.is_finite());
         if theirs.outputs().take(ranked).all(|output| {
             is_finite(output.values())
                 || output.non_finite().chain(output.missing_items()).next().is_none()
-        }) || scorer.spare.run(base, &base.0.compiled, batch, None).is_err()
-        {
-            return Ok(());
+        }) {
+            return Ok(theirs.into_running());
         }
-        let ours = Scores::new(base.clone(), &scorer.spare);
+        let base = self.0.base.running();
+        if scorer.spare.run(&base, batch, None).is_err() {
+            return Ok(theirs.into_running());
+        }
+        let ours = Scores::new(base, &scorer.spare);
         let worse = theirs.outputs().zip(ours.outputs()).take(ranked).find_map(|(new, old)| {
             let is_worse = |&item: &usize| {
                 old.values()[item].is_finite()
@@ -259,7 +265,7 @@ impl Experiments {
             let item = (0..batch.len()).find(is_worse)?;
             Some(Fallback::NonFinite { output: new.name().to_owned(), item, value: new.get(item) })
         });
-        let Some(cause) = worse else { return Ok(()) };
+        let Some(cause) = worse else { return Ok(theirs.into_running()) };
         std::mem::swap(&mut scorer.work, &mut scorer.spare);
         Err(cause)
     }

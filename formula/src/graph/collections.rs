@@ -18,7 +18,7 @@ use crate::{Shape, Type};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CollectionId(pub usize);
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Declared {
     pub holder: Holder,
     pub shape: Shape,
@@ -27,7 +27,7 @@ pub struct Declared {
     pub is_per_item: bool,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Holder {
     Input(InputId),
     Constant(Arc<Constant>),
@@ -237,9 +237,11 @@ impl Lowering<'_> {
     pub fn search(&mut self, sought: ExprId, collection: ExprId) -> Option<Term> {
         let (id, whole) = self.collection(collection)?;
         let key = self.key_for(id, collection, sought)?;
+        // NaN is no key, and yet is in no list, just as it equals nothing.
+        let sought = self.term(sought)?;
         Some(Term {
             value: self.graph.has(id, key),
-            missing: self.graph.any_missing(&[whole, key]),
+            missing: self.graph.any_missing(&[whole, sought]),
             sort: Sort::Condition,
         })
     }

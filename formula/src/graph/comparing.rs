@@ -137,6 +137,7 @@ impl Graph {
             }
             _ => self.bits(a).map(u64::cast_signed).cmp(&self.bits(b).map(u64::cast_signed)),
         });
-        self.add(Op::Member(constants.into()), Kind::Flag, &[searched])
+        let constants = constants.iter().map(|&it| self[it].op.clone()).collect();
+        self.add(Op::Member(constants), Kind::Flag, &[searched])
     }
 }

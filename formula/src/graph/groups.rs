@@ -1,7 +1,7 @@
 //! Which items a function over the batch sees, and in which groups: `by=`, and the drops.
 
 use dsvm_compiler::diagnostic::Diagnostic;
-use dsvm_compiler::scalar::{BinaryOp, Cond, UnaryOp};
+use dsvm_compiler::scalar::{BinaryOp, Cond, MathFn, UnaryOp};
 
 use super::lower::Lowering;
 use super::rounding::rounds_to_whole;
@@ -48,11 +48,31 @@ impl Graph {
         for &key in keys {
             for part in self.parts_of_key(key) {
                 let whole = groups.unwrap_or_else(|| self.long(0));
-                let columns = [whole, part, key.missing].map(|it| self.seen(it));
+                let columns = [self.column(whole), self.seen(part), self.seen(key.missing)];
                 groups = Some(self.add(Op::Groups, Kind::Long, &columns));
             }
         }
         groups
+    }
+
+    /// Whether `op` gives a double that cannot be a fraction, such as `rank(x) - 1`.
+    pub(super) fn gives_whole_number(&self, op: &Op, operands: &[NodeId]) -> bool {
+        use BinaryOp::{Add, Max, Min, Mul, Sub};
+        let are_whole = |operands: &[NodeId]| operands.iter().all(|&it| self[it].is_whole);
+        match *op {
+            Op::Constant(bits) => {
+                f64::from_bits(bits).fract() == 0.0 || f64::from_bits(bits).is_nan()
+            }
+            Op::Math(function) if rounds_to_whole(function) => true,
+            Op::Rank(_) | Op::Unary(UnaryOp::I64ToF64 | UnaryOp::U64ToF64) => true,
+            Op::Arithmetic(Add | Sub | Mul | Min | Max)
+            | Op::Unary(UnaryOp::NegF64 | UnaryOp::AbsF64)
+            | Op::Math(MathFn::Fmod)
+            | Op::Spread => are_whole(operands),
+            Op::Checked(_) => are_whole(&operands[..1]),
+            Op::Select => are_whole(&operands[1..]),
+            _ => false,
+        }
     }
 
     /// `Long`s that are all equal only for equal keys.
@@ -74,13 +94,10 @@ impl Lowering<'_> {
     /// Text or an integer. One that is not exact, such as `x % 0`, is missing.
     pub fn key(&mut self, expr: ExprId) -> Option<Term> {
         let (term, graph) = (self.term(expr)?, &mut self.graph);
-        let integer = match graph[term.value].op {
-            _ if term.sort == Sort::Text => return Some(term),
+        let integer = match term.sort {
+            Sort::Text => return Some(term),
             _ if term.is_integer() => graph.integer(term),
-            ref op
-                if matches!(*op, Op::Math(it) if rounds_to_whole(it))
-                    || matches!(op, Op::Rank(_)) =>
-            {
+            _ if graph[term.value].is_whole => {
                 let (size, limit) = (
                     graph.unary(UnaryOp::AbsF64, term.value),
                     graph.number(Interval::OF_DOUBLE.high as f64),

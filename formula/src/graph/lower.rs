@@ -6,7 +6,7 @@ use dsvm_compiler::source::Span;
 use foldhash::HashMap;
 
 use super::rounding::LostDigits;
-use super::{Builtin, Declared, Graph, Holder, Kind, NodeId, Op, Sort, Term};
+use super::{Builtin, Declared, Graph, Holder, Kind, NodeId, Op, Site, Sort, Term};
 use crate::schema::InputId;
 use crate::source::{FormulaId, Parsed};
 use crate::syntax::{ExprId, ExprKind, Infix, Role};
@@ -66,6 +66,9 @@ pub fn lower(
         errors: Diagnostics::default(),
     };
     lowering.refuse_hidden_inputs();
+    lowering.graph.names =
+        parsed.syntax.formulas.iter().map(|it| (*it.written_name).into()).collect();
+    let mut namesakes: HashMap<&str, usize> = HashMap::default();
     let (mut formulas, mut dropped) = (HashMap::default(), lowering.graph.flag(false));
     for (position, &id) in parsed.needed.iter().enumerate() {
         if position == parsed.early_count {
@@ -75,7 +78,9 @@ pub fn lower(
         if matches!(formula.role, Role::Function(_)) {
             continue;
         }
-        formulas.extend(lowering.formula(id).map(|term| (id, term)));
+        let count = *namesakes.entry(&formula.written_name).and_modify(|it| *it += 1).or_default();
+        let site = Site::of((&formula.written_name, count));
+        formulas.extend(lowering.formula(id, site).map(|term| (id, term)));
         if formula.role == Role::Drop
             && let Some(condition) = lowering.number(formula.root())
         {
@@ -146,7 +151,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn formula(&mut self, id: FormulaId) -> Option<Term> {
+    fn formula(&mut self, id: FormulaId, site: Site) -> Option<Term> {
         let formula = self.parsed.formula(id);
         self.graph.origin = id;
         for at in formula.exprs.clone() {
@@ -158,6 +163,7 @@ impl<'a> Lowering<'a> {
                     message,
                 ));
             }
+            self.graph.site = Site::of((site, at - formula.exprs.start));
             self.terms[at] = if self.errors.is_full() { None } else { self.expr(ExprId(at)) };
             if let (ExprKind::Call(name, ..), Some(term)) =
                 (self.parsed.kind(ExprId(at)), self.terms[at])

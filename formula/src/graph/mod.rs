@@ -14,7 +14,9 @@ mod folding;
 mod groups;
 mod integers;
 mod interval;
+mod laziness;
 mod lower;
+mod merging;
 mod native;
 mod over_batch;
 mod results;
@@ -24,10 +26,12 @@ mod terms;
 mod text;
 mod unknown;
 
+use std::hash::{BuildHasher, Hash};
 use std::ops::Index;
 
 use dsvm_compiler::scalar::{BinaryOp, Cond, MathFn, UnaryOp};
 use foldhash::HashMap;
+use foldhash::fast::FixedState;
 use smallvec::SmallVec;
 
 pub use self::builtins::Builtin;
@@ -36,6 +40,7 @@ pub use self::faults::{Fault, Sensitive};
 pub use self::integers::Integer;
 pub use self::interval::Interval;
 pub use self::lower::{Lowered, lower};
+pub use self::merging::{Audience, Draft, Path};
 pub use self::native::{Metric, Native};
 pub use self::results::Results;
 use self::rounding::Roundings;
@@ -80,7 +85,7 @@ pub enum Op {
     Wrapping(BinaryOp),
     Compare(Cond),
     /// Whether its operand is among these constants, which are sorted.
-    Member(Box<[NodeId]>),
+    Member(Box<[Op]>),
     And,
     Or,
     Not,
@@ -107,6 +112,8 @@ pub enum Op {
     Gather,
     /// Its first operand. Using that where its second holds is a [`Fault`].
     Checked(Sensitive),
+    /// In code that versions share, the operand that a [`Path`] has at this position. Only that one is computed.
+    Choice(usize),
 }
 
 impl Op {
@@ -149,7 +156,7 @@ pub enum Side {
 
 pub type Operands = SmallVec<[NodeId; 3]>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Node {
     pub op: Op,
     pub kind: Kind,
@@ -160,8 +167,24 @@ pub struct Node {
     pub has_calls: bool,
     /// Whether it is or depends on an [`Op::Checked`].
     pub has_checks: bool,
+    /// Whether it is a double that cannot be a fraction.
+    pub is_whole: bool,
     /// The first formula that needed it.
     pub origin: FormulaId,
+    pub site: Site,
+    /// It makes a call that only some items' branches lead to, or uses one. See [`Graph::mark_lazy`].
+    pub is_lazy: bool,
+    pub audience: Audience,
+}
+
+/// A hash of the place in a formula that a node comes from, by which versions find the nodes they can share.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Site(u64);
+
+impl Site {
+    fn of(place: impl Hash) -> Site {
+        Site(FixedState::default().hash_one(place))
+    }
 }
 
 impl Node {
@@ -184,6 +207,9 @@ pub struct Graph {
     roundings: Roundings,
     /// The formula that is being added.
     pub origin: FormulaId,
+    site: Site,
+    /// The name of each origin.
+    names: Vec<Box<str>>,
     pub collections: Vec<Declared>,
     /// The items that functions over the batch do not see, and the groups in which they see the others.
     hidden: Option<NodeId>,
@@ -198,6 +224,8 @@ impl Graph {
             quotients: Vec::new(),
             roundings: Roundings::default(),
             origin: FormulaId(0),
+            site: Site::default(),
+            names: Vec::new(),
             collections: Vec::new(),
             hidden: None,
             groups: None,
@@ -210,6 +238,22 @@ impl Graph {
 
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + Clone + use<> {
         (0..self.nodes.len() as u32).map(NodeId)
+    }
+
+    /// The name of the formula that first needed `id`.
+    pub fn formula_of(&self, id: NodeId) -> &str {
+        &self.names[self[id].origin.0]
+    }
+
+    /// Frees what only adding nodes needs.
+    pub fn finish(mut self) -> Graph {
+        self.nodes.shrink_to_fit();
+        Graph {
+            nodes: self.nodes,
+            names: self.names,
+            collections: self.collections,
+            ..Graph::new()
+        }
     }
 
     /// The node that was made after `id`.
@@ -241,6 +285,7 @@ impl Graph {
         let has_calls = op.is_call() || operands.iter().any(|&it| self[it].has_calls);
         let has_checks =
             matches!(op, Op::Checked(_)) || operands.iter().any(|&it| self[it].has_checks);
+        let is_whole = kind == Kind::Double && self.gives_whole_number(&op, &operands);
         *self.ids.entry((op, kind, operands)).or_insert_with_key(|(op, _, operands)| {
             let (op, operands) = (op.clone(), operands.clone());
             self.nodes.push(Node {
@@ -250,7 +295,11 @@ impl Graph {
                 is_per_item,
                 has_calls,
                 has_checks,
+                is_whole,
                 origin: self.origin,
+                site: self.site,
+                is_lazy: false,
+                audience: Audience::default(),
             });
             NodeId(self.nodes.len() as u32 - 1)
         })

@@ -40,6 +40,14 @@ impl Native {
         both.into_iter().flatten()
     }
 
+    pub fn collections_mut(&mut self) -> &mut [CollectionId] {
+        match self {
+            Native::Length(one) | Native::Has(one) | Native::Get(one) => std::slice::from_mut(one),
+            Native::Overlap(both) | Native::Vectors(_, both) => both,
+            _ => &mut [],
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Native::Length(_) => "len",

@@ -1,8 +1,9 @@
 //! The columns that a run leaves for the scorer.
 
-use super::{Graph, Lowered, NodeId};
+use super::{Graph, Lowered, NodeId, Site};
 use crate::source::Parsed;
 
+#[derive(Clone)]
 pub struct Results {
     pub outputs: Vec<OutputColumns>,
     /// Unless no item can be.
@@ -11,6 +12,7 @@ pub struct Results {
     pub faults: Option<NodeId>,
 }
 
+#[derive(Clone)]
 pub struct OutputColumns {
     pub values: NodeId,
     /// Unless it is never missing.
@@ -26,7 +28,7 @@ impl Results {
         let unless_never =
             |graph: &mut Graph, flag| (graph.bits(flag) != Some(0)).then(|| graph.column(flag));
         let outputs = parsed.outputs.iter().map(|id| {
-            graph.origin = *id;
+            (graph.origin, graph.site) = (*id, Site::of(&parsed.formula(*id).name));
             let term = lowered.formulas[id];
             let (values, residuals) = graph.with_residual(term);
             let missing = graph.select(dropped, always, term.missing);
@@ -46,6 +48,16 @@ impl Results {
             faults: None,
         };
         Results { faults: graph.faults(&results.columns()), ..results }
+    }
+
+    /// Each column, after a number that says what it is for in any version.
+    pub fn roles(&mut self) -> impl Iterator<Item = (usize, &mut NodeId)> {
+        let of_outputs = self
+            .outputs
+            .iter_mut()
+            .flat_map(|it| [Some(&mut it.values), it.missing.as_mut(), it.residuals.as_mut()]);
+        let all = [self.dropped.as_mut(), self.faults.as_mut()].into_iter().chain(of_outputs);
+        all.enumerate().filter_map(|(role, column)| Some((role, column?)))
     }
 
     pub fn columns(&self) -> Vec<NodeId> {

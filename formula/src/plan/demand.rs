@@ -1,9 +1,6 @@
-//! Which nodes are needed at all, and which only for the items whose branch leads to them.
-//!
-//! Both arms of a choice are simply computed, unless that would make a [call](Op::is_call) which no
-//! other way leads to. Such an arm is *lazy*: it becomes a function, which the choice calls.
+//! Which nodes are needed at all, and which become functions that their users call.
 
-use crate::graph::{Graph, Kind, NodeId, Op};
+use crate::graph::{Graph, Kind, NodeId};
 
 pub struct Demand(Vec<Need>);
 
@@ -21,9 +18,8 @@ pub struct Need {
 
 impl Demand {
     pub fn new(graph: &Graph, results: &[NodeId], observed: &[NodeId]) -> Demand {
-        let is_lazy = lazy_nodes(graph, results);
         let mut needs = vec![Need::default(); graph.len()];
-        for node in results.iter().chain(observed.iter().filter(|node| !is_lazy[node.index()])) {
+        for node in results.iter().chain(observed.iter().filter(|&&node| !graph[node].is_lazy)) {
             needs[node.index()] = Need { uses: 1, is_kept: true, ..Need::default() };
         }
         observed.iter().for_each(|node| needs[node.index()].is_kept = true);
@@ -33,7 +29,7 @@ impl Demand {
                 continue;
             }
             let is_text = node.kind == Kind::Text;
-            need.is_function = is_lazy[id.index()] || (is_text && !node.is_leaf());
+            need.is_function = node.is_lazy || (is_text && !node.is_leaf());
             need.is_remembered = need.is_function
                 && !is_text
                 && (need.uses > 1 || need.is_kept || node.op.is_call());
@@ -52,28 +48,4 @@ impl Demand {
     pub fn needed(&self, graph: &Graph) -> impl DoubleEndedIterator<Item = NodeId> + Clone {
         graph.ids().filter(|&node| self.of(node).uses > 0)
     }
-}
-
-fn lazy_nodes(graph: &Graph, results: &[NodeId]) -> Vec<bool> {
-    let (mut is_reached, mut is_certain) = (vec![false; graph.len()], vec![false; graph.len()]);
-    for result in results {
-        (is_reached[result.index()], is_certain[result.index()]) = (true, true);
-    }
-    for id in graph.ids().rev() {
-        let node = &graph[id];
-        // What looks at the whole batch needs its operand for every item, whoever asks for it.
-        is_certain[id.index()] |= is_reached[id.index()] && node.op.is_over_batch();
-        for (position, operand) in node.operands.iter().enumerate() {
-            is_reached[operand.index()] |= is_reached[id.index()];
-            is_certain[operand.index()] |=
-                is_certain[id.index()] && (node.op != Op::Select || position == 0);
-        }
-    }
-    let mut is_lazy = vec![false; graph.len()];
-    for id in graph.ids().filter(|id| !is_certain[id.index()]) {
-        let node = &graph[id];
-        is_lazy[id.index()] =
-            node.op.is_call() || node.operands.iter().any(|it| is_lazy[it.index()]);
-    }
-    is_lazy
 }

@@ -23,8 +23,7 @@ use self::schedule::{Schedule, Style};
 pub use self::script::{PREFIX, Script};
 pub use self::storage::{Home, SlotId, Storage, element_layouts};
 use crate::Schema;
-use crate::graph::{Graph, Native, NodeId, Op};
-use crate::source::Parsed;
+use crate::graph::{Audience, Graph, Native, NodeId, Op};
 
 /// A pass whose steps hand each other nothing takes this many items at a time.
 pub const LONGEST_TILE: usize = 4096;
@@ -44,30 +43,31 @@ pub struct Plan {
 
 #[derive(Default)]
 pub struct Pass {
-    /// The statistics and ranks that the earlier passes have made possible.
-    pub over_batch: Vec<NodeId>,
-    /// The script's functions that run once.
-    pub for_request: Vec<usize>,
-    pub for_items: Vec<Step>,
+    /// The statistics and ranks that the earlier passes have made possible, and then the request's values.
+    pub once: Vec<(Step, Audience)>,
+    pub for_items: Vec<(Step, Audience)>,
     /// The spans of the frame that its steps use. The first pass also has the request's values.
     pub feeds: Vec<(Word, Feed)>,
+    /// How many of those, from the first, differ from tile to tile.
+    pub moving_feeds: usize,
 }
 
 #[derive(Clone, Copy)]
 pub enum Step {
     /// A position in [`Script::entries`].
     Script(usize),
+    OverBatch(NodeId),
     Math(MathFn, NodeId),
     Native(Native, NodeId),
+    Choose(NodeId),
 }
 
 impl Plan {
     /// A plan that leaves each of `results` in a column. The `observed` can be read afterwards too,
-    /// if they were computed: none is a reason to call a user's function.
+    /// if they were computed: none is a reason to call a user's function. The lazy nodes must be marked.
     ///
     /// `variant` goes into the script's names.
     pub fn new(
-        parsed: &Parsed,
         schema: &Schema,
         graph: Graph,
         [results, observed]: [&[NodeId]; 2],
@@ -76,29 +76,36 @@ impl Plan {
         let demand = Demand::new(&graph, results, observed);
         let schedule = Schedule::new(&graph, &demand);
         let storage = Storage::new(&graph, schema, &demand, &schedule);
-        let script = Script::write(parsed, schema, &graph, &demand, &schedule, &storage, variant);
+        let script = Script::write(schema, &graph, &demand, &schedule, &storage, variant);
 
         let (mut passes, mut entries) = (Vec::<Pass>::new(), 0..);
         for group in &schedule.groups {
             passes.resize_with(group.pass + 1, Pass::default);
             let pass = &mut passes[group.pass];
-            match (group.style, &graph[group.nodes[0]].op) {
-                (Style::OverBatch, _) => pass.over_batch.extend(&group.nodes),
-                (Style::Column, &Op::Math(function)) => {
-                    pass.for_items.push(Step::Math(function, group.nodes[0]))
-                }
-                (Style::Column, &Op::Native(native)) => {
-                    pass.for_items.push(Step::Native(native, group.nodes[0]))
-                }
-                (Style::Request, _) => pass.for_request.extend(entries.next()),
-                _ => pass.for_items.extend(entries.next().map(Step::Script)),
+            let is_once = matches!(group.style, Style::OverBatch | Style::Request);
+            let steps = if is_once { &mut pass.once } else { &mut pass.for_items };
+            for &id in &group.nodes {
+                let step = match (group.style, &graph[id].op) {
+                    (_, Op::Choice(_)) => Step::Choose(id),
+                    (Style::OverBatch, _) => Step::OverBatch(id),
+                    (Style::Column, &Op::Math(function)) => Step::Math(function, id),
+                    (Style::Column, &Op::Native(native)) => Step::Native(native, id),
+                    _ if id == group.nodes[0] => Step::Script(entries.next().unwrap_or_default()),
+                    _ => break,
+                };
+                steps.push((step, graph[id].audience));
             }
         }
         for (pass, groups) in
             schedule.groups.chunk_by(|a, b| a.pass == b.pass).map(|it| (it[0].pass, it))
         {
             let nodes = groups.iter().flat_map(|group| &group.nodes).copied();
-            passes[pass].feeds = storage.feeds_for(&graph, &demand, nodes);
+            let Pass { feeds, moving_feeds, .. } = &mut passes[pass];
+            let is_fixed =
+                |it: &(Word, Feed)| matches!(it.1, Feed::Slot(id) if !storage.slots[id.0].is_whole);
+            *feeds = storage.feeds_for(&graph, &demand, nodes);
+            feeds.sort_by_key(is_fixed);
+            *moving_feeds = feeds.partition_point(|it| !is_fixed(it));
         }
         passes[0].feeds.extend(storage.frame.request_values.iter().copied());
         let tile = match storage.slots.iter().filter(|slot| !slot.is_whole).count() {
@@ -106,7 +113,7 @@ impl Plan {
             slots => (TILED_VALUES / slots.next_power_of_two()).clamp(SHORTEST_TILE, LONGEST_TILE),
         };
         let has_calls = demand.needed(&graph).any(|node| matches!(graph[node].op, Op::Call(_)));
-        (Plan { graph, storage, passes, tile, has_calls }, script)
+        (Plan { graph: graph.finish(), storage, passes, tile, has_calls }, script)
     }
 
     /// The slot of a node that the scorer itself reads or writes for each item.

@@ -7,12 +7,10 @@ use foldhash::{HashMap, HashSet};
 
 use crate::Schema;
 use crate::graph::{Graph, NodeId, Op};
-use crate::source::Parsed;
 
 const LONGEST: usize = 40;
 
 pub struct Names<'a> {
-    parsed: &'a Parsed,
     schema: &'a Schema,
     graph: &'a Graph,
     given: HashMap<NodeId, String>,
@@ -22,19 +20,12 @@ pub struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    pub fn new(parsed: &'a Parsed, schema: &'a Schema, graph: &'a Graph) -> Names<'a> {
+    pub fn new(schema: &'a Schema, graph: &'a Graph) -> Names<'a> {
         let taken = ["_i", "_frame", "_Item", "_Text", "__builtin"]
             .map(str::to_owned)
             .into_iter()
             .collect();
-        Names {
-            parsed,
-            schema,
-            graph,
-            given: HashMap::default(),
-            taken,
-            numbers: HashMap::default(),
-        }
+        Names { schema, graph, given: HashMap::default(), taken, numbers: HashMap::default() }
     }
 
     /// Two underscores in a row are left to mark what belongs to a name, such as its column.
@@ -45,7 +36,7 @@ impl<'a> Names<'a> {
         let (stem, suffix) = match self.graph[id].op {
             Op::Input(input) => (self.schema.input(input).name(), ""),
             Op::IsMissing(input) => (self.schema.input(input).name(), "_is_missing"),
-            _ => (&*self.parsed.formula(self.graph[id].origin).name, ""),
+            _ => (self.graph.formula_of(id), ""),
         };
         let words = stem
             .split(|it: char| it == '_' || !unicode_ident::is_xid_continue(it))

@@ -6,7 +6,7 @@ use dsvm_compiler::scalar::BinaryOp::{DivU, Mul, Rem, RemU};
 use dsvm_compiler::scalar::UnaryOp;
 
 use super::demand::Demand;
-use crate::graph::{Graph, Kind, Native, NodeId, Op};
+use crate::graph::{Audience, Graph, Kind, Native, NodeId, Op};
 
 /// The most nodes in one loop, which bounds the JIT's work on each function.
 const LARGEST_GROUP: usize = 256;
@@ -54,7 +54,7 @@ fn style(graph: &Graph, demand: &Demand, id: NodeId) -> Option<Style> {
         _ if demand.of(id).is_function => return None,
         _ if node.op.is_over_batch() => Style::OverBatch,
         _ if !node.is_per_item => Style::Request,
-        Op::Math(_) => Style::Column,
+        Op::Math(_) | Op::Choice(_) => Style::Column,
         Op::Native(Native::Vectors(..)) => Style::Column,
         Op::Native(Native::Has(_) | Native::Get(_) | Native::Intern)
             if is_column(node.operands[0]) =>
@@ -76,9 +76,12 @@ impl Schedule {
 
         let mut nodes: Vec<_> =
             demand.needed(graph).filter_map(|id| Some((id, styles[id.index()]?))).collect();
-        nodes.sort_by_key(|(id, _)| moments[id.index()]);
+        let stages = stages(graph, demand, &moments);
+        let key =
+            |&(id, _): &(NodeId, _)| (moments[id.index()], stages[id.index()], company(graph, id));
+        nodes.sort_by_key(key);
         let mut groups = Vec::new();
-        for together in nodes.chunk_by(|a, b| moments[a.0.index()] == moments[b.0.index()]) {
+        for together in nodes.chunk_by(|a, b| key(a) == key(b)) {
             let (first, style) = together[0];
             for chunk in together.chunks(if style == Style::Column { 1 } else { LARGEST_GROUP }) {
                 groups.push(Group {
@@ -90,6 +93,26 @@ impl Schedule {
         }
         Schedule { groups }
     }
+}
+
+/// A version runs all of a group or none of it, and the script makes no choice.
+fn company(graph: &Graph, id: NodeId) -> (bool, Audience) {
+    (matches!(graph[id].op, Op::Choice(_)), graph[id].audience)
+}
+
+/// Orders the nodes of one moment that depend on each other and cannot share a group.
+fn stages(graph: &Graph, demand: &Demand, moments: &[Moment]) -> Vec<usize> {
+    let mut stages = vec![0; graph.len()];
+    for id in demand.needed(graph) {
+        let is_near =
+            |it: &&NodeId| !graph[**it].is_leaf() && moments[it.index()] == moments[id.index()];
+        let after = |&it: &NodeId| {
+            stages[it.index()] + usize::from(company(graph, it) != company(graph, id))
+        };
+        stages[id.index()] =
+            graph[id].operands.iter().filter(is_near).map(after).max().unwrap_or(0);
+    }
+    stages
 }
 
 fn earliest(graph: &Graph, demand: &Demand, styles: &[Option<Style>]) -> Vec<Moment> {

@@ -13,7 +13,6 @@ use super::spelling::{self, type_name};
 use super::storage::{Home, Storage};
 use crate::Schema;
 use crate::graph::{Graph, Kind, NodeId, Op, Ties};
-use crate::source::Parsed;
 
 /// The start of every function's name.
 pub const PREFIX: &str = "_formulas_";
@@ -60,7 +59,6 @@ impl Body {
 
 impl Script {
     pub(super) fn write(
-        parsed: &Parsed,
         schema: &Schema,
         graph: &Graph,
         demand: &Demand,
@@ -68,12 +66,13 @@ impl Script {
         storage: &Storage,
         variant: &str,
     ) -> Script {
-        let (names, frame_type) = (Names::new(parsed, schema, graph), format!("{PREFIX}{variant}"));
+        let (names, frame_type) = (Names::new(schema, graph), format!("{PREFIX}{variant}"));
         let mut writer =
             Writer { graph, demand, storage, names, variant, frame_type, text: String::new() };
         let mut entries = Vec::new();
         for group in &schedule.groups {
             match group.style {
+                _ if matches!(graph[group.nodes[0]].op, Op::Choice(_)) => {}
                 Style::OverBatch | Style::Column => writer.describe(group),
                 _ => entries.push(writer.entry(group, entries.len())),
             }
@@ -81,7 +80,8 @@ impl Script {
         for id in demand.needed(graph) {
             if let Op::Member(constants) = &graph[id].op {
                 let name = writer.function_name(id) + "__search";
-                writer.text += &spelling::search(graph, &name, constants);
+                writer.text +=
+                    &spelling::search(&name, graph[graph[id].operands[0]].kind, constants);
             }
             if demand.of(id).is_function {
                 writer.function(id);
@@ -99,7 +99,7 @@ impl Writer<'_> {
             let operands = node
                 .operands
                 .iter()
-                .map(|&it| spelling::constant(self.graph, it).unwrap_or_else(|| self.names.of(it)));
+                .map(|&it| self.constant(it).unwrap_or_else(|| self.names.of(it)));
             let operands = operands.collect::<Vec<_>>().join(", ");
             let function = match node.op {
                 Op::Math(function) => function.to_string(),
@@ -118,6 +118,10 @@ impl Writer<'_> {
                 self.names.of(id)
             );
         }
+    }
+
+    fn constant(&self, id: NodeId) -> Option<String> {
+        spelling::constant(&self.graph[id].op, self.graph[id].kind)
     }
 
     fn function_name(&mut self, id: NodeId) -> String {
@@ -226,8 +230,7 @@ impl Writer<'_> {
 
     /// The text for an operand, and how deeply it is nested.
     fn value(&mut self, body: &mut Body, id: NodeId) -> (String, usize) {
-        if let Some(known) =
-            body.values.get(&id).cloned().or_else(|| Some((spelling::constant(self.graph, id)?, 0)))
+        if let Some(known) = body.values.get(&id).cloned().or_else(|| Some((self.constant(id)?, 0)))
         {
             return known;
         }

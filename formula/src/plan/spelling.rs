@@ -19,8 +19,8 @@ pub fn type_name(kind: Kind) -> &'static str {
     }
 }
 
-pub fn constant(graph: &Graph, id: NodeId) -> Option<String> {
-    Some(match (&graph[id].op, graph[id].kind) {
+pub fn constant(op: &Op, kind: Kind) -> Option<String> {
+    Some(match (op, kind) {
         (Op::Literal(text), _) => quoted(text),
         (&Op::Constant(bits), Kind::Double) => match f64::from_bits(bits) {
             value if value.is_nan() => "(0.0 / 0.0)".to_owned(),
@@ -148,11 +148,10 @@ fn comparison(cond: Cond) -> &'static str {
 }
 
 /// A function called `name` that says whether its argument is among the sorted `constants`.
-pub fn search(graph: &Graph, name: &str, constants: &[NodeId]) -> String {
-    let kind = graph[constants[0]].kind;
+pub fn search(name: &str, kind: Kind, constants: &[Op]) -> String {
     let (ty, element) =
         (type_name(kind), if kind == Kind::Text { "string" } else { type_name(kind) });
-    let values: Vec<_> = constants.iter().filter_map(|&it| constant(graph, it)).collect();
+    let values: Vec<_> = constants.iter().filter_map(|it| constant(it, kind)).collect();
     format!(
         "const {element} {name}__values[] = {{{}}};
 int {name}({ty} _wanted) {{

@@ -7,8 +7,8 @@ use super::text::text_place;
 use crate::batch::{Collection, Column, Data, Rows, TextForm};
 use crate::graph::Interval;
 use crate::schema::{Input, InputId};
-use crate::source::Parsed;
-use crate::{Batch, Param, Schema, Scope, ScoreError, Shape, Type, Value, limits};
+use crate::source::Outline;
+use crate::{Batch, Schema, Scope, ScoreError, Shape, Type, Value, limits};
 
 /// One input of the batch at hand.
 #[derive(Clone, Copy, Default)]
@@ -33,14 +33,14 @@ pub enum Bound {
 
 /// Gives each `param` the batch's value, or else its default.
 pub fn bind_params(
-    parsed: &Parsed,
+    outline: &Outline,
     batch: &Batch<'_>,
     values: &mut Vec<f64>,
 ) -> Result<(), ScoreError> {
     values.clear();
-    values.extend(parsed.params.iter().map(|&id| Param::of(parsed.formula(id)).default));
-    for (name, value) in batch.inputs.iter().filter(|_| !parsed.params.is_empty()) {
-        let Some(&position) = parsed.param_positions.get(*name) else { continue };
+    values.extend(outline.params().map(|param| param.default));
+    for (name, value) in batch.inputs.iter().filter(|_| outline.params().len() > 0) {
+        let Some(position) = outline.param_position(name) else { continue };
         values[position] = match value.data {
             Data::Missing => continue,
             Data::Integer(integer) => integer as f64,

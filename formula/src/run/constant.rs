@@ -1,5 +1,8 @@
 //! The lists and maps that formulas write out.
 
+use std::hash::{Hash, Hasher};
+use std::mem::{Discriminant, discriminant};
+
 use super::index::Index;
 use crate::batch::{Collection, Lists};
 
@@ -11,6 +14,17 @@ pub enum Values {
 }
 
 impl Values {
+    /// What tells it from others: its form, and its numbers' bits or its texts.
+    fn identity(&self) -> (Discriminant<Values>, Vec<u64>, &[String]) {
+        let (bits, texts) = match self {
+            Values::Signed(all) => (all.iter().map(|it| it.cast_unsigned()).collect(), &[][..]),
+            Values::Unsigned(all) => (all.clone(), &[][..]),
+            Values::Reals(all) => (all.iter().map(|it| it.to_bits()).collect(), &[][..]),
+            Values::Texts(all) => (Vec::new(), &all[..]),
+        };
+        (discriminant(self), bits, texts)
+    }
+
     fn view(&self) -> Lists {
         match self {
             Values::Signed(all) => Lists::one(all),
@@ -28,7 +42,25 @@ pub struct Constant {
     pub(super) index: Index,
 }
 
+impl PartialEq for Constant {
+    fn eq(&self, other: &Constant) -> bool {
+        self.parts().map(Values::identity).eq(other.parts().map(Values::identity))
+    }
+}
+
+impl Eq for Constant {}
+
+impl Hash for Constant {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.parts().for_each(|part| part.identity().hash(state));
+    }
+}
+
 impl Constant {
+    fn parts(&self) -> impl Iterator<Item = &Values> {
+        [&self.first].into_iter().chain(&self.values)
+    }
+
     fn new(first: Values, values: Option<Values>) -> (Constant, Option<[usize; 2]>) {
         let mut index = Index::default();
         // SAFETY: the elements are kept beside the index, and moving them does not move their text.

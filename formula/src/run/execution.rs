@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::time::Instant;
 
+use dsvm::foreign::Handle;
 use dsvm::{ErrorKind, Instance, RuntimeError};
 use dsvm_compiler::scalar::MathFn;
 use dsvm_math::columns;
@@ -11,22 +12,23 @@ use super::lent::{Lent, Ragged};
 use super::scratch::Buffer;
 use super::text::text_at;
 use super::vectors::at_full_width;
-use super::{Bound, Kernel, Scratch};
+use super::{Bound, Scratch};
 use crate::batch::Key;
-use crate::graph::{Fault, Holder, Kind, Native, NodeId, Op};
-use crate::plan::{Feed, HEADER, LONGEST_TILE, Pass, Step};
-use crate::source::Parsed;
-use crate::{Batch, Schema, ScoreError};
+use crate::graph::{Fault, Holder, Kind, Native, NodeId, Op, Path};
+use crate::plan::{Feed, HEADER, LONGEST_TILE, Pass, Plan, Step, Word};
+use crate::{Batch, Schema, ScoreError, Source};
 
 /// A tile of a column that has no values, or of a mask that hides none. Text is the widest value.
 static ZEROS: [u128; LONGEST_TILE] = [0; LONGEST_TILE];
 static ALL_MISSING: [bool; LONGEST_TILE] = [true; LONGEST_TILE];
 
 pub struct Execution<'a> {
-    pub parsed: &'a Parsed,
+    pub source: &'a Source,
     pub schema: &'a Schema,
-    pub kernel: &'a Kernel,
-    /// Its `bound` must be what `bind` has made of this batch, for this kernel's inputs.
+    pub plan: &'a Plan,
+    pub path: &'a Path,
+    pub entries: &'a [Handle],
+    /// Its `bound` must be what `bind` has made of this batch, for the inputs that `path` reads.
     pub scratch: &'a mut Scratch,
     pub batch: &'a Batch<'a>,
     pub instance: &'a mut Instance,
@@ -36,7 +38,7 @@ pub struct Execution<'a> {
 
 impl Execution<'_> {
     pub fn run(mut self) -> Result<(), ScoreError> {
-        let plan = &self.kernel.plan;
+        let plan = self.plan;
         self.scratch.prepare(plan, self.batch.len);
         self.scratch.lent.prepare(
             &plan.graph.collections,
@@ -61,18 +63,18 @@ impl Execution<'_> {
     }
 
     fn first_ragged(&self) -> Option<ScoreError> {
-        let (Ragged { node, item, lengths }, graph) =
-            (self.scratch.lent.ragged?, &self.kernel.plan.graph);
-        let node = &graph[graph.ids().nth(node)?];
+        let (Ragged { node, item, lengths }, graph) = (self.scratch.lent.ragged?, &self.plan.graph);
+        let id = graph.ids().nth(node)?;
+        let node = &graph[id];
         let Op::Native(native @ Native::Vectors(_, both)) = node.op else { return None };
         let names = both.map(|id| match graph.declared(id).holder {
             Holder::Input(input) => format!("`{}`", self.schema.input(input).name),
             Holder::Constant(_) => "the constant".to_owned(),
         });
         let problem = format!(
-            "`{}` in `{}` needs lists of one length, and {} has {} numbers where {} has {}",
+            "`{}` in `{}` needs lists of one length, and {} has length {} where {} has {}",
             native.name(),
-            self.parsed.formula(node.origin).name,
+            graph.formula_of(id),
             names[0],
             lengths[0],
             names[1],
@@ -82,45 +84,52 @@ impl Execution<'_> {
     }
 
     fn first_fault(&self) -> Option<ScoreError> {
-        let codes = &self.scratch.buffer(&self.kernel.plan, self.kernel.results.faults?).doubles;
+        let codes = &self.scratch.buffer(self.plan, self.path.results.faults?).doubles;
         let item = codes[..self.batch.len].iter().position(|&code| code != 0.0)?;
         let Fault { formula, operation } = Fault::of_code(codes[item])?;
-        let formula = self.parsed.formula(formula).name.clone();
+        let formula = self.source.parsed().formula(formula).written_name.clone();
         Some(ScoreError::Rounded { operation: operation.described(), formula, item })
     }
 
     fn pass(&mut self, pass: &Pass) -> Result<(), ScoreError> {
-        let (len, tile) = (self.batch.len, self.kernel.plan.tile);
-        for &node in &pass.over_batch {
-            let Scratch { over_batch, buffers, frame, .. } = &mut *self.scratch;
-            over_batch.run(&self.kernel.plan, node, len, buffers, frame);
-        }
+        let (len, tile) = (self.batch.len, self.plan.tile);
         for items in (0..len).step_by(tile).map(|start| start..len.min(start + tile)) {
             if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 return Err(ScoreError::Timeout);
             }
-            self.fill_frame(pass, &items);
-            for &entry in pass.for_request.iter().filter(|_| items.start == 0) {
-                self.call(entry, &items)?;
-            }
-            for &step in &pass.for_items {
+            let (feeds, once) = match items.start {
+                0 => (&pass.feeds[..], &pass.once[..]),
+                _ => (&pass.feeds[..pass.moving_feeds], &[][..]),
+            };
+            self.fill_frame(feeds, &items);
+            for &(step, audience) in once.iter().chain(&pass.for_items) {
                 match step {
+                    _ if !self.path.is_among(audience) => {}
                     Step::Script(entry) => self.call(entry, &items)?,
+                    Step::OverBatch(node) => {
+                        let Scratch { over_batch, buffers, frame, .. } = &mut *self.scratch;
+                        over_batch.run(self.plan, node, len, buffers, frame);
+                    }
                     Step::Math(function, node) => self.math(function, node, &items),
                     Step::Native(native, node) => self.native(native, node, &items),
+                    Step::Choose(node) => {
+                        let taken = self.path.operand(&self.plan.graph[node]);
+                        self.scratch.copy(self.plan, [taken, node], &items);
+                    }
                 }
             }
         }
         Ok(())
     }
 
-    /// Points every span that `pass` uses at `items`, which are at most a tile.
-    fn fill_frame(&mut self, pass: &Pass, items: &Range<usize>) {
+    /// Points the spans among `feeds` at `items`, which are at most a tile. Those that only another
+    /// version reads may point at nothing.
+    fn fill_frame(&mut self, feeds: &[(Word, Feed)], items: &Range<usize>) {
         let Scratch { bound, frame, buffers, params, lent, .. } = &mut *self.scratch;
         lent.start = items.start;
-        let storage = &self.kernel.plan.storage;
+        let storage = &self.plan.storage;
         frame[HEADER.count.0] = items.len() as u64;
-        for &(word, feed) in &pass.feeds {
+        for &(word, feed) in feeds {
             let (address, stride) = match feed {
                 Feed::Value(id) => {
                     if let Bound::Value(value) = bound[id.0] {
@@ -130,7 +139,7 @@ impl Execution<'_> {
                     continue;
                 }
                 Feed::Param(position) => {
-                    frame[word.0] = params[position].to_bits();
+                    frame[word.0] = params.get(position).map_or(0, |value| value.to_bits());
                     continue;
                 }
                 Feed::ValueIsMissing(id) => (matches!(bound[id.0], Bound::Missing).into(), 0),
@@ -145,46 +154,41 @@ impl Execution<'_> {
                     _ => (ZEROS.as_ptr().expose_provenance(), 0),
                 },
                 Feed::Records => {
-                    let ((address, _), record) =
-                        self.batch.records.zip(self.schema.record).expect("`bind` saw both");
-                    (address, record.size as usize)
+                    let records = self.batch.records.zip(self.schema.record);
+                    records.map_or((0, 0), |((address, _), record)| (address, record.size as usize))
                 }
                 Feed::Slot(id) => {
                     let (address, size) = buffers[id.0].memory(storage.slots[id.0].kind);
                     (address, if storage.slots[id.0].is_whole { size } else { 0 })
                 }
             };
-            frame[word.0] = (address + items.start * stride) as u64;
+            frame[word.0] = address.wrapping_add(items.start * stride) as u64;
         }
     }
 
     fn call(&mut self, entry: usize, items: &Range<usize>) -> Result<(), ScoreError> {
         self.scratch.frame[HEADER.call.0] = 0;
         let mut window = [self.scratch.frame.as_mut_ptr().expose_provenance() as u64];
-        // SAFETY: the function takes this kernel's frame. `fill_frame` has pointed the spans that it
-        // uses at `items.len()` elements each: of columns that `bind` has checked and the batch keeps alive,
+        // SAFETY: the function takes this kernel's frame, and is on the path, so it reads only the
+        // version's inputs. `fill_frame` has pointed the spans that it uses at `items.len()` elements each: of columns that `bind` has checked and the batch keeps alive,
         // of slots that `prepare` has made room in, or of the statics above.
         let outcome = unsafe {
-            self.instance.call_foreign(
-                &mut self.scratch.lent,
-                &self.kernel.entries[entry],
-                &mut window,
-            )
+            self.instance.call_foreign(&mut self.scratch.lent, &self.entries[entry], &mut window)
         };
         outcome.map_err(|cause| self.failure(cause, items))
     }
 
     #[cold]
     fn failure(&self, cause: RuntimeError, items: &Range<usize>) -> ScoreError {
-        let (graph, frame) = (&self.kernel.plan.graph, &self.scratch.frame);
+        let (graph, frame) = (&self.plan.graph, &self.scratch.frame);
         let call =
             (frame[HEADER.call.0] as usize).checked_sub(1).and_then(|index| graph.ids().nth(index));
-        match call.map(|call| (&graph[call].op, &graph[call])) {
+        match call.map(|call| (&graph[call].op, call)) {
             _ if cause.kind() == ErrorKind::Timeout => ScoreError::Timeout,
             Some((Op::Call(callee), node)) => ScoreError::Function {
                 function: callee.0.clone(),
-                formula: self.parsed.formula(node.origin).name.clone(),
-                item: node.is_per_item.then(|| items.start + frame[HEADER.item.0] as usize),
+                formula: graph.formula_of(node).to_owned(),
+                item: graph[node].is_per_item.then(|| items.start + frame[HEADER.item.0] as usize),
                 cause,
             },
             _ => ScoreError::Limit(cause),
@@ -192,7 +196,7 @@ impl Execution<'_> {
     }
 
     fn math(&mut self, function: MathFn, node: NodeId, items: &Range<usize>) {
-        let plan = &self.kernel.plan;
+        let plan = self.plan;
         let part = |node| plan.part(node, items);
         let mut all_results = std::mem::take(&mut self.scratch.buffers[plan.slot(node).0].doubles);
         let (results, scratch) = (&mut all_results[part(node)], &*self.scratch);
@@ -228,7 +232,7 @@ impl Execution<'_> {
 
     /// An operation on lists, maps or text, for a tile of items.
     fn native(&mut self, native: Native, node: NodeId, items: &Range<usize>) {
-        let (plan, Scratch { buffers, lent, bound, .. }) = (&self.kernel.plan, &mut *self.scratch);
+        let (plan, Scratch { buffers, lent, bound, .. }) = (self.plan, &mut *self.scratch);
         let mut all_results = std::mem::take(&mut buffers[plan.slot(node).0]);
         let results = plan.part(node, items);
         match (native, plan.graph[node].operands.first().map(|&it| (it, &plan.graph[it].op))) {

@@ -18,10 +18,10 @@ mod texts;
 mod vectors;
 
 pub use self::binding::Bound;
-pub use self::compiled::{Compiled, Kernel};
+pub use self::compiled::{Compiled, Route};
 pub use self::constant::{Constant, Values};
 pub use self::natives::register_natives;
 pub use self::ranking::Standing;
-pub use self::scorer::{Scorer, Work};
+pub use self::scorer::{Running, Scorer, Work};
 pub use self::scores::{Output, Scores};
 pub use self::scratch::Scratch;

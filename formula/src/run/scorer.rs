@@ -1,12 +1,13 @@
 //! One thread's means of scoring.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::binding::{bind, bind_params};
 use super::execution::Execution;
 use super::text::text_at;
-use super::{Compiled, Scores, Scratch};
+use super::{Route, Scores, Scratch};
 use crate::schema::InputId;
 use crate::{Batch, Formulas, ScoreError};
 
@@ -27,6 +28,12 @@ pub struct Work {
     pub len: usize,
 }
 
+/// Formulas, with the code that they had when a request began.
+pub struct Running {
+    pub formulas: Formulas,
+    pub route: Arc<Route>,
+}
+
 impl Scorer {
     /// A scorer with no memory yet.
     pub fn new() -> Scorer {
@@ -39,8 +46,9 @@ impl Scorer {
         formulas: &Formulas,
         batch: &Batch<'_>,
     ) -> Result<Scores<'_>, ScoreError> {
-        self.work.run(formulas, &formulas.0.compiled, batch, None)?;
-        Ok(Scores::new(formulas.clone(), &self.work))
+        let running = formulas.running();
+        self.work.run(&running, batch, None)?;
+        Ok(Scores::new(running, &self.work))
     }
 }
 
@@ -51,24 +59,32 @@ impl fmt::Debug for Scorer {
 }
 
 impl Work {
-    /// Runs the first kernel of `compiled` if nothing is missing, and otherwise the last.
+    /// Runs the first kernel if nothing is missing, and otherwise the last.
     pub fn run(
         &mut self,
-        formulas: &Formulas,
-        compiled: &Compiled,
+        Running { formulas, route }: &Running,
         batch: &Batch<'_>,
         deadline: Option<Instant>,
     ) -> Result<(), ScoreError> {
-        let (parsed, schema) = (&*formulas.0.source.0, &*formulas.0.schema);
-        bind_params(parsed, batch, &mut self.scratch.params)?;
+        let (source, schema, code) = (formulas.source(), &*formulas.0.schema, &route.compiled.code);
+        bind_params(source.outline(), batch, &mut self.scratch.params)?;
         let has_missing = bind(schema, &formulas.0.inputs, batch, &mut self.scratch.bound)?;
-        (self.kernel, self.len) =
-            (if has_missing { compiled.kernels.len() - 1 } else { 0 }, batch.len);
-        let (kernel, scratch) = (&compiled.kernels[self.kernel], &mut self.scratch);
+        (self.kernel, self.len) = (if has_missing { route.paths.len() - 1 } else { 0 }, batch.len);
         let uses_vectors = formulas.is_jit_enabled();
-        compiled.with_instance(uses_vectors, |instance| {
-            Execution { parsed, schema, kernel, scratch, batch, instance, deadline, uses_vectors }
-                .run()
+        code.with_instance(uses_vectors, |instance| {
+            let execution = Execution {
+                source,
+                schema,
+                plan: &route.compiled.plans[self.kernel],
+                path: &route.paths[self.kernel],
+                entries: &code.entries[self.kernel],
+                scratch: &mut self.scratch,
+                batch,
+                instance,
+                deadline,
+                uses_vectors,
+            };
+            execution.run()
         })
     }
 

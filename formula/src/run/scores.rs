@@ -3,13 +3,13 @@
 use std::fmt;
 
 use super::ranking::Keys;
-use super::{Standing, Work};
+use super::{Running, Standing, Work};
 use crate::Formulas;
 use crate::graph::Interval;
 
 /// The outputs for one batch. They lie in the [`Scorer`](crate::Scorer), until its next use.
 pub struct Scores<'a> {
-    formulas: Formulas,
+    running: Running,
     work: &'a Work,
 }
 
@@ -22,32 +22,32 @@ pub struct Output<'a> {
 }
 
 impl<'a> Scores<'a> {
-    /// `work` must have run `formulas` last.
-    pub(crate) fn new(formulas: Formulas, work: &'a Work) -> Scores<'a> {
-        Scores { formulas, work }
+    /// `work` must have run `running` last.
+    pub(crate) fn new(running: Running, work: &'a Work) -> Scores<'a> {
+        Scores { running, work }
+    }
+
+    pub(crate) fn into_running(self) -> Running {
+        self.running
     }
 
     /// The formulas that gave them. Their name says which version that was.
     pub fn formulas(&self) -> &Formulas {
-        &self.formulas
+        &self.running.formulas
     }
 
     /// Every output, in the order of [`Source::outputs`](crate::Source::outputs).
     pub fn outputs(&self) -> impl ExactSizeIterator<Item = Output<'_>> {
-        let (kernel, Work { scratch, len, .. }) =
-            (&self.formulas.0.compiled.kernels[self.work.kernel], self.work);
-        let buffer = |node| scratch.buffer(&kernel.plan, node);
-        self.formulas.source().outputs().zip(&kernel.results.outputs).map(move |(name, columns)| {
+        let (Work { scratch, len, kernel }, route) = (self.work, &self.running.route);
+        let results = &route.paths[*kernel].results;
+        let buffer = |node| scratch.buffer(&route.compiled.plans[*kernel], node);
+        self.formulas().source().outputs().zip(&results.outputs).map(move |(name, columns)| {
             let keys = Keys {
                 values: &buffer(columns.values).doubles[..*len],
                 missing: columns.missing.map(|node| &buffer(node).flags[..*len]),
                 residuals: columns.residuals.map(|node| &buffer(node).doubles[..*len]),
             };
-            Output {
-                name,
-                keys,
-                dropped: kernel.results.dropped.map(|node| &buffer(node).flags[..*len]),
-            }
+            Output { name, keys, dropped: results.dropped.map(|node| &buffer(node).flags[..*len]) }
         })
     }
 

@@ -1,6 +1,6 @@
 //! A scorer's memory. It grows to fit the largest batch, and then nothing is allocated.
 
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 
 use super::Bound;
 use super::lent::Lent;
@@ -98,6 +98,22 @@ impl Scratch {
     /// The buffer of a node that has a slot.
     pub fn buffer(&self, plan: &Plan, node: NodeId) -> &Buffer {
         &self.buffers[plan.slot(node).0]
+    }
+
+    /// Gives the node `to` the value of `from`, for `items` or for the request.
+    pub fn copy(&mut self, plan: &Plan, [from, to]: [NodeId; 2], items: &Range<usize>) {
+        if !plan.graph[to].is_per_item {
+            self.frame[plan.word(to).0] = self.read(plan, from, 0).unwrap_or_default();
+            return;
+        }
+        let slots = self.buffers.get_disjoint_mut([from, to].map(|node| plan.slot(node).0));
+        let [source, target] = slots.expect("a step's result has no operand's slot");
+        let (read, written) = (plan.part(from, items), plan.part(to, items));
+        match plan.graph[to].kind {
+            Kind::Double => target.doubles[written].copy_from_slice(&source.doubles[read]),
+            Kind::Long => target.longs[written].copy_from_slice(&source.longs[read]),
+            Kind::Flag | Kind::Text => target.flags[written].copy_from_slice(&source.flags[read]),
+        }
     }
 
     /// The bits that a kept node has for `item`, unless it was not computed.

@@ -7,13 +7,11 @@ use dsvm_compiler::diagnostic::{Diagnostic, Diagnostics};
 use dsvm_compiler::source::{SourceMap, Span};
 use foldhash::HashSet;
 
-use super::Parsed;
 use crate::limits;
 use crate::syntax::{self, Origin, Syntax};
 
 pub struct Reader<'a> {
     engine: &'a Engine,
-    parent: Option<&'a Parsed>,
     pub files: SourceMap,
     /// Its imports are only those of scripts.
     pub syntax: Syntax,
@@ -28,9 +26,9 @@ fn is_formula_file(path: &str) -> bool {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(engine: &'a Engine, parent: Option<&'a Parsed>) -> Reader<'a> {
+    pub fn new(engine: &'a Engine) -> Reader<'a> {
         let (files, syntax, errors, imported, open) = Default::default();
-        Reader { engine, parent, files, syntax, errors, imported, open }
+        Reader { engine, files, syntax, errors, imported, open }
     }
 
     /// Gives the position of its file.
@@ -89,12 +87,7 @@ impl<'a> Reader<'a> {
                 limits::IMPORT_DEPTH
             ));
         }
-        // The base must stay as it was, whatever has become of its files.
-        let of_base = self.parent.map(|it| {
-            &it.files.files()[1..it.layers.get(1).copied().unwrap_or(it.files.files().len())]
-        });
-        let known = of_base.into_iter().flatten().find(|file| file.name() == name);
-        let text = known.map_or_else(|| resolver.read(&name), |file| Ok(file.text().to_owned()))?;
+        let text = resolver.read(&name)?;
         self.imported.insert(name.clone());
         self.read(Origin { layer, is_imported: true }, &name, &text);
         Ok(())

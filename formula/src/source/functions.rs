@@ -72,6 +72,10 @@ impl Functions {
         Ok(functions)
     }
 
+    pub fn has_scripts_of(&self, other: &Functions) -> bool {
+        self.scripts == other.scripts
+    }
+
     /// Compiles `code` together with the imported scripts.
     pub fn compile(
         &self,

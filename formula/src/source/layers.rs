@@ -109,11 +109,23 @@ impl Parsed {
     /// Whether its overlays do nothing but give other defaults to the `param`s of `base`.
     pub fn only_sets_params_of(&self, base: &Parsed) -> bool {
         let mut added = self.syntax.formulas.iter().filter(|it| it.origin.layer > 0);
-        base.layers.len() == 1
-            && self.syntax.imports.len() == base.syntax.imports.len()
+        self.functions.has_scripts_of(&base.functions)
             && added.all(|it| {
                 matches!(it.role, Role::Param(..)) && base.param_positions.contains_key(&it.name)
             })
+    }
+
+    /// Whether its overlays are short beside `base`, and add no script.
+    pub fn is_close_to(&self, base: &Parsed) -> bool {
+        const FEW: usize = 256;
+        let size = |of_overlays: bool| -> usize {
+            let formulas = self.needed.iter().map(|&id| self.formula(id));
+            formulas
+                .filter(|it| (it.origin.layer > 0) == of_overlays)
+                .map(|it| it.exprs.len())
+                .sum()
+        };
+        self.functions.has_scripts_of(&base.functions) && size(true) <= FEW.max(size(false) / 8)
     }
 
     /// Otherwise a slip of the pen would run an experiment that changes nothing. Among several, one

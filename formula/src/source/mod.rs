@@ -6,10 +6,12 @@ mod files;
 mod functions;
 mod layers;
 mod order;
+mod outline;
+mod pinned;
 mod usage;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use dsvm::{Diagnostics, Engine};
 use dsvm_compiler::diagnostic::{self, Diagnostic};
@@ -20,6 +22,8 @@ pub use self::definition::{Definition, Param};
 use self::files::Reader;
 pub(crate) use self::functions::{Functions, Signature};
 use self::order::Outputs;
+pub(crate) use self::outline::Outline;
+use self::pinned::Pinned;
 pub use self::usage::{Need, Usage};
 use crate::limits;
 use crate::syntax::{Expr, ExprId, ExprKind, Formula, Role, Syntax};
@@ -36,18 +40,26 @@ use crate::syntax::{Expr, ExprId, ExprKind, Formula, Role, Syntax};
 /// # Ok::<(), dsvm::Diagnostics>(())
 /// ```
 #[derive(Clone)]
-pub struct Source(pub(crate) Arc<Parsed>);
+pub struct Source(Arc<Held>);
+
+struct Held {
+    outline: Outline,
+    parsed: OnceLock<Box<Parsed>>,
+    /// A base, and the text of each overlay, from which `parsed` is read again if it is asked for.
+    recipe: Option<(Source, Vec<String>)>,
+}
 
 /// A position in [`Syntax::formulas`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct FormulaId(pub usize);
 
 pub(crate) struct Parsed {
-    pub engine: Arc<Engine>,
+    pub engine: Engine,
+    /// That engine's resolver.
+    resolver: Option<Pinned>,
     pub files: Arc<SourceMap>,
     /// The position in `files` of the base, and of each overlay.
     layers: Vec<usize>,
-    name: String,
     pub syntax: Syntax,
     /// The formula for each name: that of the last layer that has one.
     pub ids: HashMap<String, FormulaId>,
@@ -75,13 +87,42 @@ impl Source {
     /// Formulas may call the functions that `engine` has registered, and import the scripts that its
     /// resolver finds. They run by its settings.
     pub fn parse(engine: &Engine, name: &str, text: &str) -> Result<Source, Diagnostics> {
-        let request = Request {
-            texts: &[(name, text)],
-            outputs: Outputs::Default,
-            logged: &[],
-            parent: None,
-        };
-        Parsed::read(Arc::new(engine.clone()), request)
+        let resolver = engine.foreign_resolver().cloned().map(Pinned::new);
+        let request = Request { texts: &[(name, text)], outputs: Outputs::Default, logged: &[] };
+        Parsed::read(engine, resolver, request).map(Source::new)
+    }
+
+    fn new(parsed: Parsed) -> Source {
+        let outline = Outline::of(&parsed);
+        Source(Arc::new(Held { outline, parsed: Box::new(parsed).into(), recipe: None }))
+    }
+
+    /// The same in little memory, if it is only overlays on `base`, which import nothing.
+    pub(crate) fn lightened(&self, base: &Source) -> Source {
+        let (parsed, of_base) = (self.parsed(), base.parsed());
+        let overlays: Vec<_> = parsed.texts()[1..].iter().map(|it| it.1.to_owned()).collect();
+        if parsed.files.files().len() != of_base.files.files().len() + overlays.len()
+            || !parsed.functions.has_scripts_of(&of_base.functions)
+        {
+            return self.clone();
+        }
+        let outline = self.outline().sharing(base.outline());
+        let recipe = Some((base.clone(), overlays));
+        Source(Arc::new(Held { outline, parsed: OnceLock::new(), recipe }))
+    }
+
+    pub(crate) fn outline(&self) -> &Outline {
+        &self.0.outline
+    }
+
+    /// It may have to be read again, so scoring does not ask for it.
+    pub(crate) fn parsed(&self) -> &Parsed {
+        self.0.parsed.get_or_init(|| {
+            let (base, texts) = self.0.recipe.as_ref().expect("it has one or the other");
+            let overlays: Vec<_> =
+                self.versions().skip(1).zip(texts.iter().map(String::as_str)).collect();
+            Box::new(base.read_layers(&overlays).expect("the same texts have been read before"))
+        })
     }
 
     /// The base with the definitions of `text` in place of its own. The outputs stay the same, and
@@ -93,82 +134,86 @@ impl Source {
     /// The base with several overlays, each a name and a text, applied in order. Each must also load
     /// on the base alone.
     pub fn with_layers(&self, overlays: &[(&str, &str)]) -> Result<Source, Diagnostics> {
+        let all = self.layered(overlays)?;
+        let mut each = overlays.iter().filter(|_| overlays.len() > 1);
+        each.try_for_each(|&overlay| self.read_layers(&[overlay]).map(drop))?;
+        Ok(all)
+    }
+
+    /// The same, where each is known to load alone.
+    pub(crate) fn layered(&self, overlays: &[(&str, &str)]) -> Result<Source, Diagnostics> {
+        self.read_layers(overlays).map(Source::new)
+    }
+
+    fn read_layers(&self, overlays: &[(&str, &str)]) -> Result<Parsed, Diagnostics> {
+        let parsed = self.parsed();
         if overlays.len() > limits::LAYERS {
-            return Err(self
-                .0
-                .failure(&format_args!("there are more than {} overlays", limits::LAYERS)));
+            let most = limits::LAYERS;
+            return Err(parsed.failure(&format_args!("there are more than {most} overlays")));
         }
-        if overlays.len() > 1 {
-            overlays
-                .iter()
-                .try_for_each(|&(name, text)| self.with_overlay(name, text).map(drop))?;
-        }
-        let texts = [&self.0.texts()[..1], overlays].concat();
-        self.again(&texts, Outputs::SameAs(self), &self.0.logged)
+        let texts = &[&parsed.texts()[..1], overlays].concat();
+        let request = Request { texts, outputs: Outputs::SameAs(self), logged: &parsed.logged };
+        Parsed::read(&parsed.engine, parsed.resolver.as_ref().map(Pinned::for_overlays), request)
     }
 
     /// The same formulas with other outputs, of which the first ranks. They must use all of an
     /// overlay.
     pub fn with_outputs(&self, outputs: &[&str]) -> Result<Source, Diagnostics> {
-        self.again(&self.0.texts(), Outputs::Named(outputs), &[])
+        self.again(Outputs::Named(outputs), &[])
     }
 
     /// The same formulas, with each of `names` as a further output in every version that defines it,
     /// which may be an overlay alone. These are values to log: one that is not finite causes no fallback.
     pub fn with_logged(&self, names: &[&str]) -> Result<Source, Diagnostics> {
         let names: Vec<_> = names.iter().map(|&name| name.to_owned()).collect();
-        self.again(&self.0.texts(), Outputs::SameAs(self), &names)
+        self.again(Outputs::SameAs(self), &names)
     }
 
-    fn again(
-        &self,
-        texts: &[(&str, &str)],
-        outputs: Outputs<'_>,
-        logged: &[String],
-    ) -> Result<Source, Diagnostics> {
-        Parsed::read(
-            Arc::clone(&self.0.engine),
-            Request { texts, outputs, logged, parent: Some(&self.0) },
-        )
+    fn again(&self, outputs: Outputs<'_>, logged: &[String]) -> Result<Source, Diagnostics> {
+        let parsed = self.parsed();
+        let request = Request { texts: &parsed.texts(), outputs, logged };
+        Parsed::read(&parsed.engine, parsed.resolver.clone(), request).map(Source::new)
     }
 
     /// The name of the base if there is no overlay, and otherwise those of the overlays with `+` between.
     pub fn name(&self) -> &str {
-        &self.0.name
+        &self.outline().name
     }
 
     /// The name of the base, and then that of each overlay.
     pub fn versions(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.0.layers.iter().map(|&file| self.0.files.files()[file].name())
+        self.outline().versions.iter().map(String::as_str)
     }
 
     /// The names of the outputs: those that the caller named, or else `score`, if there is such a
     /// formula, and then each formula that no other uses. Those that are [logged](Source::with_logged) follow.
     pub fn outputs(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.0.outputs.iter().map(|&id| &*self.0.formula(id).name)
+        self.outline().outputs.iter().map(String::as_str)
     }
 
     /// The output that ranks the items, which is always the first: the first that the caller named,
     /// or else `score`, or else the only one. Among several others there is none, until the caller
     /// [chooses](Source::with_outputs).
     pub fn ranked_by(&self) -> Option<&str> {
-        self.outputs().next().filter(|_| self.0.first_output_ranks)
+        self.outputs().next().filter(|_| self.outline().first_output_ranks)
     }
 
     /// The formulas, functions and `param`s that the outputs need, and the drops, each after those that it uses.
     pub fn definitions(&self) -> impl Iterator<Item = Definition<'_>> {
-        self.0.needed.iter().map(|&id| Definition { parsed: &self.0, id })
+        let parsed = self.parsed();
+        parsed.needed.iter().map(move |&id| Definition { parsed, id })
     }
 
     /// The formula called `name`, needed or not.
     pub fn definition(&self, name: &str) -> Option<Definition<'_>> {
-        let function = || self.0.function_ids.get(name.strip_suffix("()")?);
-        self.0.ids.get(name).or_else(function).map(|&id| Definition { parsed: &self.0, id })
+        let parsed = self.parsed();
+        let function = || parsed.function_ids.get(name.strip_suffix("()")?);
+        parsed.ids.get(name).or_else(function).map(|&id| Definition { parsed, id })
     }
 
     /// The `param`s that the outputs need.
     pub fn params(&self) -> impl ExactSizeIterator<Item = Param<'_>> {
-        self.0.params.iter().map(|&id| Param::of(self.0.formula(id)))
+        self.outline().params()
     }
 }
 
@@ -184,28 +229,28 @@ struct Request<'a> {
     texts: &'a [(&'a str, &'a str)],
     outputs: Outputs<'a>,
     logged: &'a [String],
-    /// A version of the same base, whose imported formulas are not read again.
-    parent: Option<&'a Parsed>,
 }
 
 impl Parsed {
     fn read(
-        engine: Arc<Engine>,
-        Request { texts, outputs, logged, parent }: Request<'_>,
-    ) -> Result<Source, Diagnostics> {
-        let mut reader = Reader::new(&engine, parent);
+        engine: &Engine,
+        resolver: Option<Pinned>,
+        Request { texts, outputs, logged }: Request<'_>,
+    ) -> Result<Parsed, Diagnostics> {
+        let mut engine = engine.clone();
+        resolver.iter().for_each(|resolver| _ = engine.set_resolver(resolver.clone()));
+        let mut reader = Reader::new(&engine);
         let layers = texts
             .iter()
             .enumerate()
             .map(|(layer, &(name, text))| reader.read_layer(layer, name, text))
             .collect();
         let Reader { files, syntax, errors, .. } = reader;
-        let names: Vec<_> = texts[usize::from(texts.len() > 1)..].iter().map(|it| it.0).collect();
         let mut parsed = Parsed {
             engine,
+            resolver,
             files: Arc::new(files),
             layers,
-            name: names.join("+"),
             syntax,
             ids: HashMap::default(),
             function_ids: HashMap::default(),
@@ -224,7 +269,7 @@ impl Parsed {
         parsed.arrange(outputs)?;
         parsed.refuse_idle_overlay()?;
         parsed.expand_calls()?;
-        Ok(Source(Arc::new(parsed)))
+        Ok(parsed)
     }
 
     /// The name and the text of each layer.

@@ -38,14 +38,17 @@ impl Parsed {
         self.in_order(self.in_force().into_iter(), &mut errors);
         (self.outputs, self.first_output_ranks) = match outputs {
             Outputs::Default => {
-                let outputs = self.default_outputs();
+                let mut outputs = self.default_outputs(|_| true);
+                if outputs.is_empty() {
+                    outputs = self.default_outputs(|role| *role != Role::Drop);
+                }
                 let has_one_to_rank = outputs.len() == 1 || self.ids.contains_key(SCORE);
                 (outputs, has_one_to_rank)
             }
             Outputs::Named(names) => (self.named_outputs(names, &mut errors), true),
             Outputs::SameAs(base) => {
-                let names: Vec<_> = base.outputs().take(base.0.unlogged_outputs).collect();
-                (self.named_outputs(&names, &mut errors), base.0.first_output_ranks)
+                let names: Vec<_> = base.outputs().take(base.outline().unlogged_outputs).collect();
+                (self.named_outputs(&names, &mut errors), base.outline().first_output_ranks)
             }
         };
         if self.outputs.is_empty() && !errors.has_errors() {
@@ -104,10 +107,14 @@ impl Parsed {
     }
 
     /// `score` is one even if another formula uses it, or a line for debugging would displace it.
-    fn default_outputs(&self) -> Vec<FormulaId> {
+    fn default_outputs(&self, counts_as_user: fn(&Role) -> bool) -> Vec<FormulaId> {
         let mut all = self.in_force();
-        let used: HashSet<_> =
-            all.iter().flat_map(|&id| self.uses(id)).map(|(used, _)| used).collect();
+        let used: HashSet<_> = all
+            .iter()
+            .filter(|&&id| counts_as_user(&self.formula(id).role))
+            .flat_map(|&id| self.uses(id))
+            .map(|(used, _)| used)
+            .collect();
         let score = self.ids.get(SCORE).copied();
         all.retain(|&id| {
             self.formula(id).role == Role::Value && !self.formula(id).origin.is_imported

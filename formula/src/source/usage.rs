@@ -84,7 +84,7 @@ impl Need {
 impl Source {
     /// The inputs that the outputs need, in the order of their first use.
     pub fn needs(&self) -> Vec<Need> {
-        let parsed = &*self.0;
+        let parsed = self.parsed();
         let mut groups = Groups::new(parsed);
         let (mut first_uses, mut names) = (HashMap::default(), Vec::new());
         for here in parsed.values().flat_map(|id| parsed.formula(id).exprs.clone()).map(ExprId) {
@@ -117,7 +117,7 @@ impl Source {
     /// The literal texts in the formulas, for a reader of files to spell its own alike.
     #[doc(hidden)]
     pub fn texts(&self) -> impl Iterator<Item = &str> {
-        let exprs = self.0.needed.iter().flat_map(|&id| self.0.exprs(id));
+        let exprs = self.parsed().needed.iter().flat_map(|&id| self.parsed().exprs(id));
         exprs.filter_map(|expr| match &expr.kind {
             ExprKind::Text(text) => Some(text.as_str()),
             _ => None,
@@ -127,7 +127,7 @@ impl Source {
     /// Whether an output needs a function over the batch, such as `rank` or `mean`. If none does,
     /// items get the same scores however they are split into batches.
     pub fn uses_batch_functions(&self) -> bool {
-        self.0.values().any(|id| self.0.calls_batch_function(id))
+        self.parsed().values().any(|id| self.parsed().calls_batch_function(id))
     }
 
     /// A schema that fits, for checking formulas without their data: each need is a column of what

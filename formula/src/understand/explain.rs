@@ -1,19 +1,21 @@
 //! Every intermediate value for one item.
 
+use std::sync::Arc;
+
 use dsvm::Diagnostics;
 use foldhash::HashMap;
 
 use super::explanation::{Explained, Explanation, Step};
 use crate::graph::{
-    self, Graph, Integer, Interval, Kind, Lowered, Native, NodeId, Op, Results, Sort, Term,
+    self, Graph, Integer, Interval, Kind, Lowered, Native, NodeId, Op, Path, Results, Sort, Term,
 };
 use crate::plan::Plan;
-use crate::run::{Compiled, Work};
+use crate::run::{Compiled, Route, Running, Work};
 use crate::{Batch, Formulas, ScoreError};
 
 /// A second form of the formulas, which keeps what the first throws away.
 pub(crate) struct Explainer {
-    compiled: Compiled,
+    route: Arc<Route>,
     steps: Vec<Planned>,
     /// For text that a function gives, the number that stands for it.
     interned: HashMap<NodeId, NodeId>,
@@ -32,7 +34,7 @@ struct Planned {
 }
 
 fn plan_steps(formulas: &Formulas, lowered: &Lowered) -> Vec<Planned> {
-    let (parsed, schema) = (&*formulas.0.source.0, &*formulas.0.schema);
+    let (parsed, schema) = (formulas.source().parsed(), &*formulas.0.schema);
     let input = |&(id, term): &(_, Term)| Planned {
         name: parsed.input_label(&schema.input(id).name),
         formula: None,
@@ -74,7 +76,7 @@ fn without_not(graph: &Graph, node: NodeId) -> (NodeId, u64) {
 
 impl Explainer {
     fn new(formulas: &Formulas) -> Result<Explainer, Diagnostics> {
-        let (parsed, schema) = (&*formulas.0.source.0, &*formulas.0.schema);
+        let (parsed, schema) = (formulas.source().parsed(), &*formulas.0.schema);
         let mut lowered = graph::lower(parsed, schema, true)?;
         let results = Results::of(parsed, &mut lowered);
         let mut steps = plan_steps(formulas, &lowered);
@@ -108,10 +110,11 @@ impl Explainer {
             let kept = if graph[bare].is_per_item { graph.column(bare) } else { bare };
             copies.insert(std::mem::replace(node, kept), kept);
         }
-        let (plan, script) =
-            Plan::new(parsed, schema, graph, [&results.columns(), &observed], "explained");
+        graph.mark_lazy(&results.columns());
+        let kernel = Plan::new(schema, graph, [&results.columns(), &observed], "explained");
+        let compiled = Arc::new(Compiled::new(parsed, schema, vec![kernel], None)?);
         Ok(Explainer {
-            compiled: Compiled::new(parsed, schema, vec![(plan, script, results)])?,
+            route: Arc::new(Route { compiled, paths: vec![Path::whole(results)] }),
             steps,
             interned,
             copies,
@@ -126,7 +129,7 @@ impl Explainer {
         term: Term,
         item: usize,
     ) -> Result<Explained, ScoreError> {
-        let plan = &self.compiled.kernels[0].plan;
+        let plan = &self.route.compiled.plans[0];
         let read = |node| {
             let (_, flip) = without_not(&plan.graph, node);
             work.scratch.read(plan, self.copies[&node], item).map(|bits| bits ^ flip)
@@ -207,7 +210,8 @@ impl Formulas {
             ScoreError::Batch(format!("the formulas cannot be explained:\n{errors}"))
         })?;
         let mut work = Work::default();
-        work.run(self, &explainer.compiled, batch, None)?;
+        let running = Running { formulas: self.clone(), route: Arc::clone(&explainer.route) };
+        work.run(&running, batch, None)?;
 
         let outputs: foldhash::HashSet<_> = self.source().outputs().collect();
         let mut explanation = Explanation { steps: Vec::new(), dropped_by: None };

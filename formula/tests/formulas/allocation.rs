@@ -3,7 +3,9 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use dsvm_formula::{Batch, Experiments, Overlay, Scorer, Settings, Type, Value};
+use dsvm_formula::{
+    Batch, Experiments, Overlay, Scope, Scorer, Settings, Shape, Traffic, Type, Value,
+};
 
 use crate::samples::{self, EXPERIMENT, FEED};
 use crate::support::{PATIENCE, Tier, doubles, load};
@@ -65,6 +67,54 @@ fn a_warm_scorer_allocates_nothing() {
         assert_ne!(allocations_of_a_round(), 0);
         assert_eq!([(); 5].map(|()| allocations_of_a_round()), [0; 5], "in {tier:?}");
     }
+}
+
+#[test]
+fn groups_collections_and_layers_allocate_nothing_once_warm() {
+    let schema = doubles(&["x"])
+        .item("author", Type::Text)
+        .input_of("tags", Scope::Item, Shape::List, Type::I32)
+        .input_of("vector", Scope::Item, Shape::List, Type::F32)
+        .input_of("liked", Scope::Request, Shape::List, Type::I32)
+        .input_of("boosts", Scope::Request, Shape::Map { key: Type::Text }, Type::F64);
+    let text = "param w = 1
+        drop if x < 2
+        score = w * rank(x, by=lower(author)) + median(x, by=[author, tags[0]]) + dot(vector, vector) +
+            overlap(tags, liked) + boosts[author] + default(next(x, order=x), 0) + bucket(author, 9, 's')";
+    let names: Vec<_> = (0..1000).map(|item| format!("Author {}", item % 90)).collect();
+    let authors: Vec<_> = names.iter().map(String::as_str).collect();
+    let (x, liked): (Vec<f64>, Vec<i32>) =
+        (0..1000).map(|item| (f64::from(item % 37), item)).unzip();
+    let (tags, vectors) = (Vec::from_iter(liked.chunks(1)), vec![0.5_f32; 8000]);
+    let inputs = [
+        ("x", (&x).into()),
+        ("author", (&authors).into()),
+        ("tags", Value::lists(&tags)),
+        ("vector", Value::rows(&vectors, 8)),
+        ("liked", Value::list(&liked)),
+        ("boosts", Value::map(&authors, &x)),
+        ("w", 2.into()),
+    ];
+    let base = load(&Tier::Compiled.engine(), &schema, text);
+    let (experiments, mut traffic) =
+        (Experiments::new(base, Settings::default().timeout(PATIENCE)), Traffic::new());
+    for text in ["score = score * x", "x = x + 1"] {
+        traffic.set_share(text, &Overlay::new(text, text), 0.5).unwrap();
+    }
+    experiments.preload_traffic(&traffic).unwrap();
+    let mut scorer = Scorer::new();
+    let mut allocations_of_a_round = || {
+        let before = ALLOCATIONS.get();
+        for user in 0..20 {
+            let scored = experiments
+                .score_user(&mut scorer, &traffic, user, &Batch::new(1000, &inputs))
+                .unwrap();
+            assert!(scored.fallback.is_none() && scored.scores.first().is_dropped(0));
+        }
+        ALLOCATIONS.get() - before
+    };
+    assert_ne!(allocations_of_a_round(), 0);
+    assert_eq!(allocations_of_a_round(), 0);
 }
 
 #[test]

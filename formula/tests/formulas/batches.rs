@@ -4,7 +4,7 @@ use dsvm::{Engine, Expose};
 use dsvm_formula::{Batch, Schema, ScoreError, Scorer, Type, Value};
 use memmap2::MmapMut;
 
-use crate::support::{Library, Tier, assert_scores, load, score};
+use crate::support::{Tier, assert_scores, library, load, score};
 
 #[derive(Expose, Clone, Copy)]
 #[repr(C)]
@@ -166,7 +166,7 @@ fn a_number_reaches_a_function_that_takes_a_hosts_enum() {
     for tier in Tier::ALL {
         let mut engine = tier.engine();
         engine.register("weight", |grade: Grade| f64::from(grade as u8) / 2.0).unwrap();
-        engine.set_resolver(Library(script));
+        engine.set_resolver(library(script));
         let text = "import \"lib.ds\"\ny = weight(x) + 10 * weight(better(x))";
         let formulas = load(&engine, &Schema::new().item("x", Type::I32), text);
         let grades = [Grade::Poor as i32, Grade::Good as i32];

@@ -3,13 +3,13 @@
 use dsvm::{Diagnostics, Engine};
 use dsvm_formula::{Formulas, Schema, Source, Type, Usage};
 
-use crate::support::{Library, assert_maps, doubles, load};
+use crate::support::{assert_maps, doubles, library, load};
 
 fn engine() -> Engine {
     let mut engine = Engine::new();
     engine.register("boost", |x: f64, _: &str| x).unwrap();
     engine.register("label", |_: f64| String::new()).unwrap();
-    engine.set_resolver(Library("double _inner(double x) { return x; }"));
+    engine.set_resolver(library("double _inner(double x) { return x; }"));
     engine
 }
 
@@ -78,6 +78,11 @@ fn bad_names_and_cycles() {
 #[test]
 fn bad_types_and_calls() {
     assert_bases_refused(include_str!("refusals/types.txt"));
+}
+
+#[test]
+fn bad_groups_collections_functions_and_parameters() {
+    assert_bases_refused(include_str!("refusals/ranking.txt"));
 }
 
 #[test]

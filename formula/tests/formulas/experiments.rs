@@ -7,7 +7,7 @@ use dsvm_formula::{
     Batch, Counters, Experiments, Fallback, Overlay, ScoreError, Scorer, Settings, Value,
 };
 
-use crate::support::{Library, PATIENCE, Tier, doubles, load, wait_until};
+use crate::support::{PATIENCE, Tier, doubles, library, load, wait_until};
 
 const X: [f64; 5] = [4.0, 2.0, 0.0, 1.0, 8.0];
 const BY_BASE: [f64; 5] = [5.0, 3.0, 1.0, 2.0, 9.0];
@@ -31,7 +31,7 @@ impl Service {
         engine.register("checked", |x: f64| if x > 0.0 { Ok(x) } else { Err("no data") }).unwrap();
         engine.register("careless", |x: f64| [1.0, 2.0, 3.0, 4.0, 5.0][x as usize]).unwrap();
         engine
-            .set_resolver(Library("double endless(double x) { while (x >= 0) x += 1; return x; }"));
+            .set_resolver(library("double endless(double x) { while (x >= 0) x += 1; return x; }"));
         let base = load(&engine, &doubles(&["x", "gappy", "absent"]), "lift = 1\nscore = x + lift");
         let alerts = Arc::new(Mutex::new(Vec::new()));
         let log = Arc::clone(&alerts);

@@ -3,7 +3,7 @@
 use dsvm::Engine;
 use dsvm_formula::{Batch, Explained, Schema, Type, Value};
 
-use crate::support::{Library, Tier, assert_scores, doubles, load, score};
+use crate::support::{Tier, assert_scores, doubles, library, load, score};
 
 const AWKWARD: [&str; 16] = [
     "\"",
@@ -87,7 +87,7 @@ fn a_users_function_hides_a_builtin_only_where_it_is_called() {
         of_host.register("min", |_: f64, _: f64| 1000.0).unwrap();
         of_host.register("exp", |_: f64| 100.0).unwrap();
         of_host.register("count", |_: i32| 10).unwrap();
-        of_script.set_resolver(Library(script));
+        of_script.set_resolver(library(script));
         for (engine, import) in [(of_host, ""), (of_script, "import \"lib.ds\"\n")] {
             let formulas = load(&engine, &doubles(&["x"]), &format!("{import}{text}"));
             let inputs = [("x", (&[3.0]).into())];

@@ -54,17 +54,23 @@ impl Tier {
     }
 }
 
-/// Finds one script, as `lib.ds`.
-pub struct Library(pub &'static str);
+/// Finds these files, each a name and a text.
+pub struct Files<'a>(pub &'a [(&'a str, &'a str)]);
 
-impl Resolver for Library {
+impl Resolver for Files<'static> {
     fn resolve(&self, _importer: &str, path: &str) -> io::Result<String> {
-        if path == "lib.ds" { Ok(path.to_owned()) } else { Err(io::ErrorKind::NotFound.into()) }
+        self.read(path).map(|_| path.to_owned())
     }
 
-    fn read(&self, _name: &str) -> io::Result<String> {
-        Ok(self.0.to_owned())
+    fn read(&self, name: &str) -> io::Result<String> {
+        let file = self.0.iter().find(|file| file.0 == name);
+        file.map(|file| file.1.to_owned()).ok_or_else(|| io::ErrorKind::NotFound.into())
     }
+}
+
+/// Finds one script, as `lib.ds`.
+pub fn library(script: &'static str) -> Files<'static> {
+    Files(vec![("lib.ds", script)].leak())
 }
 
 /// Equal for equal doubles, the sign of zero included, and for any two NaNs.

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use dsvm_formula::{Batch, Schema, ScoreError, Scorer, Type, Value};
 
-use crate::support::{Library, Tier, doubles, load};
+use crate::support::{Tier, doubles, library, load};
 
 /// Asserts the arguments with which `text` calls `seen`, in rising order, in each of two batches.
 #[track_caller]
@@ -93,7 +93,7 @@ fn a_failure_names_its_function_formula_and_item() {
     ] {
         for tier in Tier::ALL {
             let mut engine = tier.engine();
-            engine.set_resolver(Library("int share(int n) { return 100 / n; }"));
+            engine.set_resolver(library("int share(int n) { return 100 / n; }"));
             let formulas = load(&engine, &schema, &format!("import 'lib.ds'\n{text}"));
             let error = Scorer::new().score(&formulas, &Batch::new(5000, &inputs)).unwrap_err();
             assert!(matches!(error, ScoreError::Function { .. }));

@@ -238,6 +238,18 @@ impl Program {
         own.map(|function| (function.name.clone(), function.for_host.clone())).collect()
     }
 
+    /// Whether any function whose name starts with `prefix` has machine code.
+    pub fn foreign_has_compiled(&self, prefix: &str) -> bool {
+        let linked = self.0.current().linked;
+        linked.functions_starting(prefix).any(|function| linked.code.entry(function).is_some())
+    }
+
+    /// Gives all those machine code, on this thread.
+    pub fn foreign_compile(&self, prefix: &str) {
+        let linked = self.0.current().linked;
+        linked.compile_together(linked.functions_starting(prefix));
+    }
+
     /// Looks up a script's function by its prototype.
     pub fn foreign_function(&self, prototype: &str) -> Result<Handle, BindingError> {
         Handle::parse(&self.0, prototype, |_| Vec::new())

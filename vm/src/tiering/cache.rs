@@ -118,9 +118,22 @@ impl Linked {
 
     pub fn compile_if_eager(&self) {
         if matches!(self.settings.tiers.mode, JitMode::Eager | JitMode::Debug) {
-            let is_needed = |&id: &FunctionId| self.ahead_of_time.entry(id).is_none();
-            self.compile(self.module.function_ids().filter(is_needed).map(whole));
+            self.compile_together(self.module.function_ids());
         }
+    }
+
+    /// Compiles those of `functions` that have no machine code, on this thread.
+    pub fn compile_together(&self, functions: impl Iterator<Item = FunctionId>) {
+        let is_needed = |&id: &FunctionId| {
+            self.ahead_of_time.entry(id).is_none() && self.code.entry(id).is_none()
+        };
+        self.compile(functions.filter(is_needed).map(whole));
+    }
+
+    pub fn functions_starting(&self, prefix: &str) -> impl Iterator<Item = FunctionId> {
+        self.module
+            .function_ids()
+            .filter(move |&id| self.module.function(id).name.starts_with(prefix))
     }
 
     /// Compiles `function` on this thread, unless that is already settled.

@@ -75,7 +75,9 @@ impl<'a> Expected<'a> {
                 );
             }
         }
-        assert_eq!(scores.first().ranking(), ranking(&self.outputs[0]));
+        let (mut kept, is_dropped) = (ranking(&self.outputs[0]), &self.reference.is_dropped);
+        kept.retain(|&item| !is_dropped[item]);
+        assert_eq!(scores.first().ranking(), kept);
         self.check_calls();
     }
 
@@ -97,7 +99,11 @@ impl<'a> Expected<'a> {
         take_calls();
         let explanation = self.data.with_batch(|batch| formulas.explain(batch, item)).unwrap();
         self.check_calls();
-        let is_needed = self.set.walk(&self.set.outputs, |expr| {
+        assert_eq!(explanation.dropped_by.is_some(), self.reference.is_dropped[item]);
+        if self.reference.is_hidden[item] {
+            return;
+        }
+        let is_needed = self.set.walk(&self.set.roots(), |expr| {
             if let &Expr::Input(input) = expr {
                 let found = explanation.value(input.name()).unwrap();
                 assert!(agrees(found, self.data.get(input, item)), "{} is {found}", input.name());
@@ -118,8 +124,10 @@ impl<'a> Expected<'a> {
 
     fn may_be_skipped(&self, formula: usize) -> bool {
         let mut has_calls = false;
-        self.set.walk(&[formula], |expr| has_calls |= matches!(expr, Expr::Probe { .. }));
-        has_calls && !self.set.outputs.contains(&formula)
+        self.set.walk(&[formula], |expr| {
+            has_calls |= matches!(expr, Expr::Probe { .. } | Expr::OfCollections(..))
+        });
+        has_calls && (!self.set.outputs.contains(&formula) || !self.set.drops.is_empty())
     }
 
     fn inputs_of(&self, item: usize) -> String {

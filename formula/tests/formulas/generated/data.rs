@@ -4,6 +4,7 @@ use dsvm::Expose;
 use dsvm_formula::{Batch, Schema, Type, Value};
 use fastrand::Rng;
 
+use super::collections::{self, Collections};
 use super::value::Datum;
 
 pub const TEXTS: [&str; 9] = ["", "a", "ab", "b", "A", "书", "é", "say \"*/\\", "a\u{0}b"];
@@ -42,7 +43,7 @@ const INTEGERS: [i128; 13] = [
     1_000_000_000_000_000_001,
 ];
 
-fn real(rng: &mut Rng) -> f64 {
+pub fn real(rng: &mut Rng) -> f64 {
     match rng.u8(..8) {
         0 | 1 => REALS[rng.usize(..REALS.len())],
         2 | 3 => rng.i32(-2..5).into(),
@@ -50,7 +51,7 @@ fn real(rng: &mut Rng) -> f64 {
     }
 }
 
-fn integer(rng: &mut Rng) -> i128 {
+pub fn integer(rng: &mut Rng) -> i128 {
     match rng.u8(..8) {
         0..3 => INTEGERS[rng.usize(..INTEGERS.len())],
         3 => rng.i64(..).into(),
@@ -58,7 +59,7 @@ fn integer(rng: &mut Rng) -> i128 {
     }
 }
 
-fn text(rng: &mut Rng) -> &'static str {
+pub fn text(rng: &mut Rng) -> &'static str {
     TEXTS[rng.usize(..TEXTS.len())]
 }
 
@@ -165,7 +166,7 @@ impl Layout {
             }
             .request(of_request, ty);
         }
-        schema.item("row", Type::I32)
+        collections::declare(schema.item("row", Type::I32))
     }
 }
 
@@ -174,6 +175,7 @@ pub struct Data {
     layout: Layout,
     items: Vec<Item<'static>>,
     request: Item<'static>,
+    pub collections: Collections,
 }
 
 impl Data {
@@ -185,7 +187,12 @@ impl Data {
             false => vec![0.0; FIELDS.len()],
         };
         let items = (0..len).map(|_| Item::random(rng, |field| gaps.f64() < rates[field]));
-        Data { layout, items: items.collect(), request }
+        Data {
+            layout,
+            items: items.collect(),
+            request,
+            collections: Collections::random(rng, len, has_gaps),
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -202,6 +209,7 @@ impl Data {
         let names = |at: usize| FIELDS.iter().map(move |field| field.0[at]);
         let mut inputs: Vec<_> = names(2).zip(self.request.request_values()).collect();
         inputs.push(("row", (&rows).into()));
+        inputs.extend(self.collections.inputs());
         if self.layout != Layout::Columns {
             return use_it(&Batch::of(&self.items, &inputs));
         }

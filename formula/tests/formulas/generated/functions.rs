@@ -1,6 +1,7 @@
 //! The reference's arithmetic: of one item, and over a batch.
 
 use dsvm_compiler::scalar::MathFn;
+use sha2::{Digest, Sha256};
 
 use super::integers;
 use super::value::{Class, Datum};
@@ -29,8 +30,57 @@ pub fn of_item(name: &str, arguments: &[f64]) -> f64 {
         ("max", _) => arguments.iter().copied().fold(f64::NEG_INFINITY, greatest),
         ("clamp", &[x, low, high]) => least(greatest(x, low), high),
         ("sigmoid", [x]) => 1.0 / (1.0 + dsvm_math::exp(-x)),
+        ("sign", &[x]) => {
+            if x == 0.0 {
+                x
+            } else {
+                x.signum()
+            }
+        }
+        ("round", &[x, digits]) => {
+            let scale = 10_f64.powi(digits as i32);
+            if (x * scale).abs() < 2_f64.powi(53) { (x * scale).round() / scale } else { x }
+        }
+        ("geo_distance", _) => {
+            let [north, east, other_north, other_east] =
+                [0, 1, 2, 3].map(|at| arguments[at].to_radians());
+            let haversine = |angle: f64| of_item("sin", &[angle / 2.0]).powi(2);
+            let narrowing = of_item("cos", &[north]) * of_item("cos", &[other_north]);
+            let sum = haversine(other_north - north) + narrowing * haversine(other_east - east);
+            2.0 * 6371.0088 * of_item("asin", &[least(sum, 1.0).sqrt()])
+        }
         _ => name.parse::<MathFn>().unwrap().code()(arguments[0], arguments[arguments.len() - 1]),
     }
+}
+
+/// The functions that take or give more than doubles, if `name` is one.
+pub fn of_values(name: &str, arguments: &[Datum]) -> Option<Datum> {
+    Some(match (name, arguments) {
+        ("lower", [Datum::Text(text)]) => Datum::Text(if *text == "A" { "a" } else { text }),
+        ("contains", [Datum::Text(text), Datum::Text(part)]) => Datum::truth(text.contains(part)),
+        ("starts_with", [Datum::Text(text), Datum::Text(part)]) => {
+            Datum::truth(text.starts_with(part))
+        }
+        ("bucket", [id, count, Datum::Text(salt)])
+            if id.exact().is_none_or(integers::has_64_bits) =>
+        {
+            let hash = Sha256::digest(format!("{salt}:{}", id.key()?));
+            let digits: String = hash.iter().map(|byte| format!("{byte:02x}")).collect();
+            Datum::integer(i128::from_str_radix(&digits[..15], 16).unwrap() % count.exact()?)
+        }
+        ("bucket", _) => return None,
+        (_, [time, offset @ ..]) => {
+            let seconds =
+                offset.iter().fold(time.double(), |time, hours| time + hours.double() * 3600.0);
+            let whole = |unit: f64| (seconds / unit).floor() as i128;
+            match name {
+                _ if seconds.is_nan() || seconds.abs() >= 1e11 => Datum::real(f64::NAN),
+                "hour_of_day" => Datum::integer(whole(3600.0).rem_euclid(24)),
+                _ => Datum::integer((whole(86400.0) + 3).rem_euclid(7) + 1),
+            }
+        }
+        _ => unreachable!("{name} has no arguments"),
+    })
 }
 
 fn sum(values: &[f64]) -> f64 {
@@ -100,6 +150,10 @@ pub fn over_batch(name: &str, class: Class, column: &[Option<Datum>]) -> Vec<Opt
         ("minimum" | "maximum", Class::Integer) => {
             return vec![extreme_integer(name, column); column.len()];
         }
+        ("count", _) => {
+            let count = column.iter().flatten().filter(|it| it.holds()).count();
+            return vec![Some(Datum::integer(count as i128)); column.len()];
+        }
         ("minmax" | "zscore", Class::Integer) => normalised(name, &doubles(&shifted(column))),
         ("minmax" | "zscore", _) => normalised(name, &doubles(column)),
         ("rank" | "reciprocal_rank" | "row_number", _) => ranks(column, name != "row_number"),
@@ -108,12 +162,43 @@ pub fn over_batch(name: &str, class: Class, column: &[Option<Datum>]) -> Vec<Opt
     values.into_iter().map(|it| it.map(Datum::real)).collect()
 }
 
+pub fn quantile(column: &[Option<Datum>], fraction: f64) -> Option<Datum> {
+    let mut numbers: Vec<f64> = column.iter().flatten().map(|it| it.double()).collect();
+    numbers.first()?;
+    numbers.retain(|it| !it.is_nan());
+    numbers.sort_by(f64::total_cmp);
+    let place = fraction * numbers.len().saturating_sub(1) as f64;
+    Some(Datum::real(match [place.floor(), place.ceil()].map(|at| numbers.get(at as usize)) {
+        [Some(below), Some(above)] if below != above => below + (above - below) * place.fract(),
+        [below, _] => below.copied().unwrap_or(f64::NAN),
+    }))
+}
+
+/// For each item, the value of the one that `order` ranks just below it, or just above.
+pub fn neighbours(
+    name: &str,
+    values: &[Option<Datum>],
+    order: &[Option<Datum>],
+) -> Vec<Option<Datum>> {
+    let (mut ranked, mut found) = (ranking(order), vec![None; values.len()]);
+    ranked.retain(|&item| order[item].is_some());
+    if name == "previous" {
+        ranked.reverse();
+    }
+    ranked.windows(2).for_each(|pair| found[pair[0]] = values[pair[1]]);
+    found
+}
+
 fn summary(name: &str, column: &[Option<f64>]) -> Option<f64> {
     let numbers: Vec<f64> = column.iter().flatten().copied().filter(|it| !it.is_nan()).collect();
     let has_any = column.iter().any(Option::is_some);
     match name {
         "sum" => Some(sum(&numbers)),
         "mean" => has_any.then(|| mean(&numbers)),
+        "stddev" => {
+            let squares: Vec<_> = numbers.iter().map(|it| (it - mean(&numbers)).powi(2)).collect();
+            has_any.then(|| mean(&squares).sqrt())
+        }
         "minimum" => has_any.then(|| extreme(&numbers, least)),
         _ => has_any.then(|| extreme(&numbers, greatest)),
     }

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use strum::VariantArray;
 
 use super::data::{FIELDS, Input, TEXTS};
-use super::tree::{Expr, Set};
+use super::tree::{Expr, Layer, Set};
 
 /// They rise, so that any of them in this order can be a table's bounds.
 const SMALL: [&str; 11] = ["0", "0.1", "0.3", ".5", "1", "2", "2.5", "3.0", "pi", "4", "100"];
@@ -35,10 +35,12 @@ pub enum Palette {
     Builtins,
     /// A user's functions too.
     Everything,
+    /// The built-ins, with groups, collections, drops and all else for ranking.
+    Ranking,
 }
 
 pub struct Generator<'a> {
-    rng: &'a mut Rng,
+    pub rng: &'a mut Rng,
     palette: Palette,
     /// For each formula that the next may use.
     is_text: Vec<bool>,
@@ -54,12 +56,12 @@ impl Generator<'_> {
         let mut formulas = Vec::new();
         for number in 0..count {
             let is_text = number + 1 < count
-                && matches!(self.palette, Palette::Builtins | Palette::Everything)
+                && !matches!(self.palette, Palette::Vectors | Palette::Integers)
                 && self.one_in(8);
             formulas.push(self.definition(is_text));
             self.is_text.push(is_text);
         }
-        let mut set = Set { formulas, outputs: Vec::new() };
+        let mut set = Set { formulas, outputs: Vec::new(), drops: self.drops() };
         // Most of what nothing uses is an output, and so is some of the rest.
         for number in (0..count).rev().filter(|&number| !self.is_text[number]) {
             let is_used = set.walk(&set.outputs, |_| {})[number];
@@ -70,19 +72,29 @@ impl Generator<'_> {
         set
     }
 
-    /// `base` with some formulas replaced, and which of those its outputs still need.
-    pub fn overlay(&mut self, base: &Set) -> (Set, Vec<usize>) {
-        let (mut set, mut replaced, all) = (base.clone(), Vec::new(), self.is_text.clone());
+    fn drops(&mut self) -> Vec<usize> {
+        let mut numbers: Vec<_> = (0..self.is_text.len()).filter(|&it| !self.is_text[it]).collect();
+        numbers.retain(|_| self.palette == Palette::Ranking && self.one_in(10));
+        numbers
+    }
+
+    /// It replaces `formula` and perhaps others, all of which the outputs still need.
+    pub fn layer(&mut self, base: &Set, formula: usize) -> Layer {
+        let (mut layer, all) =
+            (Layer { lines: Vec::new(), drops: self.drops() }, self.is_text.clone());
         for number in 0..all.len() {
-            if number == base.outputs[0] || self.one_in(4) {
+            if number == formula || self.one_in(4.max(all.len() as u32 / 2)) {
                 self.is_text = all[..number].to_vec();
-                set.formulas[number] = self.definition(all[number]);
-                replaced.push(number);
+                let operator =
+                    Some(self.pick(&["+", "-"])).filter(|_| !all[number] && self.one_in(3));
+                layer.lines.push((number, operator, self.definition(all[number])));
             }
         }
-        let is_needed = set.walk(&set.outputs, |_| {});
-        replaced.retain(|&number| is_needed[number]);
-        (set, replaced)
+        self.is_text = all;
+        let set = base.with(&layer);
+        let is_needed = set.walk(&set.roots(), |_| {});
+        layer.lines.retain(|line| is_needed[line.0]);
+        if layer.lines.is_empty() { self.layer(base, base.outputs[0]) } else { layer }
     }
 
     fn definition(&mut self, is_text: bool) -> Expr {
@@ -90,19 +102,19 @@ impl Generator<'_> {
         if is_text { self.text(depth) } else { self.number(depth) }
     }
 
-    fn one_in(&mut self, count: u32) -> bool {
+    pub fn one_in(&mut self, count: u32) -> bool {
         self.rng.u32(..count) == 0
     }
 
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
         choices[self.rng.usize(..choices.len())]
     }
 
-    fn several(&mut self, count: usize, make: impl Fn(&mut Self) -> Expr) -> Vec<Expr> {
+    pub fn several(&mut self, count: usize, make: impl Fn(&mut Self) -> Expr) -> Vec<Expr> {
         (0..count).map(|_| make(self)).collect()
     }
 
-    fn numbers(&mut self, count: usize, depth: u32) -> Vec<Expr> {
+    pub fn numbers(&mut self, count: usize, depth: u32) -> Vec<Expr> {
         self.several(count, |this| this.number(depth))
     }
 
@@ -126,7 +138,10 @@ impl Generator<'_> {
         }
     }
 
-    fn text(&mut self, depth: u32) -> Expr {
+    pub fn text(&mut self, depth: u32) -> Expr {
+        if self.palette == Palette::Ranking && depth > 0 && self.one_in(3) {
+            return self.ranking_text(depth - 1);
+        }
         match self.rng.u8(..if depth == 0 { 3 } else { 6 }) {
             0 => Expr::Text(self.pick(&TEXTS)),
             1 | 2 => self.name(true),
@@ -181,7 +196,7 @@ impl Generator<'_> {
             8 => Expr::Prefix('-', self.integer(depth - 1).into()),
             9 => {
                 let name = self.pick(&["minimum", "maximum", "maximum", "rank", "minmax"]);
-                Expr::OverBatch(name, vec![self.integer(depth - 1)])
+                Expr::OverBatch(name, vec![self.integer(depth - 1)], Vec::new())
             }
             _ => {
                 let mut parts = vec![self.infix(&["==", "!=", "<", "<=", ">", ">="], operands)];
@@ -191,7 +206,7 @@ impl Generator<'_> {
         }
     }
 
-    fn number(&mut self, depth: u32) -> Expr {
+    pub fn number(&mut self, depth: u32) -> Expr {
         if self.palette == Palette::Integers {
             return self.integer(depth);
         }
@@ -201,7 +216,8 @@ impl Generator<'_> {
         let depth = depth - 1;
         let kinds = match self.palette {
             Palette::Vectors => 17,
-            Palette::Integers | Palette::Builtins => 18,
+            Palette::Ranking if self.rng.bool() => return self.ranking_number(depth),
+            Palette::Integers | Palette::Builtins | Palette::Ranking => 18,
             Palette::Everything => 24,
         };
         match self.rng.u8(..kinds) {
@@ -263,7 +279,7 @@ impl Generator<'_> {
         Expr::Builtin(name, self.numbers(count, depth))
     }
 
-    fn over_batch(&mut self, depth: u32) -> Expr {
+    pub fn over_batch(&mut self, depth: u32) -> Expr {
         let name = self.pick(&[
             "sum",
             "mean",
@@ -276,7 +292,8 @@ impl Generator<'_> {
             "zscore",
         ]);
         let count = if name == "reciprocal_rank" { self.rng.usize(1..3) } else { 1 };
-        Expr::OverBatch(name, self.numbers(count, depth))
+        let keys = if self.palette == Palette::Ranking { self.groups(depth) } else { Vec::new() };
+        Expr::OverBatch(name, self.numbers(count, depth), keys)
     }
 
     fn table(&mut self, depth: u32) -> Expr {
@@ -293,11 +310,11 @@ impl Generator<'_> {
         }
     }
 
-    fn condition(&mut self, depth: u32) -> Expr {
+    pub fn condition(&mut self, depth: u32) -> Expr {
         let inner = depth.saturating_sub(1);
         let kinds = match self.palette {
             Palette::Vectors => 12,
-            Palette::Integers | Palette::Builtins => 17,
+            Palette::Integers | Palette::Builtins | Palette::Ranking => 17,
             Palette::Everything => 18,
         };
         match self.rng.u8(..kinds) {

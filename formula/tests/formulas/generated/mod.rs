@@ -3,11 +3,13 @@
 //! `FORMULA_SEEDS=1000..50000` chooses other sets than the usual ones.
 
 mod check;
+mod collections;
 mod data;
 mod functions;
 mod generator;
 mod integers;
 mod probes;
+mod ranking;
 mod reference;
 mod tree;
 mod value;
@@ -21,7 +23,7 @@ use fastrand::Rng;
 use self::check::Expected;
 use self::data::{Data, Layout};
 use self::generator::{Generator, Palette};
-use self::tree::Set;
+use self::tree::{Layer, Set};
 use crate::support::Tier;
 
 fn seeds() -> Range<u64> {
@@ -30,14 +32,13 @@ fn seeds() -> Range<u64> {
     start.parse().unwrap()..end.parse().unwrap()
 }
 
-/// A set, an overlay on it, and the requests that both are to score.
+/// A set, overlays on it, and the requests that all are to score.
 struct Case {
     seed: u64,
     layout: Layout,
     base: Set,
     base_text: String,
-    overlaid: Set,
-    overlay_text: String,
+    layers: Vec<Layer>,
     requests: Vec<Data>,
 }
 
@@ -47,18 +48,23 @@ impl Case {
         let (layout, count) = (Layout::ALL[[0, 0, 1, 2][rng.usize(..4)]], rng.usize(formulas));
         let mut generator = Generator::new(rng, palette);
         let base = generator.set(count);
-        let (overlaid, replaced) = generator.overlay(&base);
+        let layers = [base.outputs[0], count / 2, base.outputs[0]]
+            .map(|it| generator.layer(&base, it))
+            .into();
         let mut order: Vec<_> = (0..count).collect();
         rng.shuffle(&mut order);
-        let import = if palette == Palette::Everything { probes::IMPORT } else { "" };
+        let import = match palette {
+            Palette::Everything => probes::IMPORT,
+            Palette::Ranking => "import 'common.dsf'\n",
+            _ => "",
+        };
         let requests = lengths.iter().flat_map(|&len| [(len, false), (len, true)]);
         Case {
             seed,
             layout,
             base_text: import.to_owned() + &base.text(order),
-            overlay_text: overlaid.text(replaced),
             base,
-            overlaid,
+            layers,
             requests: requests.map(|(len, gaps)| Data::random(rng, layout, len, gaps)).collect(),
         }
     }
@@ -71,7 +77,7 @@ impl Case {
             .unwrap_or_else(|errors| panic!("{errors}"))
     }
 
-    /// Every tier scores the base. They take turns at explaining it and at the overlay.
+    /// Every tier scores the base. They take turns at explaining it and at the overlays.
     /// Gives, for each request, whether a rounded integer has failed it.
     fn check(&self, scorer: &mut Scorer) -> Vec<bool> {
         let tiers = [Tier::Interpreter, Tier::Compiled, Tier::Sse2, Tier::Osr(1 + self.seed % 5)];
@@ -90,21 +96,37 @@ impl Case {
                         expected.check_explanation(&base, last);
                     }
                 }
-                let overlay = base.with_overlay("overlay.dsf", &self.overlay_text).unwrap();
-                for data in &self.requests {
-                    Expected::new(&self.overlaid, data).check_scores(scorer, &overlay);
-                }
-                tier.assert_ran(&overlay);
+                self.check_layers(scorer, &base, tier);
             });
         }
         expected.iter().filter_map(|expected| expected.is_refused).collect()
     }
 
+    /// All are loaded before any scores, so that each runs in code that the others have changed.
+    fn check_layers(&self, scorer: &mut Scorer, base: &Formulas, tier: Tier) {
+        let texts: Vec<_> = self.layers.iter().map(|layer| layer.text(&self.base)).collect();
+        let load = |layers: &[usize]| {
+            let overlays: Vec<_> = layers.iter().map(|&at| ("overlay.dsf", &*texts[at])).collect();
+            let set = layers.iter().fold(self.base.clone(), |set, &at| set.with(&self.layers[at]));
+            (set, base.with_layers(&overlays).unwrap_or_else(|errors| panic!("{errors}")))
+        };
+        let [kept, withdrawn, also_kept] = [load(&[0]), load(&[2]), load(&[1, 0])];
+        drop(withdrawn);
+        for (set, formulas) in [kept, also_kept, load(&[1, 2])] {
+            for data in &self.requests {
+                Expected::new(&set, data).check_scores(scorer, &formulas);
+            }
+            tier.assert_ran(&formulas);
+        }
+    }
+
     fn reporting(&self, tier: Tier, check: impl FnOnce()) {
-        let Case { seed, layout, base_text, overlay_text, .. } = self;
+        let Case { seed, layout, base_text, .. } = self;
+        let overlays: String =
+            self.layers.iter().map(|it| format!("# Overlay\n{}", it.text(&self.base))).collect();
         assert!(
             panic::catch_unwind(AssertUnwindSafe(check)).is_ok(),
-            "seed {seed}, {layout:?}, {tier:?}:\n{base_text}\n# Overlay\n{overlay_text}"
+            "seed {seed}, {layout:?}, {tier:?}:\n{base_text}\n{overlays}"
         );
     }
 }
@@ -135,6 +157,11 @@ fn sets_with_functions_agree_and_call_only_what_is_needed() {
 }
 
 #[test]
+fn sets_with_groups_collections_and_drops_agree() {
+    check_all(seeds().map(|seed| Case::new(seed, Palette::Ranking, 1..9, &short_lengths(seed))));
+}
+
+#[test]
 fn sets_of_integers_agree() {
     check_all(
         seeds().map(|seed| Case::new(seed, Palette::Integers, 1..5, &[1 + seed as usize % 9])),
@@ -144,7 +171,9 @@ fn sets_of_integers_agree() {
 #[test]
 fn long_batches_agree_across_tiles() {
     let lengths = [255, 256, 257, 4097];
-    check_all(seeds().step_by(15).map(|seed| Case::new(seed, Palette::Everything, 2..9, &lengths)));
+    check_all(seeds().step_by(15).map(|seed| {
+        Case::new(seed, [Palette::Everything, Palette::Ranking][seed as usize % 2], 2..9, &lengths)
+    }));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use dsvm::Engine;
 
 use super::value::Datum;
-use crate::support::{Library, bits};
+use crate::support::{Files, bits};
 
 pub const IMPORT: &str = "import \"lib.ds\"\n";
 
@@ -40,9 +40,13 @@ pub fn with_probes(mut engine: Engine) -> Engine {
     engine.register("probe", probe).unwrap();
     engine.register("probe_id", probe_id).unwrap();
     engine.register("probe_text", probe_text).unwrap();
-    engine.set_resolver(Library(
-        "float probe_script(int site, int row, float x) { return probe(site, row, x); }",
-    ));
+    engine.set_resolver(Files(&[
+        (
+            "lib.ds",
+            "float probe_script(int site, int row, float x) { return probe(site, row, x); }",
+        ),
+        ("common.dsf", super::collections::COMMON),
+    ]));
     engine
 }
 

@@ -17,6 +17,9 @@ pub struct Reference<'a> {
     /// By formula and item.
     known: Vec<Vec<Option<Option<Datum>>>>,
     columns: HashMap<*const Expr, Vec<Option<Datum>>>,
+    /// For each item, whether it is dropped before the functions over the batch, and at all.
+    pub is_hidden: Vec<bool>,
+    pub is_dropped: Vec<bool>,
 }
 
 impl<'a> Reference<'a> {
@@ -26,19 +29,39 @@ impl<'a> Reference<'a> {
             classes.push(Class::of(formula, &classes));
         }
         let known = vec![vec![None; data.len()]; classes.len()];
-        Reference { set, data, classes, known, columns: HashMap::new() }
+        let (is_hidden, is_dropped) = (vec![false; data.len()], Vec::new());
+        Reference { set, data, classes, known, columns: HashMap::new(), is_hidden, is_dropped }
     }
 
     /// Each output for each item.
     pub fn outputs(&mut self) -> Vec<Vec<Option<Datum>>> {
         let set = self.set;
+        let mut early = set.drops.clone();
+        early.retain(|&drop| {
+            let mut is_late = false;
+            set.walk(&[drop], |expr| is_late |= matches!(expr, Expr::OverBatch(..)));
+            !is_late
+        });
+        self.is_hidden = self.any_holds(&early);
+        self.is_dropped = self.any_holds(&set.drops);
         // A batch function needs its argument for every item, whichever branch it stands in.
         set.walk(&set.outputs, |expr| {
-            if let Expr::OverBatch(name, arguments) = expr {
-                self.over_batch(name, &arguments[0]);
+            if let Expr::OverBatch(..) = expr {
+                self.over_batch(expr);
             }
         });
-        set.outputs.iter().map(|&output| self.column(&Expr::Formula(output))).collect()
+        let output = |&output: &usize| {
+            let column = self.column(&Expr::Formula(output)).into_iter().zip(&self.is_dropped);
+            column.map(|(value, is_dropped)| value.filter(|_| !is_dropped)).collect()
+        };
+        set.outputs.iter().map(output).collect()
+    }
+
+    fn any_holds(&mut self, formulas: &[usize]) -> Vec<bool> {
+        let items = 0..self.data.len();
+        let holds =
+            |item| formulas.iter().any(|&it| self.formula(it, item).is_some_and(Datum::holds));
+        items.map(holds).collect()
     }
 
     pub fn formula(&mut self, number: usize, item: usize) -> Option<Datum> {
@@ -54,13 +77,47 @@ impl<'a> Reference<'a> {
         (0..self.data.len()).map(|item| self.value(expr, item).map(plain)).collect()
     }
 
-    fn over_batch(&mut self, name: &str, argument: &Expr) -> &[Option<Datum>] {
-        let key = std::ptr::from_ref(argument);
-        if !self.columns.contains_key(&key) {
-            let column = functions::over_batch(name, self.class(argument), &self.column(argument));
-            self.columns.insert(key, column);
+    /// The items that a function over the batch sees together.
+    fn groups(&mut self, keys: &[Expr]) -> Vec<Vec<usize>> {
+        let mut groups: HashMap<Result<Vec<String>, usize>, Vec<usize>> = HashMap::new();
+        for item in 0..self.data.len() {
+            let key: Option<_> = keys.iter().map(|key| self.value(key, item)?.key()).collect();
+            if !self.is_hidden[item] {
+                groups.entry(key.ok_or(item)).or_default().push(item);
+            }
         }
-        &self.columns[&key]
+        groups.into_values().collect()
+    }
+
+    fn over_batch(&mut self, expr: &Expr) -> &[Option<Datum>] {
+        let (key, Expr::OverBatch(name, arguments, keys)) = (std::ptr::from_ref(expr), expr) else {
+            unreachable!()
+        };
+        if self.columns.contains_key(&key) {
+            return &self.columns[&key];
+        }
+        let (first, items) = (arguments.first().unwrap_or(&Expr::Truth(true)), 0..self.data.len());
+        let (class, is_neighbour) = (self.class(expr), matches!(*name, "next" | "previous"));
+        let columns = match is_neighbour {
+            true => vec![
+                items.map(|item| Some(class.adopt(self.value(first, item)?))).collect(),
+                self.column(&arguments[1]),
+            ],
+            false => vec![self.column(first)],
+        };
+        let mut results = vec![None; self.data.len()];
+        for members in self.groups(keys) {
+            let of = |at: usize| members.iter().map(|&item| columns[at][item]).collect::<Vec<_>>();
+            let quantile = |fraction| vec![functions::quantile(&of(0), fraction); members.len()];
+            let values = match *name {
+                _ if is_neighbour => functions::neighbours(name, &of(0), &of(1)),
+                "median" => quantile(0.5),
+                "quantile" => quantile(self.value(&arguments[1], 0).unwrap().double()),
+                _ => functions::over_batch(name, self.class(first), &of(0)),
+            };
+            members.iter().zip(values).for_each(|(&item, value)| results[item] = value);
+        }
+        self.columns.entry(key).or_insert(results)
     }
 
     fn class(&self, expr: &Expr) -> Class {
@@ -85,6 +142,7 @@ impl<'a> Reference<'a> {
     fn fraction(&mut self, expr: &Expr, item: usize) -> Option<(f64, [Datum; 2])> {
         let [lhs, rhs] = match expr {
             Expr::Formula(number) => return self.fraction(&self.set.formulas[*number], item),
+            Expr::Spelled(_, meaning) => return self.fraction(meaning, item),
             Expr::Infix("/", operands) => &**operands,
             _ => unreachable!("{expr} is no quotient"),
         };
@@ -105,6 +163,33 @@ impl<'a> Reference<'a> {
             Expr::Text(text) => Datum::Text(text),
             Expr::Input(input) => self.data.get(*input, item)?,
             Expr::Formula(number) => self.formula(*number, item)?,
+            Expr::Spelled(_, meaning) => self.value(meaning, item)?,
+            Expr::Param("w_set") => Datum::real(self.data.collections.w_set.unwrap_or(0.25)),
+            Expr::Param(_) => Datum::real(2.0),
+            Expr::OfCollections(name, of) => self.data.collections.function(name, of, item)?,
+            Expr::Index(of, key) => {
+                let (entries, key) =
+                    (self.data.collections.get(of.0, item)?, self.value(key, item)?.key()?);
+                let value = entries.into_iter().find(|it| it.0.key().as_ref() == Some(&key))?.1;
+                Some(value).filter(|it| !matches!(it, Datum::Number(it, _) if it.is_nan()))?
+            }
+            Expr::Search(key, of) => {
+                let (entries, key) =
+                    (self.data.collections.get(of.0, item)?, self.value(key, item)?.key());
+                let searched =
+                    entries.into_iter().map(|it| if of.1.is_some() { it.0 } else { it.1 });
+                Datum::truth(searched.map(Datum::key).any(|it| it == key))
+            }
+            Expr::Builtin(
+                name @ ("lower" | "contains" | "starts_with" | "bucket" | "hour_of_day"
+                | "day_of_week"),
+                arguments,
+            ) => functions::of_values(name, &self.values(arguments, item)?)?,
+            Expr::Builtin("round", both)
+                if both.len() == 2 && matches!(self.class(expr), Class::Integer) =>
+            {
+                self.value(&both[0], item)?
+            }
             Expr::Prefix('!', operand) => Datum::truth(!self.value(operand, item)?.holds()),
             Expr::Prefix(_, operand) => match self.classed(operand, item)? {
                 (value, Class::Literal(_)) => value.negated_literal(),
@@ -150,8 +235,8 @@ impl<'a> Reference<'a> {
             Expr::Builtin(name, arguments) => {
                 Datum::real(functions::of_item(name, &self.doubles(arguments, item)?))
             }
-            Expr::OverBatch(name @ "reciprocal_rank", arguments) => {
-                Datum::real(match self.over_batch(name, &arguments[0])[item] {
+            Expr::OverBatch("reciprocal_rank", arguments, _) => {
+                Datum::real(match self.over_batch(expr)[item] {
                     None => 0.0,
                     Some(rank) => {
                         let offset = self.doubles(&arguments[1..], item)?;
@@ -159,7 +244,7 @@ impl<'a> Reference<'a> {
                     }
                 })
             }
-            Expr::OverBatch(name, arguments) => self.over_batch(name, &arguments[0])[item]?,
+            Expr::OverBatch(..) => self.over_batch(expr)[item]?,
             Expr::Table { name, of, bounds, values } => {
                 let x = self.classed(of, item)?;
                 Datum::real(match *name {

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use super::collections::Declared;
 use super::data::Input;
 
 #[derive(Clone, Debug)]
@@ -22,7 +23,14 @@ pub enum Expr {
         is_ternary: bool,
     },
     Builtin(&'static str, Vec<Expr>),
-    OverBatch(&'static str, Vec<Expr>),
+    /// Its arguments, of which a neighbour's last is `order=`, and the keys of its groups.
+    OverBatch(&'static str, Vec<Expr>, Vec<Expr>),
+    Param(&'static str),
+    Index(Declared, Box<Expr>),
+    Search(Box<Expr>, Declared),
+    OfCollections(&'static str, Vec<Declared>),
+    /// A call of a function, a date or an overlay's own name, and what that means.
+    Spelled(String, Box<Expr>),
     Table {
         name: &'static str,
         of: Box<Expr>,
@@ -48,9 +56,9 @@ impl Expr {
             Expr::Prefix(_, operand) | Expr::Probe { argument: operand, .. } => vec![operand],
             Expr::Infix(_, operands) => operands.iter().collect(),
             Expr::In(first, rest) => [&**first].into_iter().chain(rest).collect(),
-            Expr::If { parts: all, .. } | Expr::Builtin(_, all) | Expr::OverBatch(_, all) => {
-                all.iter().collect()
-            }
+            Expr::If { parts: all, .. } | Expr::Builtin(_, all) => all.iter().collect(),
+            Expr::OverBatch(_, arguments, keys) => arguments.iter().chain(keys).collect(),
+            Expr::Index(_, one) | Expr::Search(one, _) | Expr::Spelled(_, one) => vec![one],
             Expr::Table { of, values, .. } => [&**of].into_iter().chain(values).collect(),
             _ => Vec::new(),
         }
@@ -64,7 +72,7 @@ impl Expr {
             Expr::Infix("+" | "-", _) => 4,
             Expr::Infix("*" | "/" | "%", _) => 5,
             Expr::Infix("^", _) => SIGN + 1,
-            Expr::Infix(..) | Expr::In(..) => COMPARISON,
+            Expr::Infix(..) | Expr::In(..) | Expr::Search(..) => COMPARISON,
             Expr::Prefix(..) => SIGN,
             _ => ATOM,
         }
@@ -119,9 +127,26 @@ impl Display for Expr {
                 }
                 f.write_str(&parts[parts.len() - 1].binding_at_least(1))
             }
-            Expr::Builtin(name, arguments) | Expr::OverBatch(name, arguments) => {
-                write!(f, "{name}({})", listed(arguments))
+            Expr::Builtin(name, arguments) => write!(f, "{name}({})", listed(arguments)),
+            Expr::OverBatch(name, arguments, keys) => {
+                let mut parts: Vec<_> = arguments.iter().map(Expr::to_string).collect();
+                if matches!(*name, "next" | "previous") {
+                    parts[1].insert_str(0, "order=");
+                }
+                parts.extend(match &keys[..] {
+                    [] => None,
+                    [key] => Some(format!("by={key}")),
+                    _ => Some(format!("by=[{}]", listed(keys))),
+                });
+                write!(f, "{name}({})", parts.join(", "))
             }
+            Expr::Param(name) => f.write_str(name),
+            Expr::Index(of, key) => write!(f, "{}[{key}]", of.0),
+            Expr::Search(key, of) => write!(f, "{} in {}", key.compared(), of.0),
+            Expr::OfCollections(name, of) => {
+                write!(f, "{name}({})", of.iter().map(|it| it.0).collect::<Vec<_>>().join(", "))
+            }
+            Expr::Spelled(text, _) => f.write_str(text),
             Expr::Table { name, of, bounds, values } => {
                 write!(f, "{name}({of}, [{}], [{}])", listed(bounds), listed(values))
             }
@@ -137,9 +162,45 @@ impl Display for Expr {
 pub struct Set {
     pub formulas: Vec<Expr>,
     pub outputs: Vec<usize>,
+    /// The formulas whose items are dropped.
+    pub drops: Vec<usize>,
+}
+
+/// An overlay.
+pub struct Layer {
+    /// Each replaces a formula or, with an operator, follows that formula's own name.
+    pub lines: Vec<(usize, Option<&'static str>, Expr)>,
+    pub drops: Vec<usize>,
+}
+
+fn drop_lines(drops: &[usize]) -> String {
+    drops.iter().map(|number| format!("drop if f{number}\n")).collect()
+}
+
+impl Layer {
+    pub fn text(&self, base: &Set) -> String {
+        Set { drops: self.drops.clone(), ..base.with(self) }.text(self.lines.iter().map(|it| it.0))
+    }
 }
 
 impl Set {
+    pub fn with(&self, layer: &Layer) -> Set {
+        let mut set = self.clone();
+        for (number, operator, expr) in layer.lines.iter().cloned() {
+            let below = Expr::Spelled(format!("f{number}"), self.formulas[number].clone().into());
+            set.formulas[number] = match operator {
+                Some(operator) => Expr::Infix(operator, [below, expr].into()),
+                None => expr,
+            };
+        }
+        set.drops.extend(&layer.drops);
+        set
+    }
+
+    pub fn roots(&self) -> Vec<usize> {
+        [&self.outputs[..], &self.drops].concat()
+    }
+
     /// Visits each part of each formula that `roots` need. Returns which formulas those are.
     pub fn walk<'a>(&'a self, roots: &[usize], mut visit: impl FnMut(&'a Expr)) -> Vec<bool> {
         let mut is_needed = vec![false; self.formulas.len()];
@@ -161,6 +222,6 @@ impl Set {
     /// A file with the formulas of these numbers.
     pub fn text(&self, numbers: impl IntoIterator<Item = usize>) -> String {
         let line = |number: usize| format!("f{number} = {}\n", self.formulas[number]);
-        numbers.into_iter().map(line).collect()
+        numbers.into_iter().map(line).collect::<String>() + &drop_lines(&self.drops)
     }
 }

@@ -53,6 +53,15 @@ impl Datum {
         }
     }
 
+    /// What tells it from other keys. An integer that is not exact is none.
+    pub fn key(self) -> Option<String> {
+        if let Datum::Text(text) = self {
+            Some(text.to_owned())
+        } else {
+            Some(self.exact()?.to_string())
+        }
+    }
+
     pub fn holds(self) -> bool {
         self.double() != 0.0
     }
@@ -85,13 +94,19 @@ impl Class {
             Expr::Literal(text) => Class::Literal(Datum::literal(text)),
             Expr::Text(_) => Class::Text,
             Expr::Formula(number) => formulas[*number],
-            Expr::Input(input) => match input.ty() {
-                Type::F64 => Class::Double,
-                Type::F32 => Class::Float,
-                Type::Bool => Class::Condition,
-                Type::Text => Class::Text,
-                _ => Class::Integer,
-            },
+            Expr::Input(input) => Class::of_type(input.ty()),
+            Expr::Index(collection, _) => Class::of_type(collection.2),
+            Expr::Spelled(_, meaning) => of(meaning),
+            Expr::Builtin("lower", _) => Class::Text,
+            Expr::Builtin("hour_of_day" | "day_of_week" | "bucket", _)
+            | Expr::OverBatch("count", ..)
+            | Expr::OfCollections("len" | "overlap", _) => Class::Integer,
+            Expr::Builtin("round", both) if both.len() == 2 => {
+                integer_if(matches!(of(&both[0]), Class::Integer))
+            }
+            Expr::OverBatch("next" | "previous", arguments, _) => {
+                Class::common(vec![of(&arguments[0])])
+            }
             Expr::Prefix('-', operand) => match of(operand) {
                 Class::Literal(value) => Class::Literal(value.negated_literal()),
                 other => integer_if(other.is_integer()),
@@ -120,13 +135,15 @@ impl Class {
                     other => integer_if(matches!(other, Class::Integer)),
                 }
             }
-            Expr::OverBatch("minimum" | "maximum", operand) => {
+            Expr::OverBatch("minimum" | "maximum", operand, _) => {
                 integer_if(matches!(of(&operand[0]), Class::Integer))
             }
             Expr::Truth(_)
             | Expr::Prefix(..)
             | Expr::Infix(..)
             | Expr::In(..)
+            | Expr::Search(..)
+            | Expr::Builtin("contains" | "starts_with", _)
             | Expr::Builtin("missing" | "isnan" | "isinf" | "isfinite", _)
             | Expr::Probe { name: "probe_text", .. } => Class::Condition,
             Expr::If { parts, .. } => {
@@ -138,6 +155,16 @@ impl Class {
             Expr::Probe { name: "probe_id", .. } => Class::Integer,
             Expr::Probe { name: "probe_script", .. } => Class::Float,
             _ => Class::Double,
+        }
+    }
+
+    fn of_type(ty: Type) -> Class {
+        match ty {
+            Type::F64 => Class::Double,
+            Type::F32 => Class::Float,
+            Type::Bool => Class::Condition,
+            Type::Text => Class::Text,
+            _ => Class::Integer,
         }
     }
 

@@ -79,13 +79,16 @@ fn embeddings(rng: &mut Rng) {
     let inputs = |at: usize| {
         vec![("embedding", Value::rows(&rows, WIDTH)), ("query", Value::list(&queries[at]))]
     };
-    race(
-        "dot of 128 floats",
-        vec![
-            ("C", Box::new(in_c)),
-            formula("dsvm", &schema, "score = dot(embedding, query)", inputs),
-        ],
-    );
+    let apart: Vec<_> = rows.chunks(WIDTH).collect();
+    let each_apart =
+        |at: usize| vec![("embedding", Value::lists(&apart)), ("query", Value::list(&queries[at]))];
+    let text = "score = dot(embedding, query)";
+    let contenders: Vec<Contender<'_>> = vec![
+        ("C", Box::new(in_c)),
+        formula("dsvm, a matrix", &schema, text, inputs),
+        formula("dsvm, a slice for each item", &schema, text, each_apart),
+    ];
+    race("dot of 128 floats", contenders);
 }
 
 fn groups(rng: &mut Rng, count: i64) {

@@ -71,6 +71,8 @@ pub struct TableKind {
     pub len: unsafe fn(usize) -> usize,
     /// Gives the address of the value.
     pub get: unsafe fn(usize, Key<'_>) -> Option<usize>,
+    /// Adds the bits of the number for each integer key, or else the bits that it is given.
+    pub numbers: unsafe fn(usize, &[i64], u64, &mut Vec<u64>),
 }
 
 #[derive(Clone, Copy)]
@@ -121,10 +123,21 @@ unsafe fn read<T>(address: usize) -> T {
     unsafe { with_exposed_provenance::<T>(address).read_unaligned() }
 }
 
+impl Rows {
+    /// The stride and the length, if all items have the same.
+    pub fn even(self) -> Option<(usize, usize)> {
+        match self {
+            Rows::One(len) => Some((0, len)),
+            Rows::Even { stride, len } => Some((stride, len)),
+            Rows::Cells { .. } | Rows::Found { .. } => None,
+        }
+    }
+}
+
 impl Lists {
     /// # Safety
     /// The lists must still be lent, and have one for `item`.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn of(&self, item: usize) -> Elements {
         // SAFETY: the caller vouches for the item, and so for its cell.
         let (address, len) = unsafe {

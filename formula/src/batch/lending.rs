@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash};
 use std::ptr::with_exposed_provenance;
 
 use super::collection::{TableKind, Tables};
-use super::{Collection, Data, Key, Lists, Rows, TextForm, Value};
+use super::{Collection, Data, Elements, Key, Lists, Rows, TextForm, Value};
 use crate::{Scope, Shape, Type};
 
 mod sealed {
@@ -189,16 +189,31 @@ impl<'a> Value<'a> {
         maps: &'a [HashMap<K, V, S>],
         count: Option<usize>,
     ) -> Value<'a> {
-        // For both, the caller vouches that such a map lies at the address.
+        // For each, the caller vouches that such a map lies at the address.
         unsafe fn len<K, V, S>(map: usize) -> usize {
             // SAFETY: as above.
             unsafe { &*with_exposed_provenance::<HashMap<K, V, S>>(map) }.len()
         }
+        #[inline(always)]
         unsafe fn get<K: MapKey, V, S: BuildHasher>(map: usize, key: Key<'_>) -> Option<usize> {
             // SAFETY: as above.
             let value =
                 K::find(unsafe { &*with_exposed_provenance::<HashMap<K, V, S>>(map) }, key)?;
             Some(std::ptr::from_ref(value).expose_provenance())
+        }
+        unsafe fn numbers<K: MapKey, V: Element, S: BuildHasher>(
+            map: usize,
+            keys: &[i64],
+            absent: u64,
+            found: &mut Vec<u64>,
+        ) {
+            let (ty, text) = V::FORM;
+            // SAFETY: as above, and `get` gives the address of one `V`.
+            let number = |&key: &i64| unsafe {
+                let address = get::<K, V, S>(map, Key::of_bits(key as u64, K::FORM.0));
+                address.map_or(absent, |address| Elements { ty, text, address, len: 1 }.number(0))
+            };
+            found.extend(keys.iter().map(number));
         }
         let kind = &const {
             TableKind {
@@ -207,6 +222,7 @@ impl<'a> Value<'a> {
                 value: V::FORM,
                 len: len::<K, V, S>,
                 get: get::<K, V, S>,
+                numbers: numbers::<K, V, S>,
             }
         };
         Value::collection(Collection::Table(Tables {

@@ -8,13 +8,11 @@ use dsvm::{ErrorKind, Instance, RuntimeError};
 use dsvm_compiler::scalar::MathFn;
 use dsvm_math::columns;
 
-use super::lent::{Lent, Ragged};
-use super::scratch::Buffer;
+use super::index::TileKeys;
+use super::lent::Ragged;
 use super::text::text_at;
-use super::vectors::at_full_width;
 use super::{Bound, Scratch};
-use crate::batch::Key;
-use crate::graph::{Fault, Holder, Kind, Native, NodeId, Op, Path};
+use crate::graph::{Fault, Holder, Kind, Native, Node, NodeId, Op, Path};
 use crate::plan::{Feed, HEADER, LONGEST_TILE, Pass, Plan, Step, Word};
 use crate::{Batch, Schema, ScoreError, Source};
 
@@ -233,79 +231,40 @@ impl Execution<'_> {
     /// An operation on lists, maps or text, for a tile of items.
     fn native(&mut self, native: Native, node: NodeId, items: &Range<usize>) {
         let (plan, Scratch { buffers, lent, bound, .. }) = (self.plan, &mut *self.scratch);
-        let mut all_results = std::mem::take(&mut buffers[plan.slot(node).0]);
-        let results = plan.part(node, items);
-        match (native, plan.graph[node].operands.first().map(|&it| (it, &plan.graph[it].op))) {
-            (Native::Vectors(metric, both), _) => at_full_width(
-                #[inline(always)]
-                || {
-                    for (result, item) in all_results.doubles[results].iter_mut().zip(items.clone())
-                    {
-                        *result = lent.measure(metric, both, item, node.index());
-                    }
-                },
-            ),
-            (_, Some((_, &Op::Input(id)))) => {
+        let mut results = std::mem::take(&mut buffers[plan.slot(node).0]);
+        let (part, Node { operands, kind, .. }) = (plan.part(node, items), &plan.graph[node]);
+        let keys = operands.first().map(|&operand| match plan.graph[operand].op {
+            Op::Input(id) => {
+                let (schema, bound, batch) = (self.schema, bound[id.0], self.batch);
                 // SAFETY: `bind` made that of this batch, the input is text, and the tile is within the batch.
-                let texts = items.clone().map(|item| unsafe {
-                    text_at(self.schema, self.schema.input(id), bound[id.0], self.batch, item)
-                });
-                match native {
-                    Native::Intern => all_results.longs[results]
-                        .iter_mut()
-                        .zip(texts)
-                        .for_each(|(number, text)| *number = lent.texts.intern(text)),
-                    _ => search(
-                        lent,
-                        native,
-                        texts.map(Key::Text),
-                        plan.graph[node].kind,
-                        (&mut all_results, results),
-                    ),
-                }
+                TileKeys::Texts(items.clone().map(move |item| unsafe {
+                    text_at(schema, schema.input(id), bound, batch, item)
+                }))
             }
-            (_, operand) => {
-                let (keys, of) = operand
-                    .map(|it| it.0)
-                    .zip(native.collections().next())
-                    .expect("it is a search");
-                let ty = plan.graph.declared(of).key();
-                let keys = buffers[plan.slot(keys).0].longs[plan.part(keys, items)]
-                    .iter()
-                    .map(|&bits| Key::of_bits(bits as u64, ty));
-                search(lent, native, keys, plan.graph[node].kind, (&mut all_results, results));
+            _ => {
+                TileKeys::Integers(&buffers[plan.slot(operand).0].longs[plan.part(operand, items)])
             }
+        });
+        match (native, keys) {
+            (Native::Vectors(metric, both), _) => {
+                lent.measure((metric, both), node.index(), items.start, &mut results.doubles[part])
+            }
+            (Native::Intern, Some(TileKeys::Texts(texts))) => {
+                results.longs[part]
+                    .iter_mut()
+                    .zip(texts)
+                    .for_each(|(number, text)| *number = lent.texts.intern(text));
+            }
+            (Native::Has(id) | Native::Get(id), Some(keys)) => {
+                let absent = if *kind == Kind::Double { f64::NAN.to_bits() } else { 0 };
+                results.write(
+                    *kind,
+                    part,
+                    lent.search_each((id, native == Native::Has(id), absent), keys),
+                );
+            }
+            _ => unreachable!("{native:?} is no step over a column"),
         }
-        buffers[plan.slot(node).0] = all_results;
-    }
-}
-
-/// Does `native`, which is `Has` or `Get`, for each of `keys`.
-fn search<'k>(
-    lent: &mut Lent,
-    native: Native,
-    keys: impl Iterator<Item = Key<'k>>,
-    kind: Kind,
-    (results, part): (&mut Buffer, Range<usize>),
-) {
-    let search =
-        (native.collections().next().expect("it searches one"), matches!(native, Native::Has(_)));
-    match kind {
-        Kind::Double => {
-            let results = &mut results.doubles[part];
-            lent.search_each(search, keys, |at, found| {
-                results[at] = found.map_or(f64::NAN, f64::from_bits)
-            });
-        }
-        Kind::Long => {
-            let results = &mut results.longs[part];
-            lent.search_each(search, keys, |at, found| {
-                results[at] = found.unwrap_or(0).cast_signed()
-            });
-        }
-        Kind::Flag | Kind::Text => {
-            let results = &mut results.flags[part];
-            lent.search_each(search, keys, |at, found| results[at] = found == Some(1));
-        }
+        buffers[plan.slot(node).0] = results;
     }
 }

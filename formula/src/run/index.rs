@@ -45,7 +45,32 @@ impl PartialEq for RawText {
 
 impl Eq for RawText {}
 
+/// What is sought for each item of a tile.
+pub enum TileKeys<'a, Texts> {
+    Integers(&'a [i64]),
+    Texts(Texts),
+}
+
 impl Index {
+    /// Adds to `found` what `result` makes of the position of each key.
+    #[inline(never)]
+    pub fn find_each<'k>(
+        &self,
+        keys: TileKeys<'_, impl Iterator<Item = &'k [u8]>>,
+        found: &mut Vec<u64>,
+        result: impl Fn(Option<usize>) -> u64,
+    ) {
+        let result = |position: Option<&u32>| result(position.map(|&at| at as usize));
+        match keys {
+            TileKeys::Integers(keys) => {
+                found.extend(keys.iter().map(|&key| result(self.integers.get(&(key as u64)))))
+            }
+            TileKeys::Texts(keys) => {
+                found.extend(keys.map(|key| result(self.texts.get(&RawText::of(key)))))
+            }
+        }
+    }
+
     /// Gives the first two positions that have the same element, if any do.
     ///
     /// # Safety

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::index::Index;
+use super::index::{Index, TileKeys};
 use super::texts::Texts;
 use super::{Bound, Constant, vectors};
 use crate::batch::{Collection, Data, Elements, Key, Lists, Rows, TextForm};
@@ -21,6 +21,7 @@ pub struct Lent {
     views: Vec<View>,
     /// One for each view, or more.
     searches: Vec<Search>,
+    found: Vec<u64>,
     len: usize,
     /// The first item of the tile, from which scripts count.
     pub start: usize,
@@ -75,6 +76,16 @@ pub fn lists_of_field(schema: &Schema, input: &Input, batch: &Batch<'_>) -> Opti
         address: start + field.offset as usize,
         count: Some(batch.len),
         rows,
+    })
+}
+
+/// # Safety
+/// `mask` must be that of a [`View`] which is still lent, and `item` one of its batch.
+#[inline(always)]
+unsafe fn is_masked(mask: Option<(usize, usize)>, item: usize) -> bool {
+    // SAFETY: binding has checked that it covers the batch.
+    mask.is_some_and(|(first, step)| unsafe {
+        std::ptr::with_exposed_provenance::<u8>(first + item * step).read() != 0
     })
 }
 
@@ -152,10 +163,8 @@ impl Lent {
     #[inline(always)]
     fn present(&self, id: CollectionId, item: usize) -> Option<&Collection> {
         let view = self.views.get(id.0).filter(|_| item < self.len)?;
-        // SAFETY: by the invariant the mask is lent, and binding has checked that it covers the batch.
-        let is_missing = view.mask.is_some_and(|(first, step)| unsafe {
-            std::ptr::with_exposed_provenance::<u8>(first + item * step).read() != 0
-        });
+        // SAFETY: by the invariant it is lent, and the item has just been checked.
+        let is_missing = unsafe { is_masked(view.mask, item) };
         view.data.as_ref().filter(|_| !is_missing)
     }
 
@@ -251,50 +260,62 @@ impl Lent {
         found.map_or(&[], |(values, at)| unsafe { values.text(at) })
     }
 
-    /// Calls `each` with the bits of the number for each key, or for `has`, with 1 if the key is there.
+    /// The bits of the number for each key of a tile, or else `absent`. Where it `only_tests`, each number is 1.
     /// What is the same for all items is looked at once.
-    #[inline(always)]
     pub fn search_each<'k>(
         &mut self,
-        (id, only_tests): (CollectionId, bool),
-        keys: impl Iterator<Item = Key<'k>>,
-        mut each: impl FnMut(usize, Option<u64>),
-    ) {
-        let (start, is_shared) = (self.start, !self.views[id.0].is_per_item);
-        let shared = self.present(id, start).copied().filter(|_| is_shared);
+        (id, only_tests, absent): (CollectionId, bool, u64),
+        keys: TileKeys<'_, impl Iterator<Item = &'k [u8]>>,
+    ) -> &[u64] {
+        let (start, View { is_per_item, key: ty, .. }) = (self.start, &self.views[id.0]);
+        let (ty, shared) = (*ty, self.present(id, start).copied().filter(|_| !is_per_item));
+        let mut found = std::mem::take(&mut self.found);
+        found.clear();
         // SAFETY: as in `elements`, and an index gives only positions of the keys, which binding has
         // checked to be as many as the values.
         unsafe {
-            match shared {
-                Some(Collection::Map([all, values])) => {
+            match (shared, keys) {
+                (Some(Collection::Table(tables)), TileKeys::Integers(keys)) if !only_tests => {
+                    (tables.kind.numbers)(tables.address, keys, absent, &mut found);
+                }
+                (Some(Collection::Map([all, _]) | Collection::List(all)), keys) if only_tests => {
+                    self.index(id, 0, &all.of(0))
+                        .find_each(keys, &mut found, |at| at.is_some().into());
+                }
+                (Some(Collection::Map([all, values])), keys) => {
                     let (values, index) = (values.of(0), self.index(id, 0, &all.of(0)));
-                    let value = |at| if only_tests { 1 } else { values.number(at) };
-                    keys.enumerate().for_each(|(at, key)| each(at, index.find(key).map(value)));
-                }
-                Some(Collection::List(all)) if only_tests => {
-                    let index = self.index(id, 0, &all.of(0));
-                    keys.enumerate().for_each(|(at, key)| each(at, index.find(key).map(|_| 1)));
-                }
-                Some(Collection::Table(tables)) => {
-                    let ((ty, text), get) = (tables.kind.value, tables.kind.get);
-                    let value = |address| {
-                        if only_tests {
-                            1
-                        } else {
-                            Elements { ty, text, address, len: 1 }.number(0)
+                    match values.ty {
+                        Type::F64 | Type::I64 | Type::U64 => {
+                            let words = values.as_slice::<u64>();
+                            index.find_each(keys, &mut found, |at| {
+                                at.map_or(absent, |at| words[at])
+                            });
                         }
-                    };
-                    keys.enumerate()
-                        .for_each(|(at, key)| each(at, get(tables.address, key).map(value)));
+                        _ => index.find_each(keys, &mut found, |at| {
+                            at.map_or(absent, |at| values.number(at))
+                        }),
+                    }
                 }
-                _ if only_tests => keys
-                    .enumerate()
-                    .for_each(|(at, key)| each(at, self.has(id, start + at, key).then_some(1))),
-                _ => keys
-                    .enumerate()
-                    .for_each(|(at, key)| each(at, self.number(id, start + at, key))),
+                (_, keys) => {
+                    let each = |(item, key)| match only_tests {
+                        true => self.has(id, item, key).into(),
+                        false => self.number(id, item, key).unwrap_or(absent),
+                    };
+                    match keys {
+                        TileKeys::Integers(all) => found.extend(
+                            (start..)
+                                .zip(all.iter().map(|&it| Key::of_bits(it as u64, ty)))
+                                .map(each),
+                        ),
+                        TileKeys::Texts(all) => {
+                            found.extend((start..).zip(all.map(Key::Text)).map(each))
+                        }
+                    }
+                }
             }
         }
+        self.found = found;
+        &self.found
     }
 
     /// How many different elements both lists have.
@@ -323,29 +344,58 @@ impl Lent {
         count
     }
 
-    /// `node` is only for the error, which waits for the end of the batch.
-    #[inline(always)]
+    /// Measures the embeddings of the items from `first` on. `node` is only for the error, which waits for the end of the batch.
     pub fn measure(
         &mut self,
-        metric: Metric,
-        [a, b]: [CollectionId; 2],
-        item: usize,
+        (metric, ids): (Metric, [CollectionId; 2]),
         node: usize,
-    ) -> f64 {
-        let is_real = |all: &Elements| matches!(all.ty, Type::F32 | Type::F64);
-        let (Some(a), Some(b)) =
-            (self.elements(a, item).filter(is_real), self.elements(b, item).filter(is_real))
-        else {
-            return f64::NAN;
+        first: usize,
+        results: &mut [f64],
+    ) {
+        let side = |id: CollectionId| match self.views.get(id.0)? {
+            &View { data: Some(Collection::List(lists)), mask, .. } => Some((lists, mask)),
+            _ => None,
         };
-        if a.len != b.len {
-            if self.ragged.is_none_or(|first| item < first.item) {
-                self.ragged = Some(Ragged { node, item, lengths: [a.len, b.len] });
-            }
-            return f64::NAN;
+        let is_in_batch = first.checked_add(results.len()).is_some_and(|end| end <= self.len);
+        let (Some((a, mask_of_a)), Some((b, mask_of_b)), true) =
+            (side(ids[0]), side(ids[1]), is_in_batch)
+        else {
+            return results.fill(f64::NAN);
+        };
+        if let (Some((stride_of_a, len)), Some((stride_of_b, len_of_b)), None) =
+            (a.rows.even(), b.rows.even(), mask_of_a.or(mask_of_b))
+            && len == len_of_b
+        {
+            let row = move |lists: Lists, stride, at| Elements {
+                address: lists.address + (first + at) * stride,
+                len,
+                ..NOTHING
+            };
+            let lists = move |at| Some([row(a, stride_of_a, at), row(b, stride_of_b, at)]);
+            // SAFETY: as below, and these are the lists that `Lists::of` gives.
+            return unsafe { vectors::measure_each(metric, [a.ty, b.ty], results, lists) };
         }
-        // SAFETY: they are lent, and their types have just been tested.
-        unsafe { vectors::measure(metric, &a, &b) }
+        let ragged = &mut self.ragged;
+        // SAFETY: by the invariant they are lent, and the items have just been checked.
+        unsafe {
+            vectors::measure_each(
+                metric,
+                [a.ty, b.ty],
+                results,
+                #[inline(always)]
+                move |at| {
+                    let item = first + at;
+                    if is_masked(mask_of_a, item) || is_masked(mask_of_b, item) {
+                        return None;
+                    }
+                    let [a, b] = [a.of(item), b.of(item)];
+                    if a.len != b.len && ragged.is_none_or(|first| item < first.item) {
+                        *ragged = Some(Ragged { node, item, lengths: [a.len, b.len] });
+                    }
+                    (a.len == b.len).then_some([a, b])
+                },
+            );
+        }
     }
 
     /// A list or a map for people, of which a long one is cut short.

@@ -66,11 +66,9 @@ pub fn register_natives(engine: &mut Engine) -> Result<(), BindingError> {
         engine.register(
             &name(metric.into()),
             move |mut lent: State<Lent>, a: i32, b: i32, item: i32, node: i32| {
-                let item = lent.start + item as usize;
-                super::vectors::at_full_width(
-                    #[inline(always)]
-                    || lent.measure(metric, [id(a), id(b)], item, node as usize),
-                )
+                let (item, mut result) = (lent.start + item as usize, [0.0]);
+                lent.measure((metric, [id(a), id(b)]), node as usize, item, &mut result);
+                result[0]
             },
         )?;
     }

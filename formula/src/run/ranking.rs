@@ -42,7 +42,12 @@ impl Keys<'_> {
     pub fn sort(&self, items: impl Iterator<Item = u32>, order: &mut Order) {
         order.clear();
         order.extend(items.map(|item| (self.standing(item as usize), item)));
-        order.sort_unstable();
+        // Ties are put in order apart, as comparing one word is much the faster.
+        order.sort_unstable_by_key(|it| it.0.value);
+        order
+            .chunk_by_mut(|a, b| a.0.value == b.0.value)
+            .filter(|ties| ties.len() > 1)
+            .for_each(<[_]>::sort_unstable);
     }
 }
 

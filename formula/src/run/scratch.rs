@@ -59,6 +59,18 @@ impl<T> DerefMut for Aligned<T> {
 }
 
 impl Buffer {
+    /// Fills `part` with the values that have these bits.
+    pub fn write(&mut self, kind: Kind, part: Range<usize>, bits: &[u64]) {
+        fn fill<T>(values: &mut [T], bits: &[u64], value: impl Fn(u64) -> T) {
+            values.iter_mut().zip(bits).for_each(|(place, &bits)| *place = value(bits));
+        }
+        match kind {
+            Kind::Double => fill(&mut self.doubles[part], bits, f64::from_bits),
+            Kind::Long => fill(&mut self.longs[part], bits, u64::cast_signed),
+            Kind::Flag | Kind::Text => fill(&mut self.flags[part], bits, |bits| bits == 1),
+        }
+    }
+
     /// Its address, and the size of one value.
     pub fn memory(&mut self, kind: Kind) -> (usize, usize) {
         match kind {

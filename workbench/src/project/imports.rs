@@ -57,7 +57,10 @@ impl Resolver for Imports {
     fn resolve(&self, importer: &str, path: &str) -> io::Result<String> {
         let name =
             join(importer, path).ok_or_else(|| io::Error::other("it is outside the folder"))?;
-        let current = |_| Kind::Script.require(&name).and_then(|()| self.project.current(&name));
+        let current = |_| match Kind::of(&name)? {
+            Kind::Formulas => self.project.current(&name),
+            _ => Kind::Script.require(&name).and_then(|()| self.project.current(&name)),
+        };
         let source =
             self.read(&name).or_else(current).map_err(|it| io::Error::other(it.to_string()))?;
         let (importer, path) = (importer.to_owned(), path.to_owned());

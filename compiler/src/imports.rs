@@ -18,6 +18,12 @@ pub trait Resolver: Send + Sync {
 
     /// The text of the file that [`Self::resolve`] called `name`.
     fn read(&self, name: &str) -> io::Result<String>;
+
+    /// The same for a model that formulas name, which may be binary. It need give no more than `most` bytes.
+    fn read_model(&self, name: &str, most: usize) -> io::Result<Vec<u8>> {
+        _ = most;
+        self.read(name).map(String::into_bytes)
+    }
 }
 
 /// The tokens of one file of a [`SourceMap`].

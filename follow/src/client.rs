@@ -1,4 +1,4 @@
-//! The two requests that a host makes.
+//! The requests that a host makes.
 
 use std::time::Duration;
 
@@ -6,10 +6,11 @@ use ureq::Agent;
 use ureq::http::{Response, StatusCode, header};
 
 use crate::Follow;
-use crate::wire::{Release, Report};
+use crate::wire::{MODEL_PART, Release, Report};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 const LARGEST_RELEASE: u64 = 256 << 20;
+const LARGEST_MODEL: usize = 256 << 20;
 
 /// Well below the time after which a workbench closes an idle connection.
 const LONGEST_IDLE: Duration = Duration::from_secs(5);
@@ -53,6 +54,32 @@ impl Client {
         let tag = response.headers().get(header::ETAG).and_then(|tag| tag.to_str().ok());
         self.tag = tag.unwrap_or_default().to_owned();
         Ok(Some(release))
+    }
+
+    /// Has the next fetch give the release, even if that is the same.
+    pub fn forget_release(&mut self) {
+        self.tag.clear();
+    }
+
+    /// Each part has a request, and so a timeout, of its own.
+    pub fn fetch_model(&self, checksum: &str) -> Result<Vec<u8>, String> {
+        let mut file = Vec::new();
+        for part in 0..=LARGEST_MODEL / MODEL_PART {
+            let request = self
+                .agent
+                .get(format!("{}/api/model", self.url))
+                .query("checksum", checksum)
+                .query("part", part.to_string());
+            let mut response =
+                self.answer(request.header(header::AUTHORIZATION, &self.authorization).call())?;
+            let bytes =
+                response.body_mut().with_config().limit(MODEL_PART as u64 + 1).read_to_vec();
+            file.extend(bytes.map_err(|error| format!("{} sent no model: {error}", self.url))?);
+            if file.len() != (part + 1) * MODEL_PART {
+                break;
+            }
+        }
+        Ok(file)
     }
 
     pub fn report(&self, report: &Report) -> Result<(), String> {

@@ -17,6 +17,7 @@
 
 mod client;
 mod kept;
+mod models;
 mod thread;
 #[cfg(feature = "tls")]
 mod tls;
@@ -59,6 +60,7 @@ pub struct FollowError(String);
 impl Follow {
     /// Follows `name` at the workbench `url`, with its read-only `token`. The last good version is
     /// kept in `file`, and a host that finds one there starts without waiting for the workbench.
+    /// Models are kept in a folder beside it, whose name adds `.models`.
     pub fn new(url: &str, token: &str, name: &str, file: impl Into<PathBuf>) -> Follow {
         let machine = std::fs::read_to_string("/etc/hostname").unwrap_or_default();
         Follow {

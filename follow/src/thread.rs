@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 
 use crate::client::Client;
-use crate::wire::{Published, Refusal, Release, Report, Version};
+use crate::models::Folder;
+use crate::wire::{Models, Published, Refusal, Release, Report, Version};
 use crate::{Follow, FollowError, kept};
 use dsvm::background::{Lock, Thread};
 
@@ -58,6 +59,7 @@ pub trait Taker: Send + 'static {
 struct Following<T> {
     follow: Follow,
     client: Client,
+    models: Folder,
     taker: T,
     running: Release,
     saved: Release,
@@ -66,11 +68,19 @@ struct Following<T> {
 }
 
 impl Follow {
+    /// Finds the models that have been downloaded.
+    #[doc(hidden)]
+    pub fn models(&self) -> Models {
+        let folder = Folder::beside(&self.file);
+        Arc::new(move |checksum| folder.read(checksum))
+    }
+
     /// Has `taker` take the saved release or, failing that, the workbench's or the host's own.
     #[doc(hidden)]
     pub fn start(self, taker: impl Taker) -> Result<Follower, FollowError> {
         let mut following = Following {
             client: Client::new(&self).map_err(FollowError)?,
+            models: Folder::beside(&self.file),
             follow: self,
             taker,
             running: Release::default(),
@@ -139,9 +149,8 @@ impl<T: Taker> Following<T> {
     }
 
     fn ask(&mut self) -> Result<(), String> {
-        if let Some(release) = self.client.fetch(&self.follow.name)? {
-            self.take(&release);
-        }
+        let fetched = self.client.fetch(&self.follow.name)?;
+        let downloading = fetched.map_or(Ok(()), |release| self.download_and_take(&release));
         let saving = self.save();
         self.client.report(&Report {
             host: self.follow.host.clone(),
@@ -149,7 +158,20 @@ impl<T: Taker> Following<T> {
             running: self.running.published.iter().map(Published::id).collect(),
             refused: self.refused.clone(),
         })?;
-        saving
+        downloading.and(saving)
+    }
+
+    /// A model that cannot be had holds up no version that does without it, such as a rollback.
+    fn download_and_take(&mut self, release: &Release) -> Result<(), String> {
+        let outcomes =
+            self.models.lacking(release).map(|model| self.models.download(&self.client, model));
+        let outcome = Vec::from_iter(outcomes).into_iter().collect();
+        self.take(release);
+        if self.models.lacking(release).next().is_some() {
+            self.client.forget_release();
+        }
+        self.models.keep_only(&[release, &self.running, &self.saved]);
+        outcome
     }
 
     fn save(&mut self) -> Result<(), String> {

@@ -26,8 +26,18 @@ pub struct Import {
     /// What stands between the quotes.
     pub path: String,
     pub name: String,
+    /// Empty for a model.
     pub source: String,
+    /// For a model, the [`checksum`] of its file, by which it is stored and fetched apart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
 }
+
+/// A model is stored and sent in parts of this size. The last is shorter, and may be empty.
+pub const MODEL_PART: usize = 1 << 20;
+
+/// Gives the file of the model with some checksum.
+pub type Models = Arc<dyn Fn(&str) -> io::Result<Vec<u8>> + Send + Sync>;
 
 /// A script, or a base followed by its overlays.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,8 +95,15 @@ impl Published {
     /// Of its text and its imports, whatever its number.
     pub fn checksum(&self) -> String {
         let imports = self.imports.iter();
-        let imports = imports.flat_map(|it| [&it.importer, &it.path, &it.name, &it.source]);
+        let imports = imports.flat_map(|it| {
+            [&it.importer, &it.path, &it.name, it.model.as_ref().unwrap_or(&it.source)]
+        });
         checksum([&self.source].into_iter().chain(imports))
+    }
+
+    /// The checksum of each of its models.
+    pub fn models(&self) -> impl Iterator<Item = &str> {
+        self.imports.iter().filter_map(|import| import.model.as_deref())
     }
 
     /// What messages and scores call it.
@@ -105,15 +122,20 @@ impl Published {
 
 /// Finds imports among those that were published, and nowhere else. Clones share their contents.
 #[derive(Clone, Default)]
-pub struct Enclosed(Arc<Lock<Files>>);
+pub struct Enclosed(Arc<Lock<Files>>, Option<Models>);
 
 #[derive(Default)]
 struct Files {
     names: HashMap<(String, String), String>,
     sources: HashMap<String, String>,
+    models: HashMap<String, String>,
 }
 
 impl Enclosed {
+    pub fn with_models(models: Models) -> Enclosed {
+        Enclosed(Arc::default(), Some(models))
+    }
+
     /// Replaces the contents. Where an overlay imports a file that `main` does too, it gets that one.
     pub fn hold<'a>(&self, main: &'a Published, overlays: impl IntoIterator<Item = &'a Published>) {
         let mut files = Files::default();
@@ -127,9 +149,10 @@ impl Enclosed {
                     }
                 }
             };
-            for Import { importer, path, name, source } in &owner.imports {
+            for Import { importer, path, name, source, model } in &owner.imports {
                 files.names.insert((label(importer), path.clone()), label(name));
                 files.sources.insert(label(name), source.clone());
+                files.models.extend(model.clone().map(|checksum| (label(name), checksum)));
             }
         }
         *self.0.lock() = files;
@@ -146,5 +169,11 @@ impl Resolver for Enclosed {
     fn read(&self, name: &str) -> io::Result<String> {
         let files = self.0.lock();
         Ok(files.sources.get(name).ok_or(io::ErrorKind::NotFound)?.clone())
+    }
+
+    fn read_model(&self, name: &str, _: usize) -> io::Result<Vec<u8>> {
+        let checksum = self.0.lock().models.get(name).cloned();
+        let (checksum, models) = checksum.zip(self.1.as_ref()).ok_or(io::ErrorKind::NotFound)?;
+        models(&checksum)
     }
 }

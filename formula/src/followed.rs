@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use dsvm::Engine;
 use dsvm::background::Lock;
-use dsvm_follow::wire::{Enclosed, Published, Release};
+use dsvm_follow::wire::{Enclosed, Models, Published, Release};
 use dsvm_follow::{Follow, FollowError, Follower, Refusal, Status, Taker};
 
 use crate::{Batch, Experiments, Formulas, Overlay, Schema, ScoreError, Scored, Scorer, Settings};
@@ -43,8 +43,16 @@ impl Followed {
         let live = Shared::default();
         let (engine, schema, imports) = (engine.clone(), schema.clone(), Enclosed::default());
         let (given, has_run) = Default::default();
-        let loader =
-            Loader { engine, schema, settings, imports, given, has_run, live: Arc::clone(&live) };
+        let loader = Loader {
+            engine,
+            schema,
+            settings,
+            imports,
+            models: follow.models(),
+            given,
+            has_run,
+            live: Arc::clone(&live),
+        };
         Ok(Followed { follower: follow.start(loader)?, live })
     }
 
@@ -91,6 +99,7 @@ struct Loader {
     settings: Settings,
     /// What the current base and its overlays import. One that was evicted is compiled again.
     imports: Enclosed,
+    models: Models,
     /// The checksum of each overlay that the current experiments have been given, by its label.
     given: HashMap<String, String>,
     /// The checksums of the overlays that have run on the current base.
@@ -100,7 +109,8 @@ struct Loader {
 
 impl Loader {
     fn load_base(&mut self, base: &Published) -> Result<Experiments, Refusal> {
-        let (imports, mut engine) = (Enclosed::default(), self.engine.clone());
+        let (imports, mut engine) =
+            (Enclosed::with_models(Arc::clone(&self.models)), self.engine.clone());
         imports.hold(base, []);
         engine.set_resolver(imports.clone());
         let formulas = Formulas::new(&engine, &self.schema, &base.label(), &base.source)

@@ -24,3 +24,6 @@ pub const IMPORT_DEPTH: usize = 32;
 
 /// Overlays on one base at once.
 pub const LAYERS: usize = 32;
+
+/// Calls of models in one version.
+pub const MODEL_CALLS: usize = 256;

@@ -80,6 +80,12 @@ impl Feature {
         self.names.as_ref().map_or(Categories::Unnamed, |names| names.kind)
     }
 
+    /// The texts that its categories are called, in no order.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        let names = self.names.iter().filter(|it| it.kind == Categories::Texts);
+        names.flat_map(|it| it.codes.keys()).filter_map(|name| str::from_utf8(name).ok())
+    }
+
     /// The value to give the model for the category called `text`. If categories are no texts, it is NaN.
     pub fn code_of_text(&self, text: impl AsRef<[u8]>) -> f64 {
         let names = self.names.as_ref().filter(|it| it.kind == Categories::Texts);

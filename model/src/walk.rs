@@ -1,13 +1,14 @@
 //! Following trees from their roots, for a few items, for large trees and for linear leaves.
 //!
-//! Several trees are walked in step and without branches, so that their loads overlap.
+//! Many trees take a step each in turn, without branches, so that their loads overlap.
 
-use std::ops::Range;
+use std::ops::{Add, Range};
 
 use crate::forest::{Forest, TINY, Tree};
 use crate::{Items, Library};
 
-const IN_STEP: usize = 16;
+/// A byte numbers them.
+const IN_STEP: usize = 256;
 
 /// These many items go through some trees before the next trees are fetched.
 pub const ITEMS: usize = 32;
@@ -36,63 +37,75 @@ fn add_trees(
     scores: &mut [f64],
     feature_of: &dyn Fn(usize, usize) -> f64,
 ) {
+    let mut nodes = [0; IN_STEP];
     for trees in forest.trees.chunks(IN_STEP) {
         let items =
             keys.chunks_exact(forest.key_count()).zip(scores.chunks_exact_mut(forest.base.len()));
         for (item, (keys, scores)) in items.enumerate() {
-            let leaves = match forest.sets.is_empty() {
-                true => leaves::<false>(forest, trees, keys),
-                false => leaves::<true>(forest, trees, keys),
-            };
-            let values = leaves.map(|leaf| match forest.linear_leaves.is_empty() {
-                true => forest.values[leaf],
-                false => linear_value(forest, leaf, |feature| feature_of(feature, item)),
-            });
-            match forest.library {
-                Library::LightGbm => {
-                    add(trees, values, scores, |sum| sum, |sum, value| sum + value)
-                }
-                Library::XgBoost => {
-                    add(trees, values, scores, |sum| sum as f32, |sum, value| sum + value as f32)
-                }
+            match forest.sets.is_empty() {
+                true => find_leaves::<false>(forest, trees, keys, &mut nodes),
+                false => find_leaves::<true>(forest, trees, keys, &mut nodes),
+            }
+            let leaves = nodes[..trees.len()].iter().map(|&leaf| leaf as usize);
+            let plain = leaves.clone().map(|leaf| forest.values[leaf]);
+            let linear =
+                leaves.map(|leaf| linear_value(forest, leaf, |feature| feature_of(feature, item)));
+            match (forest.library, forest.linear_leaves.is_empty()) {
+                (Library::XgBoost, _) => add(trees, plain, scores, |value| value as f32),
+                (Library::LightGbm, true) => add(trees, plain, scores, |value| value),
+                (Library::LightGbm, false) => add(trees, linear, scores, |value| value),
             }
         }
     }
 }
 
 /// Adds in the order of the trees, and in the library's own type.
-#[inline(always)]
-fn add<T: Into<f64>>(
+fn add<T: Add<Output = T> + Into<f64>>(
     trees: &[Tree],
-    values: [f64; IN_STEP],
+    values: impl Iterator<Item = f64>,
     scores: &mut [f64],
-    narrow: fn(f64) -> T,
-    plus: fn(T, f64) -> T,
+    narrow: impl Fn(f64) -> T,
 ) {
+    let plus = |sum: T, value| sum + narrow(value);
     match scores {
-        [only] => *only = values[..trees.len()].iter().copied().fold(narrow(*only), plus).into(),
+        [only] => *only = values.fold(narrow(*only), plus).into(),
         _ => trees.iter().zip(values).for_each(|(tree, value)| {
             scores[tree.output] = plus(narrow(scores[tree.output]), value).into()
         }),
     }
 }
 
-fn leaves<const HAS_CATEGORIES: bool>(
+#[inline(never)]
+fn find_leaves<const HAS_CATEGORIES: bool>(
     forest: &Forest,
     trees: &[Tree],
     keys: &[i64],
-) -> [usize; IN_STEP] {
-    let mut nodes = std::array::from_fn(|at| trees.get(at).unwrap_or(&trees[0]).nodes.start);
-    loop {
-        let mut moved = 0;
-        for node in &mut nodes {
-            let next = forest.next::<HAS_CATEGORIES>(*node, keys);
-            moved |= next ^ std::mem::replace(node, next);
+    nodes: &mut [u32; IN_STEP],
+) {
+    nodes.iter_mut().zip(trees).for_each(|(node, tree)| *node = tree.nodes.start as u32);
+    // The first `count` are the trees in which the item is still moving.
+    let (mut moving, mut count) = (const { every_byte() }, trees.len().min(IN_STEP));
+    while count > 0 {
+        let mut kept = 0;
+        for at in 0..count.min(IN_STEP) {
+            let tree = moving[at];
+            let node = nodes[usize::from(tree)] as usize;
+            let next = forest.next::<HAS_CATEGORIES>(node, keys);
+            nodes[usize::from(tree)] = next as u32;
+            moving[kept % IN_STEP] = tree;
+            kept += usize::from(next != node);
         }
-        if moved == 0 {
-            return nodes;
-        }
+        count = kept;
     }
+}
+
+const fn every_byte() -> [u8; IN_STEP] {
+    let (mut all, mut at) = ([0; IN_STEP], 0);
+    while at < IN_STEP {
+        all[at] = at as u8;
+        at += 1;
+    }
+    all
 }
 
 /// Where one of its features is missing, a linear leaf has its plain value.

@@ -14,6 +14,7 @@ from typing import Any
 
 import lightgbm
 import numpy as np
+import pandas as pd
 import xgboost
 from numpy.typing import NDArray
 
@@ -148,6 +149,32 @@ def train_xgboost(path: Path, settings: Settings, random: np.random.Generator, s
     record(path, np.clip(awkward_items(random, rows, thresholds, 40 * size), -(2.0**127), 2.0**127), predict, True)
 
 
+def train_on_names(folder: Path, random: np.random.Generator) -> None:
+    """Models of pandas categories, and a table of items with their scores."""
+    cities, shops = ["Lima", "Oslo", "Rome", "Xian"], [10, 30, 500]
+    city, shop, x = random.integers(0, 4, 500), random.integers(0, 3, 500), random.normal(size=500).round(2)
+    frame = pd.DataFrame(
+        {"x": x, "city": pd.Categorical.from_codes(city, cities), "shop": pd.Categorical.from_codes(shop, shops)}
+    )
+    target = x + 2 * (city % 2) - 3 * (shop == 1)
+    frame.loc[::7, "city"] = np.nan
+    frame.loc[::11, "shop"] = np.nan
+    first = lightgbm.train({"verbose": -1, "num_leaves": 8, "num_threads": 1}, lightgbm.Dataset(frame, target), 3)
+    first.save_model(folder / "named.txt")
+    second = xgboost.XGBRegressor(
+        n_estimators=9, max_depth=3, enable_categorical=True, early_stopping_rounds=2, n_jobs=1
+    )
+    # It stops early, on a target that it comes to overshoot.
+    second.fit(frame, target, eval_set=[(frame, target / 2)], verbose=False)
+    assert second.best_iteration + 1 < second.get_booster().num_boosted_rounds()
+    second.save_model(folder / "named.json")
+    items = frame[:40].assign(lightgbm=first.predict(frame[:40]), xgboost=second.predict(frame[:40]).astype(float))
+    items.to_csv(folder / "named.csv", index=False)
+
+    accented = frame.assign(city=frame["city"].cat.rename_categories({"Xian": "Xi\u2019an"}))
+    second.fit(accented, target, eval_set=[(accented, target / 2)], verbose=False).save_model(folder / "accented.json")
+
+
 def main() -> None:
     folder, seed = Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else None
     random = np.random.default_rng(seed or 0)
@@ -160,6 +187,7 @@ def main() -> None:
     for at, (name, settings) in enumerate(XGBOOST.items()):
         extension = "ubj" if (at + (seed or 0)) % 3 == 2 else "json"
         train_xgboost(folder / f"xgboost-{name}.{extension}", settings, random, size())
+    train_on_names(folder, random)
 
 
 if __name__ == "__main__":

@@ -45,10 +45,19 @@ impl Resolver for Files {
     }
 
     fn read(&self, name: &str) -> io::Result<String> {
-        // Opening a pipe would wait for ever.
-        if !std::fs::metadata(name)?.is_file() {
-            return Err(io::Error::other("it is not a file"));
-        }
-        io::read_to_string(File::open(name)?.take(SOURCE_BYTES as u64 + 1))
+        io::read_to_string(open(name)?.take(SOURCE_BYTES as u64 + 1))
     }
+
+    fn read_model(&self, name: &str, most: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        open(name)?.take(most as u64).read_to_end(&mut bytes).map(|_| bytes)
+    }
+}
+
+fn open(name: &str) -> io::Result<File> {
+    // Opening a pipe would wait for ever.
+    if !std::fs::metadata(name)?.is_file() {
+        return Err(io::Error::other("it is not a file"));
+    }
+    File::open(name)
 }

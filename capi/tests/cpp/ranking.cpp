@@ -2,6 +2,7 @@
 
 #include <cassert>
 #include <cmath>
+#include <filesystem>
 #include <iostream>
 
 #include "dsvm.hpp"
@@ -102,11 +103,28 @@ static void layers_serve_users(const dsvm::Engine &engine) {
     assert(experiments.score_layers(scorer, both, {1, inputs}).output().at(0) == 7);
 }
 
+static void a_model_takes_categories_by_name(dsvm::Engine &engine) {
+    auto folder = std::filesystem::path(__FILE__).parent_path() / "../../../model/tests/fixtures";
+    engine.allow_imports(folder);
+    dsvm::Schema schema;
+    schema.item<double>("x").item<dsvm_text>("city").item<int>("shop");
+    dsvm::Formulas formulas(engine, schema, folder / "a.dsf", "score = lightgbm('named.txt')");
+
+    // A row of named.csv, which has LightGBM's answer.
+    const double x[] = {-1.82};
+    const dsvm_text city[] = {{"Oslo", 4}};
+    const int shop[] = {10};
+    const dsvm::Data inputs[] = {{"x", x}, {"city", city}, {"shop", shop}};
+    dsvm::Scorer scorer;
+    assert(formulas.score(scorer, {1, inputs}).output().at(0) == 0.03740854163169425);
+}
+
 int main(int argc, char **argv) {
     assert(argc == 2);
     dsvm::Engine engine;
     engine.set_jit(argv[1] == std::string("off") ? dsvm::Jit::Off : dsvm::Jit::Eager);
     lists_and_maps_are_lent(engine);
     layers_serve_users(engine);
+    a_model_takes_categories_by_name(engine);
     std::cout << "passed\n";
 }

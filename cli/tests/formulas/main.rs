@@ -4,6 +4,7 @@ mod collections;
 mod documented;
 mod files;
 mod inspecting;
+mod models;
 #[cfg(target_os = "linux")]
 mod process;
 mod quoting;

@@ -37,7 +37,7 @@ fn every_endpoint_needs_its_token_and_our_own_site() {
         for wrong in ["Bearer ", "Bearer 0", &editor[..editor.len() - 1], &server.token] {
             assert_eq!(status(&[("authorization", wrong)]), 401, "{path}");
         }
-        let is_for_hosts = ["/api/release", "/api/report"].contains(&path);
+        let is_for_hosts = ["/api/release", "/api/model", "/api/report"].contains(&path);
         assert_eq!(status(&[("authorization", &host)]) != 403, is_for_hosts, "{path}");
         assert!(
             ![401, 403].contains(&status(&[("authorization", &editor), ("origin", &server.url)]))
@@ -154,6 +154,10 @@ fn no_path_or_import_leaves_the_folder() {
             assert!(!body.to_string().contains("top_secret"), "{body}");
             assert_refused((status, body), 422, "cannot import");
         }
+        let (status, body) =
+            server.try_to_publish("a.dsf", &format!("s = lightgbm({path:?})"), None);
+        assert!(!body.to_string().contains("top_secret"), "{body}");
+        assert_refused((status, body), 422, "cannot load the model");
         for key in ["items", "host", "base"] {
             let mut draft = draft("a.dsf", "s = 1", None);
             draft["setup"][key] = path.into();

@@ -8,6 +8,7 @@ mod durability;
 mod folder_changes;
 mod following;
 mod hiding;
+mod models;
 mod page;
 mod proxy;
 mod publishing;

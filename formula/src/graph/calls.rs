@@ -78,7 +78,9 @@ impl Lowering<'_> {
             };
             let (place, is_taken) = match keyword == "by" {
                 true => (&mut named[0], builtin.is_over_batch()),
-                false => (&mut named[1], matches!(builtin, Builtin::Neighbour(_))),
+                false => {
+                    (&mut named[1], keyword == "order" && matches!(builtin, Builtin::Neighbour(_)))
+                }
             };
             if !is_taken {
                 return self.refuse(Diagnostic::error(

@@ -20,6 +20,8 @@ pub struct Lowered {
     pub inputs: Vec<(InputId, Term)>,
     /// Each call over the batch that is only a part of its formula.
     pub batch_calls: Vec<(FormulaId, Span, Term)>,
+    /// Each call of a model.
+    pub model_calls: Vec<(FormulaId, Span, NodeId)>,
     /// Whether an item is dropped.
     pub dropped: NodeId,
 }
@@ -36,6 +38,7 @@ pub struct Lowering<'a> {
     inputs: Vec<(InputId, Term)>,
     input_terms: Vec<Option<Term>>,
     batch_calls: Vec<(FormulaId, Span, Term)>,
+    pub model_calls: Vec<(FormulaId, Span, NodeId)>,
     /// Each is reported once.
     pub unknown_names: foldhash::HashSet<String>,
     /// The inputs with an operator or a bracket in their names, by those names in lower case.
@@ -61,6 +64,7 @@ pub fn lower(
         built: Default::default(),
         input_terms: vec![None; schema.inputs().len()],
         batch_calls: Vec::new(),
+        model_calls: Vec::new(),
         unknown_names: Default::default(),
         odd_inputs: odd_names.map(|name| (name.to_lowercase(), name)).collect(),
         errors: Diagnostics::default(),
@@ -91,8 +95,8 @@ pub fn lower(
     }
     parsed.outputs.iter().for_each(|&id| lowering.check_output(id));
     parsed.refuse_if_any(lowering.errors)?;
-    let Lowering { graph, inputs, batch_calls, .. } = lowering;
-    Ok(Lowered { graph, formulas, inputs, batch_calls, dropped })
+    let Lowering { graph, inputs, batch_calls, model_calls, .. } = lowering;
+    Ok(Lowered { graph, formulas, inputs, batch_calls, model_calls, dropped })
 }
 
 fn described(graph: &Graph, term: Term) -> &'static str {
@@ -321,6 +325,7 @@ impl<'a> Lowering<'a> {
             &ExprKind::Index([collection, key]) => return self.index(collection, key),
             ExprKind::Name(name) => return self.name(name, self.span(expr)),
             ExprKind::Call(name, span, arguments) => return self.call(name, *span, arguments),
+            ExprKind::Model(scoring, values) => return self.model(expr, scoring, values),
             ExprKind::If(parts) => return self.choice(parts),
             &ExprKind::Infix(operator, operands) => return self.infix(operator, operands),
             &ExprKind::Not(operand) => {
@@ -339,7 +344,10 @@ impl<'a> Lowering<'a> {
     fn name(&mut self, name: &str, span: Span) -> Option<Term> {
         let (parsed, schema) = (self.parsed, self.schema);
         let is_known = parsed.ids.contains_key(name) || schema.id(name).is_some();
-        self.refuse_if_part_of_input(span, is_known)?;
+        // The name of a model's feature has the place of the whole call.
+        if !self.is_model_call(span) {
+            self.refuse_if_part_of_input(span, is_known)?;
+        }
         if let Some(&id) = parsed.ids.get(name) {
             return self.terms[parsed.formula(id).root().0];
         }

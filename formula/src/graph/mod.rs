@@ -11,12 +11,14 @@ mod division;
 mod everyday;
 mod faults;
 mod folding;
+mod gating;
 mod groups;
 mod integers;
 mod interval;
 mod laziness;
 mod lower;
 mod merging;
+mod models;
 mod native;
 mod over_batch;
 mod results;
@@ -28,6 +30,7 @@ mod unknown;
 
 use std::hash::{BuildHasher, Hash};
 use std::ops::Index;
+use std::sync::Arc;
 
 use dsvm_compiler::scalar::{BinaryOp, Cond, MathFn, UnaryOp};
 use foldhash::HashMap;
@@ -41,6 +44,7 @@ pub use self::integers::Integer;
 pub use self::interval::Interval;
 pub use self::lower::{Lowered, lower};
 pub use self::merging::{Audience, Draft, Path};
+pub use self::models::{ModelCall, Supply};
 pub use self::native::{Metric, Native};
 pub use self::results::Results;
 use self::rounding::Roundings;
@@ -93,6 +97,7 @@ pub enum Op {
     Select,
     Call(Box<(String, Signature)>),
     Native(Native),
+    Model(Arc<ModelCall>),
     /// One number from the whole batch. It passes over NaN. A quantile's fraction is a further operand.
     ///
     /// This and the next three may have a last operand, a `Long` that is each item's group. They then
@@ -120,7 +125,10 @@ impl Op {
     /// Whether it must see every item before it gives anything.
     pub fn is_over_batch(&self) -> bool {
         use Op::*;
-        matches!(self, Statistic(_) | Rank(_) | Neighbour(_) | IsFalseTie | Groups | Gather)
+        matches!(
+            self,
+            Statistic(_) | Rank(_) | Neighbour(_) | IsFalseTie | Groups | Gather | Model(_)
+        )
     }
 
     /// Whether it is done only for the items whose branches lead to it, being costly or able to fail.
@@ -272,7 +280,7 @@ impl Graph {
         }
         let is_per_item = match op {
             Op::Statistic(_) => operands.iter().any(|&it| self[it].kind == Kind::Long),
-            Op::Spread => true,
+            Op::Spread | Op::Model(_) => true,
             Op::Native(native) if native.collections().any(|it| self.declared(it).is_per_item) => {
                 true
             }

@@ -1,6 +1,6 @@
 //! The columns that a run leaves for the scorer.
 
-use super::{Graph, Lowered, NodeId, Site};
+use super::{Graph, Lowered, NodeId, Site, Term};
 use crate::source::Parsed;
 
 #[derive(Clone)]
@@ -42,11 +42,24 @@ impl Results {
                 residuals: residuals.map(|residuals| if_kept(graph, residuals)),
             }
         });
-        let results = Results {
+        let mut results = Results {
             outputs: outputs.collect(),
             dropped: unless_never(graph, dropped),
             faults: None,
         };
+        if !lowered.model_calls.is_empty() {
+            let gated = graph.gate_models(&results.columns());
+            let terms = lowered
+                .formulas
+                .values_mut()
+                .chain(lowered.batch_calls.iter_mut().map(|it| &mut it.2));
+            let nodes = terms
+                .flat_map(Term::nodes_mut)
+                .chain(lowered.model_calls.iter_mut().map(|it| &mut it.2));
+            nodes
+                .chain(results.roles().map(|it| it.1))
+                .for_each(|node| *node = gated[node.index()]);
+        }
         Results { faults: graph.faults(&results.columns()), ..results }
     }
 

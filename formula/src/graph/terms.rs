@@ -53,6 +53,17 @@ impl Term {
         Term { value: integer.estimate, missing, sort: Sort::Integer(integer) }
     }
 
+    /// Each node that it has.
+    pub fn nodes_mut(&mut self) -> impl Iterator<Item = &mut NodeId> {
+        let of_integer = match &mut self.sort {
+            Sort::Integer(Integer { bits, estimate, is_exact, .. }) => {
+                Some([bits, estimate, is_exact])
+            }
+            _ => None,
+        };
+        [&mut self.value, &mut self.missing].into_iter().chain(of_integer.into_iter().flatten())
+    }
+
     /// Whether [`Graph::integer`] takes it.
     pub fn is_integer(&self) -> bool {
         match self.sort {

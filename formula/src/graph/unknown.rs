@@ -10,6 +10,7 @@ use unicode_ident::is_xid_continue;
 use super::Term;
 use super::builtins::{self, Builtin};
 use super::lower::Lowering;
+use crate::source::library_called;
 
 /// The words and signs on each side of a name in which the rest of a column's name is sought.
 const REACH: usize = 6;
@@ -54,8 +55,26 @@ impl Lowering<'_> {
                 .or(Some(instead.to_owned())),
             None => did_you_mean(name, known()).or(advice),
         };
-        let error = Diagnostic::error(span, format!("`{name}` is neither a formula nor an input"));
-        self.refuse(error.maybe_help(help))
+        self.refuse(match self.is_model_call(span) {
+            true => Diagnostic::error(
+                span,
+                format!("the model needs `{name}`, which is neither a formula nor an input"),
+            )
+            .help(
+                did_you_mean(name, known()).unwrap_or(
+                    "define it, or list all the features in their order, as `features=[a, b]`"
+                        .to_owned(),
+                ),
+            ),
+            false => Diagnostic::error(span, format!("`{name}` is neither a formula nor an input"))
+                .maybe_help(help),
+        })
+    }
+
+    /// Whether a name at `span` is not written out, but is a feature of the model that is called there.
+    pub fn is_model_call(&self, span: Span) -> bool {
+        let before_bracket = self.parsed.files.text(span).split_once('(');
+        before_bracket.is_some_and(|(name, _)| library_called(name.trim_end()).is_some())
     }
 
     pub fn unknown_function(&mut self, name: &str, span: Span) -> Option<Term> {
@@ -66,6 +85,13 @@ impl Lowering<'_> {
             );
             return self.refuse(
                 error.help("write `if(c, a, b)`, or `if(c1, a, c2, b, otherwise)` for a chain"),
+            );
+        }
+        if library_called(name).is_some() {
+            let error =
+                Diagnostic::error(span, format!("`{name}` takes the path of a model, in quotes"));
+            return self.refuse(
+                error.help("after that it may have `raw=true`, `class=2` and `features=[a, b]`"),
             );
         }
         self.refuse_if_part_of_input(span, false)?;

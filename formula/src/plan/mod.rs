@@ -57,6 +57,7 @@ pub enum Step {
     /// A position in [`Script::entries`].
     Script(usize),
     OverBatch(NodeId),
+    Model(NodeId),
     Math(MathFn, NodeId),
     Native(Native, NodeId),
     Choose(NodeId),
@@ -87,6 +88,7 @@ impl Plan {
             for &id in &group.nodes {
                 let step = match (group.style, &graph[id].op) {
                     (_, Op::Choice(_)) => Step::Choose(id),
+                    (_, Op::Model(_)) => Step::Model(id),
                     (Style::OverBatch, _) => Step::OverBatch(id),
                     (Style::Column, &Op::Math(function)) => Step::Math(function, id),
                     (Style::Column, &Op::Native(native)) => Step::Native(native, id),

@@ -108,6 +108,7 @@ impl Writer<'_> {
                 Op::Rank(Ties::ByPosition) => "row_number".to_owned(),
                 Op::Native(native) => native.name().to_owned(),
                 Op::Neighbour(side) => format!("position_of_{side:?}").to_lowercase(),
+                Op::Model(_) => "model".to_owned(),
                 Op::Groups => "groups".to_owned(),
                 Op::Gather => "gather".to_owned(),
                 _ => "is_false_tie".to_owned(),

@@ -11,7 +11,7 @@ use dsvm_math::columns;
 use super::index::TileKeys;
 use super::lent::Ragged;
 use super::text::text_at;
-use super::{Bound, Scratch};
+use super::{Bound, Occasion, Scratch};
 use crate::graph::{Fault, Holder, Kind, Native, Node, NodeId, Op, Path};
 use crate::plan::{Feed, HEADER, LONGEST_TILE, Pass, Plan, Step, Word};
 use crate::{Batch, Schema, ScoreError, Source};
@@ -108,6 +108,7 @@ impl Execution<'_> {
                         let Scratch { over_batch, buffers, frame, .. } = &mut *self.scratch;
                         over_batch.run(self.plan, node, len, buffers, frame);
                     }
+                    Step::Model(node) => self.model(node)?,
                     Step::Math(function, node) => self.math(function, node, &items),
                     Step::Native(native, node) => self.native(native, node, &items),
                     Step::Choose(node) => {
@@ -191,6 +192,14 @@ impl Execution<'_> {
             },
             _ => ScoreError::Limit(cause),
         }
+    }
+
+    fn model(&mut self, node: NodeId) -> Result<(), ScoreError> {
+        let occasion = Occasion { plan: self.plan, node, schema: self.schema, batch: self.batch };
+        let mut work = self.scratch.models.take().unwrap_or_default();
+        let outcome = occasion.run(self.scratch, &mut work, self.deadline);
+        self.scratch.models = Some(work);
+        outcome
     }
 
     fn math(&mut self, function: MathFn, node: NodeId, items: &Range<usize>) {

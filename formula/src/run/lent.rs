@@ -80,9 +80,9 @@ pub fn lists_of_field(schema: &Schema, input: &Input, batch: &Batch<'_>) -> Opti
 }
 
 /// # Safety
-/// `mask` must be that of a [`View`] which is still lent, and `item` one of its batch.
+/// `mask` must be the address and the stride of a mask that is still lent, and `item` one of its batch.
 #[inline(always)]
-unsafe fn is_masked(mask: Option<(usize, usize)>, item: usize) -> bool {
+pub unsafe fn is_masked(mask: Option<(usize, usize)>, item: usize) -> bool {
     // SAFETY: binding has checked that it covers the batch.
     mask.is_some_and(|(first, step)| unsafe {
         std::ptr::with_exposed_provenance::<u8>(first + item * step).read() != 0

@@ -16,6 +16,8 @@ pub struct Scratch {
     pub over_batch: Workspace,
     pub params: Vec<f64>,
     pub lent: Lent,
+    /// None until a model runs.
+    pub models: Option<Box<super::models::Workspace>>,
 }
 
 /// The memory of one slot. Plans differ in what they keep there.

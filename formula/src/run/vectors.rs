@@ -85,6 +85,8 @@ unsafe fn measure_each_as<A: Real + Into<T>, B: Real + Into<T>, T: Real>(
     results: &mut [f64],
     mut lists: impl FnMut(usize) -> Option<[Elements; 2]>,
 ) {
+    // SAFETY: the caller's promise is the same.
+    let slices = |[a, b]: [Elements; 2]| unsafe { (a.as_slice::<A>(), b.as_slice::<B>()) };
     // Each metric has a loop of its own.
     macro_rules! each {
         (|$a:ident, $b:ident| $measure:expr) => {
@@ -92,10 +94,7 @@ unsafe fn measure_each_as<A: Real + Into<T>, B: Real + Into<T>, T: Real>(
                 #[inline(always)]
                 move || {
                     for (at, result) in results.iter_mut().enumerate() {
-                        // SAFETY: the caller's promise is the same.
-                        *result = match lists(at)
-                            .map(|[a, b]| unsafe { (a.as_slice::<A>(), b.as_slice::<B>()) })
-                        {
+                        *result = match lists(at).map(slices) {
                             Some(($a, $b)) => $measure,
                             None => f64::NAN,
                         };

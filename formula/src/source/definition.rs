@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{FormulaId, Parsed};
+use super::{FormulaId, Parsed, Scoring};
 use crate::syntax::{ExprKind, Formula, Role};
 
 /// One formula, function, `param` or drop of a [`Source`](super::Source).
@@ -93,9 +93,20 @@ impl<'a> Definition<'a> {
         format!("{}{brackets}", self.written_name())
     }
 
-    /// Whether it is written just as `other` is.
+    /// Whether it is written just as `other` is, and has the same models.
     pub(crate) fn is_written_as(&self, other: &Definition<'_>) -> bool {
-        self.text() == other.text() && self.formula().role == other.formula().role
+        self.text() == other.text()
+            && self.formula().role == other.formula().role
+            && self.models().eq(other.models())
+    }
+
+    fn models(&self) -> impl Iterator<Item = &'a Scoring> {
+        self.parsed.syntax.exprs[self.formula().written.clone()].iter().filter_map(|expr| {
+            match &expr.kind {
+                ExprKind::Model(scoring, _) => Some(&**scoring),
+                _ => None,
+            }
+        })
     }
 }
 

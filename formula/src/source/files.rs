@@ -2,16 +2,18 @@
 
 use std::io;
 
-use dsvm::Engine;
+use dsvm::{Engine, Resolver};
 use dsvm_compiler::diagnostic::{Diagnostic, Diagnostics};
 use dsvm_compiler::source::{SourceMap, Span};
 use foldhash::HashSet;
 
+use super::pinned::Pinned;
 use crate::limits;
 use crate::syntax::{self, Origin, Syntax};
 
 pub struct Reader<'a> {
-    engine: &'a Engine,
+    pub engine: &'a Engine,
+    pub resolver: Option<&'a Pinned>,
     pub files: SourceMap,
     /// Its imports are only those of scripts.
     pub syntax: Syntax,
@@ -26,9 +28,9 @@ fn is_formula_file(path: &str) -> bool {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(engine: &'a Engine) -> Reader<'a> {
+    pub fn new(engine: &'a Engine, resolver: Option<&'a Pinned>) -> Reader<'a> {
         let (files, syntax, errors, imported, open) = Default::default();
-        Reader { engine, files, syntax, errors, imported, open }
+        Reader { engine, resolver, files, syntax, errors, imported, open }
     }
 
     /// Gives the position of its file.
@@ -52,6 +54,9 @@ impl<'a> Reader<'a> {
         let (formulas, imports) = (self.syntax.formulas.len(), self.syntax.imports.len());
         syntax::parse(file, &mut self.syntax, &mut self.errors);
         self.syntax.formulas[formulas..].iter_mut().for_each(|it| it.origin = origin);
+        if !self.errors.has_errors() {
+            self.read_models(formulas);
+        }
 
         let of_formulas: Vec<_> =
             self.syntax.imports.extract_if(imports.., |it| is_formula_file(&it.0)).collect();
@@ -67,7 +72,7 @@ impl<'a> Reader<'a> {
 
     fn import(&mut self, layer: usize, path: &str, span: Span) -> io::Result<()> {
         let refuse = |problem: String| Err(io::Error::other(problem));
-        let Some(resolver) = self.engine.foreign_resolver() else {
+        let Some(resolver) = self.resolver else {
             return refuse("this host allows no imports".to_owned());
         };
         let name = resolver.resolve(self.files.file(span).name(), path)?;

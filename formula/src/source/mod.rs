@@ -5,6 +5,7 @@ mod expansion;
 mod files;
 mod functions;
 mod layers;
+mod models;
 mod order;
 mod outline;
 mod pinned;
@@ -21,6 +22,7 @@ use foldhash::HashMap;
 pub use self::definition::{Definition, Param};
 use self::files::Reader;
 pub(crate) use self::functions::{Functions, Signature};
+pub(crate) use self::models::{Scoring, library_called};
 use self::order::Outputs;
 pub(crate) use self::outline::Outline;
 use self::pinned::Pinned;
@@ -45,8 +47,14 @@ pub struct Source(Arc<Held>);
 struct Held {
     outline: Outline,
     parsed: OnceLock<Box<Parsed>>,
-    /// A base, and the text of each overlay, from which `parsed` is read again if it is asked for.
-    recipe: Option<(Source, Vec<String>)>,
+    recipe: Option<Recipe>,
+}
+
+/// What a version is read from again, if it is asked for.
+struct Recipe {
+    base: Source,
+    overlays: Vec<String>,
+    resolver: Option<Pinned>,
 }
 
 /// A position in [`Syntax::formulas`].
@@ -97,17 +105,12 @@ impl Source {
         Source(Arc::new(Held { outline, parsed: Box::new(parsed).into(), recipe: None }))
     }
 
-    /// The same in little memory, if it is only overlays on `base`, which import nothing.
+    /// The same in little memory. It must be overlays on `base`.
     pub(crate) fn lightened(&self, base: &Source) -> Source {
-        let (parsed, of_base) = (self.parsed(), base.parsed());
-        let overlays: Vec<_> = parsed.texts()[1..].iter().map(|it| it.1.to_owned()).collect();
-        if parsed.files.files().len() != of_base.files.files().len() + overlays.len()
-            || !parsed.functions.has_scripts_of(&of_base.functions)
-        {
-            return self.clone();
-        }
-        let outline = self.outline().sharing(base.outline());
-        let recipe = Some((base.clone(), overlays));
+        let (parsed, outline) = (self.parsed(), self.outline().sharing(base.outline()));
+        let overlays = parsed.texts()[1..].iter().map(|it| it.1.to_owned()).collect();
+        let recipe =
+            Some(Recipe { base: base.clone(), overlays, resolver: parsed.resolver.clone() });
         Source(Arc::new(Held { outline, parsed: OnceLock::new(), recipe }))
     }
 
@@ -118,10 +121,14 @@ impl Source {
     /// It may have to be read again, so scoring does not ask for it.
     pub(crate) fn parsed(&self) -> &Parsed {
         self.0.parsed.get_or_init(|| {
-            let (base, texts) = self.0.recipe.as_ref().expect("it has one or the other");
+            let Recipe { base, overlays, resolver } =
+                self.0.recipe.as_ref().expect("it has one or the other");
             let overlays: Vec<_> =
-                self.versions().skip(1).zip(texts.iter().map(String::as_str)).collect();
-            Box::new(base.read_layers(&overlays).expect("the same texts have been read before"))
+                self.versions().skip(1).zip(overlays.iter().map(String::as_str)).collect();
+            Box::new(
+                base.read_layers(&overlays, resolver.clone())
+                    .expect("the same files have been read before"),
+            )
         })
     }
 
@@ -136,16 +143,21 @@ impl Source {
     pub fn with_layers(&self, overlays: &[(&str, &str)]) -> Result<Source, Diagnostics> {
         let all = self.layered(overlays)?;
         let mut each = overlays.iter().filter(|_| overlays.len() > 1);
-        each.try_for_each(|&overlay| self.read_layers(&[overlay]).map(drop))?;
+        each.try_for_each(|&overlay| self.layered(&[overlay]).map(drop))?;
         Ok(all)
     }
 
     /// The same, where each is known to load alone.
     pub(crate) fn layered(&self, overlays: &[(&str, &str)]) -> Result<Source, Diagnostics> {
-        self.read_layers(overlays).map(Source::new)
+        let resolver = self.parsed().resolver.as_ref().map(Pinned::for_overlays);
+        self.read_layers(overlays, resolver).map(Source::new)
     }
 
-    fn read_layers(&self, overlays: &[(&str, &str)]) -> Result<Parsed, Diagnostics> {
+    fn read_layers(
+        &self,
+        overlays: &[(&str, &str)],
+        resolver: Option<Pinned>,
+    ) -> Result<Parsed, Diagnostics> {
         let parsed = self.parsed();
         if overlays.len() > limits::LAYERS {
             let most = limits::LAYERS;
@@ -153,7 +165,7 @@ impl Source {
         }
         let texts = &[&parsed.texts()[..1], overlays].concat();
         let request = Request { texts, outputs: Outputs::SameAs(self), logged: &parsed.logged };
-        Parsed::read(&parsed.engine, parsed.resolver.as_ref().map(Pinned::for_overlays), request)
+        Parsed::read(&parsed.engine, resolver, request)
     }
 
     /// The same formulas with other outputs, of which the first ranks. They must use all of an
@@ -239,7 +251,7 @@ impl Parsed {
     ) -> Result<Parsed, Diagnostics> {
         let mut engine = engine.clone();
         resolver.iter().for_each(|resolver| _ = engine.set_resolver(resolver.clone()));
-        let mut reader = Reader::new(&engine);
+        let mut reader = Reader::new(&engine, resolver.as_ref());
         let layers = texts
             .iter()
             .enumerate()

@@ -1,4 +1,4 @@
-//! Reads each imported file once.
+//! Reads each imported file, and each model, once.
 //!
 //! A base is read again for each overlay, and shared code is compiled again as overlays come. Both must
 //! find the files as they first were, whatever has become of them.
@@ -9,7 +9,10 @@ use std::sync::Arc;
 
 use dsvm::Resolver;
 use dsvm::background::Lock;
+use dsvm_model::{Library, Model};
 use foldhash::HashMap;
+
+use super::models;
 
 #[derive(Clone)]
 pub struct Pinned {
@@ -23,9 +26,10 @@ struct Seen {
     /// By the importer and the path.
     names: Answers<(String, String)>,
     texts: Answers<String>,
+    models: Answers<(String, Library), Arc<Model>>,
 }
 
-type Answers<Question> = Lock<HashMap<Question, String>>;
+type Answers<Question, Answer = String> = Lock<HashMap<Question, Answer>>;
 
 impl Pinned {
     pub fn new(host: Arc<dyn Resolver>) -> Pinned {
@@ -38,12 +42,19 @@ impl Pinned {
         Pinned { own: Arc::default(), ..self.clone() }
     }
 
-    fn ask_once<Question: Eq + Hash>(
+    pub fn model(&self, importer: &str, path: &str, library: Library) -> io::Result<Arc<Model>> {
+        let name = self.resolve(importer, path)?;
+        let read =
+            || models::shared(library, &self.host.read_model(&name, dsvm_model::FILE_BYTES + 1)?);
+        self.ask_once(|seen| &seen.models, (name.clone(), library), read)
+    }
+
+    fn ask_once<Question: Eq + Hash, Answer: Clone>(
         &self,
-        answers: fn(&Seen) -> &Answers<Question>,
+        answers: fn(&Seen) -> &Answers<Question, Answer>,
         question: Question,
-        ask: impl FnOnce() -> io::Result<String>,
-    ) -> io::Result<String> {
+        ask: impl FnOnce() -> io::Result<Answer>,
+    ) -> io::Result<Answer> {
         let known = |seen: &Arc<Seen>| answers(seen).lock().get(&question).cloned();
         if let Some(answer) = known(&self.of_base).or_else(|| known(&self.own)) {
             return Ok(answer);

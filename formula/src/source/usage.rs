@@ -1,6 +1,7 @@
 //! What formulas need of their inputs, for a host whose data does not come with types.
 
 use dsvm_compiler::scalar::Cond;
+use dsvm_model::Categories;
 use foldhash::HashMap;
 
 use super::{Parsed, Source};
@@ -114,13 +115,14 @@ impl Source {
         names.into_iter().map(need).collect()
     }
 
-    /// The literal texts in the formulas, for a reader of files to spell its own alike.
+    /// The texts in the formulas and their models, for a reader of files to spell its own alike.
     #[doc(hidden)]
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         let exprs = self.parsed().needed.iter().flat_map(|&id| self.parsed().exprs(id));
-        exprs.filter_map(|expr| match &expr.kind {
-            ExprKind::Text(text) => Some(text.as_str()),
-            _ => None,
+        exprs.flat_map(|expr| match &expr.kind {
+            ExprKind::Text(text) => vec![text.as_str()],
+            ExprKind::Model(scoring, _) => scoring.features().flat_map(|it| it.1.texts()).collect(),
+            _ => Vec::new(),
         })
     }
 
@@ -225,6 +227,18 @@ impl<'a> Groups<'a> {
             // The keys of `by=[a, b]` may differ in type.
             ExprKind::List(_) | ExprKind::Map(_) => return,
             &ExprKind::Same(inner) => return self.join(here, inner),
+            ExprKind::Model(scoring, values) => {
+                for ((_, feature), &value) in scoring.features().zip(values) {
+                    self.settle(
+                        value,
+                        if feature.categories() == Categories::Texts {
+                            Usage::Text
+                        } else {
+                            Usage::Number
+                        },
+                    );
+                }
+            }
             ExprKind::Named(name, value) if name == "by" => self.keys.push(*value),
             ExprKind::Named(_, value) => self.numbers(&[*value]),
             &ExprKind::Index([collection, key]) => return self.note_index(here, collection, key),

@@ -11,11 +11,14 @@ mod parser;
 mod slips;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use dsvm_compiler::scalar::Cond;
 use dsvm_compiler::source::Span;
 
 pub use parser::parse;
+
+use crate::source::Scoring;
 
 /// What the files of one set of formulas say.
 #[derive(Default)]
@@ -84,6 +87,8 @@ pub enum ExprKind {
     /// Conditions and their values in turn, then the value if none holds.
     If(Vec<ExprId>),
     Call(String, Span, Vec<ExprId>),
+    /// A call of a model, once that has been read, and a value for each feature that it uses.
+    Model(Arc<Scoring>, Vec<ExprId>),
     /// An argument such as `by=seller`.
     Named(String, ExprId),
     List(Vec<ExprId>),
@@ -106,7 +111,7 @@ impl ExprKind {
         match self {
             Negate(one) | Not(one) | Named(_, one) | Same(one) => std::slice::from_mut(one),
             Infix(_, both) | Index(both) => both,
-            If(all) | Call(_, _, all) | List(all) | Map(all) => all,
+            If(all) | Call(_, _, all) | Model(_, all) | List(all) | Map(all) => all,
             Number(..) | Truth(_) | Text(_) | Name(_) | Input(_) | Param | Argument(_) => &mut [],
         }
     }

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use dsvm::Diagnostics;
 use foldhash::HashMap;
 
+use super::contributions::contribution_steps;
 use super::explanation::{Explained, Explanation, Step};
 use crate::graph::{
     self, Graph, Integer, Interval, Kind, Lowered, Native, NodeId, Op, Path, Results, Sort, Term,
 };
 use crate::plan::Plan;
-use crate::run::{Compiled, Route, Running, Work};
+use crate::run::{Compiled, Occasion, Route, Running, Work};
 use crate::{Batch, Formulas, ScoreError};
 
 /// A second form of the formulas, which keeps what the first throws away.
@@ -31,38 +32,59 @@ struct Planned {
     is_drop: bool,
     /// Whether an item that is dropped early never comes to it.
     is_late: bool,
+    /// For what uses a model, whether an item needs to know if it is missing, and needs its value.
+    demands: [Option<NodeId>; 2],
+    /// Whether its value is that of a model's node, whose contributions follow it.
+    is_model: bool,
 }
 
-fn plan_steps(formulas: &Formulas, lowered: &Lowered) -> Vec<Planned> {
+impl Planned {
+    fn new(name: String, formula: Option<String>, term: Term, is_late: bool) -> Planned {
+        Planned {
+            name,
+            formula,
+            term,
+            is_drop: false,
+            is_late,
+            demands: [None; 2],
+            is_model: false,
+        }
+    }
+}
+
+fn plan_steps(formulas: &Formulas, lowered: &Lowered, never: NodeId) -> Vec<Planned> {
     let (parsed, schema) = (formulas.source().parsed(), &*formulas.0.schema);
-    let input = |&(id, term): &(_, Term)| Planned {
-        name: parsed.input_label(&schema.input(id).name),
-        formula: None,
-        term,
-        is_drop: false,
-        is_late: false,
+    let input = |&(id, term): &(_, Term)| {
+        Planned::new(parsed.input_label(&schema.input(id).name), None, term, false)
     };
     let mut steps: Vec<_> = lowered.inputs.iter().map(input).collect();
-    let mut calls = lowered.batch_calls.iter().peekable();
+    let (mut calls, mut models) =
+        (lowered.batch_calls.iter().peekable(), lowered.model_calls.iter().peekable());
     for (position, (&id, definition)) in
         parsed.needed.iter().zip(formulas.source().definitions()).enumerate()
     {
         let is_late = position >= parsed.early_count;
-        while let Some(&(_, span, term)) = calls.next_if(|call| call.0 == id) {
+        let part = |span, term| {
             let name = parsed.files.text(span).split_whitespace().collect::<Vec<_>>().join(" ");
+            Planned::new(name, Some(format!("in {}", definition.name())), term, is_late)
+        };
+        while let Some(&(_, span, term)) = calls.next_if(|call| call.0 == id) {
+            steps.push(part(span, term));
+        }
+        while let Some(&(_, span, value)) = models.next_if(|call| call.0 == id) {
             steps.push(Planned {
-                name,
-                formula: Some(format!("in {}", definition.name())),
-                term,
-                is_drop: false,
-                is_late,
+                is_model: true,
+                ..part(span, Term { value, missing: never, sort: Sort::Number })
             });
         }
         // A function has no value, and what is written out as a list needs no step.
         if let Some(&term) = lowered.formulas.get(&id) {
             let (name, formula) =
                 (definition.name().to_owned(), Some(definition.text().to_owned()));
-            steps.push(Planned { name, formula, term, is_drop: definition.is_drop(), is_late });
+            steps.push(Planned {
+                is_drop: definition.is_drop(),
+                ..Planned::new(name, formula, term, is_late)
+            });
         }
     }
     steps
@@ -79,8 +101,14 @@ impl Explainer {
         let (parsed, schema) = (formulas.source().parsed(), &*formulas.0.schema);
         let mut lowered = graph::lower(parsed, schema, true)?;
         let results = Results::of(parsed, &mut lowered);
-        let mut steps = plan_steps(formulas, &lowered);
+        let never = lowered.graph.flag(false);
+        let mut steps = plan_steps(formulas, &lowered, never);
         let mut graph = lowered.graph;
+        let models: Vec<_> = lowered.model_calls.iter().map(|call| call.2).collect();
+        let demands = graph.demands(&results.columns(), &models, |_| true);
+        steps.iter_mut().for_each(|it| {
+            it.demands = [it.term.missing, it.term.value].map(|node| demands.get(&node).copied())
+        });
         steps.iter_mut().filter(|it| it.is_drop).for_each(|it| it.term = graph.condition(it.term));
         let terms: Vec<_> = steps.iter().map(|step| step.term).collect();
 
@@ -103,6 +131,8 @@ impl Explainer {
         let values = terms.iter().flat_map(|term| [term.value, term.missing]);
         let mut observed: Vec<_> =
             values.chain(conditions).chain(of_integers).chain(interned.values().copied()).collect();
+        observed.extend(steps.iter().flat_map(|step| step.demands).flatten());
+        observed.extend(models.iter().flat_map(|&model| graph[model].operands.clone()));
         observed.retain(|&node| graph[node].kind != Kind::Text);
         let mut copies = HashMap::default();
         for node in &mut observed {
@@ -121,6 +151,12 @@ impl Explainer {
         })
     }
 
+    fn read(&self, work: &Work, node: NodeId, item: usize) -> Option<u64> {
+        let plan = &self.route.compiled.plans[0];
+        let (_, flip) = without_not(&plan.graph, node);
+        work.scratch.read(plan, self.copies[&node], item).map(|bits| bits ^ flip)
+    }
+
     fn value(
         &self,
         formulas: &Formulas,
@@ -130,10 +166,7 @@ impl Explainer {
         item: usize,
     ) -> Result<Explained, ScoreError> {
         let plan = &self.route.compiled.plans[0];
-        let read = |node| {
-            let (_, flip) = without_not(&plan.graph, node);
-            work.scratch.read(plan, self.copies[&node], item).map(|bits| bits ^ flip)
-        };
+        let read = |node| self.read(work, node, item);
         match read(term.missing) {
             Some(0) => {}
             Some(_) => return Ok(Explained::Missing),
@@ -216,15 +249,20 @@ impl Formulas {
         let outputs: foldhash::HashSet<_> = self.source().outputs().collect();
         let mut explanation = Explanation { steps: Vec::new(), dropped_by: None };
         let mut is_dropped_early = false;
-        for Planned { name, formula, term, is_drop, is_late } in &explainer.steps {
-            let value = match is_dropped_early && *is_late {
-                true => Explained::NotNeeded,
-                false => explainer.value(self, &mut work, batch, *term, item)?,
+        for Planned { name, formula, term, is_drop, is_late, demands, is_model } in &explainer.steps
+        {
+            let is_skipped =
+                demands.map(|it| it.is_some_and(|it| explainer.read(&work, it, item) == Some(0)));
+            let value = match explainer.value(self, &mut work, batch, *term, item)? {
+                _ if is_dropped_early && *is_late || is_skipped[0] => Explained::NotNeeded,
+                value if is_skipped[1] && value != Explained::Missing => Explained::NotNeeded,
+                value => value,
             };
             if *is_drop && value == Explained::Condition(true) {
                 explanation.dropped_by.get_or_insert_with(|| name.clone());
                 is_dropped_early |= !is_late;
             }
+            let has_contributions = *is_model && value != Explained::NotNeeded;
             let is_output = formula.is_some() && outputs.contains(&**name);
             explanation.steps.push(Step {
                 name: name.clone(),
@@ -232,6 +270,11 @@ impl Formulas {
                 value,
                 is_output,
             });
+            if has_contributions {
+                let plan = &explainer.route.compiled.plans[0];
+                let occasion = Occasion { plan, node: term.value, schema: &self.0.schema, batch };
+                explanation.steps.extend(contribution_steps(occasion, &work, item));
+            }
         }
         Ok(explanation)
     }

@@ -12,7 +12,8 @@ use super::printable;
 #[non_exhaustive]
 pub struct Explanation {
     /// The inputs, then the formulas and the drops, each after those that it uses. A formula also comes
-    /// after a step for each call over the batch that is a part of it.
+    /// after a step for each call over the batch that is a part of it. A call of a model has a step too,
+    /// and then come its `expected value` and the `contribution of` each feature.
     pub steps: Vec<Step>,
     /// The first drop that holds for the item, such as `drop if stock == 0`.
     pub dropped_by: Option<String>,

@@ -1,5 +1,6 @@
 //! Seeing into formulas: one item's values, the graph, and what an overlay changes.
 
+mod contributions;
 mod diff;
 mod drawing;
 mod effect;

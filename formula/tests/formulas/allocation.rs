@@ -118,6 +118,19 @@ fn groups_collections_and_layers_allocate_nothing_once_warm() {
 }
 
 #[test]
+fn models_allocate_nothing_once_warm() {
+    let text = "score = if(x > 0, lightgbm('lightgbm-large.txt'), 0) + xgboost('xgboost-deep.ubj')";
+    let names = ["x", "gappy", "sparse", "kind"];
+    let formulas = crate::models::load(Tier::Compiled.engine(), &doubles(&names), text);
+    let values = Vec::from_iter((0..1000).map(|item| f64::from(item % 19) - 8.9));
+    let (inputs, mut scorer) = (names.map(|name| (name, Value::from(&values))), Scorer::new());
+    scorer.score(&formulas, &Batch::new(1000, &inputs)).unwrap();
+    let before = ALLOCATIONS.get();
+    scorer.score(&formulas, &Batch::new(1000, &inputs)).unwrap();
+    assert_eq!(ALLOCATIONS.get(), before);
+}
+
+#[test]
 fn a_chain_of_functions_over_the_batch_reuses_its_columns() {
     let allocations = |length: usize| {
         let text = crate::sizes::chain(length, "@ + mean(@ * y) / 1000");

@@ -11,6 +11,7 @@ mod hostile;
 mod integers;
 mod language;
 mod layers;
+mod models;
 mod outputs;
 mod ranks;
 mod samples;

@@ -15,7 +15,7 @@ use super::refuse;
 use crate::Workbench;
 
 /// All that the read-only token opens.
-const FOR_HOSTS: [&str; 2] = ["/api/release", "/api/report"];
+const FOR_HOSTS: [&str; 3] = ["/api/release", "/api/model", "/api/report"];
 
 const ON_EVERY_RESPONSE: [(HeaderName, &str); 4] = [
     (

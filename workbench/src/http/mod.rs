@@ -57,6 +57,7 @@ pub fn router(workbench: Shared, allowed: Vec<AllowedHost>) -> Router {
         .route("/api/versions", get(publishing::versions))
         .route("/api/hosts", get(publishing::hosts))
         .route("/api/release", routing::get(release))
+        .route("/api/model", routing::get(model_part))
         .route("/api/report", post(publishing::report))
         .fallback(async || refuse(StatusCode::NOT_FOUND, "there is no such endpoint"))
         .layer(DefaultBodyLimit::disable())
@@ -131,6 +132,22 @@ async fn release(
     }
     let headers = [(header::ETAG, &*tag), (header::CONTENT_TYPE, "application/json")];
     Ok((headers, release.json).into_response())
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ModelPart {
+    checksum: String,
+    part: u32,
+}
+
+async fn model_part(
+    State(workbench): State<Shared>,
+    query: Result<Query<ModelPart>, QueryRejection>,
+) -> Outcome<Vec<u8>> {
+    let (ModelPart { checksum, part }, _turn) = (parameters(query)?, READS.acquire().await);
+    let found = workbench.blocking(move |it| it.project.store.model_part(&checksum, part)).await?;
+    found.ok_or_else(|| Error::NotFound("no published model has such a part".to_owned()))
 }
 
 /// The weak comparison of RFC 9110, section 13.1.2. A proxy that compresses makes our tags weak.

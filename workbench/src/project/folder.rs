@@ -28,20 +28,30 @@ pub enum Kind {
 /// The file with the request inputs that formulas are first tried with.
 pub const REQUEST: &str = "request.json";
 
+/// In lower case, if `name` is a plain path down from the folder.
+fn extension(name: &str) -> Outcome<String> {
+    let is_plain = |part: &str| {
+        !part.is_empty()
+            && !part.starts_with('.')
+            && !part.contains(|c: char| c.is_control() || "\\:".contains(c))
+    };
+    if name.len() > LONGEST_NAME || !name.split('/').all(is_plain) {
+        return Err(Error::Invalid(
+            "a name must be a short path inside the folder, with no hidden part".into(),
+        ));
+    }
+    Ok(name.rsplit_once('.').map_or("", |parts| parts.1).to_ascii_lowercase())
+}
+
+/// Whether formulas may name it as a model. Such a file is neither listed nor shown.
+pub fn is_model(name: &str) -> bool {
+    extension(name).is_ok_and(|it| ["txt", "json", "ubj", "model", "lgb", "xgb"].contains(&&*it))
+}
+
 impl Kind {
     /// The kind of `name`, if that is a plain path down from the folder to a file that we open.
     pub fn of(name: &str) -> Outcome<Kind> {
-        let is_plain = |part: &str| {
-            !part.is_empty()
-                && !part.starts_with('.')
-                && !part.contains(|c: char| c.is_control() || "\\:".contains(c))
-        };
-        if name.len() > LONGEST_NAME || !name.split('/').all(is_plain) {
-            return Err(Error::Invalid(
-                "a name must be a short path inside the folder, with no hidden part".into(),
-            ));
-        }
-        Ok(match &*name.rsplit_once('.').map_or("", |parts| parts.1).to_ascii_lowercase() {
+        Ok(match &*extension(name)? {
             _ if name == REQUEST => Kind::Request,
             "dsf" => Kind::Formulas,
             "ds" => Kind::Script,
@@ -110,15 +120,27 @@ impl Folder {
     /// Where `name` really is. A symbolic link must lead to a file that could be opened by its own name.
     fn locate(&self, name: &str) -> Outcome<PathBuf> {
         Kind::of(name)?;
+        self.locate_among(name, |name| Kind::of(name).is_ok())
+    }
+
+    fn locate_among(&self, name: &str, may_open: fn(&str) -> bool) -> Outcome<PathBuf> {
         let missing = || Error::NotFound(format!("there is no file {name} in the folder"));
         let path = self.root.join(name).canonicalize().map_err(|_| missing())?;
         let inside = path.strip_prefix(&self.root).ok().and_then(Path::to_str);
-        let is_ours = inside.is_some_and(|inside| Kind::of(&inside.replace('\\', "/")).is_ok());
+        let is_ours =
+            may_open(name) && inside.is_some_and(|inside| may_open(&inside.replace('\\', "/")));
         if is_ours && path.is_file() { Ok(path) } else { Err(missing()) }
     }
 
     pub fn open_file(&self, name: &str) -> Outcome<File> {
         File::open(self.locate(name)?).map_err(|error| unreadable(name, error))
+    }
+
+    pub fn read_model(&self, name: &str) -> Outcome<Vec<u8>> {
+        let (path, mut bytes) = (self.locate_among(name, is_model)?, Vec::new());
+        let read = File::open(path)
+            .and_then(|file| file.take(dsvm_model::FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
+        read.map(|_| bytes).map_err(|error| unreadable(name, error))
     }
 
     /// The text of `name` as a browser's editor has it: with no byte-order mark, and `\n` between lines.

@@ -5,9 +5,11 @@ use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use dsvm::Resolver;
-use dsvm_follow::wire::Import;
+use dsvm_follow::wire::{Enclosed, Import, Published, checksum};
 
+use super::folder::is_model;
 use super::{Kind, Project};
+use crate::error::{Error, Outcome};
 
 /// Finds the current text of each import, and notes it. Clones share their notes.
 #[derive(Clone)]
@@ -27,6 +29,15 @@ impl Imports {
         self.found.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Its text, or else the checksum of a model.
+    fn current(&self, name: &str) -> Outcome<(String, Option<String>)> {
+        if is_model(name) {
+            return Ok((String::new(), Some(checksum([self.project.folder.read_model(name)?]))));
+        }
+        Kind::Formulas.require(name).or_else(|_| Kind::Script.require(name))?;
+        Ok((self.project.current(name)?, None))
+    }
+
     /// All that `name` has imported, directly or not.
     pub fn of(&self, name: &str) -> Vec<Import> {
         let (found, mut reached, mut pending) = (self.found(), BTreeSet::new(), vec![name]);
@@ -36,6 +47,50 @@ impl Imports {
         }
         reached.into_iter().cloned().collect()
     }
+}
+
+fn to_io(error: Error) -> io::Error {
+    io::Error::other(error.to_string())
+}
+
+/// The model with this checksum: as it was published or, before that, as the folder has it under `name`.
+fn model(project: &Project, name: &str, wanted: &str) -> Outcome<Vec<u8>> {
+    let in_folder =
+        || project.folder.read_model(name).ok().filter(|file| checksum([file]) == wanted);
+    let lost = || {
+        Error::Refused(format!(
+            "the database does not have this version of {name} whole, and nor has the folder"
+        ))
+    };
+    project.store.model(wanted)?.or_else(in_folder).ok_or_else(lost)
+}
+
+/// Finds what `base` and any `overlay` were published with, or are about to be.
+pub fn enclosed(project: &Arc<Project>, base: &Published, overlay: Option<&Published>) -> Enclosed {
+    let all = [base].into_iter().chain(overlay).flat_map(|it| &it.imports);
+    let (project, models) =
+        (Arc::clone(project), Vec::from_iter(all.filter(|it| it.model.is_some()).cloned()));
+    let enclosed = Enclosed::with_models(Arc::new(move |checksum| {
+        let import = models
+            .iter()
+            .find(|it| it.model.as_deref() == Some(checksum))
+            .ok_or(io::ErrorKind::NotFound)?;
+        model(&project, &import.name, checksum).map_err(to_io)
+    }));
+    enclosed.hold(base, overlay);
+    enclosed
+}
+
+/// Puts the models of `version` into the database.
+pub fn store_models(project: &Project, version: &Published) -> Outcome<()> {
+    for Import { name, model, .. } in &version.imports {
+        if let Some(checksum) = model
+            && project.store.model(checksum)?.is_none()
+        {
+            project.store.add_model(checksum, &project.folder.read_model(name)?)?;
+        }
+    }
+    Ok(())
 }
 
 /// The name that `path` has from the folder of `importer`, unless it leaves the project.
@@ -57,19 +112,30 @@ impl Resolver for Imports {
     fn resolve(&self, importer: &str, path: &str) -> io::Result<String> {
         let name =
             join(importer, path).ok_or_else(|| io::Error::other("it is outside the folder"))?;
-        let current = |_| match Kind::of(&name)? {
-            Kind::Formulas => self.project.current(&name),
-            _ => Kind::Script.require(&name).and_then(|()| self.project.current(&name)),
-        };
-        let source =
-            self.read(&name).or_else(current).map_err(|it| io::Error::other(it.to_string()))?;
+        let known = self
+            .found()
+            .iter()
+            .find(|it| it.name == name)
+            .map(|it| (it.source.clone(), it.model.clone()));
+        let (source, model) = known.map_or_else(|| self.current(&name), Ok).map_err(to_io)?;
         let (importer, path) = (importer.to_owned(), path.to_owned());
-        self.found().insert(Import { importer, path, name: name.clone(), source });
+        self.found().insert(Import { importer, path, name: name.clone(), source, model });
         Ok(name)
+    }
+
+    fn read_model(&self, name: &str, _: usize) -> io::Result<Vec<u8>> {
+        let checksum =
+            self.found().iter().find(|it| it.name == name).and_then(|it| it.model.clone());
+        let checksum = checksum.ok_or_else(|| io::Error::other("it is no model's file"))?;
+        model(&self.project, name, &checksum).map_err(to_io)
     }
 
     fn read(&self, name: &str) -> io::Result<String> {
         let found = self.found();
-        Ok(found.iter().find(|it| it.name == name).ok_or(io::ErrorKind::NotFound)?.source.clone())
+        let text = found.iter().find(|it| it.name == name && it.model.is_none());
+        Ok(text
+            .ok_or_else(|| io::Error::other("it is neither a script nor formulas"))?
+            .source
+            .clone())
     }
 }

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use self::folder::Folder;
 pub use self::folder::{Kind, LARGEST_TEXT};
-pub use self::imports::Imports;
+pub use self::imports::{Imports, enclosed, store_models};
 pub use self::listing::{likely_base, list, open};
 pub use self::on_disk::OnDisk;
 use crate::error::{Error, Outcome};

@@ -1,13 +1,15 @@
 //! What a version must pass. It is loaded as a host will load it: from what is stored, and no file.
 
-use dsvm_follow::wire::{Enclosed, Published};
+use std::sync::Arc;
+
+use dsvm_follow::wire::Published;
 use dsvm_formula::Source;
 
 use super::consequences::Consequence;
 use super::hiding::BaseChange;
 use super::overlays_of;
 use crate::error::{Error, Outcome};
-use crate::project::{Kind, Project, Setup};
+use crate::project::{Kind, Project, Setup, enclosed};
 use crate::store::Version;
 use crate::trying::{Samples, first_worse};
 
@@ -21,7 +23,7 @@ pub struct Effects {
 
 /// Fails if `new` may not be published, and otherwise gives what its author must see first.
 pub fn pass(
-    project: &Project,
+    project: &Arc<Project>,
     new: &Version,
     latest: Option<&Version>,
 ) -> Outcome<Vec<Consequence>> {
@@ -51,7 +53,7 @@ pub fn pass(
 }
 
 /// Compiles a script and starts its globals, or reads formulas.
-pub fn load(project: &Project, version: &Version) -> Outcome<()> {
+pub fn load(project: &Arc<Project>, version: &Version) -> Outcome<()> {
     match (Kind::of(&version.published.name)?, &version.setup.base) {
         (Kind::Formulas, _) => read_formulas(project, version).map(drop),
         (_, Some(_)) => Err(Error::Invalid("only formulas have a base".to_owned())),
@@ -63,7 +65,7 @@ pub fn load(project: &Project, version: &Version) -> Outcome<()> {
 }
 
 /// The formulas of `version` and, for an overlay, those of its published base.
-fn read_formulas(project: &Project, version: &Version) -> Outcome<(Source, Option<Source>)> {
+fn read_formulas(project: &Arc<Project>, version: &Version) -> Outcome<(Source, Option<Source>)> {
     let Version { published, setup, .. } = version;
     let Some(base) = &setup.base else {
         return Ok((parse(project, setup, published, None)?, None));
@@ -76,7 +78,7 @@ fn read_formulas(project: &Project, version: &Version) -> Outcome<(Source, Optio
 
 /// Scores the samples beside the base of `new`, or else its `latest` version.
 pub fn fault_in_scores(
-    project: &Project,
+    project: &Arc<Project>,
     new: &Version,
     latest: Option<&Version>,
 ) -> Outcome<Option<String>> {
@@ -94,7 +96,7 @@ pub fn fault_in_scores(
 
 /// There are none unless `new` replaces a base.
 pub fn effects_of_base(
-    project: &Project,
+    project: &Arc<Project>,
     new: &Version,
     latest: Option<&Version>,
 ) -> Outcome<Option<Effects>> {
@@ -130,7 +132,7 @@ pub fn effects_of_base(
 }
 
 /// What an `old` version of an overlay hides of the changes that its base has had since.
-pub fn hidden_by_old_overlay(project: &Project, old: &Version) -> Outcome<Option<String>> {
+pub fn hidden_by_old_overlay(project: &Arc<Project>, old: &Version) -> Outcome<Option<String>> {
     let Version { published, setup, .. } = old;
     let Some(base) = &setup.base else { return Ok(None) };
     let bases = project.store.latest_before(base, published)?.zip(project.store.latest(base)?);
@@ -163,7 +165,7 @@ fn compare_first_outputs(newer: &Source, older: &Source, effects: &mut Effects) 
 /// The overlay's own samples if they suit `base`, or else the base's, unless those fail too. The
 /// base may need request inputs, or columns, that are newer than the overlay.
 fn setup_for_overlay(
-    project: &Project,
+    project: &Arc<Project>,
     base: &Source,
     of_base: &Setup,
     of_overlay: &Setup,
@@ -174,7 +176,7 @@ fn setup_for_overlay(
     setups.find(|setup| trial(project, setup, base, None).is_ok())
 }
 
-fn is_broken_on(project: &Project, base: &Version, overlay: &Version) -> bool {
+fn is_broken_on(project: &Arc<Project>, base: &Version, overlay: &Version) -> bool {
     let Ok(source) = parse(project, &base.setup, &base.published, None) else { return false };
     let setup = setup_for_overlay(project, &source, &base.setup, &overlay.setup);
     try_overlay(project, setup.as_ref(), base, &overlay.published).is_err()
@@ -182,7 +184,7 @@ fn is_broken_on(project: &Project, base: &Version, overlay: &Version) -> bool {
 
 /// With no `samples`, it is only read.
 fn try_overlay(
-    project: &Project,
+    project: &Arc<Project>,
     samples: Option<&Setup>,
     base: &Version,
     overlay: &Published,
@@ -194,7 +196,7 @@ fn try_overlay(
 
 /// The overlaid formulas, and the base's.
 fn overlay_on(
-    project: &Project,
+    project: &Arc<Project>,
     setup: &Setup,
     base: &Published,
     overlay: &Published,
@@ -204,19 +206,18 @@ fn overlay_on(
 }
 
 fn parse(
-    project: &Project,
+    project: &Arc<Project>,
     setup: &Setup,
     base: &Published,
     overlay: Option<&Published>,
 ) -> Outcome<Source> {
-    let imports = Enclosed::default();
-    imports.hold(base, overlay);
+    let imports = enclosed(project, base, overlay);
     Ok(Source::parse(project.engine(setup)?.set_resolver(imports), &base.label(), &base.source)?)
 }
 
 /// Scores the samples, and says what is wrong with the scores, if anything is.
 fn trial(
-    project: &Project,
+    project: &Arc<Project>,
     setup: &Setup,
     newer: &Source,
     older: Option<&Source>,

@@ -6,6 +6,8 @@ use dsvm::Engine;
 use dsvm_follow::wire::{Enclosed, Published};
 use dsvm_formula::{Change, Source};
 
+use crate::project::Kind;
+
 const MOST_NAMED: usize = 8;
 
 pub struct BaseChange<'a> {
@@ -75,7 +77,10 @@ impl<'a> BaseChange<'a> {
 fn imported_functions(engine: &Engine, base: &Published) -> HashSet<String> {
     let imports = Enclosed::default();
     imports.hold(base, []);
-    let direct = base.imports.iter().filter(|import| import.importer == base.name);
+    let direct = base
+        .imports
+        .iter()
+        .filter(|it| it.importer == base.name && Kind::Script.require(&it.name).is_ok());
     let script: String = direct.map(|import| format!("import \"{}\";", import.path)).collect();
     let program = engine.clone().set_resolver(imports).compile(&base.label(), &script);
     program.iter().flat_map(|it| it.foreign_functions()).map(|(name, _)| name).collect()

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use dsvm_follow::wire::Published;
+use dsvm_follow::wire::{Import, Published};
 use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 
@@ -52,12 +52,17 @@ pub fn unified(old: &str, new: &str) -> String {
 /// The changes to the text, then to each file that it imports.
 pub fn changes(old: Option<&Published>, new: &Published) -> String {
     let mut diff = unified(old.map_or("", |old| &old.source), &new.source);
-    let mut imports: Vec<_> = new.imports.iter().map(|it| (&it.name, &it.source)).collect();
+    let text = |import: &Import| {
+        import.model.as_ref().map_or(import.source.clone(), |checksum| {
+            format!("the model with the checksum {checksum:.12}\n")
+        })
+    };
+    let mut imports: Vec<_> = new.imports.iter().map(|it| (&it.name, text(it))).collect();
     imports.sort();
     imports.dedup();
     for (name, source) in imports {
         let before = old.and_then(|old| old.imports.iter().find(|it| it.name == *name));
-        let changed = unified(before.map_or("", |before| &before.source), source);
+        let changed = unified(&before.map(text).unwrap_or_default(), &source);
         if !changed.is_empty() {
             diff += &format!("@@ imported: {name} @@\n{changed}");
         }

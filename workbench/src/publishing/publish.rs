@@ -12,7 +12,7 @@ use super::ledger::{ATTEMPTS, Added, ChangeId, Context, commit, overtaken};
 use super::{gate, history};
 use crate::Workbench;
 use crate::error::{Error, Outcome};
-use crate::project::{Draft, Imports, Kind, OnDisk, Project, likely_base};
+use crate::project::{Draft, Imports, Kind, OnDisk, Project, likely_base, store_models};
 use crate::store::Version;
 use crate::trying::parse_formulas;
 use crate::work::Job;
@@ -67,6 +67,8 @@ pub async fn publish(workbench: Arc<Workbench>, request: Publish) -> Outcome<Add
         Consequences { consequences, accept: expected }.require_accepted(accept.as_deref())?;
 
         let version = Version { message: message.to_owned(), ..version };
+        let published = version.published.clone();
+        workbench.blocking(move |it| store_models(&it.project, &published)).await?;
         if let Some(added) = commit(&workbench, version, context, id.clone()).await? {
             return Ok(added);
         }

@@ -130,7 +130,7 @@ pub async fn withdraw(workbench: Arc<Workbench>, request: Withdraw) -> Outcome<A
 }
 
 /// A worker's part of a rollback to `old`.
-pub fn foresee(project: &Project, mut old: Version) -> Outcome<Vec<Consequence>> {
+pub fn foresee(project: &Arc<Project>, mut old: Version) -> Outcome<Vec<Consequence>> {
     if old.is_withdrawn {
         return Ok(Vec::new());
     }
@@ -165,7 +165,7 @@ pub fn foresee(project: &Project, mut old: Version) -> Outcome<Vec<Consequence>>
 }
 
 /// Hosts of a script reload it, and a global may be unable to keep its value.
-fn state_at_risk(project: &Project, latest: &Version, old: &Version) -> Option<Consequence> {
+fn state_at_risk(project: &Arc<Project>, latest: &Version, old: &Version) -> Option<Consequence> {
     Kind::Script.require(&old.published.name).ok()?;
     let engine = project.script_engine(&old.setup).ok()?;
     let [running, wanted] =
@@ -178,7 +178,7 @@ fn state_at_risk(project: &Project, latest: &Version, old: &Version) -> Option<C
 
 /// Leaves `old` with the first samples that it can be tried on, as its own may have been renamed.
 fn fault_on_some_samples(
-    project: &Project,
+    project: &Arc<Project>,
     old: &mut Version,
     latest: Option<&Version>,
 ) -> Outcome<Option<String>> {

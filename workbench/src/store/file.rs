@@ -13,7 +13,7 @@ use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
 use super::rows;
 
 const NAME: &str = "workbench.sqlite";
-const SCHEMA: i64 = 2;
+const SCHEMA: i64 = 3;
 const LOCK_WAIT: Duration = Duration::from_secs(5);
 const ADVICE: &str = "restore a backup, or remove the folder .dsvm to start with no versions";
 
@@ -147,9 +147,12 @@ fn open(path: &Path) -> Result<Connection, Box<dyn Error>> {
 
     // A commit is on the disk before anyone hears of it.
     connection.pragma_update(None, "synchronous", "EXTRA")?;
-    if schema == 1 {
+    if schema < SCHEMA {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        migrate_to_2(&transaction)?;
+        if schema == 1 {
+            migrate_to_2(&transaction)?;
+        }
+        transaction.execute_batch(include_str!("schema-3.sql"))?;
         transaction.commit()?;
     }
     connection.pragma_update(None, "journal_mode", "WAL")?;

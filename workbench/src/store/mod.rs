@@ -1,6 +1,7 @@
 //! The database: every version that was ever published, and the tokens.
 
 mod file;
+mod models;
 mod rows;
 
 use std::path::Path;

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use dsvm_follow::wire::Enclosed;
 use dsvm_formula::{Explained, Source, Step};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -12,7 +11,7 @@ use super::graph::{self, Graph};
 use super::samples::{Parsed, Request};
 use super::{Samples, number, parse_formulas};
 use crate::error::{Error, Outcome};
-use crate::project::{Draft, Kind, Project, Setup};
+use crate::project::{Draft, Kind, Project, Setup, enclosed};
 use crate::store::Version;
 
 /// How many of the best items are listed in all, and at least of each request that is.
@@ -161,8 +160,7 @@ fn score_beside(
 /// What a base's draft is compared with, unless that no longer reads.
 fn published_form(project: &Arc<Project>, draft: &Draft) -> Option<(Source, Setup)> {
     let Version { published, setup, .. } = project.store.latest(&draft.name).ok()??;
-    let imports = Enclosed::default();
-    imports.hold(&published, []);
+    let imports = enclosed(project, &published, None);
     let mut engine = project.engine(&draft.setup).ok()?;
     let source = Source::parse(engine.set_resolver(imports), &published.label(), &published.source);
     Some((source.ok()?, draft.setup.with_inputs_of(&setup)))

@@ -125,7 +125,10 @@ impl<'a> Expected<'a> {
     fn may_be_skipped(&self, formula: usize) -> bool {
         let mut has_calls = false;
         self.set.walk(&[formula], |expr| {
-            has_calls |= matches!(expr, Expr::Probe { .. } | Expr::OfCollections(..))
+            has_calls |= matches!(
+                expr,
+                Expr::Probe { .. } | Expr::OfCollections(..) | Expr::Builtin("model", _)
+            )
         });
         has_calls && (!self.set.outputs.contains(&formula) || !self.set.drops.is_empty())
     }

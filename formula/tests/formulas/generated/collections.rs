@@ -20,6 +20,7 @@ sizes = [3, 100, -1]
 prices = {"a": 1.5, "ab": 2, "": -0.25}
 labels = {1: "b", 9007199254740993: "A"}
 twice(v) = v + v
+model(a, b, c, d) = lightgbm("model.txt", features=[a, b, c, d])
 better(a, b) = if(a > b, a, twice(b) * w_set)
 "#;
 

@@ -9,6 +9,8 @@ use crate::support::{Files, bits};
 
 pub const IMPORT: &str = "import \"lib.ds\"\n";
 
+pub const MODEL: &str = include_str!("../../../../model/tests/fixtures/lightgbm-binary.txt");
+
 /// The site in the formulas, the row, and the bits of the argument or the length of its text.
 pub type Call = (i32, i32, u64);
 
@@ -46,6 +48,7 @@ pub fn with_probes(mut engine: Engine) -> Engine {
             "float probe_script(int site, int row, float x) { return probe(site, row, x); }",
         ),
         ("common.dsf", super::collections::COMMON),
+        ("model.txt", MODEL),
     ]));
     engine
 }

@@ -1,4 +1,4 @@
-//! Random expressions with groups, collections, text, time, parameters and functions.
+//! Random expressions with groups, collections, models, text, time, parameters and functions.
 
 use dsvm_formula::Type;
 
@@ -100,6 +100,7 @@ impl Generator<'_> {
                 Expr::Search(self.key(of.1.unwrap_or(of.2) == Type::Text, depth).into(), of)
             }
             10 | 11 => self.of_collections(),
+            14 => Expr::Builtin("model", self.numbers(4, depth.min(1))),
             12 => Expr::Param(self.pick(&["w_set", "w_kept"])),
             13 => {
                 let [a, b] = [self.number(depth), self.number(depth)];

@@ -1,9 +1,12 @@
 //! What a set of formulas means: one item at a time, and only what that item needs.
 //!
-//! `None` is a missing value. Nothing here comes from the library but the maths functions.
+//! `None` is a missing value. Nothing here comes from the library but the maths functions, and a model's score of one item.
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use dsvm_model::{Matrix, Model, Predictor};
 
 use super::data::Data;
 use super::tree::{Expr, Set};
@@ -164,6 +167,15 @@ impl<'a> Reference<'a> {
             Expr::Input(input) => self.data.get(*input, item)?,
             Expr::Formula(number) => self.formula(*number, item)?,
             Expr::Spelled(_, meaning) => self.value(meaning, item)?,
+            Expr::Builtin("model", features) => {
+                static MODEL: LazyLock<Model> =
+                    LazyLock::new(|| Model::lightgbm(probes::MODEL.as_bytes()).unwrap());
+                let row: Vec<_> = features
+                    .iter()
+                    .map(|it| self.value(it, item).map_or(f64::NAN, Datum::double))
+                    .collect();
+                Datum::real(Predictor::new().predict(&MODEL, &Matrix::new(&row, 4))[0])
+            }
             Expr::Param("w_set") => Datum::real(self.data.collections.w_set.unwrap_or(0.25)),
             Expr::Param(_) => Datum::real(2.0),
             Expr::OfCollections(name, of) => self.data.collections.function(name, of, item)?,

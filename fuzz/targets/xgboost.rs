@@ -1,0 +1,7 @@
+//! Any bytes as a model of XGBoost.
+
+#![no_main]
+
+mod model;
+
+libfuzzer_sys::fuzz_target!(|file: &[u8]| model::check(dsvm_model::Library::XgBoost, file));

@@ -8,6 +8,8 @@ use crate::Outcome;
 
 const PROGRAM: &str = "program";
 const LIBRARY: &str = "program.so";
+/// With these, C means what a script does. A script has no `errno` to set.
+const SAME_BITS: [&str; 3] = ["-fwrapv", "-ffp-contract=off", "-fno-math-errno"];
 /// The extension of a script's twin that does the same work without its abstractions.
 pub const BY_HAND: &str = "by_hand.ds";
 
@@ -26,6 +28,8 @@ pub enum Contender {
         binary: PathBuf,
     },
     Gcc,
+    /// This C compiler at `-O3 -march=native`.
+    Tuned(&'static str),
     Gxx,
     LuaJit {
         only_interprets: bool,
@@ -36,6 +40,7 @@ pub enum Contender {
 pub struct Installed {
     dsvm: PathBuf,
     has_gcc: bool,
+    has_clang: bool,
     has_gxx: bool,
     has_luajit: bool,
 }
@@ -48,9 +53,10 @@ impl Installed {
         let dsvm = std::env::current_exe()?.with_file_name("../release/dsvm");
         print_version(&dsvm, "--version");
         let has_gcc = print_version("gcc", "--version");
+        let has_clang = print_version("clang", "--version");
         let has_gxx = print_version("g++", "--version");
         let has_luajit = print_version("luajit", "-v");
-        Ok(Installed { dsvm, has_gcc, has_gxx, has_luajit })
+        Ok(Installed { dsvm, has_gcc, has_clang, has_gxx, has_luajit })
     }
 
     pub fn dsvm(&self, jit: &'static str) -> Contender {
@@ -62,8 +68,14 @@ impl Installed {
     }
 
     pub fn compilers(&self) -> Vec<Contender> {
-        let gcc = self.has_gcc.then_some(Contender::Gcc);
-        [Some(self.dsvm("auto")), gcc, self.luajit(false)].into_iter().flatten().collect()
+        let all = [
+            Some(self.dsvm("auto")),
+            self.has_gcc.then_some(Contender::Gcc),
+            self.has_gcc.then_some(Contender::Tuned("gcc")),
+            self.has_clang.then_some(Contender::Tuned("clang")),
+            self.luajit(false),
+        ];
+        all.into_iter().flatten().collect()
     }
 
     pub fn objects(&self) -> Vec<Contender> {
@@ -107,6 +119,14 @@ pub fn succeed(command: &mut Command) -> Outcome<()> {
     if command.status()?.success() { Ok(()) } else { Err(format!("{command:?} failed").into()) }
 }
 
+fn build_as_c(compiler: &str, options: &[&str], source: &Path, output: &Path) -> Command {
+    let headers = ["math.h", "stdbool.h", "stdint.h", "stdio.h"].map(|name| ["-include", name]);
+    let mut command = Command::new(compiler);
+    command.args(options).args(SAME_BITS).args(headers.as_flattened());
+    command.args(["-x", "c"]).arg(source).arg("-o").arg(output).arg("-lm");
+    command
+}
+
 impl Contender {
     pub fn name(&self) -> String {
         match self {
@@ -115,6 +135,7 @@ impl Contender {
             Contender::AheadOfTime { .. } => "`dsvm aot`".to_owned(),
             Contender::ByHand { .. } => "by hand".to_owned(),
             Contender::Gcc => "gcc".to_owned(),
+            Contender::Tuned(compiler) => format!("tuned {compiler}"),
             Contender::Gxx => "g++".to_owned(),
             Contender::LuaJit { only_interprets: false } => "LuaJIT".to_owned(),
             Contender::LuaJit { only_interprets: true } => "`luajit -joff`".to_owned(),
@@ -124,9 +145,8 @@ impl Contender {
     /// This contender's form of `script`, which may not exist.
     fn source_for(&self, script: &Path) -> PathBuf {
         script.with_extension(match self {
-            Contender::Dsvm { .. } | Contender::AheadOfTime { .. } | Contender::Gcc => {
-                return script.to_owned();
-            }
+            Contender::Dsvm { .. } | Contender::AheadOfTime { .. } => return script.to_owned(),
+            Contender::Gcc | Contender::Tuned(_) => return script.to_owned(),
             Contender::ByHand { .. } => BY_HAND,
             Contender::Gxx => "cpp",
             Contender::LuaJit { .. } => "lua",
@@ -146,21 +166,18 @@ impl Contender {
                     .arg("-o")
                     .arg(scratch.join(LIBRARY));
             }
-            Contender::Gcc => {
-                let headers =
-                    ["math.h", "stdbool.h", "stdint.h", "stdio.h"].map(|name| ["-include", name]);
-                command = Command::new("gcc");
-                command.args(["-O2", "-fwrapv", "-ffp-contract=off"]).args(headers.as_flattened());
-                command
-                    .args(["-x", "c"])
-                    .arg(source)
-                    .arg("-o")
-                    .arg(scratch.join(PROGRAM))
-                    .arg("-lm");
+            Contender::Gcc => command = build_as_c("gcc", &["-O2"], source, &scratch.join(PROGRAM)),
+            Contender::Tuned(compiler) => {
+                command = build_as_c(
+                    compiler,
+                    &["-O3", "-march=native"],
+                    source,
+                    &scratch.join(compiler),
+                );
             }
             Contender::Gxx => {
                 command = Command::new("g++");
-                command.args(["-std=c++20", "-O2", "-fwrapv", "-ffp-contract=off"]);
+                command.args(["-std=c++20", "-O2"]).args(SAME_BITS);
                 command.arg(source).arg("-o").arg(scratch.join(PROGRAM));
             }
             Contender::Dsvm { .. } | Contender::ByHand { .. } | Contender::LuaJit { .. } => {
@@ -192,6 +209,7 @@ impl Contender {
                 command.arg("run").arg(source);
             }
             Contender::Gcc | Contender::Gxx => command = Command::new(scratch.join(PROGRAM)),
+            Contender::Tuned(compiler) => command = Command::new(scratch.join(compiler)),
             Contender::LuaJit { only_interprets } => {
                 command = Command::new("luajit");
                 command.args(only_interprets.then_some("-joff")).arg(source);

@@ -33,10 +33,14 @@ struct Arguments {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Table {
-    /// Well-known programs, beside gcc and LuaJIT
+    /// Well-known programs, beside the best of gcc and clang, and LuaJIT
     Classic,
-    /// Programs of other shapes, beside gcc and LuaJIT
+    /// Programs of other shapes, beside the same
     Wider,
+    /// Sums that a compiler must not reorder, beside the best of gcc and clang
+    Loops,
+    /// Linear algebra, stencils, dynamic programming, images and text, beside the same
+    Kernels,
     /// Programs that allocate, beside LuaJIT
     Heap,
     /// Programs of many small objects, beside g++ and LuaJIT
@@ -75,6 +79,8 @@ fn run(Arguments { tables, runs, only }: &Arguments) -> Outcome<()> {
         match table {
             Table::Classic => programs::print("classic", &compilers, only, runs(3))?,
             Table::Wider => programs::print("wider", &compilers, only, runs(3))?,
+            Table::Loops => programs::print("loops", &compilers, only, runs(3))?,
+            Table::Kernels => programs::print("kernels", &compilers, only, runs(3))?,
             Table::Heap => programs::print("heap", &installed.jits(), only, runs(3))?,
             Table::Objects => programs::print("objects", &installed.objects(), only, runs(3))?,
             Table::Abstraction => {

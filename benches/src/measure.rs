@@ -52,7 +52,8 @@ pub fn best(
             let Some(command) = command else { continue };
             let cost = run(command, expected)?;
             // The memory of C and C++ programs, which can be less than ours, is never shown.
-            let is_native = matches!(contender, Contender::Gcc | Contender::Gxx);
+            let is_native =
+                matches!(contender, Contender::Gcc | Contender::Tuned(_) | Contender::Gxx);
             if cost.mebibytes < 1.25 * inherited && !is_native {
                 return Err(format!("{command:?} is too small to tell from its parent").into());
             }

@@ -35,8 +35,9 @@ pub fn print(set: &str, contenders: &[Contender], only: &str, runs: u32) -> Outc
         let best = measure::best(contenders, &source, &expected, runs)?;
         let own = best[0].expect("dsvm runs every script");
         let mut cells = vec![name, format!("{:.3} s", own.seconds)];
-        for (Column { peer, of, .. }, ratios) in columns.iter().zip(&mut ratios) {
-            let ratio = best[*peer].map(|peer| of(own) / of(peer));
+        for (Column { peers, of, .. }, ratios) in columns.iter().zip(&mut ratios) {
+            let least = peers.iter().filter_map(|&peer| best[peer]).map(of).reduce(f64::min);
+            let ratio = least.map(|least| of(own) / least);
             ratios.extend(ratio);
             cells.push(ratio.map(|ratio| format!("{ratio:.2}")).unwrap_or_default());
         }
@@ -50,22 +51,32 @@ pub fn print(set: &str, contenders: &[Contender], only: &str, runs: u32) -> Outc
     Ok(())
 }
 
-/// dsvm's cost over a peer's.
+/// dsvm's cost over the least of some peers'.
 struct Column {
     heading: String,
-    peer: usize,
+    peers: Vec<usize>,
     of: fn(Cost) -> f64,
 }
 
 fn columns(contenders: &[Contender]) -> Vec<Column> {
     let mut columns = Vec::new();
-    for (peer, contender) in contenders.iter().enumerate().skip(1) {
+    let is_tuned = |contender: &Contender| matches!(contender, Contender::Tuned(_));
+    if contenders.iter().any(is_tuned) {
+        let is_c = |&at: &usize| matches!(contenders[at], Contender::Gcc | Contender::Tuned(_));
+        let peers = (0..contenders.len()).filter(is_c).collect();
+        columns.push(Column { heading: "Time / native".to_owned(), peers, of: |it| it.seconds });
+    }
+    for (peer, contender) in contenders.iter().enumerate().skip(1).filter(|it| !is_tuned(it.1)) {
         let name = contender.name();
-        columns.push(Column { heading: format!("Time / {name}"), peer, of: |it| it.seconds });
+        columns.push(Column {
+            heading: format!("Time / {name}"),
+            peers: vec![peer],
+            of: |it| it.seconds,
+        });
         if let Contender::LuaJit { .. } = contender {
             columns.push(Column {
                 heading: format!("Memory / {name}"),
-                peer,
+                peers: vec![peer],
                 of: |it| it.mebibytes,
             });
         }

@@ -2,7 +2,7 @@
 
 #include <cassert>
 #include <cmath>
-#include <filesystem>
+#include <fstream>
 #include <iostream>
 
 #include "dsvm.hpp"
@@ -103,20 +103,21 @@ static void layers_serve_users(const dsvm::Engine &engine) {
     assert(experiments.score_layers(scorer, both, {1, inputs}).output().at(0) == 7);
 }
 
-static void a_model_takes_categories_by_name(dsvm::Engine &engine) {
-    auto folder = std::filesystem::path(__FILE__).parent_path() / "../../../model/tests/fixtures";
-    engine.allow_imports(folder);
+static void a_model_scores(dsvm::Engine &engine) {
+    std::ofstream("ranker.txt") << "tree\nversion=v4\nmax_feature_idx=0\nfeature_names=ctr\nnum_tree_per_iteration=1\n"
+                                   "Tree=0\nnum_leaves=2\nnum_cat=0\nsplit_feature=0\nthreshold=0.3\ndecision_type=2\n"
+                                   "internal_count=2\nleft_child=-1\nright_child=-2\nleaf_value=1 3\nleaf_count=1 1\n"
+                                   "end of trees\n";
+    engine.allow_imports(".");
     dsvm::Schema schema;
-    schema.item<double>("x").item<dsvm_text>("city").item<int>("shop");
-    dsvm::Formulas formulas(engine, schema, folder / "a.dsf", "score = lightgbm('named.txt')");
+    schema.item<float>("ctr");
+    dsvm::Formulas formulas(engine, schema, "a.dsf", "score = 10 * lightgbm('ranker.txt')");
 
-    // A row of named.csv, which has LightGBM's answer.
-    const double x[] = {-1.82};
-    const dsvm_text city[] = {{"Oslo", 4}};
-    const int shop[] = {10};
-    const dsvm::Data inputs[] = {{"x", x}, {"city", city}, {"shop", shop}};
+    const float ctr[] = {0.25, 0.5};
+    const dsvm::Data inputs[] = {{"ctr", ctr}};
     dsvm::Scorer scorer;
-    assert(formulas.score(scorer, {1, inputs}).output().at(0) == 0.03740854163169425);
+    auto scores = formulas.score(scorer, {2, inputs});
+    assert(scores.output().at(0) == 10 && scores.output().at(1) == 30);
 }
 
 int main(int argc, char **argv) {
@@ -125,6 +126,6 @@ int main(int argc, char **argv) {
     engine.set_jit(argv[1] == std::string("off") ? dsvm::Jit::Off : dsvm::Jit::Eager);
     lists_and_maps_are_lent(engine);
     layers_serve_users(engine);
-    a_model_takes_categories_by_name(engine);
+    a_model_scores(engine);
     std::cout << "passed\n";
 }

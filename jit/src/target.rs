@@ -15,6 +15,6 @@ pub struct Vectors {
     pub bytes: u32,
     /// Whether the back end has a vector form of an instruction, in lanes of its own class.
     pub supports: fn(&Inst) -> bool,
-    /// The size in bytes of the narrowest lanes that it can multiply.
-    pub narrowest_product: u32,
+    /// The same for lanes of one or two bytes.
+    pub supports_narrow: fn(&Inst, u32) -> bool,
 }

@@ -12,6 +12,7 @@ use crate::Options;
 use crate::ir::{Address, Block, InlinedCall, Inst, Terminator, Values};
 
 // Sizes are counts of bytecode instructions.
+const TINY: usize = 20;
 const SMALL: usize = 40;
 const SMALL_IN_A_LOOP: usize = 200;
 /// A call of a function with a loop costs little beside its work.
@@ -21,7 +22,11 @@ const RECURSIVE_COPIES: usize = 160;
 /// What any unit may grow by. A large one may also double.
 const GROWTH: usize = 1000;
 
+/// Only tiny functions may take this further growth. A call of one costs as much as its work.
+const TINY_GROWTH: usize = 1000;
+
 const DEEPEST: usize = 6;
+const DEEPEST_TINY: usize = 9;
 
 /// What inlining may add to the frame, on which the depth of recursion depends.
 const FRAME_GROWTH: u32 = 2048;
@@ -41,7 +46,7 @@ impl Inliner {
     pub fn new(size: usize, options: Options) -> Inliner {
         Inliner {
             instructions_left: if options.inlines && !options.is_for_debugging {
-                GROWTH + size.min(20 * GROWTH)
+                GROWTH + TINY_GROWTH + size.min(20 * GROWTH)
             } else {
                 0
             },
@@ -75,7 +80,7 @@ impl Builder<'_> {
         let inliner = &mut *self.inliner;
         if source.code.len() > SMALL_IN_A_LOOP * LONGEST_INSTRUCTION
             || source.frame_bytes > inliner.frame_bytes_left
-            || inliner.callers.len() == DEEPEST
+            || inliner.callers.len() == DEEPEST_TINY
             || inliner.instructions_left == 0
         {
             return None;
@@ -97,7 +102,13 @@ impl Builder<'_> {
             (_, true, true) => SMALL_IN_A_LOOP,
             (_, true, false) => SMALL,
         };
-        if body.instrs.len() > most.min(inliner.instructions_left) {
+        let is_tiny = body.instrs.len() <= TINY && depth == 0;
+        let allowed = match is_tiny {
+            true => inliner.instructions_left,
+            false if inliner.callers.len() >= DEEPEST => 0,
+            false => inliner.instructions_left.saturating_sub(TINY_GROWTH),
+        };
+        if body.instrs.len() > most.min(allowed) {
             return None;
         }
         inliner.instructions_left -= body.instrs.len();

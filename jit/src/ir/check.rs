@@ -105,7 +105,12 @@ fn is_well_typed(function: &Function, inst: &Inst) -> bool {
             test_is_well_typed(function, test) && values.into_iter().all(|it| is(it, class))
         }
         Inst::Splat(class, value) => is(value, class) && !function.lanes.contains_key(&value),
-        Inst::Reduce(_, class, value) => is(value, class) && function.lanes.contains_key(&value),
+        Inst::Reduce(_, class, value) | Inst::Lane(class, value, _) => {
+            is(value, class) && function.lanes.contains_key(&value)
+        }
+        Inst::PartialSums(_, class, operands) => {
+            class.is_integer() && operands.into_iter().all(|it| is(it, Class::I32))
+        }
         Inst::LaneNumbers(class) => class.is_integer(),
         Inst::Binary(op, class, lhs, rhs) => {
             op.applies_to(class) && !op.traps_on_zero(class) && is(lhs, class) && is(rhs, class)

@@ -99,6 +99,10 @@ impl Function {
             Inst::Splat(_, operand) => format!("splat {}", self.show(operand)),
             Inst::LaneNumbers(_) => "lane numbers".to_owned(),
             Inst::Reduce(op, _, operand) => format!("reduce.{op} {}", self.show(operand)),
+            Inst::Lane(_, operand, lane) => format!("lane {lane} of {}", self.show(operand)),
+            Inst::PartialSums(terms, _, operands) => {
+                format!("sums of {terms:?} {}", self.show_all(&operands))
+            }
             Inst::Select(test, _, values) => {
                 format!("select {} ? {}", self.show_test(test), self.show_all(&values))
             }

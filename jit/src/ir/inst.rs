@@ -45,6 +45,10 @@ pub enum Inst {
     LaneNumbers(Class),
     /// The lanes of a vector, combined by an operation for which their order does not matter.
     Reduce(BinaryOp, Class, Value),
+    /// One lane of a vector of floats.
+    Lane(Class, Value, u8),
+    /// A vector of this class whose lanes add up to the sum of the terms that two vectors of narrow lanes make.
+    PartialSums(Terms, Class, [Value; 2]),
 
     Load(MemKind, Address),
     /// A vector whose lanes lie this many bytes apart.
@@ -83,6 +87,14 @@ pub enum Inst {
 
     /// What is left of an instruction that a pass has taken out.
     Removed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Terms {
+    /// The absolute differences of unsigned bytes.
+    Distances,
+    /// The products of signed 16-bit integers.
+    Products,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -209,12 +221,14 @@ macro_rules! visit_data {
             | Inst::Convert(_, value)
             | Inst::Splat(_, value)
             | Inst::Reduce(_, _, value)
+            | Inst::Lane(_, value, _)
             | Inst::Zero { to: value, .. } => $visit(value),
             Inst::Select(Test { lhs, rhs, .. }, _, [then, otherwise]) => {
                 [lhs, rhs, then, otherwise].into_iter().for_each(&mut $visit);
             }
             Inst::Binary(_, _, lhs, rhs)
             | Inst::Divide(_, _, [lhs, rhs], _)
+            | Inst::PartialSums(_, _, [lhs, rhs])
             | Inst::MulHigh { lhs, rhs, .. }
             | Inst::Math(_, lhs, rhs)
             | Inst::Compare(Test { lhs, rhs, .. })
@@ -270,6 +284,7 @@ impl Inst {
             Inst::Select(_, class, _) => class,
             Inst::Reinterpret(class, _) | Inst::Convert(class, _) => class,
             Inst::Splat(class, _) | Inst::LaneNumbers(class) | Inst::Reduce(_, class, _) => class,
+            Inst::Lane(class, ..) | Inst::PartialSums(_, class, _) => class,
             Inst::Region(..) | Inst::Offset(_) => Class::Ptr,
             Inst::Unary(op, _) => op.output(),
             Inst::MulHigh { .. } | Inst::Widen(..) => Class::I64,
@@ -304,6 +319,12 @@ impl Inst {
         matches!(self, Unary(..) | Binary(..) | MulHigh { .. } | Math(..) | Compare(_) | Offset(_))
             || matches!(self, Widen(..) | Reinterpret(..) | Convert(..) | Select(..) | Divide(..))
             || matches!(self, Both(..) | Condition(_))
+    }
+
+    /// Whether it is a division, a root or a call of a maths function, which take many cycles.
+    pub fn is_slow(&self) -> bool {
+        matches!(self, Inst::Binary(BinaryOp::Div, ..) | Inst::Divide(..) | Inst::Math(..))
+            || matches!(self, Inst::Unary(UnaryOp::SqrtF32 | UnaryOp::SqrtF64, _))
     }
 
     /// Whether it must stay even if nothing uses its value.

@@ -97,6 +97,15 @@ impl Nest {
         (latest.is_innermost && latest.positions.contains(&position)).then_some(latest)
     }
 
+    /// The loop around `inner`, if it holds no other.
+    pub fn around_only(&self, inner: &Loop) -> Option<&Loop> {
+        let at = self.loops.partition_point(|it| it.positions.start >= inner.positions.start);
+        let outer =
+            self.loops.get(at).filter(|it| it.positions.contains(&inner.positions.start))?;
+        let following = at.checked_sub(2).map(|at| &self.loops[at]);
+        following.is_none_or(|it| !outer.positions.contains(&it.positions.start)).then_some(outer)
+    }
+
     pub fn blocks(&self, of: &Loop) -> &[Block] {
         &self.order[of.positions.clone()]
     }

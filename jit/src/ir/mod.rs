@@ -32,7 +32,7 @@ use crate::target::Target;
 pub use check::check;
 pub use dominators::Dominators;
 pub use frame::{Frame, RootRecord};
-pub use inst::{Address, Call, Callee, InlinedCall, Inst, Site, Terminator, Test, Trap};
+pub use inst::{Address, Call, Callee, InlinedCall, Inst, Site, Terminator, Terms, Test, Trap};
 pub use liveness::{MOST_LIVE_BLOCKS, for_each_live_out};
 pub use loops::{Loop, Nest};
 pub use predecessors::Predecessors;

@@ -9,7 +9,9 @@ mod testing;
 mod values;
 
 use self::flow::{bypass, select, threading, tidy};
-use self::loops::{addressing, carry, hoist, polls, reuse, unroll, vectorize, version};
+use self::loops::{
+    addressing, carry, hoist, interchange, polls, promote, reuse, unroll, vectorize, version,
+};
 use self::memory::{clearing, loads, stores};
 use self::values::{dead_code, division, numbering, ranges, scheduling, sinking};
 use crate::ir::{self, Function, Inst};
@@ -101,9 +103,15 @@ fn simplify(function: &mut Function) {
 
 fn improve_loops(function: &mut Function) {
     run!(function: hoist, loads, numbering, tidy, dead_code, hoist);
+    if run!(function: interchange) {
+        run!(function: tidy, numbering, tidy, dead_code, hoist, loads, numbering, dead_code, stores);
+    }
     if run!(function: version) {
         run!(function: numbering, tidy, ranges, numbering, tidy);
         run!(function: hoist, loads, select, numbering, dead_code);
+    }
+    if run!(function: promote) {
+        run!(function: numbering, tidy, dead_code, hoist);
     }
     run!(function: carry, reuse);
 }

@@ -218,7 +218,7 @@ pub enum Inst {
         imm: Option<u8>,
     },
     Blend {
-        is_long: bool,
+        opcode: Opcode,
         dst: Reg,
         mask: Reg,
         then: Reg,

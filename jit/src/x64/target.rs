@@ -10,7 +10,8 @@ use crate::target::{Target, Vectors};
 pub const VECTOR_BYTES: u32 = 32;
 
 pub fn target(cpu: Cpu) -> Target {
-    let avx2 = Vectors { bytes: VECTOR_BYTES, supports: has_avx2_form, narrowest_product: 2 };
+    let avx2 =
+        Vectors { bytes: VECTOR_BYTES, supports: has_avx2_form, supports_narrow: has_narrow_form };
     Target { max_index_shift: 3, vectors: (cpu == Cpu::Avx2).then_some(avx2) }
 }
 
@@ -34,4 +35,9 @@ fn has_avx2_form(inst: &Inst) -> bool {
         Inst::Compare(_) | Inst::Select(..) => true,
         _ => false,
     }
+}
+
+fn has_narrow_form(inst: &Inst, bytes: u32) -> bool {
+    use BinaryOp::*;
+    bytes == 2 || !matches!(inst, Inst::Binary(Mul | Shl | Shr | ShrU, ..))
 }

@@ -6,6 +6,8 @@
 //!
 //! Small objects share pages by size. The marks of the last collection are also the map of free
 //! cells, so there is no sweep: allocation bumps through runs of unmarked cells.
+//!
+//! In a large heap most collections are minor. They keep those marks, and so trace only what is newer.
 
 mod classes;
 mod mark;
@@ -16,9 +18,10 @@ use std::io;
 use std::ops::Range;
 
 use self::classes::SizeClass;
+use self::mark::Marking;
 pub use self::moves::Move;
 use self::moves::Moves;
-use self::pages::{PAGE, PageId, Pages, Usage};
+use self::pages::{PAGE, PageId, Pages, Room, Usage};
 
 /// What an object holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +38,16 @@ const CONTENTS: [Contents; 3] = [Contents::Pointers, Contents::Plain, Contents::
 
 /// The heap may grow by at least this much between collections.
 const LEAST_GROWTH: usize = 1 << 20;
+
+/// With less alive than this, marking it all is quick enough.
+const LEAST_FOR_MINOR: usize = 4 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Collection {
+    /// It frees only what has been allocated since the last collection.
+    Minor,
+    Major,
+}
 
 /// An object's memory, which may be more than was asked for.
 #[derive(Clone, Copy, Debug)]
@@ -60,6 +73,9 @@ pub struct Heap {
     threshold: usize,
     /// The bytes handed out since the last collection.
     allocated: usize,
+    /// The bytes that are marked, now and after the last major collection.
+    marked: usize,
+    marked_by_major: usize,
     moves: Moves,
 }
 
@@ -72,6 +88,8 @@ impl Heap {
             pools,
             threshold: LEAST_GROWTH,
             allocated: 0,
+            marked: 0,
+            marked_by_major: 0,
             moves: Moves::default(),
         })
     }
@@ -100,9 +118,28 @@ impl Heap {
 
     /// An object, unless that would take more than `most` bytes of pages in all.
     pub fn allocate(&mut self, size: usize, contents: Contents, most: usize) -> Option<Object> {
+        self.allocate_within(size, contents, Room { used: most, resident: most })
+    }
+
+    /// The same, unless it is time to collect.
+    pub fn allocate_before_collection(
+        &mut self,
+        size: usize,
+        contents: Contents,
+        most: usize,
+    ) -> Option<Object> {
+        // The threshold varies a little, and a page that is given back costs faults when it is next needed.
+        let room = Room {
+            used: most.min(self.threshold),
+            resident: most.min(self.threshold + self.threshold / 2),
+        };
+        self.allocate_within(size, contents, room)
+    }
+
+    fn allocate_within(&mut self, size: usize, contents: Contents, room: Room) -> Option<Object> {
         let Some(class) = SizeClass::of(size) else {
             let count = size.div_ceil(PAGE);
-            let first = self.pages.take(count, Usage::Large { count, contents }, most)?;
+            let first = self.pages.take(count, Usage::Large { count, contents }, room)?;
             self.allocated += count * PAGE;
             return Some(Object { start: self.pages.address(first), size: count * PAGE });
         };
@@ -110,15 +147,15 @@ impl Heap {
             if let Some(object) = self.bump(size, contents) {
                 return Some(object);
             }
-            self.next_run(class, contents, most)?;
+            self.next_run(class, contents, room)?;
         }
     }
 
-    fn next_run(&mut self, class: SizeClass, contents: Contents, most: usize) -> Option<()> {
+    fn next_run(&mut self, class: SizeClass, contents: Contents, room: Room) -> Option<()> {
         let pool = &mut self.pools[contents as usize][class.index()];
         let (page, cells) = match pool.page.take().or_else(|| Some((pool.waiting.pop()?, 0))) {
             Some((page, from)) => (page, self.pages.clear_free_run(page, class, from, contents)),
-            None => (self.pages.take(1, Usage::Small { class, contents }, most)?, 0..class.cells()),
+            None => (self.pages.take(1, Usage::Small { class, contents }, room)?, 0..class.cells()),
         };
         let address = |cell| self.pages.address(page) + cell * class.size();
         pool.run = address(cells.start)..address(cells.end);
@@ -159,40 +196,66 @@ impl Heap {
         self.moves.bytes()
     }
 
+    pub fn is_large(&self) -> bool {
+        self.marked >= LEAST_FOR_MINOR
+    }
+
+    /// Whether minor collections have kept so much that what has since died should be found.
+    pub fn is_major_due(&self) -> bool {
+        self.marked > self.marked_by_major + self.marked_by_major / 2
+    }
+
+    /// Gives back to the system what lies between the survivors of the collection that has just ended.
+    pub fn hollow_out(&mut self) {
+        for pool in self.pools.iter_mut().flatten() {
+            pool.waiting.retain(|&page| !self.pages.hollow_out(page));
+        }
+    }
+
     /// Frees all that `roots` do not reach, and says which of the sorted ranges `outside` the heap
-    /// they do reach. Gives up, freeing nothing, once `is_stopped`.
+    /// they do reach. Only a major collection can tell that. Gives up, freeing nothing, once `is_stopped`.
     ///
     /// # Safety
     /// Each root must be readable memory. Every object that is used later must be reachable.
     pub unsafe fn collect(
         &mut self,
+        collection: Collection,
         roots: Vec<Range<usize>>,
         outside: &[Range<usize>],
         is_stopped: impl Fn() -> bool,
     ) -> Option<Vec<bool>> {
         let root_bytes: usize = roots.iter().map(Range::len).sum();
         self.pools.iter_mut().flatten().for_each(|pool| *pool = Pool::default());
-        self.pages.clear_marks();
-        let mut reached = vec![false; outside.len()];
+        // If this is stopped, the next must be major.
+        let mut live = std::mem::take(&mut self.marked);
+        if collection == Collection::Major {
+            self.pages.clear_marks();
+            live = 0;
+        }
+        let mut marking = Marking::new(&mut self.pages, outside, is_stopped);
+        if collection == Collection::Minor {
+            marking.mark_from_old()?;
+            marking.reached.fill(true);
+        }
         // SAFETY: the caller vouches for the roots, and the targets are in a vector.
-        let live = unsafe {
-            let live = mark::mark(&mut self.pages, roots, outside, &mut reached, &is_stopped)?;
+        unsafe {
+            marking.mark_from(roots)?;
             // Only a frame can hold a borrow, so what these reach leads to no further old buffers.
-            let targets = self.moves.targets_of_marked(&self.pages);
-            live + mark::mark(
-                &mut self.pages,
-                vec![as_root(&targets)],
-                outside,
-                &mut reached,
-                &is_stopped,
-            )?
-        };
+            let targets = self.moves.targets_of_marked(marking.pages());
+            marking.mark_from([as_root(&targets)])?;
+        }
+        let (live, reached) = (live + marking.bytes, marking.reached);
         self.moves.forget_unmarked(&self.pages);
         self.pages.free_unmarked(|page, class, contents| {
             self.pools[contents as usize][class.index()].waiting.push(page)
         });
+        self.marked = live;
+        if collection == Collection::Major {
+            self.marked_by_major = live;
+        }
         // A collection costs about what it reads, so the wait for the next is in proportion to that.
-        self.threshold = (live + (live + root_bytes) / 2).max(self.used() + LEAST_GROWTH);
+        let wait = (live + root_bytes) / if live >= LEAST_FOR_MINOR { 4 } else { 2 };
+        self.threshold = (live + wait).max(self.used() + LEAST_GROWTH);
         self.allocated = 0;
         Some(reached)
     }

@@ -4,11 +4,16 @@ use std::collections::BTreeSet;
 use std::io;
 use std::ops::Range;
 
+use foldhash::HashMap;
+
 use super::classes::{GRANULE, SizeClass};
 use super::{Contents, Object};
 use crate::process::{Reservation, release};
 
 pub const PAGE: usize = 16 << 10;
+
+/// The least that the system takes back.
+const SYSTEM_PAGE: usize = 4 << 10;
 
 /// A dead object of this many pages goes back to the system at once.
 const RELEASED_AT_ONCE: usize = 16;
@@ -17,7 +22,7 @@ const RELEASED_AT_ONCE: usize = 16;
 /// room between others.
 const ADDRESS_SLACK: usize = 4;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PageId(usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +42,13 @@ pub enum Usage {
     },
     /// A later page of the large object that starts at this one.
     Continued(PageId),
+}
+
+/// The most bytes of pages that may be in use, and that may take memory.
+#[derive(Clone, Copy)]
+pub struct Room {
+    pub used: usize,
+    pub resident: usize,
 }
 
 type Marks = [u64; PAGE / GRANULE / 64];
@@ -61,6 +73,9 @@ pub struct Pages {
     free: BTreeSet<(usize, PageId)>,
     used: usize,
     stale: usize,
+    /// How many bytes of some pages in use have gone back to the system. Nothing more is allocated in those.
+    hollows: HashMap<PageId, usize>,
+    hollow_bytes: usize,
 }
 
 impl Pages {
@@ -76,6 +91,8 @@ impl Pages {
             free: BTreeSet::new(),
             used: 0,
             stale: 0,
+            hollows: HashMap::default(),
+            hollow_bytes: 0,
         })
     }
 
@@ -85,7 +102,7 @@ impl Pages {
     }
 
     pub fn used(&self) -> usize {
-        self.used * PAGE
+        self.used * PAGE - self.hollow_bytes
     }
 
     #[inline]
@@ -102,9 +119,9 @@ impl Pages {
         unsafe { start.write_bytes(byte, addresses.len()) };
     }
 
-    /// `count` pages in a row, zeroed unless they are for text, while all stays within `most` bytes.
-    pub fn take(&mut self, count: usize, usage: Usage, most: usize) -> Option<PageId> {
-        if (self.used + count).saturating_mul(PAGE) > most {
+    /// `count` pages in a row, zeroed unless they are for text, while all stays within `room`.
+    pub fn take(&mut self, count: usize, usage: Usage, room: Room) -> Option<PageId> {
+        if count.saturating_mul(PAGE).saturating_add(self.used()) > room.used {
             return None;
         }
         let first = self.find_room(count)?;
@@ -124,10 +141,10 @@ impl Pages {
             }
         }
         self.used += count;
-        // Free pages take memory too. They go if they would add up to more than could be in use,
+        // Free pages take memory too. They go if there is no room for them,
         // or if a large object has had to pass them over.
         let passed_over = count - (stale_before - self.stale) >= RELEASED_AT_ONCE;
-        if self.stale > 0 && (passed_over || (self.used + self.stale) * PAGE > most) {
+        if self.stale > 0 && (passed_over || self.used() + self.stale * PAGE > room.resident) {
             self.release_stale(0..self.usage.len());
         }
         Some(first)
@@ -174,14 +191,17 @@ impl Pages {
         }
     }
 
+    /// The page itself, or the first of its large object.
+    #[inline]
+    fn first_of(&self, page: PageId) -> Option<PageId> {
+        Some(if let Usage::Continued(first) = *self.usage.get(page.0)? { first } else { page })
+    }
+
     /// The object that holds `address`, be it in use or a free cell beside one that is.
     #[inline]
     pub fn find(&self, address: usize) -> Option<Cell> {
         let offset = address.wrapping_sub(self.start);
-        let page = match *self.usage.get(offset / PAGE)? {
-            Usage::Continued(first) => first,
-            _ => PageId(offset / PAGE),
-        };
+        let page = self.first_of(PageId(offset / PAGE))?;
         let (number, size, contents) = match self.usage[page.0] {
             Usage::Small { class, contents } => {
                 (class.cell_at(offset % PAGE), class.size(), contents)
@@ -264,15 +284,73 @@ impl Pages {
         cells
     }
 
+    pub fn all(&self) -> impl Iterator<Item = PageId> + use<> {
+        (0..self.usage.len()).map(PageId)
+    }
+
+    fn count_marks(&self, page: PageId) -> usize {
+        self.marks[page.0].iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    /// For each page, whether it may hold an object that is not marked.
+    pub fn have_unmarked(&self) -> Vec<bool> {
+        let has_unmarked = |page: PageId| match self.usage[page.0] {
+            Usage::Small { class, .. } => self.count_marks(page) < class.cells(),
+            Usage::Large { .. } => self.marks[page.0][0] == 0,
+            Usage::Continued(first) => self.marks[first.0][0] == 0,
+            Usage::Untouched | Usage::Stale => false,
+        };
+        self.all().map(has_unmarked).collect()
+    }
+
+    /// The addresses of the next marked cells of `page` from the cell `from` on, if they may hold pointers, and the cell after.
+    pub fn marked_pointers(&self, page: PageId, from: usize) -> Option<(Range<usize>, usize)> {
+        let (first, start) = (self.first_of(page)?, self.address(page));
+        match self.usage[first.0] {
+            Usage::Small { class, contents: Contents::Pointers } => {
+                let from = self.next_cell(page, class, from, true);
+                let end = self.next_cell(page, class, from, false);
+                (from < end).then(|| (start + from * class.size()..start + end * class.size(), end))
+            }
+            Usage::Large { contents: Contents::Pointers, .. } => {
+                (from == 0 && self.marks[first.0][0] != 0).then_some((start..start + PAGE, 1))
+            }
+            _ => None,
+        }
+    }
+
+    /// Gives back the parts of a page of small objects that no marked cell touches, and says whether there were any.
+    pub fn hollow_out(&mut self, page: PageId) -> bool {
+        let Usage::Small { class, .. } = self.usage[page.0] else { return false };
+        let (mut from, mut bytes) = (0, 0);
+        while from < class.cells() {
+            let (cells, free) = self.free_run(page, class, from);
+            let whole =
+                free.start.next_multiple_of(SYSTEM_PAGE)..free.end / SYSTEM_PAGE * SYSTEM_PAGE;
+            // SAFETY: the page is this heap's, and those cells are free.
+            if !whole.is_empty() && unsafe { release(whole.clone()) } {
+                bytes += whole.len();
+            }
+            from = cells.end;
+        }
+        self.hollows.extend((bytes > 0).then_some((page, bytes)));
+        self.hollow_bytes += bytes;
+        bytes > 0
+    }
+
     /// Frees every page with no mark, and tells `has_room` of those that are partly free.
     pub fn free_unmarked(&mut self, mut has_room: impl FnMut(PageId, SizeClass, Contents)) {
         for page in (0..self.usage.len()).rev() {
-            let marked: usize =
-                self.marks[page].iter().map(|word| word.count_ones() as usize).sum();
+            let marked = self.count_marks(PageId(page));
             let count = match self.usage[page] {
-                Usage::Small { .. } if marked == 0 => 1,
+                Usage::Small { .. } if marked == 0 => {
+                    self.hollow_bytes -= self.hollows.remove(&PageId(page)).unwrap_or(0);
+                    1
+                }
                 Usage::Large { count, .. } if marked == 0 => count,
-                Usage::Small { class, contents } if marked < class.cells() => {
+                Usage::Small { class, contents }
+                    if marked < class.cells() && !self.hollows.contains_key(&PageId(page)) =>
+                {
                     has_room(PageId(page), class, contents);
                     continue;
                 }
@@ -298,7 +376,7 @@ impl Pages {
 
     pub fn poison(&mut self) {
         const POISON: u8 = 0xdb;
-        for page in (0..self.usage.len()).map(PageId) {
+        for page in self.all() {
             match self.usage[page.0] {
                 Usage::Stale => self.fill(self.address(page)..self.address(page) + PAGE, POISON),
                 Usage::Small { class, .. } => {

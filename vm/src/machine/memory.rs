@@ -10,7 +10,7 @@ use super::Machine;
 use super::held::Holder;
 use super::objects::Objects;
 use super::roots::FrameRoots;
-use crate::heap::{Contents, Heap, Move, Object, as_root};
+use crate::heap::{Collection, Contents, Heap, Move, Object, as_root};
 use crate::host::Address;
 use crate::process::{self, Reservation};
 use crate::{ErrorKind, RuntimeError};
@@ -142,7 +142,7 @@ impl Machine {
         self.memory.futile_collections.take();
         if let Some(heap) = self.memory.heap.borrow_mut().as_mut().filter(|heap| heap.used() > 0) {
             // SAFETY: there are no roots, and the caller uses no object again.
-            unsafe { heap.collect(Vec::new(), &[], || false) };
+            unsafe { heap.collect(Collection::Major, Vec::new(), &[], || false) };
             self.fit_stacks(0);
         }
         self.clean_stacks();
@@ -261,14 +261,12 @@ impl Machine {
         let most = self.beside_globals().saturating_sub(stacks + heap.bytes_of_moves());
         let used = heap.used();
 
-        let without_collecting = (!self.always_collects)
-            .then(|| heap.allocate(size, contents, most.min(heap.threshold())));
+        let without_collecting =
+            (!self.always_collects).then(|| heap.allocate_before_collection(size, contents, most));
         let object = match without_collecting.flatten() {
             Some(object) => Some(object),
             None if size > most => None,
-            None => {
-                self.collect(heap, most)?.then(|| heap.allocate(size, contents, most)).flatten()
-            }
+            None => self.collect_and_allocate(heap, size, contents, most)?,
         };
         if heap.used() != used {
             self.fit_stacks(heap.used());
@@ -282,14 +280,44 @@ impl Machine {
         object.ok_or_else(|| self.out_of_memory(size))
     }
 
-    /// Collects, and says whether it is worth going on.
+    /// Tries the cheapest way to make room first.
+    fn collect_and_allocate(
+        &self,
+        heap: &mut Heap,
+        size: usize,
+        contents: Contents,
+        most: usize,
+    ) -> Result<Option<Object>, RuntimeError> {
+        // Near the limit, or for a large object, all garbage counts.
+        if heap.is_large() && heap.threshold() <= most && !self.always_collects {
+            self.collect_by(Collection::Minor, heap)?;
+            if !heap.is_major_due()
+                && let Some(object) = heap.allocate_before_collection(size, contents, most)
+            {
+                return Ok(Some(object));
+            }
+        }
+        if !self.collect(heap, most)? {
+            return Ok(None);
+        }
+        Ok(heap.allocate(size, contents, most).or_else(|| {
+            heap.hollow_out();
+            heap.allocate(size, contents, most)
+        }))
+    }
+
+    /// Collects all garbage, and says whether it is worth going on.
     fn collect(&self, heap: &mut Heap, most: usize) -> Result<bool, RuntimeError> {
         let is_futile = !self.always_collects
             && heap.threshold() > most
             && heap.allocated_since_collection() < most / 64;
         let futile = if is_futile { self.memory.futile_collections.get() + 1 } else { 0 };
         self.memory.futile_collections.set(futile % MOST_FUTILE_COLLECTIONS);
+        self.collect_by(Collection::Major, heap)?;
+        Ok(futile < MOST_FUTILE_COLLECTIONS)
+    }
 
+    fn collect_by(&self, collection: Collection, heap: &mut Heap) -> Result<(), RuntimeError> {
         let FrameRoots { mut words, ranges: mut roots, .. } = self.frame_roots();
         words.extend(self.memory.pinned.borrow().iter());
         roots.push(as_root(&words));
@@ -302,14 +330,15 @@ impl Machine {
             .collect();
         // SAFETY: those ranges are this instance's own memory. A script keeps addresses only in its
         // globals, its objects and its frames, and the runtime pins those that it alone holds.
-        let reached = unsafe { heap.collect(roots, &outside, || self.is_asked_to_stop()) };
+        let reached =
+            unsafe { heap.collect(collection, roots, &outside, || self.is_asked_to_stop()) };
         let mut reached = reached.ok_or_else(|| self.stopped())?.into_iter();
         old_text.retain(|_| reached.next() == Some(true));
         self.memory.objects.borrow_mut().retain(|cell| heap.is_marked(cell));
         if self.always_collects {
             heap.poison_free_memory();
         }
-        Ok(futile < MOST_FUTILE_COLLECTIONS)
+        Ok(())
     }
 
     /// Lets the stacks have no more than the globals and a heap of `heap_bytes` leave.

@@ -70,7 +70,19 @@ pub fn compare(machine: &Machine, a: &[u8], b: &[u8]) -> Ordering {
 
 #[inline]
 pub fn equal(machine: &Machine, a: &[u8], b: &[u8]) -> bool {
-    if a.len() <= STEP { a == b } else { a.len() == b.len() && compare(machine, a, b).is_eq() }
+    // Most keys and names are so short that a call of `memcmp` would cost more than they do.
+    match a.len() {
+        length if length != b.len() => false,
+        4..8 => have_same_ends::<4>(a, b),
+        8..=16 => have_same_ends::<8>(a, b),
+        length if length <= STEP => a == b,
+        _ => compare(machine, a, b).is_eq(),
+    }
+}
+
+#[inline]
+fn have_same_ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+    a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()
 }
 
 /// Looks for one text in others.
@@ -109,10 +121,10 @@ impl<'a> Search<'a> {
 
 #[inline]
 pub fn find(machine: &Machine, text: &[u8], wanted: &[u8]) -> Option<usize> {
-    if text.len().max(wanted.len()) <= STEP {
-        text.find(wanted)
-    } else {
-        Search::new(machine, wanted).first_in(text)
+    match wanted {
+        _ if text.len().max(wanted.len()) > STEP => Search::new(machine, wanted).first_in(text),
+        &[byte] => text.find_byte(byte),
+        _ => text.find(wanted),
     }
 }
 

@@ -17,14 +17,25 @@ static BYTES: [u8; 256] = {
     bytes
 };
 
+fn as_text(register: u64) -> &'static [u8] {
+    std::slice::from_ref(&BYTES[usize::from(register as u8)])
+}
+
 pub fn callable(parts: &[TextPart]) -> Callable {
+    // A `char` as a string needs no memory of its own.
+    if let [TextPart::Byte] = parts {
+        return Callable::variadic(|_, window: &mut Window| {
+            // SAFETY: the verifier matched the window to `parts`.
+            Ok(Text::view(Pair::of(as_text(unsafe { window.take::<u64>() }))))
+        });
+    }
     let parts = parts.to_vec();
     Callable::variadic(move |machine, window: &mut Window| {
         // SAFETY: the verifier matched the window to `parts`, and it keeps the texts alive.
         let take = |part: &TextPart| unsafe {
             match part {
                 TextPart::Text => window.take::<Pair>().as_slice(),
-                TextPart::Byte => std::slice::from_ref(&BYTES[window.take::<u64>() as u8 as usize]),
+                TextPart::Byte => as_text(window.take::<u64>()),
             }
         };
         let pieces: SmallVec<[&[u8]; 8]> = parts.iter().map(take).collect();

@@ -27,6 +27,8 @@ static HASHER: LazyLock<SeedableRandomState> = LazyLock::new(|| {
 #[derive(Clone, Copy)]
 pub struct Key<'a> {
     layout: &'a MapLayout,
+    /// The layout's. Where they are a constant, hashing and comparing are compiled for just those.
+    parts: &'a [(u32, KeyPart)],
     pub address: Address,
 }
 
@@ -40,7 +42,18 @@ impl<'a> Key<'a> {
     /// `address` must hold a key of `layout` for `'a`.
     #[inline]
     pub unsafe fn at(layout: &'a MapLayout, address: Address) -> Key<'a> {
-        Key { layout, address }
+        Key { layout, parts: &layout.key_parts, address }
+    }
+
+    /// # Safety
+    /// As for [`Key::at`], and `parts` must equal the layout's.
+    #[inline(always)]
+    pub unsafe fn of_parts(
+        layout: &'a MapLayout,
+        parts: &'a [(u32, KeyPart)],
+        address: Address,
+    ) -> Key<'a> {
+        Key { layout, parts, address }
     }
 
     #[inline(always)]
@@ -52,7 +65,7 @@ impl<'a> Key<'a> {
         // SAFETY: whoever made the key vouched that it has this part.
         unsafe {
             match kind {
-                KeyPart::Text => Part::Text(address.pointer::<Pair>().read().as_slice()),
+                KeyPart::Text => Part::Text(Pair::at(address).as_slice()),
                 KeyPart::Scalar(MemKind::F32) => {
                     number(as_f32(load(MemKind::F32, address.pointer())).into())
                 }
@@ -68,10 +81,10 @@ impl<'a> Key<'a> {
     #[inline(always)]
     pub fn tag(self, machine: &Machine) -> u32 {
         let mut hasher = HASHER.build_hasher();
-        for &part in &self.layout.key_parts {
+        for &part in self.parts {
             match self.part(part) {
                 Part::Bits(bits) => hasher.write_u64(bits),
-                Part::Text(text) if text.len() <= STEP => text.hash(&mut hasher),
+                Part::Text(text) if text.len() <= STEP => hasher.write(text),
                 Part::Text(text) => {
                     text.chunks(STEP).until_stopped(machine).for_each(|step| step.hash(&mut hasher))
                 }
@@ -83,11 +96,17 @@ impl<'a> Key<'a> {
     /// As with the hash, the answer means nothing once `machine` is asked to stop.
     #[inline(always)]
     pub fn equals(self, machine: &Machine, other: Key<'_>) -> bool {
-        self.layout.key_parts.iter().all(|&part| match (self.part(part), other.part(part)) {
-            (Part::Bits(ours), Part::Bits(theirs)) => ours == theirs,
-            (Part::Text(ours), Part::Text(theirs)) => bulk::equal(machine, ours, theirs),
-            _ => false,
-        })
+        for &part in self.parts {
+            let is_equal = match (self.part(part), other.part(part)) {
+                (Part::Bits(ours), Part::Bits(theirs)) => ours == theirs,
+                (Part::Text(ours), Part::Text(theirs)) => bulk::equal(machine, ours, theirs),
+                _ => false,
+            };
+            if !is_equal {
+                return false;
+            }
+        }
+        true
     }
 
     pub fn show(self) -> String {
@@ -103,7 +122,7 @@ impl<'a> Key<'a> {
             (Part::Bits(bits), _) => Class::I64.show(bits),
             (Part::Text(text), _) => format!("{:?}", excerpt(text, 60)),
         };
-        match &self.layout.key_parts[..] {
+        match self.parts {
             [only] => show(only),
             parts => {
                 let shown: Vec<_> = parts.iter().take(MOST_PARTS).map(show).collect();

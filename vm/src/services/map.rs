@@ -5,8 +5,9 @@
 
 use std::sync::Arc;
 
+use dsvm_compiler::bytecode::MemKind;
 use dsvm_compiler::host::HostType;
-use dsvm_compiler::service::{ListHeader, MapHeader, MapLayout, MapOp};
+use dsvm_compiler::service::{KeyPart, ListHeader, MapHeader, MapLayout, MapOp};
 
 use super::key::Key;
 use super::{Outcome, bind, bulk, contents, not_null};
@@ -20,14 +21,27 @@ const SLOTS_PER_ENTRY: usize = 2;
 
 const MOST_ENTRIES: usize = 1 << 30;
 
+/// The usual keys, which have code of their own.
+const TEXT: &[(u32, KeyPart)] = &[(0, KeyPart::Text)];
+const INT: &[(u32, KeyPart)] = &[(0, KeyPart::Scalar(MemKind::I32))];
+const LONG: &[(u32, KeyPart)] = &[(0, KeyPart::Scalar(MemKind::I64))];
+
 pub fn binding(op: MapOp, layout: &MapLayout) -> Binding {
     let layout = Arc::new(layout.clone());
     // Each closure's arguments are a live map of `layout` and the address of one of its keys.
     macro_rules! with_key {
         (|$machine:ident, $map:ident, $key:ident| $body:expr) => {
+            match &layout.key_parts[..] {
+                TEXT => with_key!(TEXT, |$machine, $map, $key| $body),
+                INT => with_key!(INT, |$machine, $map, $key| $body),
+                LONG => with_key!(LONG, |$machine, $map, $key| $body),
+                _ => with_key!(&layout.key_parts, |$machine, $map, $key| $body),
+            }
+        };
+        ($parts:expr, |$machine:ident, $map:ident, $key:ident| $body:expr) => {
             bind(move |$machine: &Machine, map: Address, key: Address| {
-                // SAFETY: the checker passes those two, and the call keeps them alive.
-                let ($map, $key) = unsafe { (Map::at(&layout, map)?, Key::at(&layout, key)) };
+                // SAFETY: the checker passes those two, and the call keeps them alive. The parts are the layout's.
+                let ($map, $key) = unsafe { (Map::at(&layout, map)?, Key::of_parts(&layout, $parts, key)) };
                 Outcome::Ok($body)
             })
         };
@@ -183,14 +197,18 @@ impl<'a> Map<'a> {
 
     #[inline(always)]
     fn search(self, machine: &Machine, key: Key<'_>, tag: u32) -> Probe {
-        self.probe(tag, |position| {
-            let address = self.entry(position, self.layout.key_offset);
-            // SAFETY: an entry with a tag holds a key.
-            key.equals(machine, unsafe { Key::at(self.layout, address) })
-        })
+        self.probe(
+            tag,
+            #[inline(always)]
+            |position| {
+                let address = self.entry(position, self.layout.key_offset);
+                // SAFETY: an entry with a tag holds a key.
+                key.equals(machine, unsafe { Key::at(self.layout, address) })
+            },
+        )
     }
 
-    #[inline]
+    #[inline(always)]
     fn find(self, machine: &Machine, key: Key<'_>) -> Option<Address> {
         match self.search(machine, key, key.tag(machine)) {
             Probe::Found(position) => Some(self.entry(position, self.layout.value_offset)),
@@ -198,7 +216,7 @@ impl<'a> Map<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn insert(self, machine: &Machine, key: Key<'_>) -> Outcome<Address> {
         let tag = key.tag(machine);
         let position = loop {

@@ -15,6 +15,10 @@ use crate::source::Span;
 use crate::symbols::Global;
 use crate::syntax::ast;
 
+/// A global of this many bytes starts a cache line, so that no vector of it straddles two.
+const ALIGNED_FROM: u32 = 256;
+const CACHE_LINE: u32 = 64;
+
 #[derive(Default)]
 pub struct Globals {
     /// What gives globals the values that are only literals. It runs first, so that no call sees those unset.
@@ -134,7 +138,8 @@ impl<'s> Checker<'_, 's> {
 
     pub fn place_global(&mut self, name: &str, declared: Qualified, span: Span) -> Option<usize> {
         let layout = self.stored_layout(self.types.erased(declared.ty), "a global", span)?;
-        let offset = self.program.globals_bytes.next_multiple_of(layout.align);
+        let align = if layout.size >= ALIGNED_FROM { CACHE_LINE } else { layout.align };
+        let offset = self.program.globals_bytes.next_multiple_of(align);
         if offset + layout.size > limits::OBJECT_BYTES {
             let message = format!("the globals take more than {} bytes", limits::OBJECT_BYTES);
             self.report(Diagnostic::error(span, message));

@@ -10,6 +10,7 @@ const MOST_CHOICES: usize = 3;
 
 /// Returns whether it found such a branch.
 pub fn run(function: &mut Function) -> bool {
+    skip_empty_joins(function);
     let predecessors = function.predecessors();
     let mut edges_lost = vec![0; function.block_count()];
     let positions = function.positions();
@@ -39,6 +40,37 @@ pub fn run(function: &mut Function) -> bool {
     has_changed
 }
 
+/// Where `a && b` fails, its two ways meet before they meet the third. Each must lead there itself, to be an arm.
+fn skip_empty_joins(function: &mut Function) {
+    let (predecessors, positions) = (function.predecessors(), function.positions());
+    let mut has_changed = false;
+    for block in function.order.clone() {
+        let (data, position) = (&function[block], positions[block.index()]);
+        let Terminator::Jump(next, _) = data.terminator else { continue };
+        let is_join = |block: Block| {
+            predecessors[block].len() > 1
+                && predecessors[block]
+                    .iter()
+                    .all(|from| positions[from.index()] < positions[block.index()])
+        };
+        if data.params.is_empty()
+            && function.size_of(block) == 0
+            && predecessors[block].len() <= MOST_WASTED
+            && positions[next.index()] > position
+            && is_join(block)
+            && is_join(next)
+        {
+            for &from in predecessors[block].iter() {
+                function[from].terminator = function[block].terminator.clone();
+            }
+            has_changed = true;
+        }
+    }
+    if has_changed {
+        function.lay_out();
+    }
+}
+
 /// The block at which `arms` meet, if it is cheaper to run both than to risk a wrong guess.
 fn short_diamond(function: &Function, arms: [Block; 2]) -> Option<Block> {
     let [Terminator::Jump(join, first), Terminator::Jump(other, second)] =
@@ -54,41 +86,51 @@ fn short_diamond(function: &Function, arms: [Block; 2]) -> Option<Block> {
     is_short.then_some(*join)
 }
 
-/// Whether all of `arm` is cheap, and either needs no proof from there or can do without.
+/// Whether all of `arm` is cheap, and either needs no proof that holds only there or can do without.
 fn can_run_anyway(function: &Function, arm: Block) -> bool {
-    let data = &function[arm];
-    let needs_arm = |inst: &Inst| {
-        let mut needs_arm = false;
-        inst.for_each_proof(|proof| needs_arm |= data.values().any(|it| it == proof.0));
-        needs_arm
-    };
-    data.insts.len() <= 4 * MOST_WASTED
-        && data.insts.iter().all(|&value| match function[value] {
-            Inst::Widen(..) => true,
-            ref inst => inst.is_only_proof() || (is_cheap(function, inst) && !needs_arm(inst)),
-        })
+    if function[arm].insts.len() > 4 * MOST_WASTED {
+        return false;
+    }
+    let tied = tied_to(function, arm);
+    let has_load = function[arm].insts.iter().any(|&it| matches!(function[it], Inst::Load(..)));
+    function[arm].insts.iter().all(|&value| match function[value] {
+        Inst::Widen(..) if !has_load => true,
+        ref inst => inst.is_only_proof() || (is_cheap(function, inst) && !tied.contains(&value)),
+    })
+}
+
+/// The proofs in `arm` that rest on its having been reached, and what takes one of them.
+fn tied_to(function: &Function, arm: Block) -> Vec<Value> {
+    let mut tied = Vec::new();
+    for value in function[arm].values() {
+        let mut is_tied = matches!(function[value], Inst::Edge | Inst::Anchor);
+        function[value].for_each_proof(|proof| is_tied |= tied.contains(&proof.0));
+        tied.extend(is_tied.then_some(value));
+    }
+    tied
 }
 
 fn is_cheap(function: &Function, inst: &Inst) -> bool {
     match *inst {
         Inst::Divide(_, _, [_, by], _) => function.bits(by).is_some_and(u64::is_power_of_two),
-        Inst::Binary(BinaryOp::Div | BinaryOp::Rem, ..) | Inst::Math(..) => false,
-        Inst::Unary(UnaryOp::SqrtF32 | UnaryOp::SqrtF64, _) => false,
-        _ => inst.is_pure(),
+        Inst::Binary(BinaryOp::Rem, ..) => false,
+        // It may be a neighbour of what the test has read, whereas a pointer's target is likely to be far away.
+        Inst::Load(_, at) => at.index.is_some(),
+        _ => inst.is_pure() && !inst.is_slow(),
     }
 }
 
 /// Moves both arms into `block`, and gives what their join is to be passed.
 fn choose(function: &mut Function, block: Block, test: Test, arms: [Block; 2]) -> Values {
     let [first, second] = arms.map(|arm| {
-        let own: Vec<Value> = function[arm].values().collect();
+        let tied = tied_to(function, arm);
         for value in std::mem::take(&mut function[arm].insts) {
             if let Inst::Widen(narrow, proof) = function[value]
-                && own.contains(&proof.0)
+                && tied.contains(&proof.0)
             {
                 function[value] = Inst::Unary(UnaryOp::SignExtend, narrow);
             }
-            if !function[value].is_only_proof() {
+            if !(function[value].is_only_proof() && tied.contains(&value)) {
                 function[block].insts.push(value);
             }
         }
@@ -121,6 +163,12 @@ mod tests {
     fn nested_choices_need_no_branch() {
         let source = "int f(int a, int b) { return a < 0 ? b + 1 : a > 9 ? b * 3 : b; }";
         assert_eq!((count(source, "if "), count(source, "select")), (0, 2));
+    }
+
+    #[test]
+    fn nor_does_a_conjunction() {
+        let source = "int f(int a, int b) { return a > 3 && a < 9 ? b + 1 : b; }";
+        assert_eq!(count(source, "if "), 0);
     }
 
     #[test]

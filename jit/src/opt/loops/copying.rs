@@ -2,7 +2,8 @@
 
 use foldhash::HashMap;
 
-use crate::ir::{Address, Block, BlockData, Function, Inst, Loop, Nest, Proof, Value};
+use super::exits;
+use crate::ir::{Address, Block, BlockData, Function, Inst, Loop, Nest, Proof, Terminator, Value};
 
 /// The most instructions that are copied for one part of an address.
 const MOST_COPIED: usize = 64;
@@ -28,6 +29,16 @@ pub fn copy_blocks(function: &mut Function, blocks: &[Block]) -> HashMap<Block, 
         function[copies[block]] = data;
     }
     copies
+}
+
+/// Makes a cold copy of a closed loop and its exits. Gives a block that enters it as the preheader enters the loop.
+pub fn copy_loop(function: &mut Function, nest: &Nest, of: &Loop) -> Block {
+    let blocks = [nest.blocks(of), &exits::exits(function, nest, of)].concat();
+    let (copies, entry) = (copy_blocks(function, &blocks), function.new_block());
+    copies.values().chain([&entry]).for_each(|&block| function[block].is_cold = true);
+    function[entry].terminator =
+        Terminator::Jump(copies[&of.header], function.arguments(of.preheader).into());
+    entry
 }
 
 /// Computes addresses of a loop again, somewhere else, for one value of its induction variable.

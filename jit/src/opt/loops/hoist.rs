@@ -3,7 +3,6 @@
 //! An instruction may leave once all of its operands have, and its proof is one of them. Position
 //! matters only to a guard, which must not trap ahead of an earlier effect.
 
-use dsvm_compiler::scalar::{BinaryOp, UnaryOp};
 use foldhash::HashSet;
 
 use crate::ir::{Block, Function, Inst, Loop, Nest, Test, Value};
@@ -113,10 +112,8 @@ impl<'a> Survey<'a> {
 
 fn is_slow(function: &Function, inst: &Inst) -> bool {
     match *inst {
-        Inst::Math(..) | Inst::Binary(BinaryOp::Div, ..) => true,
-        Inst::Unary(op, _) => matches!(op, UnaryOp::SqrtF32 | UnaryOp::SqrtF64),
         Inst::Divide(_, _, [_, divisor], _) => function.bits(divisor).is_none(),
-        _ => false,
+        _ => inst.is_slow(),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Passes over loops.
 
+mod accesses;
 pub mod addressing;
 mod affine;
 pub mod carry;
@@ -7,8 +8,10 @@ mod copying;
 mod counter;
 mod exits;
 pub mod hoist;
+pub mod interchange;
 pub mod polls;
 mod prologue;
+pub mod promote;
 pub mod reuse;
 pub mod unroll;
 pub mod vectorize;

@@ -8,7 +8,7 @@ use dsvm_compiler::scalar::{Class, Cond};
 use foldhash::HashMap;
 
 use super::affine::{Affine, IndexTree};
-use super::copying::copy_blocks;
+use super::copying::copy_loop;
 use super::hoist::{Survey, take_out};
 use super::prologue::Prologue;
 use super::{Counter, exits};
@@ -85,12 +85,8 @@ impl Plan {
     }
 
     fn apply(self, function: &mut Function, nest: &Nest, of: &Loop) {
-        let blocks = [nest.blocks(of), &exits::exits(function, nest, of)].concat();
-        let (slow, slow_entry) = (copy_blocks(function, &blocks), function.new_block());
-        slow.values().for_each(|&block| function[block].is_cold = true);
+        let slow_entry = copy_loop(function, nest, of);
         let arguments = Values::from(function.arguments(of.preheader));
-        function[slow_entry].terminator = Terminator::Jump(slow[&of.header], arguments.clone());
-        function[slow_entry].is_cold = true;
         take_out(function, nest, of, &self.leaving);
 
         let is_invariant = |value| nest.is_invariant(of, value) || self.leaving.contains(&value);

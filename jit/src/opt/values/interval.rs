@@ -3,6 +3,8 @@
 use dsvm_compiler::bytecode::MemKind;
 use dsvm_compiler::scalar::{BinaryOp, Class, UnaryOp};
 
+use crate::ir::{Function, Inst, Value};
+
 /// The ends are wide enough that arithmetic on them is exact.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Interval {
@@ -17,6 +19,25 @@ impl Interval {
 
     pub fn all(class: Class) -> Interval {
         Interval::of_width(class.bits())
+    }
+
+    /// That of the instruction `value`, given its operands'.
+    pub fn of(
+        function: &Function,
+        value: Value,
+        of_operand: impl Fn(Value) -> Interval,
+    ) -> Interval {
+        match function[value] {
+            Inst::Unary(op, operand) if op.input().is_integer() => of_operand(operand).unary(op),
+            Inst::Widen(operand, _) => of_operand(operand).unary(UnaryOp::ZeroExtend),
+            Inst::Binary(op, class, lhs, rhs) | Inst::Divide(op, class, [lhs, rhs], _) => {
+                of_operand(lhs).binary(op, class.bits(), of_operand(rhs))
+            }
+            Inst::Compare(_) => Interval::new(0, 1),
+            Inst::Select(_, _, [then, otherwise]) => of_operand(then).union(of_operand(otherwise)),
+            Inst::Load(kind, _) => Interval::of_memory(kind),
+            _ => Interval::all(function.class(value)),
+        }
     }
 
     fn of_width(bits: u32) -> Interval {

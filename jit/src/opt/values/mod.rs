@@ -10,3 +10,5 @@ mod reason;
 pub mod scheduling;
 mod simplify;
 pub mod sinking;
+
+pub use interval::Interval;

@@ -135,7 +135,7 @@ impl Ranges<'_> {
         } else if self.function[value].class().is_some_and(Class::is_integer)
             && !self.function.lanes.contains_key(&value)
         {
-            let interval = self.compute(value);
+            let interval = Interval::of(self.function, value, |it| self.interval(it));
             self.facts.narrow(self.function, value, interval);
             self.facts.begin(Reason::default());
             if let Some(cheaper) = self.cheaper(block, value) {
@@ -150,22 +150,6 @@ impl Ranges<'_> {
         if matches!(cond, Cond::LtU | Cond::LeU) {
             self.facts.learn_at_least(self.function, lhs, 0);
             self.facts.learn_at_most(self.function, lhs, rhs, -i128::from(cond == Cond::LtU));
-        }
-    }
-
-    fn compute(&self, value: Value) -> Interval {
-        match self.function[value] {
-            Inst::Unary(op, operand) if op.input().is_integer() => self.interval(operand).unary(op),
-            Inst::Widen(operand, _) => self.interval(operand).unary(UnaryOp::ZeroExtend),
-            Inst::Binary(op, class, lhs, rhs) | Inst::Divide(op, class, [lhs, rhs], _) => {
-                self.interval(lhs).binary(op, class.bits(), self.interval(rhs))
-            }
-            Inst::Compare(_) => Interval::new(0, 1),
-            Inst::Select(_, _, [then, otherwise]) => {
-                self.interval(then).union(self.interval(otherwise))
-            }
-            Inst::Load(kind, _) => Interval::of_memory(kind),
-            _ => Interval::all(self.function.class(value)),
         }
     }
 

@@ -1,10 +1,9 @@
 //! Moves a vector loop's divisions and square roots to its start. Instructions that wait for a late
 //! division fill the reorder buffer, whereas with an early one the rest of the iteration runs meanwhile.
 
-use dsvm_compiler::scalar::{BinaryOp, UnaryOp};
 use foldhash::HashSet;
 
-use crate::ir::{Function, Inst, Value};
+use crate::ir::{Function, Value};
 
 /// Each result that comes early holds a register for longer.
 const MOST_EARLY: usize = 3;
@@ -30,11 +29,7 @@ pub fn run(function: &mut Function) {
 
 /// The first slow instructions of `run`, and all that they need.
 fn slow_work(function: &Function, run: &[Value]) -> HashSet<Value> {
-    let is_slow = |value: &Value| match function[*value] {
-        Inst::Binary(BinaryOp::Div, class, ..) => class.is_float(),
-        Inst::Unary(op, _) => matches!(op, UnaryOp::SqrtF32 | UnaryOp::SqrtF64),
-        _ => false,
-    };
+    let is_slow = |&value: &Value| function[value].is_slow() && function.lanes.contains_key(&value);
     let mut early: HashSet<_> = run.iter().copied().filter(is_slow).take(MOST_EARLY).collect();
     for value in run.iter().rev() {
         if early.contains(value) {

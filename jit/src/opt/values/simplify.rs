@@ -133,6 +133,7 @@ impl Numbering<'_> {
             (Some([_, greatest]), _) if [ordered.lhs, ordered.rhs] == [otherwise, then] => {
                 Inst::Binary(greatest, class, then, otherwise)
             }
+            _ if let Some(magnitude) = self.magnitude(test, [then, otherwise]) => magnitude,
             _ => match self
                 .conditional_sum(test, then, otherwise)
                 .or_else(|| self.conditional_sum(test.negate(), otherwise, then))
@@ -142,6 +143,18 @@ impl Numbering<'_> {
             },
         };
         Simplified::To(self.add(inst))
+    }
+
+    /// `x < 0 ? -x : x` is `abs(x)`, for an `I32`.
+    fn magnitude(&self, test: Test, [then, otherwise]: [Value; 2]) -> Option<Inst> {
+        let [negated, plain] = match (test.cond, self.function.bits(test.rhs)?) {
+            (Cond::Lt | Cond::Le, 0) => [then, otherwise],
+            (Cond::Gt | Cond::Ge, 0) => [otherwise, then],
+            _ => return None,
+        };
+        let is_magnitude =
+            plain == test.lhs && self.function[negated] == Inst::Unary(UnaryOp::NegI32, plain);
+        is_magnitude.then_some(Inst::Unary(UnaryOp::AbsI32, plain))
     }
 
     /// `test ? total + x : total` is `total + (test ? x : 0)`, which a loop need not wait for.

@@ -35,7 +35,7 @@ mod tests {
     #[test]
     fn a_sum_waits_for_the_last_use_of_its_operand() {
         let text = optimized(
-            "int g; void f(int i) { while (i) { int next = i + 1; g = i * i; i = next; } }",
+            "int g[8]; void f(int i) { while (i) { int next = i + 1; g[i & 7] = i * i; i = next; } }",
         );
         assert!(text.find("store") < text.find("add"), "{text}");
     }

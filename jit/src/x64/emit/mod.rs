@@ -259,8 +259,8 @@ impl<'a> Emitter<'a> {
                 let opcode = lhs.map_or(opcode, |lhs| opcode.with_source(real(lhs)));
                 self.encode(opcode, number(real(dst)), self.source(rhs), imm.as_slice());
             }
-            Inst::Blend { is_long, dst, mask, then, otherwise } => {
-                let opcode = encode::vector::BLEND.long(is_long).with_source(real(otherwise));
+            Inst::Blend { opcode, dst, mask, then, otherwise } => {
+                let opcode = opcode.with_source(real(otherwise));
                 self.encode(
                     opcode,
                     number(real(dst)),

@@ -182,19 +182,22 @@ fn vex_forms() -> Vec<(Opcode, String)> {
         three(MUL.of(2), "vpmullw"),
         three(MUL.of(4), "vpmulld"),
         three(SHIFT_RIGHT_SIGNED, "vpsravd"),
-        three(MIN, "vpminsd"),
-        three(MIN_UNSIGNED, "vpminud"),
-        three(MAX, "vpmaxsd"),
-        three(MAX_UNSIGNED, "vpmaxud"),
+        three(SUM_DISTANCES, "vpsadbw"),
+        three(SUM_PRODUCTS, "vpmaddwd"),
         three(PACK_TO_U16, "vpackusdw"),
         three(PACK_TO_U8, "vpackuswb"),
     ];
     let others = [
         (LOAD_VECTOR.vex(), "vmovups vd, vm"),
         (STORE_VECTOR.vex(), "vmovups vm, vd"),
-        (ABS, "vpabsd vd, vm"),
-        (FROM_I8, "vpmovsxbd vd, xm"),
-        (FROM_U8, "vpmovzxbd vd, xm"),
+        (FROM_I8.of(2), "vpmovsxbw vd, xm"),
+        (FROM_U8.of(2), "vpmovzxbw vd, xm"),
+        (FROM_I8.of(4), "vpmovsxbd vd, xm"),
+        (FROM_U8.of(4), "vpmovzxbd vd, xm"),
+        (SHIFT_SHORTS_LEFT, "vpsllw vd, vs, xm"),
+        (SHIFT_SHORTS_RIGHT_SIGNED, "vpsraw vd, vs, xm"),
+        (SHIFT_SHORTS_RIGHT_UNSIGNED, "vpsrlw vd, vs, xm"),
+        (BLEND_BYTES, "vpblendvb vd, vs, vm, v7"),
         (FROM_I16, "vpmovsxwd vd, xm"),
         (FROM_U16, "vpmovzxwd vd, xm"),
         (SIGN_EXTEND, "vpmovsxdq vd, xm"),
@@ -216,15 +219,14 @@ fn vex_forms() -> Vec<(Opcode, String)> {
     forms.extend(others.map(|(opcode, text)| (opcode, text.to_owned())));
     for (width, suffix) in [(1, "b"), (2, "w"), (4, "d"), (8, "q")] {
         forms.push((BROADCAST.of(width), format!("vpbroadcast{suffix} vd, xm")));
-        let wide_only = [
-            (SHIFT_LEFT, "sllv"),
-            (SHIFT_RIGHT_UNSIGNED, "srlv"),
-            (EQUAL, "cmpeq"),
-            (GREATER, "cmpgt"),
-        ];
-        let by_width = [(ADD, "add"), (SUB, "sub")]
+        forms.extend((width < 8).then(|| (ABS.of(width), format!("vpabs{suffix} vd, vm"))));
+        let wide_only = [(SHIFT_LEFT, "sllv"), (SHIFT_RIGHT_UNSIGNED, "srlv")];
+        let extremes =
+            [(MIN, "mins"), (MAX, "maxs"), (MIN_UNSIGNED, "minu"), (MAX_UNSIGNED, "maxu")];
+        let by_width = [(ADD, "add"), (SUB, "sub"), (EQUAL, "cmpeq"), (GREATER, "cmpgt")]
             .into_iter()
-            .chain(wide_only.into_iter().filter(|_| width >= 4));
+            .chain(wide_only.into_iter().filter(|_| width >= 4))
+            .chain(extremes.into_iter().filter(|_| width < 8));
         forms.extend(
             by_width.map(|(opcode, name)| three(opcode.of(width), &format!("vp{name}{suffix}"))),
         );

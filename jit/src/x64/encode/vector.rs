@@ -46,9 +46,20 @@ pub const MUL: ByWidth =
 pub const SHIFT_LEFT: ByWidth = ByWidth::shift(0x47);
 pub const SHIFT_RIGHT_UNSIGNED: ByWidth = ByWidth::shift(0x45);
 pub const EQUAL: ByWidth =
-    ByWidth::new(Map::X38, [NONE, NONE, NONE, 0x29]).and(4, packed(Map::Escaped, 0x76));
+    ByWidth::new(Map::Escaped, [0x74, 0x75, 0x76, NONE]).and(8, packed(Map::X38, 0x29));
 pub const GREATER: ByWidth =
-    ByWidth::new(Map::X38, [NONE, NONE, NONE, 0x37]).and(4, packed(Map::Escaped, 0x66));
+    ByWidth::new(Map::Escaped, [0x64, 0x65, 0x66, NONE]).and(8, packed(Map::X38, 0x37));
+pub const MIN: ByWidth =
+    ByWidth::new(Map::X38, [0x38, NONE, 0x39, NONE]).and(2, packed(Map::Escaped, 0xea));
+pub const MAX: ByWidth =
+    ByWidth::new(Map::X38, [0x3c, NONE, 0x3d, NONE]).and(2, packed(Map::Escaped, 0xee));
+pub const MIN_UNSIGNED: ByWidth =
+    ByWidth::new(Map::X38, [NONE, 0x3a, 0x3b, NONE]).and(1, packed(Map::Escaped, 0xda));
+pub const MAX_UNSIGNED: ByWidth =
+    ByWidth::new(Map::X38, [NONE, 0x3e, 0x3f, NONE]).and(1, packed(Map::Escaped, 0xde));
+pub const ABS: ByWidth = ByWidth::new(Map::X38, [0x1c, 0x1d, 0x1e, NONE]);
+pub const FROM_I8: ByWidth = ByWidth::new(Map::X38, [NONE, 0x20, 0x21, NONE]);
+pub const FROM_U8: ByWidth = ByWidth::new(Map::X38, [NONE, 0x30, 0x31, NONE]);
 pub const BROADCAST: ByWidth = ByWidth::new(Map::X38, [0x78, 0x79, 0x58, 0x59]);
 
 pub const AND: Opcode = packed(Map::Escaped, 0xdb);
@@ -59,14 +70,7 @@ pub const XOR: Opcode = packed(Map::Escaped, 0xef);
 
 // These have lanes of four bytes.
 pub const SHIFT_RIGHT_SIGNED: Opcode = packed(Map::X38, 0x46);
-pub const MIN: Opcode = packed(Map::X38, 0x39);
-pub const MIN_UNSIGNED: Opcode = packed(Map::X38, 0x3b);
-pub const MAX: Opcode = packed(Map::X38, 0x3d);
-pub const MAX_UNSIGNED: Opcode = packed(Map::X38, 0x3f);
-pub const ABS: Opcode = packed(Map::X38, 0x1e);
-pub const FROM_I8: Opcode = packed(Map::X38, 0x21);
 pub const FROM_I16: Opcode = packed(Map::X38, 0x23);
-pub const FROM_U8: Opcode = packed(Map::X38, 0x31);
 pub const FROM_U16: Opcode = packed(Map::X38, 0x33);
 pub const SIGN_EXTEND: Opcode = packed(Map::X38, 0x25);
 pub const ZERO_EXTEND: Opcode = packed(Map::X38, 0x35);
@@ -76,6 +80,19 @@ pub const INTEGERS_TO_DOUBLES: Opcode = escaped(0xe6).prefixed(0xf3).vex();
 pub const PERMUTE: Opcode = packed(Map::X38, 0x36);
 /// By the sign bits of a fourth register, which an immediate names.
 pub const BLEND: Opcode = packed(Map::X3a, 0x4a);
+
+/// The same for each byte.
+pub const BLEND_BYTES: Opcode = packed(Map::X3a, 0x4c);
+
+// These shift lanes of two bytes, all by the number in the low half of their other source.
+pub const SHIFT_SHORTS_LEFT: Opcode = packed(Map::Escaped, 0xf1);
+pub const SHIFT_SHORTS_RIGHT_SIGNED: Opcode = packed(Map::Escaped, 0xe1);
+pub const SHIFT_SHORTS_RIGHT_UNSIGNED: Opcode = packed(Map::Escaped, 0xd1);
+
+/// Of each eight unsigned bytes.
+pub const SUM_DISTANCES: Opcode = packed(Map::Escaped, 0xf6);
+/// Of each two signed lanes of two bytes.
+pub const SUM_PRODUCTS: Opcode = packed(Map::Escaped, 0xf5);
 
 // These saturate.
 pub const PACK_TO_U16: Opcode = packed(Map::X38, 0x2b);

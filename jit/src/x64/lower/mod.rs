@@ -214,7 +214,14 @@ impl Lowering<'_> {
                 return self.select(test, class, values, value);
             }
             ir::Inst::Reduce(op, class, of) => self.reduce(op, class, of, value),
-            ir::Inst::Splat(..) | ir::Inst::LaneNumbers(_) | ir::Inst::Gather(..) => {
+            ir::Inst::Lane(class, of, lane) => {
+                let reg = self.lane(class, of, lane);
+                return self.name(value, reg);
+            }
+            ir::Inst::Splat(..)
+            | ir::Inst::PartialSums(..)
+            | ir::Inst::LaneNumbers(_)
+            | ir::Inst::Gather(..) => {
                 unreachable!("these are vectors")
             }
             ir::Inst::Unary(op, operand) => return self.unary(op, operand, value),

@@ -38,7 +38,10 @@ impl Generator {
             }
             this.statements(if this.aims_at(&[Aim::Inlining, Aim::Switches]) { 1 } else { 3 }, 1);
         };
-        if self.aim == Aim::Vectors {
+        if self.aim == Aim::Nests {
+            return self.nest();
+        }
+        if self.aims_at(&[Aim::Vectors, Aim::NarrowLanes]) {
             return match self.random.usize(..12) {
                 0 => self.element_loop(|this| this.statements(1, 0)),
                 1 => self.counted_loop(true, Self::lane_loop),

@@ -2,7 +2,7 @@
 
 use super::expression::cast;
 use super::place::ArrayKind;
-use super::{Generator, LENGTH, Scalar};
+use super::{Aim, Generator, LENGTH, Scalar};
 
 impl Generator {
     pub fn lane_loop(&mut self) {
@@ -14,10 +14,18 @@ impl Generator {
     }
 
     fn lane_statement(&mut self) {
-        if self.one_in(4) {
-            let (total, ty) = self.variable();
+        if self.aim == Aim::NarrowLanes {
+            return self.narrow_statement();
+        }
+        if self.element.is_float() && self.one_in(3) {
+            let (a, b) = (self.lane_value(self.element, 1), self.lane_value(self.element, 0));
+            let operator = self.pick(&["+", "-", "*"]);
+            return self.line(format!("g {operator}= {a} / {b};"));
+        }
+        if self.one_in(3) {
+            let (total, ty) = if self.one_in(3) { self.fixed_element() } else { self.variable() };
             let term = if self.random.bool() { self.element } else { ty };
-            let depth = self.random.usize(..2);
+            let depth = self.random.usize(..3);
             let term = cast((self.lane_value(term, depth), term), ty);
             let operator = if self.one_in(4) { self.operator(ty) } else { "+" };
             return self.line(format!("{total} {operator}= {term};"));
@@ -32,8 +40,13 @@ impl Generator {
         self.line(statement);
     }
 
+    fn fixed_element(&mut self) -> (String, Scalar) {
+        let array = self.array(true);
+        (format!("{}[{}]", array.name, self.pick(&["0", "k", "m", "n"])), array.element)
+    }
+
     /// An element at or near the innermost counter.
-    fn lane(&mut self, for_writing: bool) -> (String, Scalar) {
+    pub fn lane(&mut self, for_writing: bool) -> (String, Scalar) {
         let (element, mixes_types) = (self.element, self.one_in(4));
         let array = self.array_where(|array| {
             (mixes_types || array.element == element)

@@ -24,7 +24,8 @@ struct Range {
 impl Generator {
     /// Writes a loop around what `body` writes.
     pub fn counted_loop(&mut self, is_short: bool, body: impl FnOnce(&mut Self)) {
-        let is_plain = self.one_in(4) == (self.aim == Aim::BoundsChecks);
+        let is_plain =
+            self.one_in(4) == (self.aim == Aim::BoundsChecks) || self.aim == Aim::NarrowLanes;
         let (name, ty) = (self.new_name("i"), self.counter_type(is_plain));
         let mut range = self.range(ty, is_short);
         let mut skips_zero = matches!(&range.low[..], "1" | "2");

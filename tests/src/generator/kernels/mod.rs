@@ -20,6 +20,8 @@ mod functions;
 mod lanes;
 mod locals;
 mod loops;
+mod narrow;
+mod nests;
 mod place;
 mod rounds;
 mod signature;
@@ -50,6 +52,8 @@ enum Aim {
     BoundsChecks,
     ConditionalMoves,
     Vectors,
+    NarrowLanes,
+    Nests,
     Division,
     Switches,
 }
@@ -99,6 +103,8 @@ pub(super) fn generate(seed: u64, steering: Steering) -> String {
         (5, BoundsChecks),
         (2, ConditionalMoves),
         (4, Vectors),
+        (2, NarrowLanes),
+        (4, Nests),
         (1, Division),
         (1, Switches),
     ]);
@@ -109,8 +115,21 @@ pub(super) fn generate(seed: u64, steering: Steering) -> String {
 impl Generator {
     fn program(&mut self, aim: Aim) {
         self.aim = aim;
-        self.element = if aim == Aim::Division { self.integer_type() } else { self.number_type() };
-        self.other = if self.one_in(12) { Scalar::Bool } else { self.number_type() };
+        let narrow = |this: &mut Self| Scalar::Int {
+            bits: this.pick(&[8, 8, 16]),
+            is_unsigned: this.random.bool(),
+        };
+        self.element = match aim {
+            Aim::Division => self.integer_type(),
+            Aim::NarrowLanes => narrow(self),
+            Aim::Nests if !self.one_in(4) => self.pick(&[Scalar::Float, Scalar::Double]),
+            _ => self.number_type(),
+        };
+        self.other = match aim {
+            Aim::NarrowLanes => narrow(self),
+            _ if self.one_in(12) => Scalar::Bool,
+            _ => self.number_type(),
+        };
         self.has_records =
             self.one_in(if self.aims_at(&[Aim::Inlining, Aim::Aliasing]) { 2 } else { 8 });
         self.has_list =

@@ -1,21 +1,21 @@
 //! Runs several iterations of a simple loop at once, in the lanes of vectors.
 //!
 //! Each lane does just what its iteration would have done, so the bits are the same. Only integers are
-//! summed across lanes. The loop itself stays, for the last few iterations and for arrays that overlap.
+//! summed across lanes, and floats take their terms one lane after another. The loop itself stays, for the last few iterations and for arrays that overlap.
 
+mod narrow;
 mod overlap;
 mod plan;
+mod reductions;
+mod widening;
 
-use dsvm_compiler::bytecode::MemKind;
-use dsvm_compiler::scalar::BinaryOp::{Add, Sub, Xor};
+use dsvm_compiler::scalar::BinaryOp::Sub;
 use dsvm_compiler::scalar::{Class, Cond, UnaryOp};
-use foldhash::HashMap;
 
 use self::plan::Plan;
-use super::copying::Iteration;
 use super::exits;
 use super::prologue::Prologue;
-use crate::ir::{Address, Block, Function, Inst, Loop, Nest, Site, Terminator, Value, Values};
+use crate::ir::{Block, Function, Inst, Loop, Nest, Site, Terminator, Values};
 use crate::opt::memory::Aliasing;
 
 /// All the loops of one function, together. It bounds the time to compile a function of many.
@@ -78,6 +78,11 @@ fn vectorize(function: &mut Function, nest: &Nest, of: &Loop, plan: &Plan) {
     let margin = i64::from(plan.lanes) - i64::from(can_finish);
     let last_start = prologue.function.append_with(prologue.block, Sub, ends.last, margin);
     prologue.require_that(ends.first, Cond::Le, last_start);
+    for &(value, range) in &plan.narrow.assumed {
+        let wide = prologue.extended(value);
+        prologue.require_of(wide, Cond::Ge, range.low as i64);
+        prologue.require_of(wide, Cond::Le, range.high as i64);
+    }
     overlap::rule_out(&mut prologue, nest, of, plan, ends);
     let class = prologue.function.class(plan.counter.param);
     let [last_start, last] = [last_start, ends.last].map(|wide| match class {
@@ -89,9 +94,7 @@ fn vectorize(function: &mut Function, nest: &Nest, of: &Loop, plan: &Plan) {
     let before = prologue.function.new_block();
     prologue.finish(Terminator::Jump(before, Values::new()));
 
-    let body = function.new_block();
-    let widening = Widening { function, nest, of, plan, before, body, vectors: HashMap::default() };
-    let (after, counter, finals) = widening.build(last_start);
+    let (after, counter, finals) = widening::build(function, (nest, of), plan, before, last_start);
 
     let resume = Terminator::Jump(scalar, nexts.iter().map(|next| finals[next]).collect());
     function[after].terminator = match can_finish {
@@ -109,143 +112,6 @@ fn vectorize(function: &mut Function, nest: &Nest, of: &Loop, plan: &Plan) {
     };
 }
 
-/// Builds the vector loop.
-struct Widening<'a> {
-    function: &'a mut Function,
-    nest: &'a Nest,
-    of: &'a Loop,
-    plan: &'a Plan,
-    before: Block,
-    body: Block,
-    /// The vector for each scalar.
-    vectors: HashMap<Value, Value>,
-}
-
-impl Widening<'_> {
-    /// Gives the block that follows it, the counter there, and what the scalar loop would then be
-    /// passing to its next iteration.
-    fn build(mut self, last_start: Value) -> (Block, Value, HashMap<Value, Value>) {
-        let (plan, body) = (self.plan, self.body);
-        let class = self.function.class(plan.counter.param);
-        let counter = self.function.append_param(body, class);
-        let mut starts = Values::from_elem(plan.counter.start, 1);
-        for reduction in &plan.reductions {
-            let class = self.function.class(reduction.param);
-            let zero = self.function.constant(class, 0);
-            let neutral = if matches!(reduction.op, Add | Xor) { zero } else { reduction.start };
-            starts.push(self.vector(self.before, Inst::Splat(class, neutral)));
-            let param = self.function.append_param(body, class);
-            self.function.lanes.insert(param, plan.lanes);
-            self.vectors.insert(reduction.param, param);
-        }
-        self.function[self.before].terminator = Terminator::Jump(body, starts);
-        self.widen_body(counter);
-
-        let next = self.function.append_with(body, Add, counter, plan.lanes.into());
-        let [latch, done, after] = [(); 3].map(|()| self.function.new_block());
-        let partial = plan.reductions.iter().map(|reduction| self.vectors[&reduction.next]);
-        self.function[latch].terminator =
-            Terminator::Jump(body, [next].into_iter().chain(partial).collect());
-        self.function[body].terminator =
-            Terminator::Branch(self.function.test(Cond::Le, next, last_start), [latch, done]);
-        self.function[done].terminator = Terminator::Jump(after, Values::new());
-        for block in [self.before, body, latch, done] {
-            self.function[block].has_vectors = true;
-        }
-
-        let mut finals = HashMap::from_iter([(plan.next_counter, next)]);
-        for reduction in &plan.reductions {
-            let class = self.function.class(reduction.param);
-            let all = self
-                .function
-                .append(done, Inst::Reduce(reduction.op, class, self.vectors[&reduction.next]));
-            finals.insert(
-                reduction.next,
-                self.function.append_binary(done, reduction.op, all, reduction.start),
-            );
-        }
-        (after, next, finals)
-    }
-
-    fn vector(&mut self, block: Block, inst: Inst) -> Value {
-        let value = self.function.append(block, inst);
-        self.function.lanes.insert(value, self.plan.lanes);
-        value
-    }
-
-    fn widen_body(&mut self, counter: Value) {
-        let (plan, body) = (self.plan, self.body);
-        let runs = self.function.append_anchor(body);
-        let mut iteration = Iteration::new(self.nest, self.of, [plan.counter.param, counter], runs);
-        // An audit asserts each access's condition for the last lane too.
-        let mut last_lane = self.function.audit.map(|_| {
-            let last = self.function.append_with(body, Add, counter, i64::from(plan.lanes) - 1);
-            Iteration::new(self.nest, self.of, [plan.counter.param, last], runs)
-        });
-        let mut address = |function: &mut Function, at: Address| {
-            let first = iteration.address(function, body, at);
-            let last = last_lane.as_mut().map_or(runs, |it| it.proof(function, body, at.proof));
-            Address { proof: function.append_both(body, first.proof, last), ..first }
-        };
-        if plan.wanted.contains(&plan.counter.param) {
-            let class = self.function.class(counter);
-            let (numbers, first) = (
-                self.vector(self.before, Inst::LaneNumbers(class)),
-                self.vector(body, Inst::Splat(class, counter)),
-            );
-            let counters = self.vector(body, Inst::Binary(Add, class, first, numbers));
-            self.vectors.insert(plan.counter.param, counters);
-        }
-        let strides: HashMap<_, _> = plan.accesses.iter().map(|it| (it.value, it.stride)).collect();
-        for value in self.function[self.of.header].insts.clone() {
-            let inst = match self.function[value].clone() {
-                poll @ Inst::Poll(_) => {
-                    self.function.append(body, poll);
-                    continue;
-                }
-                Inst::Store(kind, at, stored) => {
-                    Inst::Store(kind, address(self.function, at), self.operand(stored))
-                }
-                _ if !plan.wanted.contains(&value) => continue,
-                Inst::Load(kind, at) => match u32::try_from(strides[&value]).unwrap_or(0) {
-                    0 => {
-                        let vector = self.fixed_load(kind, at);
-                        self.vectors.insert(value, vector);
-                        continue;
-                    }
-                    stride if stride == kind.size() => Inst::Load(kind, address(self.function, at)),
-                    stride => Inst::Gather(kind, address(self.function, at), stride),
-                },
-                mut other => {
-                    other.map_inputs(|input| self.operand(input));
-                    other.map_proofs(|_| runs);
-                    other
-                }
-            };
-            let vector = self.vector(body, inst);
-            self.vectors.insert(value, vector);
-        }
-    }
-
-    /// What no store of the loop changes is loaded once, ahead of it.
-    fn fixed_load(&mut self, kind: MemKind, at: Address) -> Value {
-        let (counter, runs) = (&self.plan.counter, self.function.append_anchor(self.before));
-        let mut first = Iteration::new(self.nest, self.of, [counter.param, counter.start], runs);
-        let at = first.address(self.function, self.before, at);
-        let scalar = self.function.append(self.before, Inst::Load(kind, at));
-        self.operand(scalar)
-    }
-
-    /// A constant serves as a vector of itself. Any other invariant is spread ahead of the loop.
-    fn operand(&mut self, value: Value) -> Value {
-        if self.function.bits(value).is_none() && !self.vectors.contains_key(&value) {
-            let splat = self.vector(self.before, Inst::Splat(self.function.class(value), value));
-            self.vectors.insert(value, splat);
-        }
-        self.vectors.get(&value).copied().unwrap_or(value)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use crate::opt::testing::vectorized;
@@ -253,11 +119,11 @@ mod tests {
     fn lanes(body: &str) -> Option<u8> {
         let source = format!(
             "double g; long f(double d[], float x[], int v[], int w[], char c[], int n) {{
-                long s; double t; for (int i = 1; i < n; i++) {{ {body} }} g = t; return s;
+                long s; int sum; double t; for (int i = 1; i < n; i++) {{ {body} }} g = t; return s + sum;
             }}"
         );
         let text = vectorized(&source);
-        [4, 8, 16, 32].into_iter().find(|lanes| text.contains(&format!("x{lanes} =")))
+        [32, 16, 8, 4].into_iter().find(|lanes| text.contains(&format!("x{lanes} =")))
     }
 
     #[test]
@@ -267,6 +133,28 @@ mod tests {
         assert_eq!(lanes("d[i] = (v[2 * i] + 0.5) / (g + 1);"), Some(4));
         assert_eq!(lanes("c[i] += 3;"), Some(32));
         assert_eq!(lanes("if (v[i] > n) s++;"), Some(4));
+    }
+
+    #[test]
+    fn lanes_are_as_narrow_as_gives_the_same_result() {
+        for (body, expected) in [
+            ("if (c[i] == n) s++;", 32),
+            ("c[i] = c[i] >= 65 && c[i] <= 90 ? (char)(c[i] + 32) : c[i];", 32),
+            ("sum += abs((unsigned char)c[i] - (unsigned char)c[i + 9]);", 32),
+            ("if (c[i] > 32 && c[i - 1] <= 32) sum++;", 32),
+            ("sum += c[i] * c[i + 9];", 16),
+            ("c[i] = (char)(c[i] * n >> 8);", 16),
+            ("c[i] = (char)(c[i] * n >> 9);", 8),
+            ("c[i] = (char)min(c[i] * 255, 99);", 16),
+            ("c[i] = (char)min(c[i] * 257, 99);", 8),
+        ] {
+            assert_eq!(lanes(body), Some(expected), "{body}");
+        }
+    }
+
+    #[test]
+    fn a_costly_term_is_computed_in_vectors_and_added_in_order() {
+        assert_eq!(lanes("t += 1 / d[i];"), Some(4));
     }
 
     #[test]

@@ -1,138 +1,109 @@
 //! Whether a loop can run in vectors, and how.
 
-use dsvm_compiler::scalar::{BinaryOp, Class, UnaryOp};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
-use super::overlap::{self, Access};
+use super::narrow::Narrow;
+use super::overlap;
+use super::reductions::Reduction;
 use crate::ir::{Function, Inst, Loop, Nest, Value};
 use crate::opt::loops::Counter;
+use crate::opt::loops::accesses::Access;
 use crate::opt::memory::Aliasing;
 use crate::target::Vectors;
 
 /// How many instructions of an iteration it takes to make up for one load whose lanes lie apart.
 const SCATTERED_COST: usize = 3;
 
+/// The same for a term that is added in order. With fewer, the scalar loop too only waits for its sum.
+const ORDERED_COST: usize = 9;
+
 pub struct Plan {
     pub counter: Counter,
     pub next_counter: Value,
     pub reductions: Vec<Reduction>,
-    /// The loop's values that become vectors. The others only make addresses, or count.
+    /// The loop's values that become vectors. The others only make addresses, count, or sum in order.
     pub wanted: HashSet<Value>,
     pub lanes: u8,
+    /// It is empty unless the lanes are narrower than their values.
+    pub narrow: Narrow,
     /// In the order of the loop.
     pub accesses: Vec<Access>,
     /// The pairs of those whose overlap must be ruled out at run time, earlier first.
     pub alias_checks: Vec<[usize; 2]>,
 }
 
-/// A variable that only gathers one value from each iteration.
-pub struct Reduction {
-    pub param: Value,
-    pub start: Value,
-    pub next: Value,
-    pub op: BinaryOp,
-}
-
 impl Plan {
-    pub fn new(function: &Function, nest: &Nest, aliasing: &Aliasing, of: &Loop) -> Option<Plan> {
+    /// It adds nothing to `function` but constants.
+    pub fn new(
+        function: &mut Function,
+        nest: &Nest,
+        aliasing: &Aliasing,
+        of: &Loop,
+    ) -> Option<Plan> {
         let vectors = function.target.vectors?;
         let counter = Counter::of_straight_loop(function, nest, of)?;
-        let body = &function[of.header];
-        let is_plain = |&value: &Value| {
-            function[value].is_pure()
-                || matches!(function[value], Inst::Anchor | Inst::Recheck(..))
-                || matches!(function[value], Inst::Poll(_) | Inst::Load(..) | Inst::Store(..))
-        };
-        if body.is_cold
-            || function.bits(counter.step) != Some(1)
-            || !body.insts.iter().all(is_plain)
-        {
-            return None;
-        }
+        let accesses = Access::all(function, nest, of, &counter)?;
+        accesses.iter().all(|it| !it.is_store || it.stride == it.place.size).then_some(())?;
+        let reductions = Reduction::all(function, of, counter.param)?;
+        let position = function[of.header].params.iter().position(|&it| it == counter.param)?;
+        let next_counter = function.arguments(of.latches[0])[position];
 
-        let (mut next_counter, mut reductions) = (counter.param, Vec::new());
-        let users = users(function, of);
-        let (starts, nexts) = (function.arguments(of.preheader), function.arguments(of.latches[0]));
-        for ((&param, &start), &next) in body.params.iter().zip(starts).zip(nexts) {
-            match param == counter.param {
-                true => next_counter = next,
-                false => reductions.push(Reduction {
-                    param,
-                    start,
-                    next,
-                    op: gathering(function, &users, of, param, next)?,
-                }),
-            }
-        }
-
-        let wanted = wanted(function, nest, of, &reductions);
-        let accesses = overlap::accesses(function, nest, of, &counter)?;
-        let lanes = lanes(function, vectors, &wanted, &accesses)?;
-        let alias_checks = overlap::alias_checks(function, aliasing, of, &accesses, lanes)?;
+        let widest =
+            accesses.iter().filter(|it| it.stride != 0).map(|it| it.place.size as u32).max()?;
+        let mut wanted = wanted(function, nest, of, &reductions);
         let iterations = function.bits(counter.limit).zip(function.bits(counter.start));
-        let is_short = iterations
-            .is_some_and(|(limit, start)| limit.wrapping_sub(start) < 2 * u64::from(lanes));
-        let scattered = accesses.iter().filter(|access| access.is_scattered()).count();
-        let is_mostly_fetching = wanted.len() < SCATTERED_COST * scattered;
-        (!is_short && !is_mostly_fetching).then_some(Plan {
+        let iterations = iterations.map(|(limit, start)| limit.wrapping_sub(start));
+        let alias_checks_for = |function: &Function, lanes: u8| {
+            let is_short =
+                iterations.is_some_and(|it| it < 2 * u64::from(lanes) && it != lanes.into());
+            overlap::alias_checks(function, aliasing, of, &accesses, lanes).filter(|_| !is_short)
+        };
+        let narrow = [1, 2].into_iter().find_map(|bytes| {
+            let narrow = Narrow::new(function, (nest, of), vectors, bytes, &accesses, &reductions)?;
+            let lanes = (vectors.bytes / bytes) as u8;
+            Some((narrow, lanes, alias_checks_for(function, lanes)?))
+        });
+        let (narrow, lanes, alias_checks) = match narrow {
+            Some(found) => {
+                wanted = found.0.insts.keys().copied().collect();
+                found
+            }
+            None => {
+                let lanes = lanes(function, vectors, &wanted, widest)?;
+                (Narrow::default(), lanes, alias_checks_for(function, lanes)?)
+            }
+        };
+        let plan = Plan {
             counter,
             next_counter,
             reductions,
             wanted,
             lanes,
+            narrow,
             accesses,
             alias_checks,
-        })
-    }
-}
-
-/// The instructions of the loop that use each value. `None` is its test or its jump back.
-fn users(function: &Function, of: &Loop) -> HashMap<Value, Vec<Option<Value>>> {
-    let mut users: HashMap<Value, Vec<_>> = HashMap::default();
-    for &value in &function[of.header].insts {
-        function[value]
-            .for_each_input(|operand| users.entry(operand).or_default().push(Some(value)));
-    }
-    for block in [of.header, of.latches[0]] {
-        function[block]
-            .terminator
-            .for_each_operand(|operand| users.entry(operand).or_default().push(None));
-    }
-    users
-}
-
-/// The one operation that leads from `param` to `next`, if nothing else sees a value on the way.
-fn gathering(
-    function: &Function,
-    users: &HashMap<Value, Vec<Option<Value>>>,
-    of: &Loop,
-    param: Value,
-    next: Value,
-) -> Option<BinaryOp> {
-    use BinaryOp::*;
-    let (mut value, mut found) = (param, None);
-    for _ in &function[of.header].insts {
-        let [user] = users.get(&value)?[..] else { return None };
-        let Some(user) = user else { return found.filter(|_| value == next) };
-        let op = match function[user] {
-            Inst::Binary(Sub, class, lhs, _) if lhs == value && class.is_integer() => Add,
-            Inst::Binary(op @ (Add | And | Or | Xor | Min | MinU | Max | MaxU), class, ..)
-                if class.is_integer() =>
-            {
-                op
-            }
-            _ => return None,
         };
-        if *found.get_or_insert(op) != op {
-            return None;
-        }
-        value = user;
+        plan.has_enough_work(function).then_some(plan)
     }
-    None
+
+    fn has_enough_work(&self, function: &Function) -> bool {
+        let scattered = self.accesses.iter().filter(|access| access.is_scattered()).count();
+        let ordered: usize =
+            self.reductions.iter().filter(|it| it.op.is_none()).map(|it| it.steps.len()).sum();
+        let is_slow = self.wanted.iter().any(|&it| function[it].is_slow());
+        self.wanted.len() >= SCATTERED_COST * scattered
+            && (is_slow || self.wanted.len() >= ORDERED_COST * ordered)
+    }
 }
 
 fn wanted(function: &Function, nest: &Nest, of: &Loop, reductions: &[Reduction]) -> HashSet<Value> {
-    let mut wanted: HashSet<Value> = reductions.iter().map(|reduction| reduction.next).collect();
+    let mut wanted = HashSet::default();
+    for reduction in reductions {
+        match reduction.op {
+            Some(_) => _ = wanted.insert(reduction.next),
+            None => wanted.extend(reduction.steps.iter().map(|&(_, term)| term)),
+        }
+    }
     for &value in function[of.header].insts.iter().rev() {
         match function[value] {
             Inst::Store(_, _, stored) => _ = wanted.insert(stored),
@@ -145,22 +116,13 @@ fn wanted(function: &Function, nest: &Nest, of: &Loop, reductions: &[Reduction])
     wanted
 }
 
-/// How many lanes fit, if the target has all that is wanted.
+/// How many full lanes fit, if the target has all that is wanted. `widest` is the size of the largest access.
 fn lanes(
     function: &Function,
     vectors: Vectors,
     wanted: &HashSet<Value>,
-    accesses: &[Access],
+    widest: u32,
 ) -> Option<u8> {
-    let sizes = accesses.iter().filter(|it| it.stride != 0).map(|it| it.place.size as u32);
-    let widest = sizes.max()?;
-    if accesses
-        .iter()
-        .all(|it| it.stride == 0 || (it.stride, it.place.size) == (widest.into(), widest.into()))
-        && wanted.iter().all(|&it| needs_only_low_bytes(vectors, &function[it], widest))
-    {
-        return Some((vectors.bytes / widest) as u8);
-    }
     let mut bits = 8 * widest.max(4);
     for &value in wanted {
         (vectors.supports)(&function[value]).then_some(())?;
@@ -171,18 +133,4 @@ fn lanes(
         }
     }
     Some((8 * vectors.bytes / bits) as u8)
-}
-
-/// Whether the low `bytes` of its result follow from those of its operands.
-fn needs_only_low_bytes(vectors: Vectors, inst: &Inst, bytes: u32) -> bool {
-    use BinaryOp::*;
-    match *inst {
-        _ if bytes > 2 => false,
-        Inst::Load(kind, _) => kind.class() == Class::I32,
-        Inst::Binary(Add | Sub | And | Or | Xor, Class::I32, ..) => true,
-        Inst::Binary(Mul, Class::I32, ..) => bytes >= vectors.narrowest_product,
-        Inst::Unary(UnaryOp::WrapI8 | UnaryOp::WrapU8, _) => bytes == 1,
-        Inst::Unary(UnaryOp::WrapI16 | UnaryOp::WrapU16, _) => true,
-        _ => false,
-    }
 }

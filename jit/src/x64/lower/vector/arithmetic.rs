@@ -3,7 +3,7 @@
 use dsvm_compiler::scalar::{BinaryOp, Class, Cond, UnaryOp};
 
 use super::{Lowering, Shape};
-use crate::ir::Value;
+use crate::ir::{Terms, Value};
 use crate::x64::encode::{self, Opcode, vector};
 use crate::x64::inst::{Inst, Reg, Source};
 use crate::x64::lower::arithmetic::float_opcode;
@@ -28,6 +28,9 @@ impl Lowering<'_> {
         let is_shift = matches!(op, BinaryOp::Shl | BinaryOp::Shr | BinaryOp::ShrU);
         let count_mask = u64::from(class.bits() - 1);
         let rhs = match self.function.bits(rhs) {
+            Some(count) if is_shift && shape.width == 2 => {
+                return self.shift_shorts(shape, op, lhs, count);
+            }
             Some(count) if is_shift => self.lane_literal(shape, |_| count & count_mask),
             None if is_shift => {
                 let counts = self.vector_reg(shape, rhs);
@@ -36,6 +39,44 @@ impl Lowering<'_> {
             _ => self.vector_source(shape, rhs),
         };
         self.packed(binary_opcode(op, class, shape.width), shape, Some(lhs), rhs)
+    }
+
+    fn shift_shorts(&mut self, shape: Shape, op: BinaryOp, operand: Reg, count: u64) -> Reg {
+        let opcode = match op {
+            BinaryOp::Shl => vector::SHIFT_SHORTS_LEFT,
+            BinaryOp::Shr => vector::SHIFT_SHORTS_RIGHT_SIGNED,
+            _ => vector::SHIFT_SHORTS_RIGHT_UNSIGNED,
+        };
+        let count = self.literal(count);
+        self.packed(opcode, shape, Some(operand), count)
+    }
+
+    pub(super) fn partial_sums(&mut self, terms: Terms, [lhs, rhs]: [Value; 2]) -> Reg {
+        let (opcode, lanes) = match terms {
+            Terms::Distances => (vector::SUM_DISTANCES, 32),
+            Terms::Products => (vector::SUM_PRODUCTS, 16),
+        };
+        let shape = Shape::new(lanes, Class::I32);
+        let (lhs, rhs) = (self.vector_reg(shape, lhs), self.vector_source(shape, rhs));
+        self.packed(opcode, shape, Some(lhs), rhs)
+    }
+
+    /// Brings one lane of floats to the bottom of a register.
+    pub fn lane(&mut self, class: Class, of: Value, lane: u8) -> Reg {
+        let (mut reg, word) = (self.reg(of), lane * (class.bits() / 32) as u8);
+        if word >= 4 {
+            reg = self.upper_half(reg);
+        }
+        match word % 4 {
+            0 => reg,
+            word => self.vex(
+                vector::SHUFFLE,
+                Class::F64,
+                None,
+                Source::Reg(reg),
+                Some(0b11_10_01_00 >> (2 * word)),
+            ),
+        }
     }
 
     /// The instruction gives its second operand for a NaN or for two zeros, so it is asked both ways.
@@ -67,7 +108,10 @@ impl Lowering<'_> {
         let input = Shape::new(shape.lanes, op.input());
         let operand = self.vector_reg(input, operand);
         let opcode = match op {
-            WrapI8 | WrapU8 | WrapI16 | WrapU16 if shape.width < 4 => return operand,
+            WrapI8 if shape.width == 2 => {
+                let raised = self.shift_shorts(shape, BinaryOp::Shl, operand, 8);
+                return self.shift_shorts(shape, BinaryOp::Shr, raised, 8);
+            }
             WrapU8 => return self.packed_with(vector::AND, shape, operand, 0xff),
             WrapU16 => return self.packed_with(vector::AND, shape, operand, 0xffff),
             WrapI8 | WrapI16 => {
@@ -97,7 +141,7 @@ impl Lowering<'_> {
             }
             F32ToF64 => encode::CHANGE_PRECISION.packed(false),
             SqrtF32 | SqrtF64 => encode::SQRT.packed(op == SqrtF64),
-            AbsI32 => vector::ABS,
+            AbsI32 => vector::ABS.of(shape.width),
             SignExtend => vector::SIGN_EXTEND,
             ZeroExtend => vector::ZERO_EXTEND,
             _ => unreachable!("only what AVX2 has is vectorised"),
@@ -161,10 +205,10 @@ pub fn binary_opcode(op: BinaryOp, class: Class, width: u32) -> Opcode {
         BinaryOp::Shl => vector::SHIFT_LEFT.of(width),
         BinaryOp::ShrU => vector::SHIFT_RIGHT_UNSIGNED.of(width),
         BinaryOp::Shr => vector::SHIFT_RIGHT_SIGNED,
-        BinaryOp::Min => vector::MIN,
-        BinaryOp::MinU => vector::MIN_UNSIGNED,
-        BinaryOp::Max => vector::MAX,
-        BinaryOp::MaxU => vector::MAX_UNSIGNED,
+        BinaryOp::Min => vector::MIN.of(width),
+        BinaryOp::MinU => vector::MIN_UNSIGNED.of(width),
+        BinaryOp::Max => vector::MAX.of(width),
+        BinaryOp::MaxU => vector::MAX_UNSIGNED.of(width),
         BinaryOp::Div | BinaryOp::DivU | BinaryOp::Rem | BinaryOp::RemU => {
             unreachable!("only what AVX2 has is vectorised")
         }

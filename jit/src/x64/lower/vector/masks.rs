@@ -94,7 +94,8 @@ impl Lowering<'_> {
 
     pub fn blend(&mut self, shape: Shape, mask: Reg, [then, otherwise]: [Reg; 2]) -> Reg {
         let dst = self.temporary(Class::F64);
-        self.push(Inst::Blend { is_long: shape.is_long(), dst, mask, then, otherwise });
+        let opcode = if shape.width < 4 { vector::BLEND_BYTES } else { vector::BLEND };
+        self.push(Inst::Blend { opcode: opcode.long(shape.is_long()), dst, mask, then, otherwise });
         dst
     }
 }

@@ -13,8 +13,8 @@ impl Lowering<'_> {
     pub(super) fn load_vector(&mut self, shape: Shape, kind: MemKind, at: Address) -> Reg {
         let opcode = match kind {
             _ if kind.size() == shape.width => encode::LOAD_VECTOR,
-            MemKind::I8 => vector::FROM_I8,
-            MemKind::U8 => vector::FROM_U8,
+            MemKind::I8 => vector::FROM_I8.of(shape.width),
+            MemKind::U8 => vector::FROM_U8.of(shape.width),
             MemKind::I16 => vector::FROM_I16,
             _ => vector::FROM_U16,
         };
@@ -58,8 +58,9 @@ impl Lowering<'_> {
             let half = Shape { lanes: 4, ..shape };
             src = self.packed_with(vector::AND, shape, src, (1 << (8 * kind.size())) - 1);
             let upper = if shape.is_long() { self.upper_half(src) } else { src };
-            src = self.packed_registers(vector::PACK_TO_U16, half, src, upper);
-            if kind.size() == 1 {
+            let pack = if shape.width == 2 { vector::PACK_TO_U8 } else { vector::PACK_TO_U16 };
+            src = self.packed_registers(pack, half, src, upper);
+            if 4 * kind.size() == shape.width {
                 src = self.packed_registers(vector::PACK_TO_U8, half, src, src);
             }
         }

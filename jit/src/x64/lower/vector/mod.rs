@@ -61,6 +61,7 @@ impl Lowering<'_> {
             ir::Inst::Load(kind, at) => self.load_vector(shape, kind, at),
             ir::Inst::Gather(kind, at, stride) => self.gather(shape, kind, at, stride),
             ir::Inst::Binary(op, class, lhs, rhs) => self.vector_binary(shape, op, class, lhs, rhs),
+            ir::Inst::PartialSums(terms, _, operands) => self.partial_sums(terms, operands),
             ir::Inst::Unary(op, operand) => self.vector_unary(shape, op, operand),
             ir::Inst::Widen(operand, _) => self.vector_unary(shape, UnaryOp::ZeroExtend, operand),
             ir::Inst::Reinterpret(_, operand) => self.vector_reg(shape, operand),

@@ -146,6 +146,8 @@ pub struct HostEntry {
     pub data: usize,
     /// Whether the collector may run during a call of it.
     pub may_collect: bool,
+    /// Whether it has no result, and is called only on a path that is seldom taken.
+    pub is_rare: bool,
 }
 
 /// A C function that takes a call's arguments in the machine's registers.

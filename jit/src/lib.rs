@@ -69,13 +69,15 @@ pub struct Unit {
     pub entry_loop: Option<Pc>,
 }
 
-/// The instructions that machine code may use. Results are the same with either.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The instructions that machine code may use. Results are the same with each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cpu {
     /// What every x86-64 processor has.
     Sse2,
     /// AVX2 and BMI2.
     Avx2,
+    /// Those, and the F, BW and DQ parts of AVX-512.
+    Avx512,
 }
 
 impl Cpu {
@@ -84,7 +86,10 @@ impl Cpu {
     pub fn detect() -> Cpu {
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2") {
-            return Cpu::Avx2;
+            let has_avx512 = is_x86_feature_detected!("avx512f")
+                && is_x86_feature_detected!("avx512bw")
+                && is_x86_feature_detected!("avx512dq");
+            return if has_avx512 { Cpu::Avx512 } else { Cpu::Avx2 };
         }
         Cpu::Sse2
     }
@@ -107,7 +112,12 @@ pub struct Options {
 impl Default for Options {
     #[inline]
     fn default() -> Options {
-        Options { cpu: Cpu::detect(), inlines: true, is_for_debugging: false, audits: false }
+        Options {
+            cpu: Cpu::detect().min(Cpu::Avx2),
+            inlines: true,
+            is_for_debugging: false,
+            audits: false,
+        }
     }
 }
 

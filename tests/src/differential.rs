@@ -8,7 +8,7 @@ use std::ops::AddAssign;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use dsvm::ErrorKind;
+use dsvm::{Engine, ErrorKind, Stage};
 
 use crate::generator::{CPP_PRELUDE, Dialect, generate, generate_for_cpp};
 use crate::native::{run_as_c, run_as_cpp};
@@ -49,6 +49,8 @@ pub struct Intervals {
     pub aot: u64,
     /// For g++, if that is to be used at all.
     pub cpp: Option<u64>,
+    /// Whether every seed also runs with AVX-512.
+    pub avx512: bool,
 }
 
 /// Compares the programs of `seeds`. Those that are C share one run of the C compiler, and likewise for C++.
@@ -76,7 +78,7 @@ pub fn compare(
         };
         tally.count_what_happened(dialect, &reference);
         let expected = reference.transcript();
-        for tier in Tier::ALL {
+        for tier in Tier::ALL.into_iter().chain(intervals.avx512.then_some(Tier::Avx512)) {
             let tier = match tier {
                 // Only this dialect allocates enough to repay a second run in the interpreter.
                 Tier::Interpreter if dialect != Dialect::DScript => continue,
@@ -90,6 +92,9 @@ pub fn compare(
                     if tier == Tier::AheadOfTime {
                         tally.add(format!("{dialect:?} programs compiled ahead of time"), 1);
                     }
+                    if tier == Tier::Avx512 {
+                        tally.add(format!("{dialect:?} programs run with AVX-512"), 1);
+                    }
                     if matches!(tier, Tier::Osr(_)) {
                         let entered = u64::from(outcome.loop_entries > 0);
                         tally.add(format!("{dialect:?} programs entered by OSR"), entered);
@@ -99,6 +104,9 @@ pub fn compare(
                 }
                 Err(failure) => tally.differences.push(failure),
             }
+        }
+        if dialect == Dialect::Kernel && cfg!(target_arch = "x86_64") {
+            tally.note_machine_code(seed, &source);
         }
         match dialect {
             Dialect::C => c_programs.push(Twin { seed, source, expected }),
@@ -146,7 +154,40 @@ struct Twin {
     expected: String,
 }
 
+/// Some forms of machine code, and a part of the listing that shows each.
+const FORMS: [(&str, &str); 4] = [
+    ("AVX-512", "zmm"),
+    ("narrow lanes", "vpmovzxbw"),
+    ("sums of narrow products", "vpmaddwd"),
+    ("sums of bytes", "vpsadbw"),
+];
+
 impl Tally {
+    /// Any processor can at least check that the code for AVX-512 is made, and decodes.
+    fn note_machine_code(&mut self, seed: u64, source: &str) {
+        if !["Vectors", "NarrowLanes", "Nests"]
+            .iter()
+            .any(|aim| source.lines().next().is_some_and(|line| line.ends_with(aim)))
+        {
+            return;
+        }
+        let list = || {
+            Engine::new()
+                .list_for_avx512()
+                .allow_output()
+                .compile("test.ds", source)
+                .map(|it| it.dump(Stage::Asm))
+        };
+        match without_panic(list) {
+            Ok(Ok(listing)) if !listing.contains("(bad)") => {
+                for (form, _) in FORMS.iter().filter(|(_, sign)| listing.contains(sign)) {
+                    self.add(format!("Kernel programs listed with {form}"), 1);
+                }
+            }
+            _ => self.differences.push(format!("seed {seed}: its code for AVX-512 is not sound")),
+        }
+    }
+
     /// Counts `what` that many times more.
     pub fn add(&mut self, what: String, count: u64) {
         if count > 0 {

@@ -24,6 +24,8 @@ pub enum Tier {
     Audited,
     /// Only machine code, for a processor without AVX2.
     Sse2,
+    /// Only machine code, with AVX-512. It is not among [`Tier::ALL`], as only long runs use it.
+    Avx512,
     /// Calls start in the interpreter, and move to machine code after this many iterations of loops.
     Osr(u64),
     /// Functions are compiled at their second call and never inlined, so the tiers call each other both ways.
@@ -52,6 +54,10 @@ impl Tier {
     /// Whether this processor can run it.
     pub fn is_available(self) -> bool {
         use Tier::*;
+        #[cfg(target_arch = "x86_64")]
+        if self == Avx512 {
+            return is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512dq");
+        }
         cfg!(target_arch = "x86_64")
             || matches!(self, Interpreter | Threaded | BothInterpreters | AheadOfTime)
     }
@@ -72,6 +78,7 @@ impl Tier {
             Tier::Compiled => engine.set_jit(JitMode::Eager),
             Tier::Audited => engine.set_jit(JitMode::Eager).audit_the_optimizer(),
             Tier::Sse2 => engine.set_jit(JitMode::Eager).use_only_sse2(),
+            Tier::Avx512 => engine.set_jit(JitMode::Eager).allow_avx512(),
             Tier::Osr(turns) => engine.set_tuning(at_once(u64::MAX, turns)),
             Tier::Mixed => engine.set_tuning(at_once(1, 7)).never_inline(),
         };
@@ -93,7 +100,7 @@ impl Tier {
                 Tier::BothInterpreters => {
                     counts.tier == dsvm::Tier::Interpreter && counts.interpreted_calls <= 2
                 }
-                Tier::Compiled | Tier::Audited | Tier::Sse2 | Tier::Debug => {
+                Tier::Compiled | Tier::Audited | Tier::Sse2 | Tier::Avx512 | Tier::Debug => {
                     ran_only_in(dsvm::Tier::Jit)
                 }
                 Tier::AheadOfTime => ran_only_in(dsvm::Tier::Aot),

@@ -133,6 +133,13 @@ impl Engine {
         self
     }
 
+    /// Lets machine code use AVX-512, if the processor has it. Its encodings are tested, but it has not yet been run,
+    /// so first run the long differential test on such a processor.
+    pub fn allow_avx512(&mut self) -> &mut Engine {
+        self.settings.tiers.options.cpu = dsvm_jit::Cpu::detect();
+        self
+    }
+
     /// Chooses when scripts are compiled to machine code.
     pub fn set_jit(&mut self, mode: JitMode) -> &mut Engine {
         self.settings.tiers.mode = mode;
@@ -247,6 +254,13 @@ impl Engine {
     #[doc(hidden)]
     pub fn use_only_sse2(&mut self) -> &mut Engine {
         self.settings.tiers.options.cpu = dsvm_jit::Cpu::Sse2;
+        self
+    }
+
+    /// Makes machine code for AVX-512 on any processor, to be listed and never run. For dsvm's own tests.
+    #[doc(hidden)]
+    pub fn list_for_avx512(&mut self) -> &mut Engine {
+        self.set_jit(JitMode::Off).settings.tiers.options.cpu = dsvm_jit::Cpu::Avx512;
         self
     }
 

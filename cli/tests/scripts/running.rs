@@ -222,9 +222,9 @@ benchmark_programs!(collatz edit_distance fib mandelbrot matmul nbody queens qui
 
 /// Only with the JIT, as the interpreter would take too long over them.
 #[test]
-fn the_benchmarks_of_objects_and_abstraction_print_what_they_should() {
+fn the_benchmarks_of_objects_abstraction_and_loops_print_what_they_should() {
     let programs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../benches/programs");
-    for set in ["objects", "abstraction"] {
+    for set in ["objects", "abstraction", "loops", "kernels"] {
         let paths = programs.join(set).read_dir().unwrap().map(|entry| entry.unwrap().path());
         for path in paths.filter(|path| path.extension().is_some_and(|it| it == "ds")) {
             // `NAME.ds` and `NAME.by_hand.ds` share `NAME.out`.

@@ -46,8 +46,16 @@ impl Graph {
 
     fn fold_logic(&self, op: &Op, [lhs, rhs]: [NodeId; 2]) -> Option<NodeId> {
         let deciding = u64::from(*op == Op::Or);
+        let dual = if *op == Op::Or { Op::And } else { Op::Or };
         [(lhs, rhs), (rhs, lhs)].into_iter().find_map(|(one, other)| match self.bits(one) {
             Some(bits) => Some(if bits == deciding { one } else { other }),
+            // `a || a && b` is `a`.
+            None if self[other].op == dual
+                && self[other].operands.contains(&one)
+                && !self[other].has_effects() =>
+            {
+                Some(one)
+            }
             None => (one == other
                 || (self[other].op == *op && self[other].operands.contains(&one)))
             .then_some(other),

@@ -77,8 +77,10 @@ impl Schedule {
         let mut nodes: Vec<_> =
             demand.needed(graph).filter_map(|id| Some((id, styles[id.index()]?))).collect();
         let stages = stages(graph, demand, &moments);
-        let key =
-            |&(id, _): &(NodeId, _)| (moments[id.index()], stages[id.index()], company(graph, id));
+        let of_masks = only_of_masks(graph, demand);
+        let key = |&(id, _): &(NodeId, _)| {
+            (moments[id.index()], !of_masks[id.index()], stages[id.index()], company(graph, id))
+        };
         nodes.sort_by_key(key);
         let mut groups = Vec::new();
         for together in nodes.chunk_by(|a, b| key(a) == key(b)) {
@@ -98,6 +100,22 @@ impl Schedule {
 /// A version runs all of a group or none of it, and the script makes no choice.
 fn company(graph: &Graph, id: NodeId) -> (bool, Audience) {
     (matches!(graph[id].op, Op::Choice(_)), graph[id].audience)
+}
+
+/// The nodes that only combine the masks of inputs. In a loop of their own, they run in lanes of one byte.
+fn only_of_masks(graph: &Graph, demand: &Demand) -> Vec<bool> {
+    let mut of_masks = vec![false; graph.len()];
+    for id in demand.needed(graph) {
+        let is_ready = |it: &NodeId| of_masks[it.index()] || !graph[*it].is_per_item;
+        of_masks[id.index()] = match graph[id].op {
+            Op::IsMissing(_) => true,
+            Op::Or | Op::And | Op::Not => {
+                graph[id].is_per_item && graph[id].operands.iter().all(is_ready)
+            }
+            _ => false,
+        };
+    }
+    of_masks
 }
 
 /// Orders the nodes of one moment that depend on each other and cannot share a group.

@@ -129,6 +129,10 @@ impl Builder<'_> {
     }
 
     pub fn call_import(&mut self, import: ImportId, window: Reg) {
+        if self.imports.get(import.index()).is_some_and(|entry| entry.is_rare) {
+            let block = self.current_block();
+            self.function[block].is_cold = true;
+        }
         self.call(Callee::Import(import), &self.module.imports[import.index()].signature(), window);
     }
 

@@ -8,7 +8,6 @@ use regalloc2::{
 use super::inst::{Code, Constraint, Inst, Reg};
 use super::registers::{self, CALLEE_SAVED};
 use crate::Error;
-use crate::x64::target::VECTOR_BYTES;
 
 /// What the emitter needs besides the instructions.
 pub struct Allocated {
@@ -161,6 +160,10 @@ impl regalloc2::Function for Problem<'_> {
     }
 
     fn spillslot_size(&self, class: RegClass) -> usize {
-        if class == RegClass::Float && self.has_vectors { VECTOR_BYTES as usize / 8 } else { 1 }
+        if class == RegClass::Float && self.has_vectors {
+            self.code.vector_bytes as usize / 8
+        } else {
+            1
+        }
     }
 }

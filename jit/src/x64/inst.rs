@@ -14,6 +14,8 @@ use crate::ir::{RootRecord, Site};
 /// A function of machine instructions.
 #[derive(Debug, Default)]
 pub struct Code {
+    /// The size of a vector register.
+    pub vector_bytes: u32,
     pub insts: Vec<Inst>,
     pub blocks: Vec<BlockCode>,
     pub virtual_count: usize,
@@ -169,6 +171,9 @@ pub enum CallTarget {
     Script(FunctionId, Option<Site>),
     /// Likewise, for a C function, which reports failure through the context.
     Host(usize, Option<Site>),
+    /// The same for one that is seldom reached and has no result. It keeps every register, the floats' too if the
+    /// flag is set, so that the code around it need not.
+    Rare(usize, Option<Site>, bool),
     /// A host's C function, with the site of the polls around it and that of its failure, if it can fail.
     Foreign(usize, Site, Option<Site>),
 }
@@ -479,6 +484,7 @@ impl Inst {
     /// The registers that it overwrites besides its outputs.
     pub fn clobbers(&self) -> PRegSet {
         match self {
+            Inst::Call { target: CallTarget::Rare(..), .. } => PRegSet::empty(),
             Inst::Call { results, .. } => {
                 let mut clobbers = registers::clobbered_by_call();
                 results.iter().for_each(|&(_, home)| clobbers.remove(home));

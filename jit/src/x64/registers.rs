@@ -28,6 +28,9 @@ pub const CONTEXT: PReg = general(15);
 pub const SCRATCH: PReg = general(11);
 pub const FLOAT_SCRATCH: PReg = xmm(15);
 
+/// The mask register `k1`, which is encoded as a register of that number is.
+pub const MASK: PReg = xmm(1);
+
 const ARGUMENTS: [PReg; INTEGER_ARGUMENTS] = [RDI, RSI, RDX, RCX, general(8), general(9)];
 
 pub const CALLEE_SAVED: [PReg; 5] = [RBX, RBP, general(12), general(13), general(14)];
@@ -58,6 +61,11 @@ fn set(registers: impl IntoIterator<Item = PReg>) -> PRegSet {
 /// The allocatable registers that a call may overwrite.
 pub fn clobbered_by_call() -> PRegSet {
     set(CALLER_SAVED.into_iter().chain(floats()))
+}
+
+/// What is saved around a [rare call](super::inst::CallTarget::Rare), each in one outgoing word.
+pub fn kept_by_rare_call(has_floats: bool) -> impl Iterator<Item = PReg> {
+    CALLER_SAVED.into_iter().chain(floats().filter(move |_| has_floats))
 }
 
 pub fn environment() -> MachineEnv {

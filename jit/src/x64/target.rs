@@ -6,13 +6,18 @@ use crate::Cpu;
 use crate::ir::Inst;
 use crate::target::{Target, Vectors};
 
-/// The size of an AVX2 register.
-pub const VECTOR_BYTES: u32 = 32;
+/// The size of a vector register, where the vectoriser is used.
+pub fn vector_bytes(cpu: Cpu) -> u32 {
+    if cpu == Cpu::Avx512 { 64 } else { 32 }
+}
 
 pub fn target(cpu: Cpu) -> Target {
-    let avx2 =
-        Vectors { bytes: VECTOR_BYTES, supports: has_avx2_form, supports_narrow: has_narrow_form };
-    Target { max_index_shift: 3, vectors: (cpu == Cpu::Avx2).then_some(avx2) }
+    let vectors = Vectors {
+        bytes: vector_bytes(cpu),
+        supports: has_avx2_form,
+        supports_narrow: has_narrow_form,
+    };
+    Target { max_index_shift: 3, vectors: (cpu >= Cpu::Avx2).then_some(vectors) }
 }
 
 fn has_avx2_form(inst: &Inst) -> bool {

@@ -14,6 +14,7 @@ use std::time::Instant;
 use clap::{Parser, ValueEnum};
 use dsvm_tests::differential::{Intervals, Tally, compare};
 use dsvm_tests::generator::{self, CPP_PRELUDE, Dialect};
+use dsvm_tests::tiers::Tier;
 
 /// Runs generated programs in every tier and as C or C++, and reports any difference.
 #[derive(Parser)]
@@ -72,8 +73,11 @@ fn main() -> ExitCode {
 fn run_here(seeds: Range<u64>, arguments: &Arguments) -> Tally {
     let seeds =
         seeds.filter(|&seed| arguments.dialect.is_none_or(|only| Dialect::of(seed) == only));
-    let intervals =
-        Intervals { aot: arguments.aot_interval.get(), cpp: Some(arguments.cpp_interval.get()) };
+    let intervals = Intervals {
+        aot: arguments.aot_interval.get(),
+        cpp: Some(arguments.cpp_interval.get()),
+        avx512: Tier::Avx512.is_available(),
+    };
     let tally = compare(seeds, intervals, |seed, tier| println!("running {seed} {tier:?}"));
     tally.counts.iter().for_each(|(what, count)| println!("count {count} {what}"));
     tally.differences.iter().for_each(|difference| println!("difference {difference}"));

@@ -19,7 +19,7 @@ const AOT_INTERVAL: u64 = 19;
 /// Asserts that the tiers agree, and gives how often each thing happened per hundred programs.
 /// A generator that drifted into trivial programs would agree for free.
 fn compare(dialect: Dialect, count: usize) -> impl Fn(&str) -> u64 {
-    let intervals = Intervals { aot: AOT_INTERVAL, cpp: None };
+    let intervals = Intervals { aot: AOT_INTERVAL, cpp: None, avx512: false };
     let tally = differential::compare(seeds(dialect, count), intervals, |_, _| {});
     assert!(tally.counts[&format!("{dialect:?} programs compiled ahead of time")] > 1);
     assert_eq!(tally.differences, Vec::<String>::new());
@@ -51,6 +51,9 @@ fn the_tiers_agree_on_programs_that_aim_at_the_optimiser() {
     assert!(per_hundred("programs that trapped") > 30);
     assert!(per_hundred("programs that trapped in a helper") > 1);
     assert!(per_hundred("programs in which every round failed") < 20);
+    for form in ["AVX-512", "narrow lanes"] {
+        assert!(per_hundred(&format!("programs listed with {form}")) > 0, "{form}");
+    }
     for failure in ["an index", "a null pointer", "a division", "an assertion", "a throw"] {
         assert!(per_hundred(&format!("rounds ended by {failure}")) > 2, "{failure}");
     }
@@ -72,7 +75,7 @@ fn the_tiers_agree_on_programs_with_methods_templates_and_lambdas() {
 #[test]
 #[ignore = "needs g++"]
 fn those_programs_mean_the_same_as_cpp() {
-    let intervals = Intervals { aot: u64::MAX, cpp: Some(1) };
+    let intervals = Intervals { aot: u64::MAX, cpp: Some(1), avx512: false };
     let tally = differential::compare(seeds(Dialect::Cpp, 30), intervals, |_, _| {});
     assert_eq!(tally.differences, Vec::<String>::new());
     assert_eq!(tally.counts["Cpp programs also run as C++"], 30);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use dsvm_compiler::abi::{CodeAddress, Context, Direct, HostEntry, ListAccess, Status, WindowFn};
 use dsvm_compiler::bytecode::{Import, Signature};
 use dsvm_compiler::host::{HostSignature, HostType};
+use dsvm_compiler::service::{ListOp, Service};
 
 use super::{Return, Types, Window};
 use crate::RuntimeError;
@@ -116,6 +117,7 @@ impl Callable {
             inline: self.inline,
             data,
             may_collect,
+            is_rare: matches!(import, Import::Service(Service::List(ListOp::Grow, _))),
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::mem::offset_of;
 
 use dsvm_compiler::abi::{Context, Status, TrapKind};
+use dsvm_compiler::bytecode::MemKind;
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi};
 use regalloc2::{PReg, RegClass};
 
@@ -11,7 +12,8 @@ use super::{Emitter, asm, real};
 use crate::ir::Site;
 use crate::x64::encode::{self, Alu, Opcode, Target};
 use crate::x64::inst::{CallTarget, Compare, Flags, Reg, RegOrImm, Test};
-use crate::x64::registers::{CONTEXT, RAX, RSP, SCRATCH};
+use crate::x64::lower::{load_opcode, store_opcode};
+use crate::x64::registers::{self, CONTEXT, RAX, RSP, SCRATCH};
 
 const HOST_MODE: i32 = offset_of!(Context, host_float_mode) as i32;
 const SCRIPT_MODE: i32 = offset_of!(Context, script_float_mode) as i32;
@@ -214,6 +216,18 @@ impl Emitter<'_> {
             CallTarget::Foreign(address, site, may_fail) => {
                 self.call_foreign(address, site);
                 (self.test_status(may_fail), may_fail)
+            }
+            CallTarget::Rare(address, site, has_floats) => {
+                let kept = || (0..).step_by(8).zip(registers::kept_by_rare_call(has_floats));
+                let kind = |register: PReg| {
+                    if register.class() == RegClass::Int { MemKind::I64 } else { MemKind::F64 }
+                };
+                kept()
+                    .for_each(|(at, it)| self.op(store_opcode(kind(it)), it, Target::at(RSP, at)));
+                self.constant(RAX, address as u64);
+                asm!(self; call rax);
+                kept().for_each(|(at, it)| self.op(load_opcode(kind(it)), it, Target::at(RSP, at)));
+                (self.test_status(site), site)
             }
             CallTarget::Host(address, site) => {
                 self.constant(RAX, address as u64);

@@ -231,10 +231,10 @@ impl<'a> Emitter<'a> {
         let is_float = |register: PReg| register.class() == RegClass::Float;
         let (opcode, register, other) = match (to, from) {
             (Reg::Real(to), _) if has_vectors && is_float(to) => {
-                (encode::LOAD_VECTOR.vex().long(true), to, from)
+                (encode::LOAD_VECTOR.vex().sized(self.code.vector_bytes), to, from)
             }
             (_, Reg::Real(from)) if has_vectors && is_float(from) => {
-                (encode::STORE_VECTOR.vex().long(true), from, to)
+                (encode::STORE_VECTOR.vex().sized(self.code.vector_bytes), from, to)
             }
             (Reg::Real(to), Reg::Real(_)) if is_float(to) => (encode::MOVAPS, to, from),
             (Reg::Real(to), _) if is_float(to) => (encode::LOAD_FLOAT.scalar(true), to, from),

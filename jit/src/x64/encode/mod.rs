@@ -18,6 +18,8 @@ pub struct Opcode {
     is_wide: bool,
     /// A register operand is one byte, and `sil` and `dil` exist only with a REX prefix.
     has_byte_register: bool,
+    /// Its lanes have 64 bits, which an EVEX prefix must say even where the opcode does.
+    has_wide_lanes: bool,
     vex: Option<Vex>,
 }
 
@@ -32,8 +34,8 @@ pub enum Map {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Vex {
-    /// 256-bit operands.
-    is_long: bool,
+    /// The size of its operands: 16, 32 or, with an EVEX prefix in place of this one, 64.
+    bytes: u8,
     /// The number of a further source register, or zero where there is none.
     source: u8,
 }
@@ -45,6 +47,7 @@ const fn plain(byte: u8) -> Opcode {
         byte,
         is_wide: false,
         has_byte_register: false,
+        has_wide_lanes: false,
         vex: None,
     }
 }
@@ -65,17 +68,22 @@ impl Opcode {
 
     /// For an SSE opcode, its `pd` form or its `ps` form.
     pub const fn packed(self, is_double: bool) -> Opcode {
-        if is_double { self.prefixed(0x66) } else { self }
+        if is_double { self.prefixed(0x66).wide_lanes() } else { self }
+    }
+
+    const fn wide_lanes(self) -> Opcode {
+        Opcode { has_wide_lanes: true, ..self }
     }
 
     /// Its AVX form, of 128 bits.
     pub const fn vex(self) -> Opcode {
-        Opcode { vex: Some(Vex { is_long: false, source: 0 }), ..self }
+        Opcode { vex: Some(Vex { bytes: 16, source: 0 }), ..self }
     }
 
-    /// For an AVX form, its size: 256 bits or 128.
-    pub fn long(self, is_long: bool) -> Opcode {
-        Opcode { vex: self.vex.map(|vex| Vex { is_long, ..vex }), ..self }
+    /// For an AVX form, the size of its vectors.
+    pub fn sized(self, bytes: u32) -> Opcode {
+        debug_assert!(matches!(bytes, 16 | 32 | 64));
+        Opcode { vex: self.vex.map(|vex| Vex { bytes: bytes as u8, ..vex }), ..self }
     }
 
     /// For an AVX form, its first source.
@@ -253,8 +261,9 @@ pub fn encode(
         Target::Memory { index: scaled, offset, .. } => {
             let (mode, offset_bytes) = match i8::try_from(offset) {
                 Ok(0) if base & 7 != RELATIVE => (0, 0),
-                Ok(_) => (1, 1),
-                Err(_) => (2, 4),
+                // An EVEX prefix would scale a short offset.
+                Ok(_) if opcode.vex.is_none_or(|vex| vex.bytes < 64) => (1, 1),
+                _ => (2, 4),
             };
             match scaled {
                 Some((_, shift)) => {
@@ -273,11 +282,23 @@ pub fn encode(
 }
 
 /// It holds the bits of a REX prefix, which are `WRXB`, and the source register, most of them inverted.
-fn vex_prefix(opcode: Opcode, vex: Vex, rex: u8) -> smallvec::SmallVec<[u8; 3]> {
+fn vex_prefix(opcode: Opcode, vex: Vex, rex: u8) -> smallvec::SmallVec<[u8; 4]> {
     let implied =
         [None, Some(0x66), Some(0xf3), Some(0xf2)].iter().position(|&it| it == opcode.prefix);
-    let last = (!vex.source & 15) << 3 | u8::from(vex.is_long) << 2 | implied.unwrap_or(0) as u8;
+    let last = (!vex.source & 15) << 3 | u8::from(vex.bytes > 16) << 2 | implied.unwrap_or(0) as u8;
     match (opcode.map, rex & 0b1011) {
+        (map, _) if vex.bytes == 64 => {
+            /// These say that no register is past the sixteenth, that none is a mask, and 512 bits.
+            const LOW_FIELD: u8 = 0x10;
+            const PLAIN_512: u8 = 0x48;
+            let wide = u8::from(opcode.is_wide || opcode.has_wide_lanes);
+            smallvec::smallvec![
+                0x62,
+                (!rex & 7) << 5 | LOW_FIELD | map as u8,
+                wide << 7 | last,
+                PLAIN_512
+            ]
+        }
         (Map::Escaped, 0) => smallvec::smallvec![0xc5, (!rex & 4) << 5 | last],
         (map, _) => smallvec::smallvec![0xc4, (!rex & 7) << 5 | map as u8, (rex & 8) << 4 | last],
     }

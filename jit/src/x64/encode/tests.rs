@@ -22,7 +22,15 @@ fn general(number: usize) -> PReg {
 fn number(register: Register) -> usize {
     let name = format!("{register:?}");
     assert!(!["AH", "BH", "CH", "DH"].contains(&&*name));
-    let families = [Register::YMM0, Register::XMM0, Register::RAX, Register::EAX, Register::AX];
+    let families = [
+        Register::K0,
+        Register::ZMM0,
+        Register::YMM0,
+        Register::XMM0,
+        Register::RAX,
+        Register::EAX,
+        Register::AX,
+    ];
     match families.into_iter().find(|&first| register >= first) {
         Some(first) => register as usize - first as usize,
         None if register >= Register::SPL => register as usize - Register::SPL as usize + 4,
@@ -206,8 +214,8 @@ fn vex_forms() -> Vec<(Opcode, String)> {
         (INTEGERS_TO_DOUBLES, "vcvtdq2pd vd, xm"),
         (CHANGE_PRECISION.packed(false).vex(), "vcvtps2pd vd, xm"),
         (CHANGE_PRECISION.packed(true).vex(), "vcvtpd2ps xd, vm"),
-        (PERMUTE.long(true), "vpermd yd, ys, ym"),
-        (PERMUTE_QUADS.long(true), "vpermq yd, ym, 0x70"),
+        (PERMUTE.sized(32), "vpermd yd, ys, ym"),
+        (PERMUTE_QUADS.sized(32), "vpermq yd, ym, 0x70"),
         (SHUFFLE, "vpshufd vd, vm, 0x70"),
         (BLEND_FIXED, "vpblendd vd, vs, vm, 0x70"),
         (BLEND, "vblendvps vd, vs, vm, v7"),
@@ -257,7 +265,13 @@ fn describe(decoded: &Instruction) -> String {
     let operand = |at| match decoded.op_kind(at) {
         OpKind::Register => {
             let register = decoded.op_register(at);
-            let sizes = [(Register::YMM0, 'y'), (Register::XMM0, 'x'), (Register::RAX, 'q')];
+            let sizes = [
+                (Register::K0, 'k'),
+                (Register::ZMM0, 'z'),
+                (Register::YMM0, 'y'),
+                (Register::XMM0, 'x'),
+                (Register::RAX, 'q'),
+            ];
             let size =
                 sizes.into_iter().find(|&(first, _)| register >= first).map_or('e', |it| it.1);
             format!("{size}{}", number(register))
@@ -279,7 +293,8 @@ fn every_vex_form_takes_every_register_in_each_place() {
             .iter()
             .flat_map(|it| (0..4096).step_by(7).map(move |n| (it, [n % 16, n / 16 % 16, n / 256])))
         {
-            let opcode = is_long.map_or(opcode, |is_long| opcode.long(is_long));
+            let opcode =
+                is_long.map_or(opcode, |is_long| opcode.sized(if is_long { 32 } else { 16 }));
             let opcode =
                 if operands.contains('s') { opcode.with_source(general(s)) } else { opcode };
             let expected = operands.replace('v', if is_long == Some(true) { "y" } else { "x" });
@@ -305,5 +320,69 @@ fn every_vex_form_takes_every_register_in_each_place() {
             (decoded.mnemonic(), decoded.op0_kind(), decoded.op1_register()),
             (mnemonic, OpKind::Memory, Register::XMM9)
         );
+    }
+}
+
+/// The forms of 512 bits, in the same notation.
+fn evex_forms() -> Vec<(Opcode, String)> {
+    use vector::*;
+    let mut forms = vec![
+        (SHUFFLE_QUARTERS, "vshufi64x2 zd, zs, zm, 0x70".to_owned()),
+        (truncating_store(2, 1), "vpmovwb ym, zd".to_owned()),
+        (truncating_store(4, 1), "vpmovdb xm, zd".to_owned()),
+        (truncating_store(4, 2), "vpmovdw ym, zd".to_owned()),
+        (truncating_store(8, 4), "vpmovqd ym, zd".to_owned()),
+    ];
+    for (width, suffix) in [(1, "b"), (2, "w"), (4, "d"), (8, "q")] {
+        forms.push((FROM_MASK.of(width), format!("vpmovm2{suffix} zd, km")));
+    }
+    for (opcode, form) in vex_forms() {
+        let (name, operands) = form.split_once(' ').unwrap();
+        let is_used =
+            operands.contains('v') && !["blend", "pack", "shuf"].iter().any(|it| name.contains(it));
+        let doubles_its_lanes =
+            ["bw", "wd", "dq", "2pd", "pd2ps"].iter().any(|it| name.ends_with(it));
+        let mut operands =
+            operands.replace('v', "z").replace('x', if doubles_its_lanes { "y" } else { "x" });
+        if name.contains("cmp") {
+            operands = operands.replace("zd", "kd");
+        }
+        let suffix = if ["vpand", "vpandn", "vpor", "vpxor"].contains(&name) { "d" } else { "" };
+        forms.extend(is_used.then(|| (opcode, format!("{name}{suffix} {operands}"))));
+    }
+    forms
+}
+
+#[test]
+fn every_evex_form_takes_every_register_and_offset() {
+    for (opcode, form) in evex_forms() {
+        let (name, operands) = form.split_once(' ').unwrap();
+        let immediate: &[u8] = if form.contains("0x70") { &[0x70] } else { &[] };
+        for [d, s, m] in (0..4096).step_by(7).map(|n| [n % 16, n / 16 % 16, n / 256]) {
+            let [d, m] = [("kd", d), ("km", m)]
+                .map(|(mask, number)| if operands.contains(mask) { 1 } else { number });
+            let opcode =
+                opcode.sized(64).with_source(general(if operands.contains('s') { s } else { 0 }));
+            let places = [('d', d), ('s', s), ('m', m)];
+            let expected = places.iter().fold(operands.to_owned(), |text, (place, number)| {
+                text.replace(*place, &number.to_string())
+            });
+            let decoded = decode(opcode, d as u8, Target::Register(general(m)), immediate);
+            assert_eq!(describe(&decoded), format!("{name} {expected}"));
+
+            for offset in [0, 8, -64, 300].into_iter().filter(|_| !operands.contains("km")) {
+                let memory = Target::Memory {
+                    base: general(m),
+                    index: Some((general(8 + s % 8), 2)),
+                    offset,
+                };
+                let decoded = decode(opcode, d as u8, memory, immediate);
+                assert_eq!(
+                    [decoded.memory_base(), decoded.memory_index()].map(number),
+                    [m, 8 + s % 8]
+                );
+                assert_eq!(decoded.memory_displacement64() as i32, offset, "{form}");
+            }
+        }
     }
 }

@@ -33,7 +33,8 @@ impl ByWidth {
     }
 
     pub fn of(self, width: u32) -> Opcode {
-        self.0[width.ilog2() as usize].expect("only what AVX2 has is vectorised")
+        let opcode = self.0[width.ilog2() as usize].expect("only what AVX2 has is vectorised");
+        if width == 8 { opcode.wide_lanes() } else { opcode }
     }
 }
 
@@ -104,6 +105,29 @@ pub const PERMUTE_QUADS: Opcode = packed(Map::X3a, 0x00).wide(true);
 pub const BLEND_FIXED: Opcode = packed(Map::X3a, 0x02);
 pub const SHUFFLE: Opcode = packed(Map::Escaped, 0x70);
 pub const ROUND_DOUBLE: Opcode = packed(Map::X3a, 0x0b);
+
+// These are only in AVX-512.
+/// Each lane becomes all ones or zeros, by its bit of a mask register.
+pub const FROM_MASK: ByWidth = ByWidth([
+    Some(packed(Map::X38, 0x28).prefixed(0xf3)),
+    Some(packed(Map::X38, 0x28).prefixed(0xf3).wide(true)),
+    Some(packed(Map::X38, 0x38).prefixed(0xf3)),
+    Some(packed(Map::X38, 0x38).prefixed(0xf3)),
+]);
+/// Two quarters of its first operand and then two of its second, as an immediate names them.
+pub const SHUFFLE_QUARTERS: Opcode = packed(Map::X3a, 0x43).wide(true);
+
+/// Stores the low `to` bytes of each lane of `from` bytes.
+pub fn truncating_store(from: u32, to: u32) -> Opcode {
+    let byte = match (from, to) {
+        (2, 1) => 0x30,
+        (4, 1) => 0x31,
+        (4, 2) => 0x33,
+        (8, 4) => 0x35,
+        _ => unreachable!("no store narrows {from} bytes to {to}"),
+    };
+    packed(Map::X38, byte).prefixed(0xf3)
+}
 
 /// BMI2's shifts, whose count is their other source.
 pub const SHLX: Opcode = packed(Map::X38, 0xf7);

@@ -129,6 +129,7 @@ impl Lowering<'_> {
                     inline: None,
                     data: 0,
                     may_collect: true,
+                    is_rare: false,
                 };
                 self.call_host(entry, call, &results);
             }
@@ -150,6 +151,13 @@ impl Lowering<'_> {
         };
         if let Some(direct) = entry.direct {
             let (first, target) = match direct {
+                Direct::WithContext(code) if entry.is_rare => {
+                    self.outgoing(registers::kept_by_rare_call(self.has_floats).count() - 1);
+                    (
+                        context_and_data(self, entry.data),
+                        CallTarget::Rare(code.0, site, self.has_floats),
+                    )
+                }
                 Direct::WithContext(code) => {
                     (context_and_data(self, entry.data), CallTarget::Host(code.0, site))
                 }

@@ -18,6 +18,7 @@ use regalloc2::{RegClass, VReg};
 
 use super::encode::{self, Opcode};
 use super::inst::{BlockCode, Code, Inst, Mem, Reg, RegOrImm, Source, Trap};
+use super::target::vector_bytes;
 use crate::Cpu;
 use crate::abi::Linkage;
 use crate::ir::{self, Address, RootRecord, Terminator, Value};
@@ -29,6 +30,8 @@ struct Lowering<'a> {
     /// Then parameters and results are copied: left tied to the registers in which they travel,
     /// they would be moved back there after each call.
     has_calls: bool,
+    /// Whether a float register may hold anything during a call.
+    has_floats: bool,
     registers: Vec<Option<VReg>>,
     /// How many operands name each value.
     uses: Vec<u32>,
@@ -43,9 +46,18 @@ pub fn lower(function: &ir::Function, linkage: Linkage<'_>) -> Code {
     let mut lowering = Lowering {
         function,
         linkage,
-        code: Code { inlined_calls: function.inlined_calls.clone(), ..Code::default() },
+        code: Code {
+            inlined_calls: function.inlined_calls.clone(),
+            vector_bytes: vector_bytes(linkage.options.cpu),
+            ..Code::default()
+        },
         registers: vec![None; function.value_count()],
         has_calls: function.has_calls(&function.order),
+        has_floats: function
+            .order
+            .iter()
+            .flat_map(|&block| function[block].values())
+            .any(|it| function[it].class().is_some_and(Class::is_float)),
         is_deferred: folding::deferred(function, &uses),
         uses,
         literals: HashMap::default(),
@@ -142,7 +154,7 @@ impl Lowering<'_> {
     }
 
     fn has_avx2(&self) -> bool {
-        self.linkage.options.cpu == Cpu::Avx2
+        self.linkage.options.cpu >= Cpu::Avx2
     }
 
     /// Adds an AVX or BMI2 form, and gives its result.

@@ -52,22 +52,27 @@ impl Lowering<'_> {
     }
 
     pub(super) fn partial_sums(&mut self, terms: Terms, [lhs, rhs]: [Value; 2]) -> Reg {
-        let (opcode, lanes) = match terms {
-            Terms::Distances => (vector::SUM_DISTANCES, 32),
-            Terms::Products => (vector::SUM_PRODUCTS, 16),
+        let (opcode, width) = match terms {
+            Terms::Distances => (vector::SUM_DISTANCES, 1),
+            Terms::Products => (vector::SUM_PRODUCTS, 2),
         };
-        let shape = Shape::new(lanes, Class::I32);
+        let shape = Shape { lanes: self.code.vector_bytes / width, width };
         let (lhs, rhs) = (self.vector_reg(shape, lhs), self.vector_source(shape, rhs));
         self.packed(opcode, shape, Some(lhs), rhs)
     }
 
     /// Brings one lane of floats to the bottom of a register.
     pub fn lane(&mut self, class: Class, of: Value, lane: u8) -> Reg {
-        let (mut reg, word) = (self.reg(of), lane * (class.bits() / 32) as u8);
-        if word >= 4 {
-            reg = self.upper_half(reg);
+        let (mut reg, mut shape) =
+            (self.reg(of), self.shape(self.function.lanes[&of].into(), class));
+        let mut word = u32::from(lane) * shape.width / 4;
+        while shape.size() > 16 {
+            if 8 * word >= shape.size() {
+                (reg, word) = (self.upper_half(shape, reg), word - shape.size() / 8);
+            }
+            shape = shape.half();
         }
-        match word % 4 {
+        match word {
             0 => reg,
             word => self.vex(
                 vector::SHUFFLE,
@@ -105,7 +110,7 @@ impl Lowering<'_> {
 
     pub(super) fn vector_unary(&mut self, shape: Shape, op: UnaryOp, operand: Value) -> Reg {
         use UnaryOp::*;
-        let input = Shape::new(shape.lanes, op.input());
+        let input = self.shape(shape.lanes, op.input());
         let operand = self.vector_reg(input, operand);
         let opcode = match op {
             WrapI8 if shape.width == 2 => {
@@ -130,7 +135,7 @@ impl Lowering<'_> {
                 return self.packed_with(vector::AND, shape, operand, !shape.sign_bit());
             }
             I64ToF64 | U64ToF64 => return self.longs_to_doubles(shape, op == I64ToF64, operand),
-            Truncate => return self.low_halves(operand),
+            Truncate => return self.low_halves(input, operand),
             F64ToF32 => {
                 return self.packed(
                     encode::CHANGE_PRECISION.packed(true),
@@ -166,9 +171,15 @@ impl Lowering<'_> {
         self.packed_registers(encode::FADD.packed(true), shape, high, low)
     }
 
-    /// The low four bytes of each of four eight-byte lanes.
-    pub(super) fn low_halves(&mut self, of: Reg) -> Reg {
-        let all = Shape::new(8, Class::I32);
+    /// The low four bytes of each eight-byte lane.
+    pub(super) fn low_halves(&mut self, shape: Shape, of: Reg) -> Reg {
+        if shape.is_longest() {
+            let (opcode, dst) =
+                (vector::truncating_store(8, 4).sized(shape.size()), self.temporary(Class::F64));
+            self.push(Inst::MoveOut { opcode, dst, src: of });
+            return dst;
+        }
+        let all = Shape { lanes: 8, width: 4 };
         let even = self.lane_literal(all, |lane| (2 * lane % 8).into());
         let even = self.packed(encode::LOAD_VECTOR, all, None, even);
         self.packed_registers(vector::PERMUTE, all, even, of)
@@ -176,12 +187,13 @@ impl Lowering<'_> {
 
     /// Folds the vector in half until one lane is left.
     pub fn reduce(&mut self, op: BinaryOp, class: Class, of: Value, value: Value) -> Inst {
-        let shape = Shape::new(self.function.lanes[&of].into(), class);
+        let mut shape = self.shape(self.function.lanes[&of].into(), class);
         let (half, opcode) = (Shape::lowest_lane(class), binary_opcode(op, class, shape.width));
         let mut src = self.reg(of);
-        if shape.is_long() {
-            let upper = self.upper_half(src);
-            src = self.packed_registers(opcode, half, src, upper);
+        while shape.size() > half.size() {
+            let upper = self.upper_half(shape, src);
+            shape = shape.half();
+            src = self.packed_registers(opcode, shape, src, upper);
         }
         for order in [0b01_00_11_10, 0b10_11_00_01].into_iter().take(half.lanes.ilog2() as usize) {
             let swapped =

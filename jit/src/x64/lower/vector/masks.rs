@@ -5,13 +5,36 @@ use dsvm_compiler::scalar::{BinaryOp, Class, Cond};
 use super::arithmetic::binary_opcode;
 use super::{Lowering, Shape};
 use crate::ir::{self, Value};
-use crate::x64::encode::{self, vector};
+use crate::x64::encode::{self, Opcode, vector};
 use crate::x64::inst::{Inst, Reg, Source};
+use crate::x64::registers::MASK;
 
 impl Lowering<'_> {
     pub fn compare_floats(&mut self, shape: Shape, predicate: u8, lhs: Reg, rhs: Source) -> Reg {
-        let opcode = encode::FLOAT_MASK.packed(shape.width == 8).vex().long(shape.is_long());
-        self.vex(opcode, Class::F64, Some(lhs), rhs, Some(predicate))
+        self.compare_lanes(
+            encode::FLOAT_MASK.packed(shape.width == 8),
+            shape,
+            lhs,
+            rhs,
+            Some(predicate),
+        )
+    }
+
+    /// AVX-512 gives its outcome in a mask register, which nothing else uses.
+    fn compare_lanes(
+        &mut self,
+        opcode: Opcode,
+        shape: Shape,
+        lhs: Reg,
+        rhs: Source,
+        imm: Option<u8>,
+    ) -> Reg {
+        let opcode = opcode.vex().sized(shape.size());
+        if !shape.is_longest() {
+            return self.vex(opcode, Class::F64, Some(lhs), rhs, imm);
+        }
+        self.push(Inst::Vex { opcode, dst: Reg::Real(MASK), lhs: Some(lhs), rhs, imm });
+        self.packed(vector::FROM_MASK.of(shape.width), shape, None, Source::Reg(Reg::Real(MASK)))
     }
 
     /// Lanes of `shape` that are all ones where `test` has the outcome that is given with them.
@@ -22,7 +45,7 @@ impl Lowering<'_> {
         {
             return (self.condition_mask(shape, test.lhs), test.cond == Cond::Ne);
         }
-        let compared = Shape::new(shape.lanes, test.class);
+        let compared = self.shape(shape.lanes, test.class);
         let (mask, outcome) = match test.cond {
             cond if test.class.is_float() => {
                 let (lhs, rhs) =
@@ -36,7 +59,7 @@ impl Lowering<'_> {
         };
         let resized = match (compared.width, shape.width) {
             (4, 8) => self.packed(vector::SIGN_EXTEND, shape, None, Source::Reg(mask)),
-            (8, 4) => self.low_halves(mask),
+            (8, 4) => self.low_halves(compared, mask),
             _ => mask,
         };
         (resized, outcome)
@@ -79,7 +102,7 @@ impl Lowering<'_> {
             }
         });
         let opcode = if test.cond == Cond::Eq { vector::EQUAL } else { vector::GREATER };
-        self.packed_registers(opcode.of(shape.width), shape, lhs, rhs)
+        self.compare_lanes(opcode.of(shape.width), shape, lhs, Source::Reg(rhs), None)
     }
 
     /// Between two constants, flipping the bits in which they differ is cheaper than a blend.
@@ -93,9 +116,14 @@ impl Lowering<'_> {
     }
 
     pub fn blend(&mut self, shape: Shape, mask: Reg, [then, otherwise]: [Reg; 2]) -> Reg {
+        if shape.is_longest() {
+            let differences = self.packed_registers(vector::XOR, shape, then, otherwise);
+            let flips = self.packed_registers(vector::AND, shape, mask, differences);
+            return self.packed_registers(vector::XOR, shape, flips, otherwise);
+        }
         let dst = self.temporary(Class::F64);
         let opcode = if shape.width < 4 { vector::BLEND_BYTES } else { vector::BLEND };
-        self.push(Inst::Blend { opcode: opcode.long(shape.is_long()), dst, mask, then, otherwise });
+        self.push(Inst::Blend { opcode: opcode.sized(shape.size()), dst, mask, then, otherwise });
         dst
     }
 }

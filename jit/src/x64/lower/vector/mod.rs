@@ -1,4 +1,4 @@
-//! Vectors, in AVX2. One of four-byte lanes beside one of eight-byte lanes fills half a register.
+//! Vectors, in AVX2 or AVX-512. One of four-byte lanes beside one of eight-byte lanes fills half a register.
 
 mod arithmetic;
 mod masks;
@@ -12,9 +12,8 @@ use super::Lowering;
 use crate::ir::{self, Value};
 use crate::x64::encode::{self, Opcode, vector};
 use crate::x64::inst::{Reg, Source};
-use crate::x64::target::VECTOR_BYTES;
 
-/// The immediate with which a permutation of quadwords brings the upper half down.
+/// The immediate with which a permutation of quarters brings the upper half down.
 const UPPER_HALF: u8 = 0b11_10_11_10;
 
 #[derive(Clone, Copy)]
@@ -25,18 +24,23 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// Where there are many lanes, only the low bytes of each integer matter.
-    fn new(lanes: u32, class: Class) -> Shape {
-        Shape { lanes, width: (class.bits() / 8).min(VECTOR_BYTES / lanes) }
-    }
-
     /// The shape in which a scalar float is compared and chosen.
     pub fn lowest_lane(class: Class) -> Shape {
-        Shape::new(128 / class.bits(), class)
+        Shape { lanes: 128 / class.bits(), width: class.bits() / 8 }
     }
 
-    fn is_long(self) -> bool {
-        self.lanes * self.width == VECTOR_BYTES
+    /// The size of the register that holds it.
+    fn size(self) -> u32 {
+        self.lanes * self.width
+    }
+
+    /// Whether it takes AVX-512, which has other instructions for some things.
+    fn is_longest(self) -> bool {
+        self.size() == 64
+    }
+
+    fn half(self) -> Shape {
+        Shape { lanes: self.lanes / 2, ..self }
     }
 
     fn sign_bit(self) -> u64 {
@@ -45,13 +49,18 @@ impl Shape {
 }
 
 impl Lowering<'_> {
+    /// Where there are many lanes, only the low bytes of each integer matter.
+    fn shape(&self, lanes: u32, class: Class) -> Shape {
+        Shape { lanes, width: (class.bits() / 8).min(self.code.vector_bytes / lanes) }
+    }
+
     /// Lowers `value`, which is a vector or stores one.
     pub fn vector(&mut self, value: Value, lanes: u8) {
         let inst = &self.function[value];
         if let ir::Inst::Store(kind, at, stored) = *inst {
-            return self.store_vector(Shape::new(lanes.into(), kind.class()), kind, at, stored);
+            return self.store_vector(self.shape(lanes.into(), kind.class()), kind, at, stored);
         }
-        let shape = Shape::new(lanes.into(), self.function.class(value));
+        let shape = self.shape(lanes.into(), self.function.class(value));
         let result = match *inst {
             ir::Inst::Splat(class, scalar) => self.splat(shape, class, scalar),
             ir::Inst::LaneNumbers(_) => {
@@ -94,7 +103,7 @@ impl Lowering<'_> {
     }
 
     fn packed(&mut self, opcode: Opcode, shape: Shape, lhs: Option<Reg>, rhs: Source) -> Reg {
-        self.vex(opcode.vex().long(shape.is_long()), Class::F64, lhs, rhs, None)
+        self.vex(opcode.vex().sized(shape.size()), Class::F64, lhs, rhs, None)
     }
 
     fn packed_registers(&mut self, opcode: Opcode, shape: Shape, lhs: Reg, rhs: Reg) -> Reg {
@@ -108,7 +117,7 @@ impl Lowering<'_> {
 
     fn lane_literal(&mut self, shape: Shape, of_lane: impl Fn(u32) -> u64) -> Source {
         let lane = |lane| of_lane(lane).to_le_bytes().into_iter().take(shape.width as usize);
-        self.literal_bytes((0..VECTOR_BYTES / shape.width).flat_map(lane).collect())
+        self.literal_bytes((0..shape.lanes).flat_map(lane).collect())
     }
 
     fn vector_source(&mut self, shape: Shape, value: Value) -> Source {
@@ -147,13 +156,11 @@ impl Lowering<'_> {
         self.packed(vector::BROADCAST.of(shape.width), shape, None, Source::Reg(lowest))
     }
 
-    fn upper_half(&mut self, of: Reg) -> Reg {
-        self.vex(
-            vector::PERMUTE_QUADS.long(true),
-            Class::F64,
-            None,
-            Source::Reg(of),
-            Some(UPPER_HALF),
-        )
+    fn upper_half(&mut self, shape: Shape, of: Reg) -> Reg {
+        let (opcode, first) = match shape.is_longest() {
+            true => (vector::SHUFFLE_QUARTERS, Some(of)),
+            false => (vector::PERMUTE_QUADS, None),
+        };
+        self.vex(opcode.sized(shape.size()), Class::F64, first, Source::Reg(of), Some(UPPER_HALF))
     }
 }

@@ -42,6 +42,8 @@ use asm;
 const LOOP_ALIGNMENT: usize = 16;
 /// A loop of up to this many bytes lies within one cache line.
 const SHORT_LOOP: usize = 32;
+/// About how long an instruction of a loop is.
+const INSTRUCTION_BYTES: usize = 7;
 
 struct Emitter<'a> {
     asm: VecAssembler<X64Relocation>,
@@ -210,7 +212,10 @@ impl<'a> Emitter<'a> {
             if aligned[block] {
                 // A short loop that crosses a cache line can take twice as long.
                 let left_in_line = CODE_ALIGNMENT - self.position() % CODE_ALIGNMENT;
-                self.align(if left_in_line < SHORT_LOOP { CODE_ALIGNMENT } else { LOOP_ALIGNMENT });
+                let bytes = SHORT_LOOP.max(INSTRUCTION_BYTES * code.blocks[block].insts.len());
+                let would_cross =
+                    left_in_line < if bytes < 2 * CODE_ALIGNMENT { bytes } else { SHORT_LOOP };
+                self.align(if would_cross { CODE_ALIGNMENT } else { LOOP_ALIGNMENT });
             }
             asm!(self; =>self.block_labels[block]);
             let insts = code.blocks[block].insts.clone();

@@ -21,9 +21,10 @@ const SMALL_WITH_A_LOOP: usize = 60;
 const RECURSIVE_COPIES: usize = 160;
 /// What any unit may grow by. A large one may also double.
 const GROWTH: usize = 1000;
-
-/// Only tiny functions may take this further growth. A call of one costs as much as its work.
-const TINY_GROWTH: usize = 1000;
+/// Once that is spent, there is this much more for a tiny function, whose call costs as much as its work,
+/// and for each loop around a call past the first. So the code that comes first does not take it all.
+const FURTHER_GROWTH: usize = 1000;
+const MOST_FURTHER: usize = 3;
 
 const DEEPEST: usize = 6;
 const DEEPEST_TINY: usize = 9;
@@ -46,7 +47,7 @@ impl Inliner {
     pub fn new(size: usize, options: Options) -> Inliner {
         Inliner {
             instructions_left: if options.inlines && !options.is_for_debugging {
-                GROWTH + TINY_GROWTH + size.min(20 * GROWTH)
+                GROWTH + MOST_FURTHER * FURTHER_GROWTH + size.min(20 * GROWTH)
             } else {
                 0
             },
@@ -62,7 +63,7 @@ pub struct Inlined {
     pub call: InlinedCall,
     /// Whether the caller catches what fails.
     pub is_caught: bool,
-    is_in_loop: bool,
+    loop_depth: usize,
     /// The blocks that return, each with its results.
     pub returns: Vec<(Block, Values)>,
     /// The blocks that go on to the caller's handler.
@@ -70,13 +71,14 @@ pub struct Inlined {
 }
 
 impl Builder<'_> {
-    fn is_in_loop(&self) -> bool {
-        !self.open_loops.is_empty() || self.inlined.as_ref().is_some_and(|it| it.is_in_loop)
+    /// How many are open, in this call and those around it.
+    fn loop_depth(&self) -> usize {
+        self.open_loops.len() + self.inlined.as_ref().map_or(0, |it| it.loop_depth)
     }
 
     /// The body of `callee`, if this call of it is worth inlining.
     pub fn body_to_inline(&mut self, callee: FunctionId) -> Option<Rc<Body>> {
-        let (source, is_in_loop) = (self.module.function(callee), self.is_in_loop());
+        let (source, loops) = (self.module.function(callee), self.loop_depth());
         let inliner = &mut *self.inliner;
         if source.code.len() > SMALL_IN_A_LOOP * LONGEST_INSTRUCTION
             || source.frame_bytes > inliner.frame_bytes_left
@@ -90,7 +92,7 @@ impl Builder<'_> {
             |instr: &Instr| matches!(*instr, Instr::Call { function, .. } if function == callee);
         let branching = body.instrs.iter().filter(|(_, instr)| is_recursive_call(instr)).count();
         let depth = inliner.callers.iter().chain([&self.id]).filter(|&&it| it == callee).count();
-        let most = match (depth + branching > 0, body.loops.is_empty(), is_in_loop) {
+        let most = match (depth + branching > 0, body.loops.is_empty(), loops > 0) {
             // Recursion is unrolled within itself, level by level.
             (true, true, _) if depth > 0 => {
                 let copies = (1..=depth).map(|level| branching.max(1).pow(level as u32));
@@ -103,11 +105,11 @@ impl Builder<'_> {
             (_, true, false) => SMALL,
         };
         let is_tiny = body.instrs.len() <= TINY && depth == 0;
-        let allowed = match is_tiny {
-            true => inliner.instructions_left,
-            false if inliner.callers.len() >= DEEPEST => 0,
-            false => inliner.instructions_left.saturating_sub(TINY_GROWTH),
-        };
+        let merit = loops.saturating_sub(1) + usize::from(is_tiny);
+        let reserved = MOST_FURTHER.saturating_sub(merit) * FURTHER_GROWTH;
+        let is_too_deep = !is_tiny && inliner.callers.len() >= DEEPEST;
+        let allowed =
+            if is_too_deep { 0 } else { inliner.instructions_left.saturating_sub(reserved) };
         if body.instrs.len() > most.min(allowed) {
             return None;
         }
@@ -129,7 +131,7 @@ impl Builder<'_> {
         let inlined = Inlined {
             call: InlinedCall(self.function.inlined_calls.len() as u32),
             is_caught: self.is_caught(),
-            is_in_loop: self.is_in_loop(),
+            loop_depth: self.loop_depth(),
             returns: Vec::new(),
             failures: Vec::new(),
         };

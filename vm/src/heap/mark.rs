@@ -11,6 +11,9 @@ const WORD: usize = size_of::<usize>();
 /// A large range is read this many bytes at a time, which keeps the list of work short.
 const STEP: usize = 2048;
 
+/// The same for old objects.
+const OLD_STEP: usize = 512;
+
 /// How many steps pass between looks for a request to stop.
 const STEPS_BETWEEN_LOOKS: usize = 64;
 
@@ -94,8 +97,14 @@ impl<'a, F: Fn() -> bool> Marking<'a, F> {
                         this.visit_rarely(word);
                     }
                 };
-                // SAFETY: the run is of objects of `pages`.
-                unsafe { self.read(run, visit) }?;
+                for start in run.clone().step_by(OLD_STEP) {
+                    // The processor's own fetching ahead starts anew in each of the system's pages.
+                    (start..start + OLD_STEP)
+                        .step_by(64)
+                        .for_each(|line| prefetch(line + 4 * OLD_STEP));
+                    // SAFETY: the run is of objects of `pages`.
+                    unsafe { self.read(start..run.end.min(start + OLD_STEP), visit) }?;
+                }
                 from = next;
             }
             if !self.work.is_empty() {

@@ -77,6 +77,11 @@ impl<'a> Key<'a> {
         }
     }
 
+    #[inline(always)]
+    pub fn is_text(self) -> bool {
+        matches!(self.parts, [(_, KeyPart::Text)])
+    }
+
     /// Its hash, which is never zero. It means nothing once `machine` is asked to stop.
     #[inline(always)]
     pub fn tag(self, machine: &Machine) -> u32 {

@@ -19,6 +19,9 @@ use crate::{ErrorKind, RuntimeError};
 /// The table has this many slots for each entry there is room for, so probes stay short.
 const SLOTS_PER_ENTRY: usize = 2;
 
+/// Comparing a text with so few costs less than hashing it.
+const MOST_SCANNED: usize = 6;
+
 const MOST_ENTRIES: usize = 1 << 30;
 
 /// The usual keys, which have code of their own.
@@ -210,6 +213,18 @@ impl<'a> Map<'a> {
 
     #[inline(always)]
     fn find(self, machine: &Machine, key: Key<'_>) -> Option<Address> {
+        let length = self.header().entries.length as usize;
+        if key.is_text() && length <= MOST_SCANNED {
+            for position in (0..length).filter(|&position| self.tag(position) != 0) {
+                // SAFETY: an entry with a tag holds a key.
+                if key.equals(machine, unsafe {
+                    Key::at(self.layout, self.entry(position, self.layout.key_offset))
+                }) {
+                    return Some(self.entry(position, self.layout.value_offset));
+                }
+            }
+            return None;
+        }
         match self.search(machine, key, key.tag(machine)) {
             Probe::Found(position) => Some(self.entry(position, self.layout.value_offset)),
             Probe::Vacant(_) => None,

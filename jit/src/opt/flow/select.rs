@@ -1,8 +1,9 @@
 //! If-conversion: turns a branch between two short, pure computations into a select.
 
 use dsvm_compiler::scalar::{BinaryOp, UnaryOp};
+use foldhash::{HashMap, HashSet};
 
-use crate::ir::{Block, Function, Inst, Terminator, Test, Value, Values};
+use crate::ir::{Block, Function, Inst, Predecessors, Terminator, Test, Value, Values};
 
 /// The most instructions that are added to either path, the choices among them.
 const MOST_WASTED: usize = 7;
@@ -14,6 +15,7 @@ pub fn run(function: &mut Function) -> bool {
     let predecessors = function.predecessors();
     let mut edges_lost = vec![0; function.block_count()];
     let positions = function.positions();
+    let steering = steering_a_switch(function, &predecessors);
     let mut has_changed = false;
     // Going backwards meets an inner choice before the one around it.
     for at in (0..function.order.len()).rev() {
@@ -23,6 +25,15 @@ pub fn run(function: &mut Function) -> bool {
         else {
             continue;
         };
+        let [first, second] = arms.map(|arm| function.arguments(arm));
+        if function[join]
+            .params
+            .iter()
+            .zip(first.iter().zip(second))
+            .any(|(param, (a, b))| a != b && steering.contains(param))
+        {
+            continue;
+        }
         let choices = choose(function, block, test, arms);
         edges_lost[join.index()] += 1;
         function[block].terminator = Terminator::Jump(join, choices);
@@ -38,6 +49,35 @@ pub fn run(function: &mut Function) -> bool {
         function.lay_out();
     }
     has_changed
+}
+
+/// The variables that some `switch` jumps by, as a state machine's state is. A select would only put off the
+/// wrong guess until that jump.
+fn steering_a_switch(function: &Function, predecessors: &Predecessors) -> HashSet<Value> {
+    let indices = function.order.iter().filter_map(|&block| match function[block].terminator {
+        Terminator::Switch { index, .. } => Some(index),
+        _ => None,
+    });
+    let (mut pending, mut steering): (Vec<_>, _) = (indices.collect(), HashSet::default());
+    let params = function.order.iter().flat_map(|&block| {
+        function[block].params.iter().enumerate().map(move |(at, &it)| (it, (block, at)))
+    });
+    let homes: HashMap<_, _> = params.take_while(|_| !pending.is_empty()).collect();
+    while let Some(value) = pending.pop() {
+        match function[value] {
+            Inst::Unary(_, operand) | Inst::Widen(operand, _) => pending.push(operand),
+            Inst::Binary(BinaryOp::Add, _, operand, by) if function.bits(by).is_some() => {
+                pending.push(operand)
+            }
+            Inst::Param(_) if steering.insert(value) => {
+                let (block, at) = homes[&value];
+                pending
+                    .extend(predecessors[block].iter().map(|&from| function.arguments(from)[at]));
+            }
+            _ => {}
+        }
+    }
+    steering
 }
 
 /// Where `a && b` fails, its two ways meet before they meet the third. Each must lead there itself, to be an arm.

@@ -76,14 +76,18 @@ fn vectorize(function: &mut Function, nest: &Nest, of: &Loop, plan: &Plan) {
     let mut prologue = Prologue::new(function, of.preheader, (scalar, starts));
     let ends = prologue.extremes(&plan.counter);
     let margin = i64::from(plan.lanes) - i64::from(can_finish);
-    let last_start = prologue.function.append_with(prologue.block, Sub, ends.last, margin);
+    let mut last_start = prologue.function.append_with(prologue.block, Sub, ends.last, margin);
     prologue.require_that(ends.first, Cond::Le, last_start);
     for &(value, range) in &plan.narrow.assumed {
         let wide = prologue.extended(value);
         prologue.require_of(wide, Cond::Ge, range.low as i64);
         prologue.require_of(wide, Cond::Le, range.high as i64);
     }
-    overlap::rule_out(&mut prologue, nest, of, plan, ends);
+    let last_apart = overlap::rule_out(&mut prologue, nest, of, plan, ends);
+    if last_apart != ends.last {
+        last_start = prologue.function.append_with(prologue.block, Sub, last_apart, margin);
+        prologue.require_that(ends.first, Cond::Le, last_start);
+    }
     let class = prologue.function.class(plan.counter.param);
     let [last_start, last] = [last_start, ends.last].map(|wide| match class {
         Class::I32 => {

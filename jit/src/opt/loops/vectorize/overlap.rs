@@ -1,7 +1,7 @@
 //! Makes sure that running iterations side by side does not reorder two accesses to the same bytes.
 
-use dsvm_compiler::scalar::BinaryOp::Sub;
-use dsvm_compiler::scalar::Cond;
+use dsvm_compiler::scalar::BinaryOp::{Add, Min, MinU, ShrU, Sub};
+use dsvm_compiler::scalar::{Class, Cond};
 
 use super::plan::Plan;
 use crate::ir::{Function, Inst, Loop, Nest, Value};
@@ -52,7 +52,15 @@ pub fn alias_checks(
     (alias_checks.len() <= MOST_ALIAS_CHECKS).then_some(alias_checks)
 }
 
-pub fn rule_out(prologue: &mut Prologue<'_>, nest: &Nest, of: &Loop, plan: &Plan, ends: Extremes) {
+/// Gives the last iteration that may run in vectors.
+pub fn rule_out(
+    prologue: &mut Prologue<'_>,
+    nest: &Nest,
+    of: &Loop,
+    plan: &Plan,
+    ends: Extremes,
+) -> Value {
+    let mut last = ends.last;
     let runs = prologue.function.append_anchor(prologue.block);
     let mut first_iteration =
         Iteration::new(nest, of, [plan.counter.param, plan.counter.start], runs);
@@ -64,8 +72,20 @@ pub fn rule_out(prologue: &mut Prologue<'_>, nest: &Nest, of: &Loop, plan: &Plan
             // They move in step, so harm comes only if the later is ahead by less than a vector.
             let gap = prologue.function.append_with(prologue.block, Sub, distance, 1);
             prologue.require_of(gap, Cond::GeU, size * i64::from(plan.lanes) - 1);
+        } else if earlier.stride == 0 && later.place.size == size {
+            // One element is read throughout, as in `row[j] += row[k]`. All is well until that is stored.
+            let (function, block) = (&mut *prologue.function, prologue.block);
+            let last_byte = function.constant(Class::I64, size as u64 - 1);
+            let ahead = function.append_binary(block, Sub, last_byte, distance);
+            let iterations = function.append_with(block, ShrU, ahead, size.ilog2().into());
+            let iterations = function.append_with(block, MinU, iterations, 1 << 40);
+            // The step before may store a part of it, if the host's arrays are not aligned alike.
+            let safe = function.append_with(block, Sub, iterations, 2);
+            let safe = function.append_binary(block, Add, ends.first, safe);
+            last = function.append_binary(block, Min, last, safe);
         } else {
             accesses::require_apart(prologue, pair, distance, ends);
         }
     }
+    last
 }

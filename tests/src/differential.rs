@@ -154,34 +154,37 @@ struct Twin {
     expected: String,
 }
 
-/// Some forms of machine code, and a part of the listing that shows each.
-const FORMS: [(&str, &str); 4] = [
-    ("AVX-512", "zmm"),
-    ("narrow lanes", "vpmovzxbw"),
-    ("sums of narrow products", "vpmaddwd"),
-    ("sums of bytes", "vpsadbw"),
+/// What kernels are meant to reach, and a part of the IR for AVX-512 that shows each.
+const FORMS: [(&str, &str); 5] = [
+    ("lanes of one byte", "x64 ="),
+    ("lanes of two bytes", "x32 ="),
+    ("partial sums", "sums of"),
+    ("a sum in order", "lane 0 of"),
+    ("an interchange", "i64 = minu "),
 ];
 
 impl Tally {
     /// Any processor can at least check that the code for AVX-512 is made, and decodes.
     fn note_machine_code(&mut self, seed: u64, source: &str) {
-        if !["Vectors", "NarrowLanes", "Nests"]
-            .iter()
-            .any(|aim| source.lines().next().is_some_and(|line| line.ends_with(aim)))
-        {
+        let aim = source.lines().next().unwrap_or_default();
+        if !["Vectors", "NarrowLanes", "OrderedSums", "Nests"].iter().any(|it| aim.ends_with(it)) {
             return;
         }
         let list = || {
-            Engine::new()
-                .list_for_avx512()
-                .allow_output()
-                .compile("test.ds", source)
-                .map(|it| it.dump(Stage::Asm))
+            let program = Engine::new().list_for_avx512().allow_output().compile("test.ds", source);
+            program.map(|it| [Stage::Ir, Stage::Asm].map(|stage| it.dump(stage)))
         };
         match without_panic(list) {
-            Ok(Ok(listing)) if !listing.contains("(bad)") => {
-                for (form, _) in FORMS.iter().filter(|(_, sign)| listing.contains(sign)) {
-                    self.add(format!("Kernel programs listed with {form}"), 1);
+            Ok(Ok([ir, listing])) if !listing.contains("(bad)") => {
+                self.add(
+                    "Kernel programs listed with AVX-512".to_owned(),
+                    listing.contains("zmm").into(),
+                );
+                for (form, sign) in FORMS {
+                    self.add(
+                        format!("Kernel programs listed with {form}"),
+                        ir.contains(sign).into(),
+                    );
                 }
             }
             _ => self.differences.push(format!("seed {seed}: its code for AVX-512 is not sound")),

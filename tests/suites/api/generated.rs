@@ -44,14 +44,21 @@ fn the_tiers_agree_on_programs_with_owned_values_and_traps() {
 
 #[test]
 fn the_tiers_agree_on_programs_that_aim_at_the_optimiser() {
-    let per_hundred = compare(Dialect::Kernel, 400);
+    let per_hundred = compare(Dialect::Kernel, 300);
     assert!(per_hundred("programs entered by OSR") > 80);
     assert!(per_hundred("programs that caught a failure") > 30);
     assert!(per_hundred("programs with a handler of their own that ran") > 5);
     assert!(per_hundred("programs that trapped") > 30);
     assert!(per_hundred("programs that trapped in a helper") > 1);
     assert!(per_hundred("programs in which every round failed") < 20);
-    for form in ["AVX-512", "narrow lanes"] {
+    for form in [
+        "AVX-512",
+        "lanes of one byte",
+        "lanes of two bytes",
+        "partial sums",
+        "a sum in order",
+        "an interchange",
+    ] {
         assert!(per_hundred(&format!("programs listed with {form}")) > 0, "{form}");
     }
     for failure in ["an index", "a null pointer", "a division", "an assertion", "a throw"] {

@@ -16,7 +16,14 @@ impl Generator {
             this.local_number();
             (0..this.random.usize(..3)).for_each(|_| this.local());
             for _ in 0..this.pick(&[1, 1, 1, 2]) {
-                match this.one_in(4) {
+                // Inside `try` a check is a branch, which keeps a loop from most passes.
+                match this.one_in(
+                    if this.aims_at(&[Aim::NarrowLanes, Aim::OrderedSums, Aim::Nests]) {
+                        16
+                    } else {
+                        4
+                    },
+                ) {
                     true => this.with_handler(Self::main_loop),
                     false => this.main_loop(),
                 }
@@ -38,10 +45,17 @@ impl Generator {
             }
             this.statements(if this.aims_at(&[Aim::Inlining, Aim::Switches]) { 1 } else { 3 }, 1);
         };
-        if self.aim == Aim::Nests {
-            return self.nest();
+        let statement = match self.aim {
+            Aim::Nests => return self.nest(),
+            Aim::NarrowLanes => Some(Self::narrow_statement as fn(&mut Self)),
+            Aim::OrderedSums => Some(Self::ordered_sum as fn(&mut Self)),
+            _ => None,
+        };
+        if let Some(statement) = statement {
+            return self
+                .simplest_loop(|this| (0..this.pick(&[1, 1, 1, 2])).for_each(|_| statement(this)));
         }
-        if self.aims_at(&[Aim::Vectors, Aim::NarrowLanes]) {
+        if self.aim == Aim::Vectors {
             return match self.random.usize(..12) {
                 0 => self.element_loop(|this| this.statements(1, 0)),
                 1 => self.counted_loop(true, Self::lane_loop),

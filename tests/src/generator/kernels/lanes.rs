@@ -2,7 +2,7 @@
 
 use super::expression::cast;
 use super::place::ArrayKind;
-use super::{Aim, Generator, LENGTH, Scalar};
+use super::{Generator, LENGTH, Scalar};
 
 impl Generator {
     pub fn lane_loop(&mut self) {
@@ -14,14 +14,6 @@ impl Generator {
     }
 
     fn lane_statement(&mut self) {
-        if self.aim == Aim::NarrowLanes {
-            return self.narrow_statement();
-        }
-        if self.element.is_float() && self.one_in(3) {
-            let (a, b) = (self.lane_value(self.element, 1), self.lane_value(self.element, 0));
-            let operator = self.pick(&["+", "-", "*"]);
-            return self.line(format!("g {operator}= {a} / {b};"));
-        }
         if self.one_in(3) {
             let (total, ty) = if self.one_in(3) { self.fixed_element() } else { self.variable() };
             let term = if self.random.bool() { self.element } else { ty };
@@ -38,6 +30,17 @@ impl Generator {
             _ => format!("{place} = {};", self.lane_value(ty, 2)),
         };
         self.line(statement);
+    }
+
+    /// A float total, in a variable or in memory, whose term is worth computing in vectors.
+    pub fn ordered_sum(&mut self) {
+        let ty = self.element;
+        let (total, _) = Some(self.fixed_element())
+            .filter(|it| it.1 == ty && self.random.bool())
+            .unwrap_or(("g".to_owned(), ty));
+        let (a, b, operator) =
+            (self.lane_value(ty, 1), self.lane_value(ty, 0), self.pick(&["+", "+", "-", "*"]));
+        self.line(format!("{total} {operator}= {a} / {b};"));
     }
 
     fn fixed_element(&mut self) -> (String, Scalar) {

@@ -24,8 +24,7 @@ struct Range {
 impl Generator {
     /// Writes a loop around what `body` writes.
     pub fn counted_loop(&mut self, is_short: bool, body: impl FnOnce(&mut Self)) {
-        let is_plain =
-            self.one_in(4) == (self.aim == Aim::BoundsChecks) || self.aim == Aim::NarrowLanes;
+        let is_plain = self.one_in(4) == (self.aim == Aim::BoundsChecks);
         let (name, ty) = (self.new_name("i"), self.counter_type(is_plain));
         let mut range = self.range(ty, is_short);
         let mut skips_zero = matches!(&range.low[..], "1" | "2");
@@ -108,6 +107,24 @@ impl Generator {
             true => self.line(format!("}} while ({advance}, {condition});")),
             false => self.line("}"),
         }
+    }
+
+    /// A loop that nothing but its `body` keeps from running in vectors.
+    pub fn simplest_loop(&mut self, body: impl FnOnce(&mut Self)) {
+        let (name, start) = (self.new_name("i"), self.pick(&["0", "0", "1", "k"]));
+        self.line(format!("for (int {name} = {start}; {name} < n; {name}++) {{"));
+        self.block(|this| {
+            this.scope.counters.push(Counter {
+                position: name.clone(),
+                name,
+                ty: Scalar::INT,
+                below: LONGEST,
+                skips_zero: start == "1",
+                over: None,
+            });
+            body(this);
+        });
+        self.line("}");
     }
 
     fn counter_type(&mut self, is_plain: bool) -> Scalar {

@@ -53,6 +53,7 @@ enum Aim {
     ConditionalMoves,
     Vectors,
     NarrowLanes,
+    OrderedSums,
     Nests,
     Division,
     Switches,
@@ -104,7 +105,8 @@ pub(super) fn generate(seed: u64, steering: Steering) -> String {
         (2, ConditionalMoves),
         (4, Vectors),
         (2, NarrowLanes),
-        (4, Nests),
+        (1, OrderedSums),
+        (3, Nests),
         (1, Division),
         (1, Switches),
     ]);
@@ -122,7 +124,9 @@ impl Generator {
         self.element = match aim {
             Aim::Division => self.integer_type(),
             Aim::NarrowLanes => narrow(self),
-            Aim::Nests if !self.one_in(4) => self.pick(&[Scalar::Float, Scalar::Double]),
+            Aim::Nests | Aim::OrderedSums if aim == Aim::OrderedSums || !self.one_in(4) => {
+                self.pick(&[Scalar::Float, Scalar::Double])
+            }
             _ => self.number_type(),
         };
         self.other = match aim {

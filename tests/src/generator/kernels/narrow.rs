@@ -8,7 +8,8 @@ impl Generator {
         let depth = self.pick(&[1, 1, 2, 2, 3]);
         let value = (self.narrow_value(depth), Scalar::INT);
         let statement = match self.random.usize(..5) {
-            0 => self.keep(value),
+            0 if self.one_in(3) => self.keep(value),
+            0 => format!("h += {} * {};", self.narrow_value(0), self.narrow_operand(0)),
             1 => format!("h {}= {};", self.pick(&["+", "-"]), value.0),
             _ => {
                 let (place, ty) = self.lane(true);

@@ -36,7 +36,11 @@ impl Generator {
     pub fn rounds(&mut self, kernel: &Function) {
         self.fill();
         self.checksum();
-        let rounds = if self.aims_at(&[Aim::Vectors, Aim::NarrowLanes]) { LONGEST + 1 } else { 16 };
+        let rounds = if self.aims_at(&[Aim::Vectors, Aim::NarrowLanes, Aim::OrderedSums]) {
+            LONGEST + 1
+        } else {
+            16
+        };
         let arguments = self.arguments(kernel);
         self.line(format!("void play() {{ kernel({}); }}", arguments.join(", ")));
         self.line("int main() {");

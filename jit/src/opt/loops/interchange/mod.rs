@@ -169,6 +169,7 @@ mod tests {
         for body in [
             "for (int k = 0; k < m; k++) s += a[j][k]; if (s > 9) break;",
             "if (w[j]) for (int k = 0; k < m; k++) s += a[j][k]; y[j] = s;",
+            "s = y[j]; y[j] = 0; for (int k = 0; k < m; k++) s += a[j][k]; x[j] = s;",
             "for (int k = 0; k < m; k++) best += a[j][k];",
             "for (int k = 0; k < m; k++) y[0] += a[j][k];",
             "for (int k = 0; k < j; k++) y[j] += a[j][k];",

@@ -88,6 +88,9 @@ impl<'a> Plan<'a> {
             .enumerate()
             .filter_map(|(at, &it)| Some((at, it, Place::written_by(function, it)?)));
         let writes: Vec<_> = writes.collect();
+        // By the time that it runs ahead, the present iteration has made the stores before this.
+        let first_inner = function[self.body.inner.header].insts[0];
+        let inner_start = all.iter().position(|&it| it == first_inner)?;
         for (position, &load) in all.iter().enumerate() {
             let Some(read) =
                 Place::read_by(function, load).filter(|_| self.body.slice.contains(&load))
@@ -101,8 +104,8 @@ impl<'a> Plan<'a> {
             let is_total = self.body.totals.iter().any(|it| it.current.contains(&load));
             for (at, store, written) in &writes {
                 if written.is_same(&read) {
-                    let is_foreseen =
-                        *at > position || (is_total && self.body.starting_stores.contains(store));
+                    let is_foreseen = *at > position.max(inner_start)
+                        || (is_total && self.body.starting_stores.contains(store));
                     (is_private_to_iteration && is_foreseen).then_some(())?;
                 } else if aliasing.may_ever_overlap(function, written, &read) {
                     self.note_access(function, *store)?;

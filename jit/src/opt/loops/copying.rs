@@ -8,6 +8,21 @@ use crate::ir::{Address, Block, BlockData, Function, Inst, Loop, Nest, Proof, Te
 /// The most instructions that are copied for one part of an address.
 const MOST_COPIED: usize = 64;
 
+/// The headers of the wanted loops, until their sizes have used up `budget`. The last may exceed it,
+/// so a function that is one large loop, as a set of formulas is, is never passed over.
+pub fn choose_loops(
+    nest: &Nest,
+    budget: usize,
+    mut is_wanted: impl FnMut(&Loop) -> bool,
+) -> Vec<Block> {
+    let mut copied = 0;
+    let chosen = nest.loops.iter().rev().filter(|of| is_wanted(of)).take_while(|of| {
+        copied += of.size;
+        copied - of.size <= budget
+    });
+    chosen.map(|of| of.header).collect()
+}
+
 /// Copies `blocks`, which are in order, and gives the copy of each.
 pub fn copy_blocks(function: &mut Function, blocks: &[Block]) -> HashMap<Block, Block> {
     let copies: HashMap<Block, Block> =

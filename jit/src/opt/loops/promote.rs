@@ -3,10 +3,10 @@
 //! Whether another access overlaps that is tested once, and if it may, a copy of the loop runs as it was.
 
 use super::accesses::{self, Access};
-use super::copying::{Iteration, copy_loop};
+use super::copying::{Iteration, choose_loops, copy_loop};
 use super::prologue::Prologue;
 use super::{Counter, exits};
-use crate::ir::{Block, Function, Inst, Loop, Nest, Replacements, Terminator, Value, Values};
+use crate::ir::{Function, Inst, Loop, Nest, Replacements, Terminator, Value, Values};
 use crate::opt::memory::Aliasing;
 
 const LARGEST: usize = 100;
@@ -18,14 +18,8 @@ const MOST_COPIED: usize = 1000;
 /// Returns whether it found such a loop.
 pub fn run(function: &mut Function) -> bool {
     let (nest, aliasing) = (Nest::new(function), Aliasing::new(function));
-    let mut copied = 0;
-    let chosen =
-        nest.loops.iter().rev().filter(|of| Plan::new(function, &nest, &aliasing, of).is_some());
-    let chosen = chosen.take_while(|of| {
-        copied += of.size;
-        copied <= MOST_COPIED
-    });
-    let headers: Vec<Block> = chosen.map(|of| of.header).collect();
+    let is_wanted = |of: &Loop| Plan::new(function, &nest, &aliasing, of).is_some();
+    let headers = choose_loops(&nest, MOST_COPIED, is_wanted);
     if headers.is_empty() {
         return false;
     }

@@ -8,7 +8,7 @@ use dsvm_compiler::scalar::{Class, Cond};
 use foldhash::HashMap;
 
 use super::affine::{Affine, IndexTree};
-use super::copying::copy_loop;
+use super::copying::{choose_loops, copy_loop};
 use super::hoist::{Survey, take_out};
 use super::prologue::Prologue;
 use super::{Counter, exits};
@@ -24,16 +24,11 @@ const MOST_COPIED: usize = 4000;
 /// Returns whether it found such a loop.
 pub fn run(function: &mut Function) -> bool {
     let (nest, aliasing) = (Nest::new(function), Aliasing::new(function));
-    let is_worthwhile = |of: &&Loop| {
+    let is_worthwhile = |of: &Loop| {
         is_candidate(function, &nest, of)
             && Plan::new(function, &nest, &aliasing, of).drops_a_check(function)
     };
-    let mut copied = 0;
-    let chosen = nest.loops.iter().rev().filter(is_worthwhile).take_while(|of| {
-        copied += of.size;
-        copied <= MOST_COPIED
-    });
-    let headers: Vec<Block> = chosen.map(|of| of.header).collect();
+    let headers = choose_loops(&nest, MOST_COPIED, is_worthwhile);
     if headers.is_empty() {
         return false;
     }

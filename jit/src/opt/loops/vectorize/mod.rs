@@ -13,6 +13,7 @@ use dsvm_compiler::scalar::BinaryOp::Sub;
 use dsvm_compiler::scalar::{Class, Cond, UnaryOp};
 
 use self::plan::Plan;
+use super::copying::choose_loops;
 use super::exits;
 use super::prologue::Prologue;
 use crate::ir::{Block, Function, Inst, Loop, Nest, Site, Terminator, Values};
@@ -24,14 +25,8 @@ const MOST_COPIED: usize = 4000;
 /// Returns whether it found such a loop.
 pub fn run(function: &mut Function) -> bool {
     let (nest, aliasing) = (Nest::new(function), Aliasing::new(function));
-    let mut copied = 0;
-    let chosen =
-        nest.loops.iter().rev().filter(|of| Plan::new(function, &nest, &aliasing, of).is_some());
-    let chosen = chosen.take_while(|of| {
-        copied += of.size;
-        copied - of.size <= MOST_COPIED
-    });
-    let headers: Vec<Block> = chosen.map(|of| of.header).collect();
+    let is_wanted = |of: &Loop| Plan::new(function, &nest, &aliasing, of).is_some();
+    let headers = choose_loops(&nest, MOST_COPIED, is_wanted);
     function.scalar_loops = left_scalar(function, &nest, &headers);
     if headers.is_empty() {
         return false;

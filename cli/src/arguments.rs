@@ -1,11 +1,14 @@
 //! The command line.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
-use crate::formulas::{DataOptions, DiffOptions, ScoreOptions};
+use crate::formulas::{
+    DataOptions, DiffOptions, EvalOptions, ScoreOptions, TuneOptions, is_formula_file,
+};
 use crate::serve::ServeOptions;
 use crate::timings::TimingOptions;
 
@@ -21,9 +24,28 @@ const AFTER_HELP: &str = "\
 Examples:
   dsvm run game.ds -- level1
   dsvm score feed.dsf --items items.csv --set hour=20 --top 10
+  dsvm eval feed.dsf --overlay trial.dsf --items log.parquet --request-id qid --label click
   dsvm serve formulas
 
 `run` exits with the value of `main`. Refused input exits 65, a run-time error 70, and bad usage 2.";
+
+/// Repeats `--items` for each further file that follows it, as those of `logs/*.parquet` do.
+/// An option with any number of values would also take the formulas that follow it.
+pub fn with_each_items_option(mut typed: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let mut all: Vec<OsString> = Vec::new();
+    for argument in typed.by_ref() {
+        let is_file =
+            !argument.as_encoded_bytes().starts_with(b"-") && !is_formula_file(argument.as_ref());
+        if is_file && matches!(&all[..], [.., option, _] if option == "--items") {
+            all.push("--items".into());
+        }
+        all.push(argument);
+        if all.ends_with(&["--".into()]) {
+            break;
+        }
+    }
+    all.into_iter().chain(typed).collect()
+}
 
 /// The script with which `shell` completes these arguments.
 pub fn completions(shell: clap_complete::Shell) -> String {
@@ -44,10 +66,14 @@ pub enum Command {
     Aot(BuildOptions),
     /// Show a script or formulas at one stage of their compilation
     Dump(DumpOptions),
-    /// Score items with formulas, and print them as CSV
+    /// Score items with formulas, and print them as CSV or save them
     Score(ScoreOptions),
     /// Show what an overlay changes: in the formulas, the code and the scores
     Diff(DiffOptions),
+    /// Measure how well formulas and their overlays rank a log with labels
+    Eval(EvalOptions),
+    /// Search for the `param`s that rank a log best, and save them as an overlay
+    Tune(TuneOptions),
     /// Start the workbench: edit, try, publish and roll back from a browser
     Serve(ServeOptions),
     /// Print a script that teaches a shell to complete dsvm's commands

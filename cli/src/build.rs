@@ -45,6 +45,6 @@ fn build(
     Ok(())
 }
 
-fn is_same_file(first: &Path, second: &Path) -> bool {
+pub fn is_same_file(first: &Path, second: &Path) -> bool {
     first.canonicalize().is_ok_and(|first| second.canonicalize().is_ok_and(|it| it == first))
 }

@@ -26,11 +26,12 @@ pub enum Failure {
     File(PathBuf, io::Error),
 }
 
-impl From<dsvm_items::Failure> for Failure {
-    fn from(failure: dsvm_items::Failure) -> Failure {
+impl From<dsvm_columns::Failure> for Failure {
+    fn from(failure: dsvm_columns::Failure) -> Failure {
         match failure {
-            dsvm_items::Failure::Refused(reason) => Failure::Refused(reason),
-            dsvm_items::Failure::Diagnosed(diagnostics) => Failure::Diagnosed(diagnostics),
+            dsvm_columns::Failure::Refused(reason) => Failure::Refused(reason),
+            dsvm_columns::Failure::Diagnosed(diagnostics) => Failure::Diagnosed(diagnostics),
+            dsvm_columns::Failure::Scoring(reason) => Failure::Scoring(reason),
         }
     }
 }

@@ -20,7 +20,8 @@ use crate::arguments::{Arguments, Command};
 use crate::exit::Failure;
 
 fn main() -> ExitCode {
-    execute(Arguments::parse().command).unwrap_or_else(Failure::report)
+    execute(Arguments::parse_from(arguments::with_each_items_option(std::env::args_os())).command)
+        .unwrap_or_else(Failure::report)
 }
 
 fn execute(command: Command) -> Result<ExitCode, Failure> {
@@ -32,6 +33,8 @@ fn execute(command: Command) -> Result<ExitCode, Failure> {
         Command::Dump(options) => dump::dump(&options)?,
         Command::Score(options) => formulas::score(&options)?,
         Command::Diff(options) => formulas::diff(&options)?,
+        Command::Eval(options) => formulas::eval(&options)?,
+        Command::Tune(options) => formulas::tune(&options)?,
         Command::Serve(options) => serve::serve(options)?,
         Command::Completions { shell } => exit::print(&arguments::completions(shell))?,
     }

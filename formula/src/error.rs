@@ -51,6 +51,10 @@ pub enum ScoreError {
     /// The time for this batch has run out.
     #[error("scoring ran out of time")]
     Timeout,
+    /// Another thread has stopped the scorer.
+    #[doc(hidden)]
+    #[error("scoring was stopped")]
+    Stopped,
     /// A limit of the engine or of the system was reached.
     #[error("{}", .0.message())]
     Limit(#[source] dsvm::RuntimeError),

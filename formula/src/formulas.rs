@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use dsvm::{Diagnostics, Engine, JitMode, Stage};
 
-use crate::run::Running;
+use crate::run::{Route, Running};
 use crate::schema::InputId;
 use crate::sharing::{Family, Graphs, Member, Setback};
 use crate::understand::Explainer;
@@ -158,6 +158,24 @@ impl Formulas {
         let (schema, common) = (Arc::clone(&self.0.schema), Arc::clone(&self.0.common));
         let (explainer, script) = Default::default();
         Formulas(Arc::new(Loaded { source, schema, inputs, member, explainer, script, common }))
+    }
+
+    /// The same source, run by other code.
+    pub(crate) fn with_code(
+        &self,
+        schema: &Schema,
+        inputs: Vec<InputId>,
+        route: Route,
+    ) -> Formulas {
+        Formulas(Arc::new(Loaded {
+            source: self.0.source.clone(),
+            schema: Arc::new(schema.clone()),
+            inputs,
+            member: Arc::new(Member::new(Arc::new(route))),
+            explainer: OnceLock::new(),
+            script: OnceLock::new(),
+            common: Arc::clone(&self.0.common),
+        }))
     }
 
     pub(crate) fn running(&self) -> Running {

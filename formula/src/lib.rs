@@ -35,6 +35,7 @@ mod run;
 mod schema;
 mod sharing;
 mod source;
+mod stages;
 mod syntax;
 mod time;
 mod understand;
@@ -48,9 +49,10 @@ pub use experiments::{
 #[cfg(feature = "follow")]
 pub use followed::Followed;
 pub use formulas::Formulas;
-pub use run::{Output, Scorer, Scores, Standing};
+pub use run::{Output, Scorer, Scores, Standing, Stop};
 pub use schema::{Input, Schema, Scope, Shape, Type};
 pub use source::{Definition, Need, Param, Source, Usage};
+pub use stages::{Invariants, Stages};
 #[doc(hidden)]
 pub use time::seconds_since_1970;
 pub use understand::{Change, Effect, Explained, Explanation, RankMove, Step};

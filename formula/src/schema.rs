@@ -196,6 +196,7 @@ pub struct Schema {
     /// The offsets of the address and of the length in one cell of a column of text.
     pub(crate) text_cell: [u32; 2],
     pub(crate) is_foreign: bool,
+    pub(crate) refuses_nan: bool,
 }
 
 impl Default for Schema {
@@ -207,6 +208,7 @@ impl Default for Schema {
             record: None,
             text_cell,
             is_foreign: false,
+            refuses_nan: false,
         }
     }
 }
@@ -342,6 +344,13 @@ impl Schema {
             self.inputs[id.0].has_rounded_integers = true;
         }
         self
+    }
+
+    /// For a reader of logs, to which NaN means missing. See [`Scorer::attempt`](crate::Scorer::attempt).
+    #[doc(hidden)]
+    #[must_use]
+    pub fn refusing_nan(self) -> Schema {
+        Schema { refuses_nan: true, ..self }
     }
 
     fn with(mut self, input: Input) -> Schema {

@@ -37,7 +37,10 @@ impl Graphs {
         let mut graphs = Graphs { kernels: Vec::new(), inputs: Vec::new() };
         for (_, allows_missing) in KERNELS {
             let mut lowered = graph::lower(parsed, schema, allows_missing)?;
-            let results = Results::of(parsed, &mut lowered);
+            let mut results = Results::of(parsed, &mut lowered);
+            if schema.refuses_nan && !allows_missing {
+                lowered.graph.fail_on_nan(&mut results);
+            }
             lowered.graph.mark_lazy(&results.columns());
             graphs.inputs = lowered.inputs.iter().map(|&(id, _)| id).collect();
             graphs.kernels.push((lowered.graph, results));

@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use dsvm_items::{Items, Row};
+use dsvm_items::{Dialect, Log, Opening};
 use fastrand::Rng;
 
 const TITLES: [&str; 9] =
@@ -37,13 +37,14 @@ impl Form {
 
 fn read(text: &str) -> Result<Vec<Vec<String>>, String> {
     let bytes = Box::new(Cursor::new(text.to_owned()));
-    let mut items =
-        Items::open("items".into(), bytes, &["id", "price"]).map_err(|it| it.to_string())?;
-    let (mut rows, mut row) = (Vec::new(), Row::default());
-    while items.read(&mut row).map_err(|it| it.to_string())? {
+    let opening = Opening::new(["id", "price"], Dialect::default());
+    let mut log = Log::of_stream("items".into(), bytes, opening).map_err(|it| it.to_string())?;
+    log.select(0..log.header.names.len()).unwrap();
+    let (table, mut rows) = (log.read_up_to(usize::MAX).map_err(|it| it.to_string())?, Vec::new());
+    for row in 0..table.len() {
         let cell = |name| {
-            let column = items.header.find(name, |_| false).unwrap();
-            String::from_utf8_lossy(column.map_or(b"", |column| row.cell(column))).into_owned()
+            let column = log.header.find(name, |_| false).unwrap();
+            column.map(|column| table.shown(row, column)).unwrap_or_default()
         };
         rows.push(["id", "title", "price"].map(cell).into());
     }

@@ -39,11 +39,11 @@ impl From<rusqlite::Error> for Error {
     }
 }
 
-impl From<dsvm_items::Failure> for Error {
-    fn from(failure: dsvm_items::Failure) -> Error {
+impl From<dsvm_columns::Failure> for Error {
+    fn from(failure: dsvm_columns::Failure) -> Error {
         match failure {
-            dsvm_items::Failure::Refused(reason) => Error::Refused(reason),
-            dsvm_items::Failure::Diagnosed(diagnostics) => diagnostics.into(),
+            dsvm_columns::Failure::Diagnosed(diagnostics) => diagnostics.into(),
+            other => Error::Refused(other.to_string()),
         }
     }
 }

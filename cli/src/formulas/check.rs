@@ -3,23 +3,24 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use dsvm_formula::{Formulas, Scope, Source};
-use dsvm_items::near_miss;
+use dsvm_columns::near_miss;
+use dsvm_formula::{Formulas, Scope};
 
-use super::run::{Printing, Run};
-use super::{DataOptions, loading};
+use super::DataOptions;
+use super::loading::{self, Wanted};
+use super::run::Run;
 use crate::exit::{Failure, print, warn};
 
 /// Each input is compared with each formula, which in a huge generated file must end somewhere.
 const MOST_COMPARISONS: usize = 10_000_000;
 
 pub fn check(base: &Path, overlays: &[PathBuf], data: &DataOptions) -> Result<(), Failure> {
-    let [base, source] = loading::read_versions(base, overlays, data)?;
-    let formulas = match &data.items {
-        Some(path) => try_on_items(&source, path, data)?,
-        None => loading::load_without_items(&source, &[&base], &data.settings)?,
+    let ([base, source], reading) = loading::read_versions(base, overlays, data)?;
+    let is_assumed = data.items.is_empty();
+    let formulas = match is_assumed {
+        true => loading::load_without_items(&source, &[&base], &reading.settings)?,
+        false => try_on_items(&Wanted { sources: &[&source], data, reading: &reading })?,
     };
-    let is_assumed = data.items.is_none();
     if is_assumed {
         warn_of_near_misses(&formulas);
     }
@@ -41,9 +42,8 @@ pub fn check(base: &Path, overlays: &[PathBuf], data: &DataOptions) -> Result<()
 }
 
 /// Scores every item, and warns as `score` would. Gives the formulas for the items' types.
-fn try_on_items(source: &Source, path: &Path, data: &DataOptions) -> Result<Formulas, Failure> {
-    let items = loading::open_items(path, &[source], data, true)?;
-    let mut run = Run::new(source, items, data, Printing::None)?;
+fn try_on_items(wanted: &Wanted<'_>) -> Result<Formulas, Failure> {
+    let mut run = Run::new(wanted, wanted.open(&[], true)?, &[], false)?;
     while run.score_next()?.is_some() {}
     let formulas = run.inputs.formulas().clone();
     run.finish().iter().for_each(warn);

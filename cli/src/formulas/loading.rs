@@ -1,17 +1,18 @@
 //! From files to formulas.
 
-use std::fs::File;
-use std::io::{self, IsTerminal, Read};
+use std::collections::HashSet;
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use dsvm::{Engine, Files};
+use dsvm_columns::Cell;
 use dsvm_formula::{Formulas, Schema, Scope, Shape, Source, Type};
 use dsvm_items::settings::{self, Setting};
-use dsvm_items::{Batches, Cell, Inputs, Items, Split};
+use dsvm_items::{Inputs, Log, Opening, Reading, files_in};
 
 use super::DataOptions;
-use super::progress::Progress;
+use super::progress::Line;
 use crate::exit::{Failure, say, warn};
 use crate::script;
 
@@ -28,16 +29,28 @@ pub fn engine() -> Engine {
     engine
 }
 
-/// The base, and the same with its overlay, for the commands that only inspect them.
+/// The base, for the commands that have no `--timeout`.
+pub fn read_patiently(base: &Path) -> Result<Source, Failure> {
+    read_base(engine().set_timeout(Some(PATIENCE)), base)
+}
+
+/// The base, and the same with its overlays.
 pub fn read_versions(
     base: &Path,
     overlays: &[PathBuf],
     data: &DataOptions,
-) -> Result<[Source; 2], Failure> {
-    let base = read_base(engine().set_timeout(Some(PATIENCE)), base)?;
+) -> Result<([Source; 2], Reading), Failure> {
+    let base = read_patiently(base)?;
     let overlaid = with_overlays(&base, overlays)?;
-    settings::check(&data.settings, &[&base, &overlaid])?;
-    Ok([base, overlaid])
+    let reading = reading(data, &[&base, &overlaid])?;
+    Ok(([base, overlaid], reading))
+}
+
+/// Each setting must be for one of the `sources`.
+pub fn reading(data: &DataOptions, sources: &[&Source]) -> Result<Reading, Failure> {
+    let reading = data.reading()?;
+    settings::check(&reading.settings, sources)?.iter().for_each(warn);
+    Ok(reading)
 }
 
 pub fn read_base(engine: &Engine, path: &Path) -> Result<Source, Failure> {
@@ -55,33 +68,73 @@ pub fn with_overlays(base: &Source, paths: &[PathBuf]) -> Result<Source, Failure
     base.with_layers(&layers).map_err(Failure::Diagnosed)
 }
 
-/// Opens the items, whose header is known by the columns that `sources` need.
-pub fn open_items(
-    path: &Path,
-    sources: &[&Source],
-    data: &DataOptions,
-    shows_progress: bool,
-) -> Result<Items, Failure> {
-    let needs: Vec<_> = sources.iter().flat_map(|source| source.needs()).collect();
-    let is_column = |name: &&str| data.settings.iter().all(|setting| setting.name != *name);
-    let wanted: Vec<_> = needs.iter().map(|need| need.name()).filter(is_column).collect();
-    let (name, mut bytes, size): (_, Box<dyn Read>, _) = if path == "-" {
-        ("standard input".to_owned(), Box::new(io::stdin()), 0)
-    } else {
-        let file = File::open(path).map_err(|error| script::cannot("read", path, error))?;
-        let size = file.metadata().map_or(0, |it| it.len());
-        (path.display().to_string(), Box::new(file), size)
-    };
-    if shows_progress && io::stderr().is_terminal() {
-        bytes = Box::new(Progress::new(bytes, size));
-    }
-    Ok(Items::open_as(data.dialect(), name, bytes, &wanted)?)
+/// Formulas, and how their items are to be read.
+pub struct Wanted<'a> {
+    pub sources: &'a [&'a Source],
+    pub data: &'a DataOptions,
+    pub reading: &'a Reading,
 }
 
-/// Loads `source` for `items`. The library cannot know that an unknown name may want a `--set`.
-pub fn inputs(source: &Source, items: &Items, data: &DataOptions) -> Result<Inputs, Failure> {
-    let errors = match Inputs::new(source, items, &data.reading()) {
-        Err(dsvm_items::Failure::Diagnosed(errors)) => errors,
+impl Wanted<'_> {
+    /// Opens the items, whose header is known by the columns that the formulas need, and by the `others`.
+    pub fn open(&self, others: &[&str], shows_progress: bool) -> Result<Log, Failure> {
+        let Wanted { sources, data, reading } = *self;
+        let needs: Vec<_> = sources.iter().flat_map(|source| source.needs()).collect();
+        let is_column = |name: &&str| reading.settings.iter().all(|setting| setting.name != *name);
+        let wanted =
+            needs.iter().map(|need| need.name()).filter(is_column).chain(others.iter().copied());
+        let opening = |size| Opening {
+            threads: data.workers().threads(),
+            advance: Line::new(shows_progress).of_reading(size),
+            ..Opening::new(wanted, data.dialect())
+        };
+        let name = match &data.items[..] {
+            [] if io::stdin().is_terminal() => {
+                return Err(Failure::Usage(
+                    "name the items with --items, or pipe them in".to_owned(),
+                ));
+            }
+            paths if paths.is_empty() || paths == [Path::new("-")] => {
+                return Ok(Log::of_stream(
+                    "standard input".to_owned(),
+                    Box::new(io::stdin()),
+                    opening(0),
+                )?);
+            }
+            [only] => only.display().to_string(),
+            [first, others @ ..] => format!("{} and {} more", first.display(), others.len()),
+            [] => unreachable!("that is standard input"),
+        };
+        let files = files_in(&data.items)?;
+        let size = files.iter().map(|file| file.path.metadata().map_or(0, |it| it.len())).sum();
+        Ok(Log::open(name, files, opening(size))?)
+    }
+
+    /// Loads each of the formulas, and has `log` read their columns and the `others`.
+    pub fn load(
+        &self,
+        log: &mut Log,
+        others: impl IntoIterator<Item = usize>,
+    ) -> Result<Vec<Inputs>, Failure> {
+        let all = self.sources.iter().map(|source| Inputs::new(source, log, self.reading));
+        let mut all: Vec<_> = all.collect::<Result<_, _>>()?;
+        log.select(all.iter().flat_map(Inputs::used).chain(others))?;
+        all.iter_mut().try_for_each(|inputs| load_inputs(inputs, log))?;
+        Ok(all)
+    }
+}
+
+/// Closes `log`, which clears its line of progress, and gives each warning once.
+pub fn close(log: Log, inputs: &[Inputs]) -> Vec<String> {
+    let mut seen = HashSet::new();
+    let all = inputs.iter().flat_map(Inputs::warnings).cloned().chain(log.warnings());
+    all.filter(|warning| seen.insert(warning.clone())).collect()
+}
+
+/// The library cannot know that an unknown name may want a `--set`.
+fn load_inputs(inputs: &mut Inputs, log: &Log) -> Result<(), Failure> {
+    let errors = match inputs.load(log) {
+        Err(dsvm_columns::Failure::Diagnosed(errors)) => errors,
         other => return Ok(other?),
     };
     let unknown = errors.iter().filter_map(|error| {
@@ -95,7 +148,7 @@ pub fn inputs(source: &Source, items: &Items, data: &DataOptions) -> Result<Inpu
     let options: Vec<_> = names.iter().map(|name| format!("--set {name}=VALUE")).collect();
     Err(Failure::Refused(format!(
         "{} has no column `{}`; for an input that is the same for all items, pass {}",
-        items.name,
+        log.name,
         names.join("` or `"),
         options.join(" ")
     )))
@@ -103,18 +156,18 @@ pub fn inputs(source: &Source, items: &Items, data: &DataOptions) -> Result<Inpu
 
 /// Compiles for the types of the items, all of which it reads. Without items, types are assumed.
 pub fn load(base: &Path, overlays: &[PathBuf], data: &DataOptions) -> Result<Formulas, Failure> {
-    let [base, source] = read_versions(base, overlays, data)?;
-    let Some(path) = &data.items else {
-        return load_without_items(&source, &[&base], &data.settings);
-    };
-    let items = open_items(path, &[&source], data, true)?;
-    let mut inputs = inputs(&source, &items, data)?;
-    let mut batches = Batches::new(items, Split::Anywhere, None);
-    while let Some(batch) = batches.next_batch()? {
-        inputs.with_batch(batch.rows, |_, _| ())?;
+    let ([base, source], reading) = read_versions(base, overlays, data)?;
+    if data.items.is_empty() {
+        return load_without_items(&source, &[&base], &reading.settings);
     }
-    batches.finish().iter().chain(inputs.warnings()).for_each(warn);
-    Ok(inputs.formulas().clone())
+    let wanted = Wanted { sources: &[&source], data, reading: &reading };
+    let mut log = wanted.open(&[], true)?;
+    let mut inputs = wanted.load(&mut log, [])?;
+    while let Some(table) = log.read()? {
+        inputs[0].columns(&table)?;
+    }
+    close(log, &inputs).iter().for_each(warn);
+    Ok(inputs[0].formulas().clone())
 }
 
 /// The inputs of the other `versions` come first, so that the code of all numbers them alike.

@@ -1,53 +1,55 @@
-//! A line on the terminal that says how much of the items has been read.
-//!
-//! `indicatif` calls `pow`, and loading the system's maths library for that would add a third of a
-//! megabyte to every `dsvm run`.
+//! A line on the terminal that says how far the work has come.
 
-use std::io::{self, Read, Write};
+use std::cell::Cell;
+use std::io::{self, IsTerminal, Write};
+use std::rc::Rc;
+
+use dsvm_items::Advance;
 
 const MEGABYTE: u64 = 1_000_000;
 
 /// Wider than the line ever is.
-const WIDTH: usize = 40;
+const WIDTH: usize = 72;
 
-/// A reader that shows its progress, from the first megabyte until it is dropped.
-pub struct Progress<R> {
-    reader: R,
-    /// That of a pipe is 0.
-    size: u64,
-    read: u64,
+/// It shows only on a terminal, and is cleared when it is dropped.
+pub struct Line {
+    is_wanted: bool,
+    is_shown: Cell<bool>,
 }
 
-impl<R> Progress<R> {
-    pub fn new(reader: R, size: u64) -> Progress<R> {
-        Progress { reader, size, read: 0 }
+impl Line {
+    pub fn new(is_wanted: bool) -> Line {
+        Line { is_wanted: is_wanted && io::stderr().is_terminal(), is_shown: Cell::new(false) }
     }
-}
 
-fn show(line: &str) {
-    // Scoring goes on whether or not anybody can watch.
-    let _ = io::stderr().write_all(format!("\r{line:WIDTH$}\r").as_bytes());
-}
-
-impl<R: Read> Read for Progress<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (count, shown) = (self.reader.read(buffer)?, self.read / MEGABYTE);
-        self.read += count as u64;
-        let megabytes = self.read / MEGABYTE;
-        if megabytes > shown {
-            show(&match (100 * self.read).checked_div(self.size) {
-                Some(percent) => format!("{megabytes} MB read, {percent}%"),
-                None => format!("{megabytes} MB read"),
-            });
+    pub fn show(&self, text: &str) {
+        if self.is_wanted {
+            self.is_shown.set(true);
+            // The work goes on whether or not anybody can watch.
+            let _ = io::stderr().write_all(format!("\r{text:WIDTH$}\r").as_bytes());
         }
-        Ok(count)
+    }
+
+    /// Shows how much of `size` bytes has been read, from the first megabyte on. That of a pipe is 0.
+    pub fn of_reading(self, size: u64) -> Advance {
+        let total = Cell::new(0);
+        Rc::new(move |count| {
+            let shown = total.replace(total.get() + count) / MEGABYTE;
+            let megabytes = total.get() / MEGABYTE;
+            if megabytes > shown {
+                self.show(&match (100 * total.get()).checked_div(size) {
+                    Some(percent) => format!("{megabytes} MB read, {}%", percent.min(100)),
+                    None => format!("{megabytes} MB read"),
+                });
+            }
+        })
     }
 }
 
-impl<R> Drop for Progress<R> {
+impl Drop for Line {
     fn drop(&mut self) {
-        if self.read >= MEGABYTE {
-            show("");
+        if self.is_shown.get() {
+            self.show("");
         }
     }
 }

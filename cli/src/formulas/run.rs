@@ -1,87 +1,75 @@
-//! One pass of formulas over a file, as `score` and `check` make it.
+//! One pass of formulas over a log, as `score` and `check` make it.
 
-use dsvm_formula::{ScoreError, Scorer, Scores, Source};
-use dsvm_items::{Batches, Inputs, Items, Requests, Row, Rows, Split};
+use dsvm_columns::{Irregularities, Workers, batches};
+use dsvm_items::{Inputs, Log, Piece, Pieces, Split};
 
+use super::loading::{self, Wanted};
 use super::tally::Tally;
-use super::{DataOptions, loading};
 use crate::exit::Failure;
-
-/// What becomes of the rows once they are scored.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Printing {
-    None,
-    All,
-    BestOfEachRequest,
-}
 
 pub struct Run {
     pub inputs: Inputs,
-    pub batches: Batches,
-    scorer: Scorer,
+    pub pieces: Pieces,
+    /// Whether each request must be a batch of its own.
+    pub needs_whole: bool,
+    pub workers: Workers,
     tally: Tally,
     warning: Option<String>,
 }
 
+/// The scores of one piece.
+pub struct Scored {
+    /// For each output.
+    pub values: Vec<Vec<f64>>,
+    pub irregularities: Irregularities,
+}
+
 impl Run {
+    /// It reads the `kept` columns too. With `ranks`, a piece ends only with its request, if there are ids.
     pub fn new(
-        source: &Source,
-        items: Items,
-        data: &DataOptions,
-        printing: Printing,
+        wanted: &Wanted<'_>,
+        mut log: Log,
+        kept: &[usize],
+        ranks: bool,
     ) -> Result<Run, Failure> {
-        let inputs = loading::inputs(source, &items, data)?;
+        let (source, name) = (wanted.sources[0], wanted.data.request_id.as_ref());
+        let ids = name.map(|name| log.column(name, "--request-id")).transpose()?;
+        let inputs = wanted.load(&mut log, kept.iter().copied().chain(ids))?.remove(0);
         let needs_whole = source.uses_batch_functions();
-        let compares_items = needs_whole || printing == Printing::BestOfEachRequest;
-        let name = data.request_id.as_ref();
-        let requests = name.map(|name| Requests::new(&items, name, compares_items)).transpose()?;
-        let unused_ids =
-            Requests::usual_column(&items).filter(|_| compares_items && name.is_none());
+        let unused_ids = log.usual_id_column().filter(|_| (needs_whole || ranks) && ids.is_none());
         let warning = unused_ids.map(|column| {
             format!(
                 "{}: all rows count as one request; pass --request-id {column} to keep them apart",
-                items.name
+                log.name
             )
         });
-        let split = match needs_whole {
-            true => Split::BetweenRequests {
-                used: inputs.columns().collect(),
-                keeps_other_cells: printing != Printing::None,
-            },
+        let split = match needs_whole || ranks && ids.is_some() {
+            true => Split::BetweenRequests { used: Some(inputs.used().collect()) },
             false => Split::Anywhere,
         };
-        let (batches, tally) = (Batches::new(items, split, requests), Tally::new(source));
-        Ok(Run { inputs, batches, scorer: Scorer::new(), tally, warning })
+        let (pieces, workers) = (Pieces::new(log, split, ids), wanted.data.workers());
+        Ok(Run { inputs, pieces, needs_whole, workers, tally: Tally::new(source), warning })
     }
 
-    /// Scores the next batch, unless the file has ended.
-    pub fn score_next(&mut self) -> Result<Option<(Rows<'_>, Scores<'_>)>, Failure> {
-        let Some(batch) = self.batches.next_batch()? else { return Ok(None) };
-        let scores = score_rows(&mut self.inputs, &mut self.scorer, batch.rows)?;
-        self.tally.add(&scores, batch.rows);
-        Ok(Some((batch, scores)))
+    /// Scores the next piece, unless the log has ended.
+    pub fn score_next(&mut self) -> Result<Option<(Piece, Scored)>, Failure> {
+        let Some(piece) = self.pieces.next_piece()? else { return Ok(None) };
+        let (table, columns) = (&piece.table, self.inputs.columns(&piece.table)?);
+        let mut values: Vec<_> =
+            columns.formulas.source().outputs().map(|_| vec![0.0; table.len()]).collect();
+        let batches = if self.needs_whole { piece.requests.clone() } else { batches(table.len()) };
+        let targets = values.iter_mut().map(Vec::as_mut_slice).collect();
+        let irregularities =
+            columns.score_into(targets, &batches, &self.workers, &|row| table.place(row))?;
+        let scored = Scored { values, irregularities };
+        self.tally.add(&scored, table);
+        Ok(Some((piece, scored)))
     }
 
-    /// Closes the file, and gives the warnings.
+    /// Closes the log, and gives the warnings.
     pub fn finish(self) -> Vec<String> {
-        let of_inputs = self.inputs.warnings().cloned();
-        of_inputs
-            .chain(self.batches.finish())
-            .chain(self.warning)
-            .chain(self.tally.warnings())
-            .collect()
+        let mut warnings = loading::close(self.pieces.log, &[self.inputs]);
+        warnings.extend(self.warning.into_iter().chain(self.tally.warnings()));
+        warnings
     }
-}
-
-pub fn score_rows<'s>(
-    inputs: &mut Inputs,
-    scorer: &'s mut Scorer,
-    rows: &[Row],
-) -> Result<Scores<'s>, Failure> {
-    let scores = inputs.with_batch(rows, |formulas, batch| scorer.score(formulas, batch))?;
-    scores.map_err(|error| failure(error, rows))
-}
-
-pub fn failure(error: ScoreError, rows: &[Row]) -> Failure {
-    Failure::Scoring(dsvm_items::describe(&error, rows))
 }

@@ -1,27 +1,41 @@
 //! `dsvm score`
 
-use std::collections::{HashMap, HashSet};
-use std::io::{self, IsTerminal};
-use std::num::NonZeroUsize;
-use std::path::Path;
+use std::collections::HashSet;
+use std::io::{self, IsTerminal, Write};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Instant;
 
 use dsvm_formula::{ScoreError, Source};
-use dsvm_items::{Items, settings};
+use dsvm_items::{Format, Log};
 
-use super::run::{Printing, Run, failure};
-use super::table::Table;
-use super::{ScoreOptions, loading};
+use super::loading::{self, Wanted};
+use super::printing::Layout;
+use super::run::Run;
+use super::{ScoreOptions, saving};
 use crate::exit::{Failure, print, warn};
+
+pub fn score(options: &ScoreOptions) -> Result<(), Failure> {
+    let Some(path) = &options.file else { return within_limit(options, io::stdout()) };
+    if Format::of(path).is_none() {
+        return Err(Failure::Usage(
+            "the name of the output must end in .parquet, .arrow, .csv or .jsonl; the last two may add .gz or .zst".to_owned(),
+        ));
+    }
+    saving::refuse_to_replace(path, &options.data.items, &[])?;
+    saving::save(path, |file| within_limit(options, file.try_clone().map_err(Failure::Output)?))
+}
 
 /// With a time limit the work has a thread of its own, which ends with the process. So the limit
 /// holds whatever that is doing: compiling, waiting for a pipe, sorting or running a script.
-pub fn score(options: &ScoreOptions) -> Result<(), Failure> {
-    let Some(limit) = options.timeout else { return score_file(options) };
+fn within_limit(
+    options: &ScoreOptions,
+    mut target: impl Write + Send + 'static,
+) -> Result<(), Failure> {
+    let Some(limit) = options.timeout else { return score_file(options, &mut target) };
     let (start, options, (sender, receiver)) = (Instant::now(), options.clone(), mpsc::channel());
-    let worker = thread::Builder::new().spawn(move || _ = sender.send(score_file(&options)));
+    let worker =
+        thread::Builder::new().spawn(move || _ = sender.send(score_file(&options, &mut target)));
     let worker =
         worker.map_err(|error| Failure::Scoring(format!("cannot start a thread: {error}")))?;
     match receiver.recv_timeout(limit) {
@@ -29,11 +43,11 @@ pub fn score(options: &ScoreOptions) -> Result<(), Failure> {
         Err(RecvTimeoutError::Disconnected) if let Err(panic) = worker.join() => {
             std::panic::resume_unwind(panic)
         }
-        _ => Err(failure(ScoreError::Timeout, &[])),
+        _ => Err(Failure::Scoring(ScoreError::Timeout.to_string())),
     }
 }
 
-fn score_file(options: &ScoreOptions) -> Result<(), Failure> {
+fn score_file(options: &ScoreOptions, target: &mut (dyn Write + Send)) -> Result<(), Failure> {
     let mut engine = loading::engine();
     engine.set_jit(options.jit.into());
     let base = loading::read_base(&engine, &options.base)?;
@@ -46,19 +60,30 @@ fn score_file(options: &ScoreOptions) -> Result<(), Failure> {
     };
     let overlaid = loading::with_overlays(&base, &options.overlays)?;
     let source = with_outputs(&overlaid, options)?;
-    settings::check(&options.data.settings, &[&source, &overlaid, &base])?;
-    let items = open_items(options, &source)?;
+    let reading = loading::reading(&options.data, &[&source, &overlaid, &base])?;
+    let wanted = Wanted { sources: &[&source], data: &options.data, reading: &reading };
+    // The line of progress would be torn by rows that scroll past it.
+    let prints_at_end =
+        options.explain.is_some() || options.top.is_some() && options.data.request_id.is_none();
+    let log =
+        wanted.open(&[], prints_at_end || options.file.is_some() || !io::stdout().is_terminal())?;
 
     let warnings = if let Some(row) = options.explain {
-        let mut run = Run::new(&source, items, &options.data, Printing::None)?;
-        print(&explain(&mut run, row.get(), options.json)?)?;
-        run.inputs.warnings().cloned().collect()
+        let mut run = Run::new(&wanted, log, &[], false)?;
+        let text = explain(&mut run, row.get(), options.json)?;
+        let warnings = run.inputs.warnings().cloned().collect();
+        drop(run);
+        print(&text)?;
+        warnings
     } else {
-        let mut columns: Vec<_> = source.outputs().collect();
+        let mut outputs: Vec<_> = source.outputs().zip(0..).collect();
         if options.outputs.is_empty() {
-            columns.sort_by_cached_key(|name| base.definition(name).map(|it| it.line()));
+            outputs.sort_by_cached_key(|(name, _)| base.definition(name).map(|it| it.line()));
         }
-        print_scores(&source, items, &columns, options)?
+        let (layout, warnings) = layout(&log, outputs, options)?;
+        let mut run = Run::new(&wanted, log, &layout.kept, options.top.is_some())?;
+        layout.print(&mut run, target)?;
+        [warnings, run.finish()].concat()
     };
     warnings.iter().for_each(warn);
     Ok(())
@@ -81,70 +106,50 @@ fn with_outputs(source: &Source, options: &ScoreOptions) -> Result<Source, Failu
     Ok(source.clone())
 }
 
-fn open_items(options: &ScoreOptions, source: &Source) -> Result<Items, Failure> {
-    if options.data.items.is_none() && io::stdin().is_terminal() {
-        return Err(Failure::Usage("name the items with --items, or pipe them in".to_owned()));
-    }
-    let path = options.data.items.as_deref().unwrap_or(Path::new("-"));
-    // The line of progress would be torn by rows that scroll past it.
-    let prints_at_end =
-        options.explain.is_some() || options.top.is_some() && options.data.request_id.is_none();
-    let shows_progress = prints_at_end || !io::stdout().is_terminal();
-    loading::open_items(path, &[source], &options.data, shows_progress)
-}
-
-/// `columns` are the outputs in the order in which they are printed. Gives the warnings.
-fn print_scores(
-    source: &Source,
-    items: Items,
-    columns: &[&str],
+/// Also gives a warning for each column that an output replaces.
+fn layout<'a>(
+    log: &Log,
+    outputs: Vec<(&'a str, usize)>,
     options: &ScoreOptions,
-) -> Result<Vec<String>, Failure> {
-    let replaced =
-        columns.iter().filter(|&output| items.header.names.iter().any(|it| it == output));
-    let warnings: Vec<_> = replaced
-        .map(|old| format!("{}: the output `{old}` replaces a column", items.name))
-        .collect();
-    let positions: HashMap<_, _> = source.outputs().zip(0_usize..).collect();
-    let positions: Vec<_> = columns.iter().map(|name| positions[name]).collect();
-
-    let mut table = Table::new(&items.header, columns, options.top.map(NonZeroUsize::get));
-    let printing = if options.top.is_some() { Printing::BestOfEachRequest } else { Printing::All };
-    let mut run = Run::new(source, items, &options.data, printing)?;
-    while let Some((rows, scores)) = run.score_next()? {
-        let outputs: Vec<_> = scores.outputs().collect();
-        let printed: Vec<_> = positions.iter().map(|&at| outputs[at]).collect();
-        table.add(rows, &printed, scores.first())?;
-        if run.batches.is_at_new_request() {
-            table.end_request()?;
+) -> Result<(Layout<'a>, Vec<String>), Failure> {
+    let (names, mut seen) = (&log.header.names, HashSet::new());
+    let mut kept: Vec<_> = match &options.columns {
+        Some(chosen) => {
+            let chosen = chosen.iter().map(|name| name.trim()).filter(|name| !name.is_empty());
+            chosen.map(|name| log.column(name, "--columns")).collect::<Result<_, _>>()?
         }
-    }
-    let of_run = run.finish();
-    table.finish()?;
-    Ok([warnings, of_run].concat())
+        None => (0..names.len()).collect(),
+    };
+    kept.retain(|&column| seen.insert(column));
+    let is_output: HashSet<_> = outputs.iter().map(|it| it.0).collect();
+    let replaced = kept.extract_if(.., |column| is_output.contains(&*names[*column]));
+    let warnings = replaced
+        .map(|old| format!("{}: the output `{}` replaces a column", log.name, names[old]))
+        .collect();
+    let format = options.file.as_deref().and_then(Format::of).unwrap_or(Format::CSV);
+    let has_request_ids = options.data.request_id.is_some();
+    Ok((Layout { format, kept, outputs, top: options.top, has_request_ids }, warnings))
 }
 
-fn explain(
-    Run { inputs, batches, .. }: &mut Run,
-    wanted: u64,
-    as_json: bool,
-) -> Result<String, Failure> {
-    let needs_whole = inputs.formulas().source().uses_batch_functions();
+/// `wanted` counts from 1, through all the files.
+fn explain(run: &mut Run, wanted: u64, as_json: bool) -> Result<String, Failure> {
     let (mut count, mut text) = (0, None);
     // It reads on, as a row of the same request that came later would make the explanation wrong.
-    while (text.is_none() || needs_whole)
-        && let Some(rows) = batches.next_batch()?.map(|batch| batch.rows)
+    while (text.is_none() || run.needs_whole)
+        && let Some(piece) = run.pieces.next_piece()?
     {
-        count += rows.len();
-        if text.is_none() {
-            // Each row so far has its say in the types, as when all are scored.
-            inputs.with_batch(rows, |_, _| ())?;
+        if text.is_some() {
+            continue;
         }
-        let Some(item) = rows.iter().position(|row| row.place.row == wanted) else { continue };
-        let (rows, item) = if needs_whole { (rows, item) } else { (&rows[item..=item], 0) };
-        let steps = inputs.with_batch(rows, |formulas, batch| formulas.explain(batch, item))?;
-        let steps = steps.map_err(|error| failure(error, rows))?;
-        text = Some(if as_json { steps.to_json() + "\n" } else { steps.to_string() });
+        // Each row so far has its say in the types, as when all are scored.
+        let (table, columns) = (&piece.table, run.inputs.columns(&piece.table)?);
+        let row = (wanted - 1 - count) as usize;
+        count += table.len() as u64;
+        if let Some(request) = piece.requests.iter().find(|rows| rows.contains(&row)) {
+            let steps = columns
+                .explain(run.workers.scorer(), (request.clone(), row), &|row| table.place(row))?;
+            text = Some(if as_json { steps.to_json() + "\n" } else { steps.to_string() });
+        }
     }
     text.ok_or_else(|| Failure::Refused(format!("there is no row {wanted}: the last is {count}")))
 }

@@ -2,14 +2,20 @@
 
 mod collections;
 mod documented;
+mod evaluating;
 mod files;
 mod inspecting;
+mod logs;
 mod models;
 #[cfg(target_os = "linux")]
 mod process;
 mod quoting;
 mod ranking;
+mod saving;
 mod scoring;
+mod served;
+mod tables;
+mod tuning;
 mod types;
 
 use std::fs::{self, File};
@@ -33,8 +39,14 @@ impl Folder {
     }
 
     fn with(self, name: &str, contents: impl AsRef<[u8]>) -> Folder {
-        fs::write(self.0.path().join(name), contents).unwrap();
+        let path = self.0.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
         self
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.0.path().join(name)).unwrap()
     }
 
     fn command(&self, arguments: &str) -> Command {
@@ -62,6 +74,11 @@ impl Ran {
     fn clean(&self) -> &str {
         assert_eq!((self.code, &*self.err), (Some(0), ""));
         &self.out
+    }
+
+    #[track_caller]
+    fn json(&self) -> serde_json::Value {
+        serde_json::from_str(self.clean()).unwrap()
     }
 
     /// The last cell of each row, without the header.

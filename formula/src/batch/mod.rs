@@ -55,6 +55,18 @@ impl<'a> Batch<'a> {
         Batch { len, inputs, records }
     }
 
+    /// Its inputs.
+    #[doc(hidden)]
+    pub fn inputs(&self) -> &'a [(&'a str, Value<'a>)] {
+        self.inputs
+    }
+
+    /// The same items with other inputs.
+    #[doc(hidden)]
+    pub fn with_inputs(self, inputs: &'a [(&'a str, Value<'a>)]) -> Batch<'a> {
+        Batch { inputs, ..self }
+    }
+
     /// The number of items.
     pub fn len(&self) -> usize {
         self.len

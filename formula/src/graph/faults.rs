@@ -3,10 +3,11 @@
 //! A [`Op::Checked`] node marks each place where that can happen. Both arms of a choice are
 //! computed, so a check fails the batch only if the item's branches lead to it.
 
-use dsvm_compiler::scalar::BinaryOp::Max;
+use dsvm_compiler::scalar::BinaryOp::{Add, Max};
+use dsvm_compiler::scalar::{Cond, UnaryOp};
 use strum::VariantArray;
 
-use super::{Graph, NodeId, Op};
+use super::{Graph, Kind, Node, NodeId, Op, Results};
 use crate::source::FormulaId;
 
 /// An operation whose result depends on the last digit of an integer.
@@ -24,6 +25,9 @@ pub struct Fault {
 }
 
 impl Fault {
+    /// The code with which [`Graph::fail_on_nan`] fails an item.
+    pub const NAN_INPUT: f64 = -1.0;
+
     fn code(&self) -> f64 {
         (1 + self.formula.0 * Sensitive::VARIANTS.len() + self.operation as usize) as f64
     }
@@ -100,6 +104,30 @@ impl Graph {
         }
         total = self.worst(total, results.iter().map(|result| faults[result.index()]));
         (total != none).then(|| self.column(total))
+    }
+
+    /// Makes an item fail if one of its inputs is NaN, unless the graph [has costly work](Graph::has_costly_work).
+    pub fn fail_on_nan(&mut self, results: &mut Results) {
+        let is_column = |&id: &NodeId| {
+            matches!(self[id], Node { op: Op::Input(_), kind: Kind::Double, is_per_item: true, .. })
+        };
+        let columns: Vec<_> = self.ids().filter(is_column).collect();
+        if columns.is_empty() || self.has_costly_work() {
+            return;
+        }
+        // A sum of magnitudes is NaN just if a term is.
+        let magnitudes: Vec<_> =
+            columns.into_iter().map(|it| self.unary(UnaryOp::AbsF64, it)).collect();
+        let sum =
+            magnitudes[1..].iter().fold(magnitudes[0], |sum, &it| self.arithmetic(Add, sum, it));
+        let (is_nan, code) = (self.compare(Cond::Ne, sum, sum), self.number(Fault::NAN_INPUT));
+        let otherwise = results.faults.unwrap_or_else(|| self.number(0.0));
+        results.faults = Some(self.select(is_nan, code, otherwise));
+    }
+
+    /// Whether it calls a model or a user's function, neither of which should be done in vain.
+    pub fn has_costly_work(&self) -> bool {
+        self.ids().any(|id| matches!(self[id].op, Op::Call(_) | Op::Model(_)))
     }
 
     fn worst(&mut self, first: NodeId, others: impl IntoIterator<Item = NodeId>) -> NodeId {

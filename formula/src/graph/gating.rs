@@ -32,7 +32,7 @@ impl Graph {
     }
 
     /// Whether each node is one of `nodes`, or uses one.
-    fn dependents(&self, nodes: &[NodeId]) -> Vec<bool> {
+    pub(super) fn dependents(&self, nodes: &[NodeId]) -> Vec<bool> {
         let mut depends = vec![false; self.len()];
         nodes.iter().for_each(|node| depends[node.index()] = true);
         for id in self.ids() {
@@ -91,7 +91,7 @@ impl Graph {
     }
 
     /// Changes each of `nodes`, which are in order, to a copy that uses `new` in place of `old`.
-    fn replace(&mut self, nodes: &mut [NodeId], old: NodeId, new: NodeId) {
+    pub(super) fn replace(&mut self, nodes: &mut [NodeId], old: NodeId, new: NodeId) {
         let mut copies = HashMap::from_iter([(old, new)]);
         for id in nodes {
             let node = &self[*id];

@@ -22,10 +22,10 @@ impl Graph {
                     is_certain[id.index()] && (node.op != Op::Select || position == 0);
             }
         }
-        for id in self.ids().filter(|id| !is_certain[id.index()]) {
+        for id in self.ids() {
             let node = &self[id];
-            self.nodes[id.index()].is_lazy =
-                node.op.is_call() || node.operands.iter().any(|&it| self[it].is_lazy);
+            self.nodes[id.index()].is_lazy = !is_certain[id.index()]
+                && (node.op.is_call() || node.operands.iter().any(|&it| self[it].is_lazy));
         }
     }
 }

@@ -23,6 +23,7 @@ mod native;
 mod over_batch;
 mod results;
 mod rounding;
+mod staging;
 mod tables;
 mod terms;
 mod text;

@@ -39,6 +39,8 @@ pub struct Plan {
     pub tile: usize,
     /// Whether it may call a user's function.
     pub has_calls: bool,
+    /// See [`Graph::has_costly_work`].
+    pub has_costly_work: bool,
 }
 
 #[derive(Default)]
@@ -115,7 +117,8 @@ impl Plan {
             slots => (TILED_VALUES / slots.next_power_of_two()).clamp(SHORTEST_TILE, LONGEST_TILE),
         };
         let has_calls = demand.needed(&graph).any(|node| matches!(graph[node].op, Op::Call(_)));
-        (Plan { graph: graph.finish(), storage, passes, tile, has_calls }, script)
+        let has_costly_work = graph.has_costly_work();
+        (Plan { graph: graph.finish(), storage, passes, tile, has_calls, has_costly_work }, script)
     }
 
     /// The slot of a node that the scorer itself reads or writes for each item.

@@ -1,13 +1,13 @@
 //! One run of one kernel over one batch.
 
 use std::ops::Range;
-use std::time::Instant;
 
 use dsvm::foreign::Handle;
 use dsvm::{ErrorKind, Instance, RuntimeError};
 use dsvm_compiler::scalar::MathFn;
 use dsvm_math::columns;
 
+use super::cutoff::Cutoff;
 use super::index::TileKeys;
 use super::lent::Ragged;
 use super::text::text_at;
@@ -30,7 +30,7 @@ pub struct Execution<'a> {
     pub scratch: &'a mut Scratch,
     pub batch: &'a Batch<'a>,
     pub instance: &'a mut Instance,
-    pub deadline: Option<Instant>,
+    pub cutoff: Cutoff<'a>,
     pub uses_vectors: bool,
 }
 
@@ -48,11 +48,14 @@ impl Execution<'_> {
             return Ok(());
         }
         // Only a user's function can keep one step running, and a deadline takes a lock to set.
-        let watched = self.deadline.filter(|_| plan.has_calls);
+        let watched = self.cutoff.deadline.filter(|_| plan.has_calls);
         if watched.is_some() {
             self.instance.set_deadline(watched);
         }
+        let stop = self.cutoff.stop.filter(|_| plan.has_calls);
+        let attached = stop.map(|stop| (stop, stop.attach(self.instance)));
         let outcome = plan.passes.iter().try_for_each(|pass| self.pass(pass));
+        attached.inspect(|(stop, handle)| stop.detach(handle));
         if watched.is_some() {
             self.instance.set_deadline(None);
         }
@@ -83,7 +86,13 @@ impl Execution<'_> {
 
     fn first_fault(&self) -> Option<ScoreError> {
         let codes = &self.scratch.buffer(self.plan, self.path.results.faults?).doubles;
-        let item = codes[..self.batch.len].iter().position(|&code| code != 0.0)?;
+        let codes = &codes[..self.batch.len];
+        // With no early exit, this is vector code.
+        (codes.iter().fold(0, |any, code| any | code.to_bits()) != 0).then_some(())?;
+        let item = codes.iter().position(|&code| code != 0.0)?;
+        if codes[item] == Fault::NAN_INPUT {
+            return Some(ScoreError::Batch(format!("an input is NaN, for item {item}")));
+        }
         let Fault { formula, operation } = Fault::of_code(codes[item])?;
         let formula = self.source.parsed().formula(formula).written_name.clone();
         Some(ScoreError::Rounded { operation: operation.described(), formula, item })
@@ -92,9 +101,7 @@ impl Execution<'_> {
     fn pass(&mut self, pass: &Pass) -> Result<(), ScoreError> {
         let (len, tile) = (self.batch.len, self.plan.tile);
         for items in (0..len).step_by(tile).map(|start| start..len.min(start + tile)) {
-            if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-                return Err(ScoreError::Timeout);
-            }
+            self.cutoff.check()?;
             let (feeds, once) = match items.start {
                 0 => (&pass.feeds[..], &pass.once[..]),
                 _ => (&pass.feeds[..pass.moving_feeds], &[][..]),
@@ -184,6 +191,9 @@ impl Execution<'_> {
             (frame[HEADER.call.0] as usize).checked_sub(1).and_then(|index| graph.ids().nth(index));
         match call.map(|call| (&graph[call].op, call)) {
             _ if cause.kind() == ErrorKind::Timeout => ScoreError::Timeout,
+            _ if cause.kind() == ErrorKind::Stopped && self.cutoff.stop.is_some() => {
+                ScoreError::Stopped
+            }
             Some((Op::Call(callee), node)) => ScoreError::Function {
                 function: callee.0.clone(),
                 formula: graph.formula_of(node).to_owned(),
@@ -197,7 +207,7 @@ impl Execution<'_> {
     fn model(&mut self, node: NodeId) -> Result<(), ScoreError> {
         let occasion = Occasion { plan: self.plan, node, schema: self.schema, batch: self.batch };
         let mut work = self.scratch.models.take().unwrap_or_default();
-        let outcome = occasion.run(self.scratch, &mut work, self.deadline);
+        let outcome = occasion.run(self.scratch, &mut work, self.cutoff);
         self.scratch.models = Some(work);
         outcome
     }

@@ -3,6 +3,7 @@
 mod binding;
 mod compiled;
 mod constant;
+mod cutoff;
 mod execution;
 mod index;
 mod lent;
@@ -21,6 +22,7 @@ mod vectors;
 pub use self::binding::Bound;
 pub use self::compiled::{Compiled, Route};
 pub use self::constant::{Constant, Values};
+pub use self::cutoff::Stop;
 pub use self::models::Occasion;
 pub use self::natives::register_natives;
 pub use self::ranking::Standing;

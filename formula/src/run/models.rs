@@ -1,10 +1,10 @@
 //! Giving a model the features of a batch.
 
 use std::ops::Range;
-use std::time::Instant;
 
 use dsvm_model::{Categories, Column, Contributions, Feature, Items, Predictor, Spare};
 
+use super::cutoff::Cutoff;
 use super::lent::is_masked;
 use super::text::text_at;
 use super::texts::Texts;
@@ -163,7 +163,7 @@ impl<'a> Occasion<'a> {
         self,
         scratch: &mut Scratch,
         work: &mut Workspace,
-        deadline: Option<Instant>,
+        cutoff: Cutoff<'_>,
     ) -> Result<(), ScoreError> {
         let (gate, len, scoring) =
             (self.plan.graph[self.node].operands[0], self.batch.len, &self.call().scoring);
@@ -183,11 +183,10 @@ impl<'a> Occasion<'a> {
         };
         let features =
             self.features(scratch, &mut work.readers, (!is_open).then_some(&work.chosen));
-        let has_time = || deadline.is_none_or(|deadline| Instant::now() < deadline);
-        let scores = work
-            .predictor
-            .score_while(&scoring.model, &features, scoring.score, has_time)
-            .ok_or(ScoreError::Timeout)?;
+        let may_go_on = || cutoff.check().is_ok();
+        let scores =
+            work.predictor.score_while(&scoring.model, &features, scoring.score, may_go_on);
+        let Some(scores) = scores else { return cutoff.check() };
 
         let wanted = scores.chunks_exact(scoring.model.outputs()).map(|all| all[scoring.output]);
         let results = &mut scratch.buffers[self.plan.slot(self.node).0].doubles[..len];

@@ -10,6 +10,18 @@ pub struct Standing {
     residual: i32,
 }
 
+impl Standing {
+    /// That of a score, from what [`Output::get`](crate::Output::get) and
+    /// [`Output::long_integer`](crate::Output::long_integer) gave.
+    #[doc(hidden)]
+    pub fn of(score: Option<f64>, long_integer: Option<i128>) -> Standing {
+        let value = score.unwrap_or(f64::NAN);
+        let residual = long_integer.map_or(0.0, |exact| (exact - value as i128) as f64);
+        let (missing, residuals) = (&[score.is_none()], &[residual]);
+        Keys { values: &[value], missing: Some(missing), residuals: Some(residuals) }.standing(0)
+    }
+}
+
 /// Each item's key and position, as they are sorted.
 pub type Order = Vec<(Standing, u32)>;
 
@@ -23,10 +35,12 @@ pub struct Keys<'a> {
 }
 
 impl Keys<'_> {
+    #[inline]
     pub fn is_missing(&self, item: usize) -> bool {
         self.missing.is_some_and(|missing| missing[item])
     }
 
+    #[inline]
     pub fn standing(&self, item: usize) -> Standing {
         // Adding zero makes the two zeros tie.
         let value = match (self.values[item] + 0.0).to_bits() {

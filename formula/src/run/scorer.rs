@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::binding::{bind, bind_params};
+use super::cutoff::{Cutoff, Stop};
 use super::execution::Execution;
 use super::text::text_at;
 use super::{Route, Scores, Scratch};
@@ -26,6 +27,7 @@ pub struct Work {
     pub scratch: Scratch,
     pub kernel: usize,
     pub len: usize,
+    pub stop: Option<Stop>,
 }
 
 /// Formulas, with the code that they had when a request began.
@@ -34,10 +36,19 @@ pub struct Running {
     pub route: Arc<Route>,
 }
 
+/// One that has succeeded.
+pub struct Attempt(Running);
+
 impl Scorer {
     /// A scorer with no memory yet.
     pub fn new() -> Scorer {
         Scorer::default()
+    }
+
+    /// One that `stop` stops.
+    #[doc(hidden)]
+    pub fn stopped_by(stop: &Stop) -> Scorer {
+        Scorer { work: Work { stop: Some(stop.clone()), ..Work::default() }, ..Scorer::default() }
     }
 
     /// Computes every output for every item.
@@ -49,6 +60,23 @@ impl Scorer {
         let running = formulas.running();
         self.work.run(&running, batch, None)?;
         Ok(Scores::new(running, &self.work))
+    }
+
+    /// Scores a batch in which nothing is missing, if the formulas' own loop can tell that no input is NaN either.
+    /// A search beforehand would take longer than most formulas do, as it waits for memory with nothing to compute.
+    #[doc(hidden)]
+    pub fn attempt(&mut self, formulas: &Formulas, batch: &Batch<'_>) -> Option<Attempt> {
+        let running = formulas.running();
+        (formulas.0.schema.refuses_nan && !running.route.compiled.plans[0].has_costly_work)
+            .then_some(())?;
+        self.work.run(&running, batch, None).ok()?;
+        (self.work.kernel == 0).then_some(Attempt(running))
+    }
+
+    /// Those of `attempt`, which must be its latest.
+    #[doc(hidden)]
+    pub fn scores_of(&self, attempt: Attempt) -> Scores<'_> {
+        Scores::new(attempt.0, &self.work)
     }
 }
 
@@ -81,7 +109,7 @@ impl Work {
                 scratch: &mut self.scratch,
                 batch,
                 instance,
-                deadline,
+                cutoff: Cutoff { deadline, stop: self.stop.as_ref() },
                 uses_vectors,
             };
             execution.run()

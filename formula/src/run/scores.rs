@@ -38,7 +38,7 @@ impl<'a> Scores<'a> {
 
     /// Every output, in the order of [`Source::outputs`](crate::Source::outputs).
     pub fn outputs(&self) -> impl ExactSizeIterator<Item = Output<'_>> {
-        let (Work { scratch, len, kernel }, route) = (self.work, &self.running.route);
+        let (Work { scratch, len, kernel, .. }, route) = (self.work, &self.running.route);
         let results = &route.paths[*kernel].results;
         let buffer = |node| scratch.buffer(&route.compiled.plans[*kernel], node);
         self.formulas().source().outputs().zip(&results.outputs).map(move |(name, columns)| {
@@ -118,6 +118,13 @@ impl<'a> Output<'a> {
         exact.filter(|&it| !Interval::OF_DOUBLE.contains(it))
     }
 
+    /// Each item that has a [long integer](Output::long_integer), with that.
+    #[doc(hidden)]
+    pub fn long_integers(&self) -> impl Iterator<Item = (usize, i128)> + use<'a> {
+        let (output, len) = (*self, self.keys.residuals.map_or(0, <[_]>::len));
+        (0..len).filter_map(move |item| Some((item, output.long_integer(item)?)))
+    }
+
     /// The items whose value is missing.
     pub fn missing_items(&self) -> impl Iterator<Item = usize> + use<'a> {
         let (output, flags) = (*self, self.keys.missing.unwrap_or_default());
@@ -145,6 +152,7 @@ impl<'a> Output<'a> {
     ///
     /// # Panics
     /// If the batch has no such item.
+    #[inline]
     pub fn standing(&self, item: usize) -> Standing {
         self.keys.standing(item)
     }

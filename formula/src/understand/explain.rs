@@ -12,7 +12,7 @@ use crate::graph::{
 };
 use crate::plan::Plan;
 use crate::run::{Compiled, Occasion, Route, Running, Work};
-use crate::{Batch, Formulas, ScoreError};
+use crate::{Batch, Formulas, ScoreError, Scorer};
 
 /// A second form of the formulas, which keeps what the first throws away.
 pub(crate) struct Explainer {
@@ -232,6 +232,17 @@ impl Formulas {
     /// Scores `batch`, and gives every value that `item` had on the way. It is slow, and the first
     /// use compiles more code, so it is not for the request path.
     pub fn explain(&self, batch: &Batch<'_>, item: usize) -> Result<Explanation, ScoreError> {
+        self.explain_with(Scorer::new(), batch, item)
+    }
+
+    /// The same with a scorer that may be stopped.
+    #[doc(hidden)]
+    pub fn explain_with(
+        &self,
+        Scorer { mut work, .. }: Scorer,
+        batch: &Batch<'_>,
+        item: usize,
+    ) -> Result<Explanation, ScoreError> {
         if item >= batch.len() {
             return Err(ScoreError::Batch(format!(
                 "there is no item {item} in a batch of {}",
@@ -242,7 +253,6 @@ impl Formulas {
         let explainer = explainer.map_err(|errors| {
             ScoreError::Batch(format!("the formulas cannot be explained:\n{errors}"))
         })?;
-        let mut work = Work::default();
         let running = Running { formulas: self.clone(), route: Arc::clone(&explainer.route) };
         work.run(&running, batch, None)?;
 

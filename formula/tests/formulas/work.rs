@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use dsvm_formula::{Batch, Schema, ScoreError, Scorer, Type, Value};
+use dsvm_formula::{Batch, Schema, ScoreError, Scorer, Stages, Stop, Type, Value};
 
 use crate::support::{Tier, doubles, library, load};
 
@@ -100,4 +100,47 @@ fn a_failure_names_its_function_formula_and_item() {
             assert_eq!(error.to_string(), message, "in {tier:?}");
         }
     }
+}
+
+#[test]
+fn in_stages_only_what_a_param_reaches_is_done_again() {
+    for (text, [first, rest]) in [
+        ("y = w * seen(x)", [3, 0]),
+        ("y = seen(w * x) + seen(x)", [3, 3]),
+        ("y = w * seen(x)\ndrop if x == 1", [2, 0]),
+        ("y = if(x > w, seen(x), 0)", [3, 0]),
+        ("y = rank(w * x / median(seen(x)))", [3, 0]),
+    ] {
+        let (calls, mut engine) = (Arc::new(Mutex::new(0)), Tier::Compiled.engine());
+        let counter = Arc::clone(&calls);
+        let seen = move |x: f64| {
+            *counter.lock().unwrap() += 1;
+            x
+        };
+        engine.register("seen", seen).unwrap();
+        let formulas = load(&engine, &doubles(&["x"]), &format!("param w = 2\n{text}"));
+        let (stages, mut scorer) = (Stages::new(&formulas, &["w"]).unwrap(), Scorer::new());
+        let mut inputs = vec![("x", Value::from(&[1.0, 2.0, 3.0]))];
+        let invariants = stages.precompute(&mut scorer, &Batch::new(3, &inputs)).unwrap();
+        assert_eq!(*calls.lock().unwrap(), first, "{text}");
+        inputs.extend(stages.inputs(&invariants));
+        scorer.score(stages.rest(), &Batch::new(3, &inputs)).unwrap();
+        assert_eq!(*calls.lock().unwrap(), first + rest, "{text}");
+    }
+}
+
+#[test]
+fn a_stop_fails_its_own_scorers_and_no_other() {
+    let (stop, mut engine) = (Stop::default(), Tier::Compiled.engine());
+    let inner = stop.clone();
+    let halt = move |x: f64| {
+        inner.request();
+        x
+    };
+    engine.register("halt", halt).unwrap();
+    let formulas = load(&engine, &doubles(&["x"]), "y = halt(x)");
+    let inputs = [("x", Value::from(&[1.0, 2.0]))];
+    let outcome = Scorer::stopped_by(&stop).score(&formulas, &Batch::new(2, &inputs)).map(drop);
+    assert!(matches!(outcome, Err(ScoreError::Stopped)), "{outcome:?}");
+    assert!(Scorer::new().score(&formulas, &Batch::new(2, &inputs)).is_ok());
 }

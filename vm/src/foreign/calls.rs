@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::sync::{Arc, Weak};
 
+use dsvm_compiler::bytecode::{CallGraph, Instructions, Pc};
 use dsvm_compiler::host::{self, HostSignature, HostType};
 use smallvec::SmallVec;
 
@@ -238,6 +239,27 @@ impl Program {
         own.map(|function| (function.name.clone(), function.for_host.clone())).collect()
     }
 
+    /// Whether no function called `name` leads to a loop or to recursion, so that a call is sure to be short.
+    pub fn foreign_is_straight(&self, name: &str) -> bool {
+        let module = &self.0.current().linked.module;
+        let calls = CallGraph::new(module);
+        let cycles = calls
+            .groups
+            .iter()
+            .filter(|it| it.len() > 1 || calls.callees[it[0].index()].contains(&it[0]));
+        let recursive: foldhash::HashSet<_> = cycles.flatten().collect();
+        let may_repeat = calls.reaches(|id| {
+            let mut code = Instructions::new(&module.function(id).code, Pc(0));
+            recursive.contains(&id)
+                || code.any(|(pc, instr)| instr.targets().iter().any(|&it| it <= pc))
+        });
+        module
+            .functions
+            .iter()
+            .zip(may_repeat)
+            .all(|(it, may_repeat)| it.name != name || !may_repeat)
+    }
+
     /// Whether any function whose name starts with `prefix` has machine code.
     pub fn foreign_has_compiled(&self, prefix: &str) -> bool {
         let linked = self.0.current().linked;
@@ -273,7 +295,23 @@ impl Program {
         name: &str,
         signature: HostSignature,
     ) -> Result<Handle, BindingError> {
-        let conversions = Conversions::new(&self.0.current().linked.named, &signature, &[])?;
+        // SAFETY: it describes nothing.
+        unsafe { self.foreign_function_described(name, signature, |_| None) }
+    }
+
+    /// The same, where `describe` says how the host keeps each type that crosses as a copy.
+    ///
+    /// # Safety
+    /// As for [`Program::foreign_function_with`].
+    pub unsafe fn foreign_function_described(
+        &self,
+        name: &str,
+        signature: HostSignature,
+        describe: impl Fn(&HostType) -> Option<Operations>,
+    ) -> Result<Handle, BindingError> {
+        let types: Vec<_> =
+            [&signature.result].into_iter().chain(&signature.params).map(describe).collect();
+        let conversions = Conversions::new(&self.0.current().linked.named, &signature, &types)?;
         Handle::look_up(&self.0, name, signature, conversions)
     }
 }

@@ -86,13 +86,13 @@ fn check_formulas(project: &Arc<Project>, draft: &Draft, checked: &mut Checked) 
     let sources: Vec<_> = [&parsed.source].into_iter().chain(&parsed.base).collect();
     let mut samples = Samples::open(project, &draft.setup, &sources)?;
     checked.request_inputs = Some(samples.request_inputs.clone());
-    checked.columns.clone_from(&samples.items.header.names);
+    checked.columns.clone_from(&samples.log.header.names);
     checked.request_id.clone_from(&samples.request_id);
     if parsed.source.ranked_by().is_none() {
         checked.outputs_to_choose_from = parsed.source.outputs().map(str::to_owned).collect();
     }
     samples.load(&sources)?;
-    checked.cut_at = samples.is_cut.then_some(samples.rows.len());
+    checked.cut_at = samples.is_cut.then_some(samples.table.len());
     let warnings: BTreeSet<_> = samples.warnings().collect();
     let warning = |message| Problem { is_error: false, message, help: None, place: None };
     checked.problems = warnings.into_iter().map(warning).collect();

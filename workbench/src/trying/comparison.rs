@@ -1,7 +1,7 @@
 //! Two versions side by side, on the same samples.
 
 use dsvm_formula::{Change, Effect, Formulas};
-use dsvm_items::Row;
+use dsvm_items::Table;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -84,7 +84,7 @@ impl Tally {
     }
 }
 
-pub fn compare(older: &Formulas, newer: &Formulas, tally: Tally, rows: &[Row]) -> Comparison {
+pub fn compare(older: &Formulas, newer: &Formulas, tally: Tally, table: &Table) -> Comparison {
     let (mut formulas, mut affected) = (Vec::new(), Vec::new());
     for change in newer.source().changes_from(older.source()) {
         let (old, new) = match change {
@@ -104,8 +104,8 @@ pub fn compare(older: &Formulas, newer: &Formulas, tally: Tally, rows: &[Row]) -
     let effect: Effect = tally.effects.into_iter().sum();
     let moves = effect.moves.iter().take(LISTED_MOVES).map(|it| Move {
         item: it.item,
-        row: rows[it.item].place.row,
-        label: String::from_utf8_lossy(rows[it.item].cells.get(0).unwrap_or_default()).into_owned(),
+        row: table.number(it.item),
+        label: if table.width() > 0 { table.shown(it.item, 0) } else { String::new() },
         ranks: it.ranks,
         scores: it.scores.map(number),
     });
@@ -128,13 +128,14 @@ pub fn compare(older: &Formulas, newer: &Formulas, tally: Tally, rows: &[Row]) -
 }
 
 /// Describes the first score that is finite in the older version and not in the newer.
-pub fn first_worse(Request { rows, scores, older, .. }: &Request<'_>) -> Option<String> {
+pub fn first_worse(Request { rows, table, scores, older }: &Request<'_>) -> Option<String> {
     let older = older.as_ref()?;
     scores.outputs().find_map(|new| {
         let mut pairs = older.output(new.name())?.values().iter().zip(new.values());
         let item = pairs.position(|(old, new)| old.is_finite() && !new.is_finite())?;
         let value = new.get(item).map_or("missing".to_owned(), |value| value.to_string());
-        let (name, place, before) = (new.name(), rows[item].place, older.formulas().name());
+        let (name, place, before) =
+            (new.name(), table.place(rows.start + item), older.formulas().name());
         Some(format!("`{name}` is {value} for {place}, where {before} gives a finite score"))
     })
 }

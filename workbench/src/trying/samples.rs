@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use dsvm_formula::{Batch, Explanation, Formulas, ScoreError, Scorer, Scores, Source};
+use dsvm_columns::Columns;
+use dsvm_formula::{Explanation, Formulas, Scorer, Scores, Source};
 use dsvm_items::settings::Setting;
-use dsvm_items::{Decimal, Dialect, Inputs, Items, Quotes, Reading, Requests, Row, Totals};
+use dsvm_items::{Decimal, Dialect, Inputs, Log, Opening, Quotes, Reading, Table, Totals};
 
 use crate::error::{Error, Outcome};
 use crate::project::{DecimalMark, Draft, Imports, Kind, Project, QuoteStyle, Setup, TotalsAction};
@@ -41,9 +42,9 @@ pub fn parse_formulas(project: &Arc<Project>, draft: &Draft) -> Outcome<Parsed> 
 
 /// The first rows of a file of items, and the formulas that are loaded for them.
 pub struct Samples {
-    pub items: Items,
-    /// Those of each request stand together.
-    pub rows: Vec<Row>,
+    pub log: Log,
+    /// The rows of each request stand together.
+    pub table: Table,
     /// Which rows each request has. A file that is no log is one request.
     pub requests: Vec<Range<usize>>,
     /// The column of request ids, for a log.
@@ -53,14 +54,14 @@ pub struct Samples {
     /// The inputs that no column gives.
     pub request_inputs: Vec<String>,
     reading: Reading,
-    loaded: Vec<Inputs>,
+    loaded: Vec<(Inputs, Columns)>,
 }
 
 /// One request, as the first of the loaded formulas score it, and perhaps the second.
 pub struct Request<'a> {
-    /// The position of its first item among all.
-    pub start: usize,
-    pub rows: &'a [Row],
+    /// Which rows of the table it has.
+    pub rows: Range<usize>,
+    pub table: &'a Table,
     pub scores: Scores<'a>,
     pub older: Option<Scores<'a>>,
 }
@@ -79,7 +80,9 @@ impl Samples {
         let needs: Vec<_> = sources.iter().flat_map(|source| source.needs()).collect();
         let wanted: Vec<_> = needs.iter().map(|need| need.name()).collect();
         let file = Box::new(project.folder.open_file(name)?);
-        let items = Items::open_as(dialect(setup), name.clone(), file, &wanted)?;
+        let opening = Opening::new(wanted.iter().copied(), dialect(setup));
+        let mut log = Log::of_stream(name.clone(), file, opening)?;
+        log.select(0..log.header.names.len())?;
 
         let decimal = setup.decimal.map(|mark| match mark {
             DecimalMark::Point => Decimal::Point,
@@ -89,20 +92,18 @@ impl Samples {
         let mut request_inputs = Vec::new();
         for need in &needs {
             let (name, is_taken) = (need.name().to_owned(), |other: &str| wanted.contains(&other));
-            if request_inputs.contains(&name) || items.header.find(&name, is_taken) != Ok(None) {
+            if request_inputs.contains(&name) || log.header.find(&name, is_taken) != Ok(None) {
                 continue;
             }
             let value = setup.inputs.get(&name).filter(|value| !value.is_empty());
-            reading
-                .settings
-                .extend(value.map(|value| Setting { name: name.clone(), value: value.clone() }));
+            reading.settings.extend(value.map(|value| Setting::new(&name, value)));
             request_inputs.push(name);
         }
-        let request_id = setup.request_id.as_deref().or_else(|| Requests::usual_column(&items));
+        let request_id = setup.request_id.as_deref().or_else(|| log.usual_id_column());
         Ok(Samples {
             request_id: request_id.filter(|column| !column.is_empty()).map(str::to_owned),
-            items,
-            rows: Vec::new(),
+            table: log.empty_table(),
+            log,
             requests: Vec::new(),
             is_cut: false,
             request_inputs,
@@ -113,44 +114,44 @@ impl Samples {
 
     /// Compiles each of `sources`, then reads the rows.
     pub fn load(&mut self, sources: &[&Source]) -> Outcome<()> {
+        let mut all = Vec::new();
         for source in sources {
             self.check_request(source)?;
-            self.loaded.push(Inputs::new(source, &self.items, &self.reading)?);
+            let mut inputs = Inputs::new(source, &self.log, &self.reading)?;
+            inputs.load(&self.log)?;
+            all.push(inputs);
         }
         self.read_rows()?;
-        // This reads every cell, so that all requests are scored with the same types.
-        for inputs in &mut self.loaded {
-            inputs.with_batch(&self.rows, |_, _| ())?;
+        for mut inputs in all {
+            let columns = inputs.columns(&self.table)?;
+            self.loaded.push((inputs, columns));
         }
         Ok(())
     }
 
     fn read_rows(&mut self) -> Outcome<()> {
-        let mut row = Row::default();
-        while self.rows.len() <= MOST_ROWS && self.items.read(&mut row)? {
-            self.rows.push(std::mem::take(&mut row));
-        }
-        let Some(last) = self.rows.last().map(|row| row.place.row) else {
-            let name = &self.items.name;
+        let table = self.log.read_up_to(MOST_ROWS)?;
+        if table.is_empty() {
+            let name = &self.log.name;
             return Err(Error::Refused(format!("{name} has no items to try formulas on")));
-        };
-        self.is_cut = self.rows.len() > MOST_ROWS;
-        let Some(column) = &self.request_id else {
-            self.rows.truncate(MOST_ROWS);
-            self.requests.push(0..self.rows.len());
-            return Ok(());
-        };
-        let log = Requests::new(&self.items, column, false)?;
-        self.requests = log.gather(&self.items, &mut self.rows)?;
-        if self.is_cut {
-            // The request that goes on past the cut would be ranked without some of its items.
-            let mut requests = self.requests.iter().cloned();
-            let split = requests.find(|request| self.rows[request.end - 1].place.row == last);
-            self.rows.drain(
-                split.filter(|it| it.len() <= MOST_ROWS).unwrap_or(MOST_ROWS..MOST_ROWS + 1),
-            );
-            self.requests = log.gather(&self.items, &mut self.rows)?;
         }
+        let ids = self
+            .request_id
+            .as_ref()
+            .map(|name| self.log.column(name, "--request-id"))
+            .transpose()?;
+        let mut kept = Vec::from_iter(0..table.len().min(MOST_ROWS));
+        self.is_cut = table.len() > MOST_ROWS;
+        if let Some(column) = ids.filter(|_| self.is_cut) {
+            // The request that goes on past the cut would be ranked without some of its items.
+            let ids = self.log.ids(&table.slice(0..MOST_ROWS + 1), column)?;
+            let split = ids.get(MOST_ROWS);
+            if kept.iter().any(|&row| ids.get(row) != split) {
+                kept.retain(|&row| ids.get(row) != split);
+            }
+        }
+        let table = table.gather(&dsvm_columns::arrays::runs(kept))?;
+        (self.table, self.requests) = self.log.by_request(table, ids)?;
         Ok(())
     }
 
@@ -159,7 +160,7 @@ impl Samples {
             source.needs().iter().filter(|need| need.assumed().0 == dsvm_formula::Shape::Single)
         {
             let setting = self.reading.settings.iter().find(|setting| setting.name == need.name());
-            if let Some(Setting { name, value }) =
+            if let Some(Setting { name, value, .. }) =
                 setting.filter(|it| it.cell(need.usage()).is_err())
             {
                 return Err(Error::Refused(format!(
@@ -172,24 +173,23 @@ impl Samples {
 
     /// In the order of the sources that were loaded.
     pub fn formulas(&self) -> impl Iterator<Item = &Formulas> {
-        self.loaded.iter().map(Inputs::formulas)
+        self.loaded.iter().map(|(_, columns)| &columns.formulas)
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        self.loaded.iter().flat_map(Inputs::warnings).cloned().chain(self.items.warning())
+        self.loaded.iter().flat_map(|it| it.0.warnings()).cloned().chain(self.log.warnings())
     }
 
-    pub fn score_each_request(&mut self, mut visit: impl FnMut(&Request<'_>)) -> Outcome<()> {
-        let mut scorers = [Scorer::new(), Scorer::new()];
-        for request in &self.requests {
-            let rows = &self.rows[request.clone()];
-            let mut all = self.loaded.iter_mut().zip(&mut scorers).map(|(inputs, scorer)| {
-                with_batch(inputs, rows, |formulas, batch| scorer.score(formulas, batch))
+    pub fn score_each_request(&self, mut visit: impl FnMut(&Request<'_>)) -> Outcome<()> {
+        let (mut scorers, table) = ([Scorer::new(), Scorer::new()], &self.table);
+        for rows in &self.requests {
+            let mut all = self.loaded.iter().zip(&mut scorers).map(|((_, columns), scorer)| {
+                columns.score(scorer, rows.clone(), &|row| table.place(row))
             });
             if let Some(scores) = all.next().transpose()? {
                 visit(&Request {
-                    start: request.start,
-                    rows,
+                    rows: rows.clone(),
+                    table,
                     scores,
                     older: all.next().transpose()?,
                 });
@@ -198,10 +198,12 @@ impl Samples {
         Ok(())
     }
 
-    pub fn explain(&mut self, item: usize) -> Outcome<Explanation> {
+    pub fn explain(&self, item: usize) -> Outcome<Explanation> {
         let request = &self.requests[self.requests.partition_point(|request| request.end <= item)];
-        let (rows, item) = (&self.rows[request.clone()], item - request.start);
-        with_batch(&mut self.loaded[0], rows, |formulas, batch| formulas.explain(batch, item))
+        let table = &self.table;
+        Ok(self.loaded[0]
+            .1
+            .explain(Scorer::new(), (request.clone(), item), &|row| table.place(row))?)
     }
 }
 
@@ -216,14 +218,4 @@ fn dialect(setup: &Setup) -> Dialect {
         TotalsAction::Keep => Totals::Keep,
     });
     Dialect { quotes, totals }
-}
-
-fn with_batch<T>(
-    inputs: &mut Inputs,
-    rows: &[Row],
-    work: impl FnOnce(&Formulas, &Batch<'_>) -> Result<T, ScoreError>,
-) -> Outcome<T> {
-    inputs
-        .with_batch(rows, work)?
-        .map_err(|error| Error::Refused(dsvm_items::describe(&error, rows)))
 }

@@ -126,7 +126,7 @@ fn score_beside(
         // One that is dropped is not listed, and can still be explained.
         order.extend((0..request.rows.len()).filter(|&item| output.is_dropped(item)));
         ranking.extend((0..listed).map(|place| ranked(request, &order, place)));
-        let asked_for = order.iter().position(|it| Some(request.start + it) == item);
+        let asked_for = order.iter().position(|it| Some(request.rows.start + it) == item);
         if let Some(place) = asked_for.or(chosen.is_none().then_some(0)) {
             chosen = Some(ranked(request, &order, place));
         }
@@ -138,16 +138,16 @@ fn score_beside(
     let steps = samples.explain(chosen.item)?.steps;
 
     let formulas: Vec<_> = samples.formulas().collect();
-    let compare = |older| comparison::compare(older, formulas[0], tally, &samples.rows);
+    let compare = |older| comparison::compare(older, formulas[0], tally, &samples.table);
     Ok(Tried {
-        count: samples.rows.len(),
+        count: samples.table.len(),
         is_cut: samples.is_cut,
         requests: samples.requests.len(),
         request_id: samples.request_id.clone(),
         non_finite,
         missing,
         outputs: source.outputs().map(str::to_owned).collect(),
-        columns: samples.items.header.names.clone(),
+        columns: samples.log.header.names.clone(),
         ranking,
         chosen,
         steps: steps.into_iter().map(|step| explanation(step, source)).collect(),
@@ -168,21 +168,17 @@ fn published_form(project: &Arc<Project>, draft: &Draft) -> Option<(Source, Setu
 
 /// The item at `place` in the `order` of its request.
 fn ranked(
-    Request { start, rows, scores, .. }: &Request<'_>,
+    Request { rows, table, scores, .. }: &Request<'_>,
     order: &[usize],
     place: usize,
 ) -> Ranked {
     let item = order[place];
     Ranked {
-        item: start + item,
+        item: rows.start + item,
         rank: place + 1,
         of: order.len(),
         scores: scores.outputs().map(|output| number(output.get(item))).collect(),
-        cells: rows[item]
-            .cells
-            .iter()
-            .map(|cell| String::from_utf8_lossy(cell).into_owned())
-            .collect(),
+        cells: (0..table.width()).map(|column| table.shown(rows.start + item, column)).collect(),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use dsvm_formula::{Explained, Formulas, ScoreError, Scorer};
+use dsvm_formula::{Explained, Formulas, ScoreError, Scorer, Scores, Stages};
 
 use super::data::Data;
 use super::functions::ranking;
@@ -51,6 +51,22 @@ impl<'a> Expected<'a> {
     pub fn check_scores(&mut self, scorer: &mut Scorer, formulas: &Formulas) {
         take_calls();
         let outcome = self.data.with_batch(|batch| scorer.score(formulas, batch));
+        self.check_outcome(outcome);
+    }
+
+    /// With `w_set` as the `param` that varies. The first stage may make calls that no item needs.
+    pub fn check_stages(&mut self, scorer: &mut Scorer, stages: &Stages) {
+        self.data.with_batch(|batch| {
+            let varied = [batch.inputs(), &[("w_set", 0.875.into())]].concat();
+            let invariants = stages.precompute(scorer, &batch.with_inputs(&varied)).unwrap();
+            take_calls();
+            let inputs: Vec<_> =
+                batch.inputs().iter().copied().chain(stages.inputs(&invariants)).collect();
+            self.check_outcome(scorer.score(stages.rest(), &batch.with_inputs(&inputs)));
+        });
+    }
+
+    fn check_outcome(&mut self, outcome: Result<Scores<'_>, ScoreError>) {
         let is_refused = matches!(outcome, Err(ScoreError::Rounded { .. }));
         assert_eq!(*self.is_refused.get_or_insert(is_refused), is_refused, "the tiers differ");
         if is_refused {

@@ -17,7 +17,7 @@ mod value;
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 
-use dsvm_formula::{Formulas, Scorer, Source};
+use dsvm_formula::{Formulas, Scorer, Source, Stages};
 use fastrand::Rng;
 
 use self::check::Expected;
@@ -77,7 +77,7 @@ impl Case {
             .unwrap_or_else(|errors| panic!("{errors}"))
     }
 
-    /// Every tier scores the base. They take turns at explaining it and at the overlays.
+    /// Every tier scores the base. They take turns at explaining it, at the overlays and at stages.
     /// Gives, for each request, whether a rounded integer has failed it.
     fn check(&self, scorer: &mut Scorer) -> Vec<bool> {
         let tiers = [Tier::Interpreter, Tier::Compiled, Tier::Sse2, Tier::Osr(1 + self.seed % 5)];
@@ -97,6 +97,11 @@ impl Case {
                     }
                 }
                 self.check_layers(scorer, &base, tier);
+                if self.base_text.contains("w_set") {
+                    let stages = Stages::new(&base, &["w_set"]).unwrap();
+                    expected.iter_mut().for_each(|it| it.check_stages(scorer, &stages));
+                    tier.assert_ran(stages.rest());
+                }
             });
         }
         expected.iter().filter_map(|expected| expected.is_refused).collect()

@@ -1,0 +1,73 @@
+from collections.abc import Callable, Sequence
+from typing import Any, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dsvm._formulas import Log
+
+__all__ = ["VERSION", "Evaluation", "Formulas", "Script", "compare", "tune"]
+
+VERSION: str
+
+@final
+class Formulas:
+    def __new__(cls, name: str, text: str) -> Formulas: ...
+    def with_overlays(self, overlays: Sequence[tuple[str, str]]) -> Formulas: ...
+    def to_bytes(self) -> bytes: ...
+    @staticmethod
+    def from_bytes(bytes: bytes) -> Formulas: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def outputs(self) -> list[str]: ...
+    @property
+    def inputs(self) -> list[str]: ...
+    @property
+    def params(self) -> list[tuple[str, float, list[float] | None]]: ...
+    def uses_batch_functions(self, outputs: Sequence[str] | None) -> bool: ...
+    def score(
+        self,
+        frame: object,
+        request: dict[str, Any] | None,
+        request_id: str | None,
+        outputs: Sequence[str] | None,
+        threads: int | None,
+    ) -> tuple[list[tuple[str, NDArray[np.float64], bytes, list[tuple[int, int]]]], bytes]: ...
+    def explain(
+        self, frame: object, row: int, request: dict[str, Any] | None, request_id: str | None
+    ) -> tuple[str, str]: ...
+
+@final
+class Evaluation:
+    def __new__(
+        cls, overlays: Sequence[str], metrics: Sequence[str], names: Sequence[str], worst: int, keeps_requests: bool
+    ) -> Evaluation: ...
+    def add(self, arms: Sequence[Formulas], log: Log) -> None: ...
+    def to_bytes(self) -> bytes: ...
+    def merge(self, bytes: bytes) -> None: ...
+    def finish(self) -> tuple[str, str, tuple[list[str], list[str], list[tuple[int | str, list[float]]]]]: ...
+
+@final
+class Script:
+    def __new__(cls, name: str, text: str, timeout: float | None, memory_limit: int | None) -> Script: ...
+    @property
+    def functions(self) -> list[str]: ...
+    def look_up(self, name: str) -> None: ...
+    def call(self, name: str, *arguments: object) -> Any: ...
+
+def compare(
+    versions: Sequence[Formulas],
+    frame: object,
+    request: dict[str, Any] | None,
+    request_id: str | None,
+    top: int,
+    threads: int | None,
+) -> tuple[list[str], str, str]: ...
+def tune(
+    formulas: Formulas,
+    log: Log,
+    goal: tuple[str, Sequence[str]],
+    search: tuple[int, float, int],
+    progress: Callable[[int, int, float], object] | None,
+) -> tuple[str, str, str]: ...

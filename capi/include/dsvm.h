@@ -899,6 +899,14 @@ struct dsvm_error *dsvm_engine_compile(const struct dsvm_engine *engine,
                                        const char *source,
                                        struct dsvm_program **out);
 
+// Runs the `test` blocks of `source` against the engine's bindings, with `state` for callbacks. It gives a line for
+// each, which `dsvm_string_free` frees. If any fails, the error is a `DSVM_KIND_ASSERTION` that says which and why.
+struct dsvm_error *dsvm_engine_run_tests(const struct dsvm_engine *engine,
+                                         const char *name,
+                                         const char *source,
+                                         void *state,
+                                         char **out);
+
 // Frees a program.
 void dsvm_program_free(struct dsvm_program *program);
 

@@ -1,12 +1,13 @@
 //! Compiling and reloading.
 
-use std::ffi::c_char;
+use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 use std::ptr;
 
 use crate::boundary::{create, create_string, free, guard, required, utf8};
+use crate::calling::CallState;
 use crate::engine::Engine;
-use crate::error::Error;
+use crate::error::{Error, Kind};
 use crate::function::Function;
 use crate::types::{Type, of_signature};
 
@@ -25,6 +26,29 @@ pub unsafe extern "C" fn dsvm_engine_compile(
         // SAFETY: the header's rules cover the text.
         let (name, source) = unsafe { (utf8(name, "name")?, utf8(source, "source")?) };
         Ok(Program(required(engine, "engine")?.0.compile(name, source)?))
+    })
+}
+
+/// Runs the `test` blocks of `source` against the engine's bindings, with `state` for callbacks. It gives a line for
+/// each, which `dsvm_string_free` frees. If any fails, the error is a `DSVM_KIND_ASSERTION` that says which and why.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dsvm_engine_run_tests(
+    engine: Option<&Engine>,
+    name: *const c_char,
+    source: *const c_char,
+    state: *mut c_void,
+    out: Option<&mut MaybeUninit<*mut c_char>>,
+) -> Option<Box<Error>> {
+    create_string(out, || {
+        // SAFETY: the header's rules cover the text.
+        let (name, source) = unsafe { (utf8(name, "name")?, utf8(source, "source")?) };
+        let tests = required(engine, "engine")?.0.tests(name, source)?;
+        let runs: Vec<_> = tests.iter().map(|it| it.run_with(&mut CallState(state))).collect();
+        let report: String = runs.iter().map(|run| format!("{run}\n")).collect();
+        match runs.iter().any(|run| run.failure.is_some()) {
+            true => Err(Error::new(Kind::Assertion, &report)),
+            false => Ok(report),
+        }
     })
 }
 

@@ -1,15 +1,17 @@
 //! The command line.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
+use crate::format::FormatOptions;
 use crate::formulas::{
     DataOptions, DiffOptions, EvalOptions, ScoreOptions, TuneOptions, is_formula_file,
 };
 use crate::serve::ServeOptions;
+use crate::testing::TestOptions;
 use crate::timings::TimingOptions;
 
 /// Runs DScript, a safe C-like language, and ranking formulas, and compiles their hot code to x86-64.
@@ -23,11 +25,12 @@ pub struct Arguments {
 const AFTER_HELP: &str = "\
 Examples:
   dsvm run game.ds -- level1
+  dsvm test rules --filter refund
   dsvm score feed.dsf --items items.csv --set hour=20 --top 10
   dsvm eval feed.dsf --overlay trial.dsf --items log.parquet --request-id qid --label click
   dsvm serve formulas
 
-`run` exits with the value of `main`. Refused input exits 65, a run-time error 70, and bad usage 2.";
+`run` exits with the value of `main`, and `test` with 1 if a test fails. Refused input exits 65, a run-time error 70, and bad usage 2.";
 
 /// Repeats `--items` for each further file that follows it, as those of `logs/*.parquet` do.
 /// An option with any number of values would also take the formulas that follow it.
@@ -60,6 +63,16 @@ pub enum Command {
     Run(RunOptions),
     /// Report the errors and warnings of scripts or formulas without running them
     Check(CheckOptions),
+    /// Run the `test` blocks of scripts
+    Test(TestOptions),
+    /// Format scripts and formulas, in place
+    Fmt(FormatOptions),
+    /// Be the language server of an editor, on standard input and output
+    Lsp {
+        /// Some editors pass this
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
     /// Compile a script, with all that it imports, to one bytecode file (.dsb)
     Build(BuildOptions),
     /// Compile a script ahead of time, to C (.c) or to a shared library (.so)
@@ -83,10 +96,25 @@ pub enum Command {
     },
 }
 
+impl Command {
+    /// For a command on one set of formulas.
+    pub fn formulas_and_data(&mut self) -> Option<(&Path, &mut DataOptions)> {
+        match self {
+            Command::Score(it) => Some((&it.base, &mut it.data)),
+            Command::Diff(it) => Some((&it.base, &mut it.data)),
+            Command::Eval(EvalOptions { judging, .. })
+            | Command::Tune(TuneOptions { judging, .. }) => {
+                Some((&judging.base, &mut judging.data))
+            }
+            Command::Dump(it) if is_formula_file(&it.file) => Some((&it.file, &mut it.data)),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Args)]
 pub struct CheckOptions {
-    /// The scripts, or the formulas (.dsf)
-    #[arg(required = true)]
+    /// Scripts, formulas (.dsf) or folders; the default is the whole project
     pub files: Vec<PathBuf>,
     /// Check scripts against the bindings in this .dsi file, which a host wrote
     #[arg(long, value_name = "FILE")]
@@ -159,7 +187,7 @@ pub struct RunOptions {
     pub arguments: Vec<String>,
 }
 
-fn size(text: &str) -> Result<usize, parse_size::Error> {
+pub fn size(text: &str) -> Result<usize, parse_size::Error> {
     let bytes = parse_size::Config::new().with_binary().parse_size(text)?;
     Ok(usize::try_from(bytes).unwrap_or(usize::MAX))
 }

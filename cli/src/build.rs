@@ -7,6 +7,7 @@ use dsvm::{Bytecode, Phase, Timings};
 
 use crate::arguments::BuildOptions;
 use crate::exit::Failure;
+use crate::project::Hosts;
 use crate::script;
 
 pub fn bytecode(options: &BuildOptions) -> Result<(), Failure> {
@@ -38,7 +39,7 @@ fn build(
         return Err(Failure::Usage("the output would replace the script".to_owned()));
     }
     let mut timings = Timings::default();
-    let interface = timings.time(Phase::Read, || script::interface(host.as_deref()))?;
+    let interface = timings.time(Phase::Read, || Hosts::new(host.as_deref()).of(file))?;
     let bytecode = script::compile(&interface, file)?;
     timings += write(&bytecode).map_err(|error| Failure::File(output.clone(), error))?;
     options.timings.show(timings, &[]);

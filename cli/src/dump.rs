@@ -15,7 +15,8 @@ fn of_script(DumpOptions { file, stage, overlays, data }: &DumpOptions) -> Resul
     let stage = stage.of_script().ok_or_else(|| {
         Failure::Usage("the stages of a script are ast, bytecode, ir and asm".to_owned())
     })?;
-    Ok(script::load(&script::checking_engine(), file)?.dump(stage))
+    let engine = script::engine_of_project(file)?.unwrap_or_else(script::checking_engine);
+    Ok(script::load(&engine, file)?.dump(stage))
 }
 
 fn of_formulas(options: &DumpOptions) -> Result<String, Failure> {

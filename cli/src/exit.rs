@@ -38,23 +38,32 @@ impl From<dsvm_columns::Failure> for Failure {
 
 impl Failure {
     pub fn report(self) -> ExitCode {
-        let (code, text) = match self {
-            // The reader has all that it wants, as `head` does.
-            _ if self.is_closed_pipe() => return ExitCode::SUCCESS,
-            Failure::Usage(reason) => (BAD_USAGE, format!("error: {reason}")),
-            Failure::Scoring(reason) => (RUN_TIME_ERROR, format!("error: {reason}")),
-            Failure::Refused(reason) => (REFUSED, format!("error: {reason}")),
-            Failure::Diagnosed(diagnostics) => (REFUSED, format!("{diagnostics:#}")),
-            Failure::RunTime(error) => (RUN_TIME_ERROR, error.report(true)),
+        // The reader has all that it wants, as `head` does.
+        if self.is_closed_pipe() {
+            return ExitCode::SUCCESS;
+        }
+        say(self.text());
+        ExitCode::from(match self {
+            Failure::Usage(_) => BAD_USAGE,
+            Failure::Refused(_) | Failure::Diagnosed(_) => REFUSED,
+            Failure::RunTime(_) | Failure::Scoring(_) => RUN_TIME_ERROR,
+            Failure::Output(_) | Failure::File(..) => RUN_TIME_ERROR,
+        })
+    }
+
+    /// In ANSI colours.
+    pub fn text(&self) -> String {
+        match self {
+            Failure::Usage(reason) | Failure::Scoring(reason) | Failure::Refused(reason) => {
+                format!("error: {reason}")
+            }
+            Failure::Diagnosed(diagnostics) => format!("{diagnostics:#}"),
+            Failure::RunTime(error) => error.report(true),
             Failure::File(path, error) => {
-                (RUN_TIME_ERROR, format!("error: cannot write {}: {error}", path.display()))
+                format!("error: cannot write {}: {error}", path.display())
             }
-            Failure::Output(error) => {
-                (RUN_TIME_ERROR, format!("error: cannot write output: {error}"))
-            }
-        };
-        say(text);
-        ExitCode::from(code)
+            Failure::Output(error) => format!("error: cannot write output: {error}"),
+        }
     }
 
     fn is_closed_pipe(&self) -> bool {

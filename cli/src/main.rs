@@ -5,11 +5,14 @@ mod build;
 mod check;
 mod dump;
 mod exit;
+mod format;
 mod formulas;
+mod project;
 mod run;
 mod script;
 mod serve;
 mod system;
+mod testing;
 mod timings;
 
 use std::process::ExitCode;
@@ -24,10 +27,23 @@ fn main() -> ExitCode {
         .unwrap_or_else(Failure::report)
 }
 
-fn execute(command: Command) -> Result<ExitCode, Failure> {
+fn execute(mut command: Command) -> Result<ExitCode, Failure> {
+    let reads_input = matches!(command, Command::Score(_) | Command::Eval(_) | Command::Tune(_));
+    if let Some((formulas, data)) = command.formulas_and_data() {
+        let mut project = project::of(formulas)?;
+        project.items.take_if(|_| reads_input && project::is_input_redirected());
+        data.complete_from(&project);
+    }
     match command {
         Command::Run(options) => return run::run(&options),
         Command::Check(options) => return check::check(&options),
+        Command::Test(options) => return testing::test(&options),
+        Command::Fmt(options) => return format::format(&options),
+        Command::Lsp { .. } => {
+            dsvm_lsp::serve(dsvm_analysis::Host::of(&script::documented_engine())).map_err(
+                |error| Failure::Refused(format!("the editor's messages cannot be read: {error}")),
+            )?
+        }
         Command::Build(options) => build::bytecode(&options)?,
         Command::Aot(options) => build::ahead_of_time(&options)?,
         Command::Dump(options) => dump::dump(&options)?,

@@ -52,7 +52,9 @@ fn exit_status(error: dsvm::RuntimeError) -> Result<i32, Failure> {
 }
 
 fn engine(options: &RunOptions, output: Output) -> Result<Engine, Failure> {
-    let mut engine = script::engine(output, options.arguments.clone(), options.max_memory);
+    let own = || script::engine(output, options.arguments.clone(), options.max_memory);
+    let mut engine = script::engine_of_project(&options.file)?.unwrap_or_else(own);
+    engine.allow_output().set_memory_limit(options.max_memory);
     engine.set_jit(options.jit.into()).set_timeout(options.timeout);
     if options.log_tiers {
         engine.on_tier_event(|event| say(event));

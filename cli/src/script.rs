@@ -22,6 +22,21 @@ pub fn checking_engine() -> Engine {
     engine(Output::new(), Vec::new(), 0)
 }
 
+/// The same, with what an editor says of each function.
+pub fn documented_engine() -> Engine {
+    let mut engine = checking_engine();
+    system::DESCRIPTIONS.iter().for_each(|(name, text)| _ = engine.document(name, text));
+    engine
+}
+
+/// One that stands in for the host that the `dsvm.toml` of `path` names, if it names one.
+pub fn engine_of_project(path: &Path) -> Result<Option<Engine>, Failure> {
+    let Some(host) = crate::project::of(path)?.host else { return Ok(None) };
+    let mut engine = interface(Some(&host))?.stand_in();
+    engine.set_resolver(Files::anywhere());
+    Ok(Some(engine))
+}
+
 /// The bindings in a host's `.dsi` file, or else the command's own.
 pub fn interface(host: Option<&Path>) -> Result<Interface, Failure> {
     let Some(path) = host else { return Ok(checking_engine().interface()) };

@@ -162,6 +162,20 @@ fn ended() -> io::Error {
     io::Error::other("standard input has ended")
 }
 
+pub const DESCRIPTIONS: [(&str, &str); 11] = [
+    ("has_line", "Whether standard input has more."),
+    ("read_line", "The rest of the line of standard input, without its ending."),
+    ("read_all", "All that is left of standard input."),
+    ("has_word", "Whether standard input has another word."),
+    ("read_word", "The next word of standard input."),
+    ("read_int", "The next word of standard input, as a number."),
+    ("read_long", "The next word of standard input, as a number."),
+    ("read_double", "The next word of standard input, as a number."),
+    ("args", "The arguments after `--`."),
+    ("clock", "The seconds since the start."),
+    ("exit", "Ends the run with this status."),
+];
+
 /// Registers all of it with `engine`.
 pub fn register(
     engine: &mut Engine,

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
+use crate::damage::Damage;
 use crate::limits;
 use crate::source::{SourceFile, SourceMap, Span};
 
@@ -150,6 +151,7 @@ pub struct Diagnostics {
     list: Vec<Diagnostic>,
     errors: usize,
     is_closed: bool,
+    pub(crate) damage: Damage,
 }
 
 impl Diagnostics {

@@ -80,9 +80,11 @@ pub(crate) fn load(
             Ok(file) => {
                 loader.open[depth].lexed.imports.push(FileImport { file, path: span, alias })
             }
-            Err(problem) => loader
-                .diagnostics
-                .report(Diagnostic::error(span, format!("cannot import `{path}`: {problem}"))),
+            Err(problem) => {
+                let message = format!("cannot import `{path}`: {problem}");
+                loader.diagnostics.report(Diagnostic::error(span, message));
+                loader.diagnostics.damage.add_everything();
+            }
         }
     }
     done

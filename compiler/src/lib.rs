@@ -10,7 +10,7 @@
 //! | Emit | `emit` | a [`bytecode::Module`] |
 //! | Verify | [`bytecode`] | a [`bytecode::Verified`] module, the only thing that the tiers run |
 //!
-//! From there, [`aot`] writes C and [`stored`] writes a bytecode file.
+//! From there, [`aot`] writes C and [`stored`] writes a bytecode file. [`tooling`] answers editors.
 
 #![forbid(unsafe_code)]
 
@@ -19,6 +19,7 @@ pub mod aot;
 pub mod bytecode;
 mod check;
 pub mod conversion;
+mod damage;
 pub mod diagnostic;
 mod emit;
 pub mod feature;
@@ -33,17 +34,19 @@ pub mod stored;
 pub mod symbols;
 mod syntax;
 pub mod timings;
+pub mod tooling;
 
 use std::time::Instant;
 
 use bumpalo::Bump;
 use dsvm_stack::DefaultStack;
 
-pub use check::{Use, did_you_mean};
+pub use check::{Test, Tests, did_you_mean};
 pub use imports::Resolver;
 pub use syntax::is_identifier;
 
 use crate::bytecode::Verified;
+use crate::check::editing::Notes;
 use crate::check::{File, FileImport, Handles, Input, library};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::host::Interface;
@@ -51,6 +54,7 @@ use crate::imports::Lexed;
 use crate::source::{SourceMap, Span};
 use crate::syntax::TypeNames;
 use crate::timings::{Phase, Timings};
+use crate::tooling::Script;
 
 /// The outcome of compiling a program.
 #[derive(Debug)]
@@ -63,8 +67,8 @@ pub struct Compilation {
     pub module: Option<Verified>,
     /// How long each stage took.
     pub timings: Timings,
-    /// Each use of a name that the program defines. Only [`compile_with_uses`] fills it.
-    pub uses: Vec<Use>,
+    /// The tests of the first file that were compiled.
+    pub tests: Vec<Test>,
 }
 
 /// Compiles `text`, which messages call `name`, with all that it imports.
@@ -74,44 +78,48 @@ pub fn compile(
     host: &Interface,
     resolver: Option<&dyn Resolver>,
 ) -> Compilation {
-    compile_recording(name, text, host, resolver, None)
+    compile_with_tests(Script { name, text, host, resolver }, Tests::LeftOut)
 }
 
-/// The same, with the definition and the type of each name that is used, as an editor needs them.
-pub fn compile_with_uses(
-    name: &str,
-    text: &str,
-    host: &Interface,
-    resolver: Option<&dyn Resolver>,
-) -> Compilation {
-    compile_recording(name, text, host, resolver, Some(Vec::new()))
+/// The same, with `tests` and all that is marked `test`. The host is then [`Interface::for_tests`].
+pub fn compile_with_tests(script: Script<'_>, tests: Tests) -> Compilation {
+    Job { tests, notes: Notes::Nothing }.run(script).0
 }
 
-fn compile_recording(
-    name: &str,
-    text: &str,
-    host: &Interface,
-    resolver: Option<&dyn Resolver>,
-    mut uses: Option<Vec<Use>>,
-) -> Compilation {
-    let mut sources = SourceMap::default();
-    let mut diagnostics = Diagnostics::default();
-    let mut timings = Timings::default();
-    let files = timings
-        .time(Phase::Read, || imports::load(name, text, resolver, &mut sources, &mut diagnostics));
-    sources.add_library();
-    let module = on_deep_stack(|| {
-        translate(&sources, files, host, &mut diagnostics, &mut timings, &mut uses)
-    })
-    .unwrap_or_else(|error| {
-        let message = format!("no memory for the compiler's stack: {error}");
-        diagnostics.report(Diagnostic::error(Span::default(), message));
-        None
-    });
-    let mut uses = uses.unwrap_or_default();
-    uses.sort_by(|a, b| (a.span, &a.ty).cmp(&(b.span, &b.ty)));
-    uses.dedup_by_key(|it| (it.span, it.ty.clone()));
-    Compilation { sources, diagnostics: diagnostics.into_sorted(), module, timings, uses }
+/// What to compile, and what to note on the way.
+struct Job {
+    tests: Tests,
+    notes: Notes,
+}
+
+impl Job {
+    fn run(mut self, Script { name, text, host, resolver }: Script<'_>) -> (Compilation, Notes) {
+        let (mut sources, mut diagnostics) = (SourceMap::default(), Diagnostics::default());
+        let (mut timings, mut tests) = (Timings::default(), Vec::new());
+        let files = timings.time(Phase::Read, || {
+            imports::load(name, text, resolver, &mut sources, &mut diagnostics)
+        });
+        sources.add_library();
+        let module = on_deep_stack(|| {
+            let found =
+                Found { diagnostics: &mut diagnostics, timings: &mut timings, tests: &mut tests };
+            translate(&sources, files, host, &mut self, found)
+        })
+        .unwrap_or_else(|error| {
+            let message = format!("no memory for the compiler's stack: {error}");
+            diagnostics.report(Diagnostic::error(Span::default(), message));
+            None
+        });
+        let diagnostics = diagnostics.into_sorted();
+        (Compilation { sources, diagnostics, module, timings, tests }, self.notes)
+    }
+}
+
+/// What a translation gives beside its bytecode.
+struct Found<'a> {
+    diagnostics: &'a mut Diagnostics,
+    timings: &'a mut Timings,
+    tests: &'a mut Vec<Test>,
 }
 
 /// The syntax tree of a program that has compiled, as text.
@@ -142,6 +150,18 @@ fn lex(sources: &SourceMap, file: usize, diagnostics: &mut Diagnostics) -> Lexed
     }
 }
 
+fn type_names<'s>(
+    sources: &'s SourceMap,
+    files: &[Lexed],
+    host: &'s Interface,
+    more_types: &[&'s str],
+) -> TypeNames<'s> {
+    let built_in = check::built_in_type_names().chain(more_types.iter().copied());
+    let mut type_names = TypeNames::new(built_in, host, library::kind_of);
+    files.iter().for_each(|it| type_names.scan(&sources.files()[it.file], &it.tokens));
+    type_names
+}
+
 fn parse<'s>(
     sources: &'s SourceMap,
     arena: &'s Bump,
@@ -150,15 +170,20 @@ fn parse<'s>(
     more_types: &[&'s str],
     diagnostics: &mut Diagnostics,
 ) -> Vec<File<'s>> {
-    let built_in = check::built_in_type_names().chain(more_types.iter().copied());
-    let mut type_names = TypeNames::new(built_in, host, library::kind_of);
+    let type_names = type_names(sources, &files, host, more_types);
     let mut positions = vec![0; sources.files().len()];
-    for (position, Lexed { file, tokens, .. }) in files.iter().enumerate() {
-        type_names.scan(&sources.files()[*file], tokens);
-        positions[*file] = position;
+    for (position, lexed) in files.iter().enumerate() {
+        positions[lexed.file] = position;
     }
     let parse = |Lexed { file, tokens, imports }| File {
-        items: syntax::parse(&sources.files()[file], arena, &tokens, &type_names, diagnostics),
+        items: syntax::parse(
+            &sources.files()[file],
+            arena,
+            &tokens,
+            &type_names,
+            diagnostics,
+            None,
+        ),
         imports: imports.iter().map(|it| FileImport { file: positions[it.file], ..*it }).collect(),
     };
     files.into_iter().map(parse).collect()
@@ -168,15 +193,17 @@ fn translate(
     sources: &SourceMap,
     files: Vec<Lexed>,
     host: &Interface,
-    diagnostics: &mut Diagnostics,
-    timings: &mut Timings,
-    uses: &mut Option<Vec<Use>>,
+    job: &mut Job,
+    Found { diagnostics, timings, tests }: Found<'_>,
 ) -> Option<Verified> {
     let arena = Bump::new();
     let files =
         timings.time(Phase::Parse, || parse(sources, &arena, files, host, &[], diagnostics));
-    if diagnostics.has_errors() {
-        return None;
+    let is_probing = matches!(job.notes, Notes::Probe(_));
+    if is_probing {
+        // No error is wanted, and none may end the check early.
+        *diagnostics = Diagnostics::default();
+        diagnostics.damage.add_everything();
     }
     let no_host = &Interface::default();
     let parse_library = |part| {
@@ -192,7 +219,8 @@ fn translate(
         files: &files,
         parse_library: &parse_library,
         host,
-        records_uses: uses.is_some(),
+        tests: job.tests,
+        notes: &job.notes,
     };
     let start = Instant::now();
     let of_parser = diagnostics.clone();
@@ -210,11 +238,11 @@ fn translate(
         .find_map(check_assuming)
         .expect("the second attempt assumes nothing");
     timings.record(Phase::Check, start.elapsed().saturating_sub(timings[Phase::Emit]));
-    *uses = program.uses.take();
+    (job.notes, *tests) = (std::mem::take(&mut program.notes), std::mem::take(&mut program.tests));
     // Later stages can reuse the memory of the syntax tree.
     drop(files);
     drop(arena);
-    if diagnostics.has_errors() {
+    if diagnostics.has_errors() || is_probing {
         return None;
     }
     let module = timings.time(Phase::Emit, || emit::module(program, functions, diagnostics));

@@ -47,6 +47,12 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
+    /// A file of no program, whose spans are offsets in `text`.
+    pub fn alone(text: &str) -> SourceFile {
+        let (text, line_starts) = (text.to_owned().into(), OnceLock::new());
+        SourceFile { name: String::new(), text, start: 0, line_starts }
+    }
+
     /// The name that messages show.
     pub fn name(&self) -> &str {
         &self.name

@@ -169,7 +169,7 @@ impl<'a> Contents<'a> {
             diagnostics: Vec::new(),
             module: Some(module),
             timings,
-            uses: Vec::new(),
+            tests: Vec::new(),
         })
     }
 

@@ -21,13 +21,18 @@ struct Rule {
     idle: Mutex<Vec<Instance>>,
 }
 
+fn engine() -> Result<Engine> {
+    let mut engine = Engine::new();
+    engine.expose::<Request>()?.expose::<Decision>()?.register("geo", geo)?;
+    engine.document("geo", "Where an address is, if that is known.");
+    // A call runs on the runtime's own thread, so it must be short.
+    engine.set_timeout(Duration::from_millis(500));
+    Ok(engine)
+}
+
 impl Rule {
     fn new() -> Result<Rule> {
-        let mut engine = Engine::new();
-        engine.expose::<Request>()?.expose::<Decision>()?.register("geo", geo)?;
-        // A call runs on the runtime's own thread, so it must be short.
-        engine.set_timeout(Duration::from_millis(500));
-        let program = engine.compile("rule.ds", include_str!("rule.ds"))?;
+        let program = engine()?.compile("rule.ds", include_str!("rule.ds"))?;
         Ok(Rule { decide: program.function("decide")?, program, idle: Mutex::default() })
     }
 
@@ -76,6 +81,25 @@ async fn try_out(requests: &str) -> Result<String> {
 async fn main() -> Result<()> {
     print!("{}", try_out(include_str!("requests.jsonl")).await?);
     Ok(())
+}
+
+#[test]
+fn the_rules_own_tests_pass_against_the_real_bindings() {
+    let tests = engine().unwrap().tests("rule.ds", include_str!("rule.ds")).unwrap();
+    assert_eq!(tests.len(), 2);
+    for run in tests.iter().map(dsvm::Test::run) {
+        assert!(run.failure.is_none(), "{run}");
+    }
+}
+
+/// `DSVM_BLESS=1` writes the file again.
+#[test]
+fn the_rules_authors_have_the_current_declarations() {
+    let (path, current) = ("request_rule/host.dsi", engine().unwrap().declarations());
+    if std::env::var_os("DSVM_BLESS").is_some() {
+        std::fs::write(path, &current).unwrap();
+    }
+    assert_eq!(std::fs::read_to_string(path).unwrap(), current);
 }
 
 #[tokio::test(flavor = "multi_thread")]

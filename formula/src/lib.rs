@@ -36,8 +36,11 @@ mod schema;
 mod sharing;
 mod source;
 mod stages;
+#[allow(missing_docs, reason = "public only to dsvm's own tools")]
 mod syntax;
 mod time;
+#[doc(hidden)]
+pub mod tooling;
 mod understand;
 
 pub use batch::{Batch, Element, MapKey, Value};

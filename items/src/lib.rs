@@ -15,6 +15,7 @@ mod inputs;
 mod log;
 mod output;
 mod pieces;
+mod samples;
 mod table;
 mod text;
 
@@ -24,5 +25,6 @@ pub use self::inputs::{Inputs, Reading, settings};
 pub use self::log::{Log, Opening};
 pub use self::output::{Format, Unwritten, Writer};
 pub use self::pieces::{Piece, Pieces, Split};
+pub use self::samples::{SampleOptions, Samples, ScoredRequest};
 pub use self::table::{Cells, Table};
 pub use self::text::{Decimal, Dialect, Quotes, Totals, decoded};

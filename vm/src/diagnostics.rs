@@ -29,6 +29,11 @@ impl Diagnostics {
         Diagnostics { sources, list }
     }
 
+    #[doc(hidden)]
+    pub fn parts(&self) -> (&SourceMap, &[diagnostic::Diagnostic]) {
+        (&self.sources, &self.list)
+    }
+
     pub(crate) fn sources(&self) -> &SourceMap {
         &self.sources
     }

@@ -17,6 +17,13 @@ use crate::{BindingError, Bytecode, Diagnostics, Engine, Resolver};
 #[derive(Clone, Debug)]
 pub struct Interface(pub(crate) dsvm_compiler::host::Interface);
 
+#[doc(hidden)]
+impl From<dsvm_compiler::host::Interface> for Interface {
+    fn from(interface: dsvm_compiler::host::Interface) -> Interface {
+        Interface(interface)
+    }
+}
+
 impl Interface {
     /// Reads the text of a `.dsi` file.
     pub fn parse(declarations: &str) -> Result<Interface, BindingError> {

@@ -39,6 +39,7 @@ mod process;
 mod program;
 mod services;
 mod ship;
+mod testing;
 mod tiering;
 
 pub use diagnostics::{Diagnostic, Diagnostics};
@@ -57,6 +58,7 @@ pub use instance::{FunctionCounts, Instance, StopHandle};
 pub use interface::Interface;
 pub use program::{Function, GlobalChange, Program, ReloadReport, Stage, Watcher};
 pub use ship::{AotCode, Bytecode, CSource, LoadError};
+pub use testing::{Test, TestFailure, TestRun};
 pub use tiering::{JitMode, Tier, TierEvent, Tuning};
 
 /// For the code that `#[derive(Expose)]` writes, and for dsvm's other crates. None of it is stable.

@@ -116,6 +116,19 @@ class Engine {
 
     Outcome<Program> compile(const std::string &name, const std::string &source) const;
 
+    // Runs the script's `test` blocks, and gives a line for each. If any fails, so does this.
+    Outcome<std::string> run_tests(const std::string &name, const std::string &source) const {
+        return detail::make_string(dsvm_engine_run_tests, raw(), name, source, nullptr);
+    }
+
+    // The same, with the state that `Caller::state` gives.
+    template <class S>
+    Outcome<std::string> run_tests(const std::string &name, const std::string &source,
+                                   S &state) const {
+        detail::State lent{const_cast<std::remove_const_t<S> *>(&state), &detail::type_tag<S>};
+        return detail::make_string(dsvm_engine_run_tests, raw(), name, source, &lent);
+    }
+
     // Loads the bytes of a `.dsb` file. See `dsvm_engine_load` before trusting one.
     Outcome<Program> load(std::string_view file, bool is_trusted = false) const;
 

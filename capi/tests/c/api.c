@@ -333,6 +333,26 @@ static void mistakes(void) {
     end(&s), end(&other), end(&(Script){0});
 }
 
+static dsvm_error *count_call(void *data, const dsvm_caller *caller, const dsvm_value *arguments,
+                              dsvm_value *result) {
+    (void)data, (void)arguments, (void)result;
+    ++*(int *)dsvm_caller_state(caller);
+    return NULL;
+}
+
+static void a_scripts_own_tests(void) {
+    Script s = begin();
+    int calls = 0;
+    char *report;
+    OK(dsvm_engine_add_callback(s.engine, "void note()", count_call, NULL, NULL));
+    OK(dsvm_engine_run_tests(s.engine, "a.ds", "test \"notes\" { note(); }", &calls, &report));
+    assert(calls == 1 && !strcmp(report, "ok      notes\n"));
+    dsvm_string_free(report);
+    FAILS(dsvm_engine_run_tests(s.engine, "a.ds", "int n; test \"t\" { assert(n == 1); }", NULL, &report),
+          ASSERTION, "`n` is 0");
+    end(&s);
+}
+
 int main(int argc, char **argv) {
     assert(argc == 2);
     jit_mode = strcmp(argv[1], "off") ? DSVM_JIT_EAGER : DSVM_JIT_OFF;
@@ -344,5 +364,6 @@ int main(int argc, char **argv) {
     output_and_warnings();
     reloading();
     mistakes();
+    a_scripts_own_tests();
     puts("passed");
 }

@@ -166,6 +166,14 @@ static void a_watched_script_prints() {
     assert(counting.last_reload() == "reset `total`: not every `long` fits `int`\n");
 }
 
+static void a_script_has_tests() {
+    dsvm::Engine engine;
+    engine.add_function("note", [](dsvm::Caller &caller) { ++caller.state<int>(); });
+    int calls = 0;
+    assert(engine.run_tests("a.ds", "test \"t\" { note(); }", calls) == "ok      t\n" && calls == 1);
+    assert(engine.run_tests("a.ds", "").empty());
+}
+
 int main(int argc, char **argv) {
     assert(argc == 2);
     jit_mode = argv[1] == std::string("off") ? dsvm::Jit::Off : dsvm::Jit::Eager;
@@ -173,5 +181,6 @@ int main(int argc, char **argv) {
     exceptions_cross_scripts();
     calls_are_limited();
     a_watched_script_prints();
+    a_script_has_tests();
     std::cout << "passed\n";
 }

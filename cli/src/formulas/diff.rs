@@ -1,6 +1,7 @@
 //! `dsvm diff`
 
 use std::fmt::Write;
+use std::num::NonZeroUsize;
 
 use dsvm_formula::Formulas;
 use dsvm_offline::Comparison;
@@ -14,12 +15,15 @@ pub fn diff(options: &DiffOptions) -> Result<(), Failure> {
         loading::read_versions(&options.base, &options.overlays, &options.data)?;
     let versions = [&base, &overlaid];
     let ([old, new], effects) = if options.data.items.is_empty() {
+        if options.top.is_some() {
+            return Err(Failure::Usage("--top compares items: name them with --items".to_owned()));
+        }
         let load = |source| loading::load_without_items(source, &versions, &reading.settings);
         ([load(&base)?, load(&overlaid)?], String::new())
     } else {
         compare_scores(
             &Wanted { sources: &versions, data: &options.data, reading: &reading },
-            options.top.get(),
+            options.top.map_or(10, NonZeroUsize::get),
         )?
     };
 

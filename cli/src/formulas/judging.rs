@@ -18,7 +18,12 @@ pub struct Labelled {
 
 impl Labelled {
     pub fn open(wanted: &Wanted<'_>, options: &JudgingOptions) -> Result<(Log, Labelled), Failure> {
-        let id_column = options.data.request_id.as_deref().expect("it is required");
+        let id_column = options.data.request_id.as_deref().ok_or_else(|| {
+            Failure::Usage(
+                "name the column that says which request each item is of, with --request-id"
+                    .to_owned(),
+            )
+        })?;
         let mut log = wanted.open(&[id_column, &options.label], true)?;
         let (ids, label) =
             (log.column(id_column, "--request-id")?, log.column(&options.label, "--label")?);

@@ -23,15 +23,15 @@ const MEMORY_LIMIT: usize = 512 << 20;
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Imported scripts get no input or output, as those carry the items.
-pub fn engine() -> Engine {
-    let mut engine = Engine::new();
+pub fn engine(base: &Path) -> Result<Engine, Failure> {
+    let mut engine = script::engine_of_project(base)?.unwrap_or_default();
     engine.set_resolver(Files::anywhere()).set_memory_limit(MEMORY_LIMIT);
-    engine
+    Ok(engine)
 }
 
 /// The base, for the commands that have no `--timeout`.
 pub fn read_patiently(base: &Path) -> Result<Source, Failure> {
-    read_base(engine().set_timeout(Some(PATIENCE)), base)
+    read_base(engine(base)?.set_timeout(Some(PATIENCE)), base)
 }
 
 /// The base, and the same with its overlays.

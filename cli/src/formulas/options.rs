@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
+use dsvm_analysis::project::Project;
 use dsvm_columns::Workers;
 use dsvm_items::settings::Setting;
 use dsvm_items::{Decimal, Dialect, Quotes, Reading, Totals};
@@ -76,6 +77,13 @@ enum DecimalMark {
 }
 
 impl DataOptions {
+    /// Takes from `project` what the command line does not give.
+    pub fn complete_from(&mut self, project: &Project) {
+        self.items.extend(project.items.clone().filter(|_| self.items.is_empty()));
+        self.request = self.request.take().or(project.request.clone());
+        self.request_id = self.request_id.take().or(project.request_id.clone());
+    }
+
     pub fn dialect(&self) -> Dialect {
         let quotes = self.quotes.map(|style| match style {
             QuoteStyle::Standard => Quotes::Standard,
@@ -153,9 +161,9 @@ pub struct DiffOptions {
     pub overlays: Vec<PathBuf>,
     #[command(flatten)]
     pub data: DataOptions,
-    /// How many of the best items to compare, and of the biggest moves to list
-    #[arg(long, value_name = "N", default_value = "10", requires = "items")]
-    pub top: NonZeroUsize,
+    /// How many of the best items to compare, and of the biggest moves to list [default: 10]
+    #[arg(long, value_name = "N")]
+    pub top: Option<NonZeroUsize>,
     /// Also compare the generated code
     #[arg(long)]
     pub code: bool,
@@ -163,7 +171,6 @@ pub struct DiffOptions {
 
 /// What `eval` and `tune` share.
 #[derive(Args)]
-#[command(mut_arg("request_id", |it| it.required(true)))]
 pub struct JudgingOptions {
     /// The formulas
     pub base: PathBuf,

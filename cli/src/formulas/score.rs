@@ -48,7 +48,7 @@ fn within_limit(
 }
 
 fn score_file(options: &ScoreOptions, target: &mut (dyn Write + Send)) -> Result<(), Failure> {
-    let mut engine = loading::engine();
+    let mut engine = loading::engine(&options.base)?;
     engine.set_jit(options.jit.into());
     let base = loading::read_base(&engine, &options.base)?;
     // An overlay may define a formula only for it to be printed.

@@ -2,8 +2,22 @@
 
 use crate::{dsvm, run, script};
 
-const COMMANDS: [&str; 9] =
-    ["run", "check", "build", "aot", "dump", "score", "diff", "serve", "completions"];
+const COMMANDS: &[&str] = &[
+    "run",
+    "check",
+    "test",
+    "fmt",
+    "lsp",
+    "build",
+    "aot",
+    "dump",
+    "score",
+    "diff",
+    "eval",
+    "tune",
+    "serve",
+    "completions",
+];
 
 #[test]
 fn no_color_is_honoured_by_every_kind_of_message() {
@@ -32,7 +46,7 @@ fn each_shell_learns_the_commands_and_their_options() {
 
 #[test]
 fn the_manual_names_every_option() {
-    let pages = ["cli", "scoring", "workbench"].map(|page| {
+    let pages = ["cli", "scoring", "offline", "script-tests", "editors", "workbench"].map(|page| {
         std::fs::read_to_string(format!("{}/../docs/{page}.md", env!("CARGO_MANIFEST_DIR")))
             .unwrap()
     });

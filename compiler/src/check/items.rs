@@ -32,11 +32,14 @@ impl<'s> Checker<'_, 's> {
                 self.visit(&file.items, home, pass);
             }
         }
+        self.probe_outermost();
         self.check_signatures();
+        self.check_stand_ins();
         for (file, &home) in self.files.iter().zip(&homes) {
             self.visit(&file.items, home, Self::check_if_prototype);
         }
         self.check_bodies();
+        self.note_lasting_definitions();
         self.check_orders();
         self.warn_of_lost_calls();
         self.add_holders();
@@ -59,6 +62,8 @@ impl<'s> Checker<'_, 's> {
                         let namespace = this.open_namespace(name);
                         this.visit(inner, namespace, pass);
                     }
+                    Item::Test(_) | Item::ForTests(_) if !this.is_testing() => {}
+                    Item::ForTests(inner) if !this.is_body_for_host(inner) => pass(this, inner),
                     _ => pass(this, item),
                 }
             }
@@ -121,7 +126,9 @@ impl<'s> Checker<'_, 's> {
                 let id = self.generics.add(template, self.context.namespace);
                 self.bind(template.name, Symbol::TypeTemplate(id));
             }
-            Item::Function(_) | Item::Namespace(..) | Item::Using(_) => {}
+            Item::Test(test) => self.declare_test(test),
+            Item::ForTests(Item::Function(body)) => self.declare_shared_stand_in(body),
+            Item::Function(_) | Item::Namespace(..) | Item::Using(_) | Item::ForTests(_) => {}
         }
     }
 
@@ -130,6 +137,7 @@ impl<'s> Checker<'_, 's> {
             Item::Declaration(declaration) => self.declaration(declaration, &mut Vec::new()),
             Item::Using(path) => self.use_namespace(path),
             Item::Function(_) | Item::TypeTemplate(_) | Item::Namespace(..) => {}
+            Item::Test(_) | Item::ForTests(_) => {}
         }
     }
 

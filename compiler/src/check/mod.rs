@@ -15,9 +15,12 @@
 //! | `expressions`, `statements` | The rest of the language |
 //! | `builtins`, `library` | What every script has: the first in Rust, the second in DScript |
 //! | `host` | The host's types, functions and objects |
+//! | `testing` | Tests, the bodies that they give the host's functions, and `assert`s that show their operands |
+//! | `editing` | What an editor wants noted: the meaning of each name, or the names that could stand at one place |
 //! | `safety` | The analyses that keep borrows valid and `const` globals unchanged |
 
 mod builtins;
+pub mod editing;
 mod expressions;
 mod functions;
 mod generics;
@@ -27,6 +30,7 @@ pub mod library;
 mod names;
 pub mod safety;
 mod statements;
+mod testing;
 pub mod tree;
 pub mod types;
 
@@ -34,21 +38,23 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use self::editing::Notes;
 use self::functions::{Body, Functions};
 use self::generics::{Generics, Origin};
 pub use self::items::{File, FileImport};
 use self::library::Library;
-pub use self::names::Use;
 pub use self::names::suggest::did_you_mean;
 use self::names::{Level, NamespaceId, Namespaces};
 use self::safety::growth::{Effects, FunctionGrowth};
 pub use self::safety::whole_program::Handles;
 use self::statements::globals::{Globals, Initializing};
+use self::testing::Testing;
+pub use self::testing::{Test, Tests};
 use self::tree::{Expr, Program};
 pub use self::types::resolve::built_in_type_names;
 use self::types::{TypeId, Types};
 use crate::bytecode::{FunctionId, Import, ImportId};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::host::Interface;
 use crate::limits;
 use crate::service::{MapLayout, ShapeId};
@@ -66,8 +72,9 @@ pub struct Input<'a, 's> {
     pub files: &'s [File<'s>],
     pub parse_library: library::Parser<'a, 's>,
     pub host: &'s Interface,
-    /// Whether to fill [`Program::uses`].
-    pub records_uses: bool,
+    pub tests: Tests,
+    /// What [`Program::notes`] starts as.
+    pub notes: &'a Notes,
 }
 
 /// Checks a whole program. The result means nothing if `diagnostics` has errors afterwards.
@@ -81,7 +88,7 @@ pub fn check<'a>(
     handles: Handles,
     consume: &'a mut Consumer<'a>,
 ) -> Option<Program> {
-    let Input { sources, files, parse_library, host, records_uses } = input;
+    let Input { sources, files, parse_library, host, tests, notes } = input;
     let mut checker = Checker {
         sources,
         host,
@@ -89,21 +96,24 @@ pub fn check<'a>(
         files,
         consume,
         types: Types::new(),
-        program: Program { uses: records_uses.then(Vec::new), ..Program::default() },
+        program: Program { notes: notes.clone(), ..Program::default() },
         namespaces: Namespaces::new(),
         functions: Functions::default(),
         generics: Generics::default(),
         globals: Globals::default(),
         library: Library::new(parse_library),
+        testing: Testing::new(tests),
         context: Context::new(NamespaceId::ROOT, None),
         body: Body::of_initializer(),
         depth: 0,
+        error_count: 0,
         import_ids: HashMap::default(),
         shape_ids: HashMap::default(),
         map_layouts: HashMap::default(),
         bindings: host::Bindings::default(),
         text_offsets: HashMap::default(),
-        handles,
+        // No bytecode is wanted then, so nothing is gained by an assumption that may be wrong.
+        handles: if matches!(notes, Notes::Probe(_)) { Handles::Present } else { handles },
         waiting: Vec::new(),
         effects: Vec::new(),
     };
@@ -125,11 +135,14 @@ struct Checker<'a, 's> {
     generics: Generics<'s>,
     globals: Globals,
     library: Library<'a, 's>,
+    testing: Testing<'s>,
 
     context: Context<'s>,
     body: Body,
     /// How many expressions, statements and types are being checked inside one another.
     depth: u32,
+    /// How many errors it has met, with those that were not worth reporting.
+    error_count: usize,
 
     import_ids: HashMap<Import, ImportId>,
     shape_ids: HashMap<TypeId, Option<ShapeId>>,
@@ -205,7 +218,10 @@ impl<'s> Checker<'_, 's> {
     }
 
     fn report(&mut self, diagnostic: Diagnostic) {
-        if let Some(explained) = self.with_instantiation(diagnostic) {
+        self.error_count += usize::from(diagnostic.severity == Severity::Error);
+        if let Some(explained) = self.with_instantiation(diagnostic)
+            && !self.diagnostics.damage.may_explain(&explained, self.sources)
+        {
             self.diagnostics.report(explained);
         }
     }
@@ -214,6 +230,11 @@ impl<'s> Checker<'_, 's> {
     fn give_up(&mut self, diagnostic: Diagnostic) {
         self.report(diagnostic);
         self.diagnostics.close();
+    }
+
+    /// Whether an error at `span` would be dropped, so that a search for advice is wasted.
+    fn would_drop_error_at(&self, span: Span) -> bool {
+        self.diagnostics.is_full() || self.diagnostics.damage.covers(span)
     }
 
     /// Reports an error, and gives an expression to carry on with.

@@ -6,7 +6,8 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::names::Use;
+use super::Test;
+use super::editing::Notes;
 use super::types::{Qualified, TypeId, Types};
 use crate::bytecode::{Failure, FunctionId, Import, ImportId, Inlining};
 use crate::host::HostSignature;
@@ -33,8 +34,8 @@ pub struct Program {
     pub host_values: BTreeSet<String>,
     /// The bytes of all string literals.
     pub data: Vec<u8>,
-    /// Each use of a name that the program defines, if those are wanted.
-    pub uses: Option<Vec<Use>>,
+    pub tests: Vec<Test>,
+    pub notes: Notes,
 }
 
 #[derive(Debug)]

@@ -68,7 +68,8 @@ pub fn module(program: Program, functions: Functions, diagnostics: &mut Diagnost
         host_structs,
         host_values,
         frozen_globals: _,
-        uses: _,
+        tests: _,
+        notes: _,
     } = program;
     let mut host_structs: Vec<_> = host_structs.into_keys().collect();
     host_structs.sort_unstable();

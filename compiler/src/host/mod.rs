@@ -2,6 +2,7 @@
 //!
 //! An [`Interface`] can be written as text and read back: that is a `.dsi` file.
 
+mod for_tests;
 mod read;
 mod types;
 mod validate;
@@ -48,6 +49,14 @@ pub enum HostItem {
     Alias(HostType),
 }
 
+impl HostItem {
+    /// Whether it is a type.
+    pub fn is_type(&self) -> bool {
+        use HostItem::{Alias, Enum, Struct, Union};
+        matches!(self, Struct(_) | Enum(_) | Union(_) | Alias(_))
+    }
+}
+
 /// Why something cannot be added to an [`Interface`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Refusal {
@@ -91,8 +100,7 @@ impl Interface {
 
     /// Whether `name` is a type.
     pub fn is_type(&self, name: &str) -> bool {
-        use HostItem::{Alias, Enum, Struct, Union};
-        matches!(self.get(name), Some(Struct(_) | Enum(_) | Union(_) | Alias(_)))
+        self.get(name).is_some_and(HostItem::is_type)
     }
 
     /// The fields of a script's copy of the struct `name`, if that differs from the host's own.
@@ -123,9 +131,19 @@ impl Interface {
 
     /// Every name, in order.
     pub fn names(&self) -> Vec<&str> {
-        let mut names: Vec<_> = self.items.keys().map(String::as_str).collect();
+        self.names_of(|_| true)
+    }
+
+    /// The names of the items that are `wanted`, in order.
+    pub fn names_of(&self, wanted: impl Fn(&HostItem) -> bool) -> Vec<&str> {
+        let mut names: Vec<_> = self.items().filter(|it| wanted(it.1)).map(|it| it.0).collect();
         names.sort_unstable();
         names
+    }
+
+    /// Every item with its name, in no order.
+    pub fn items(&self) -> impl Iterator<Item = (&str, &HostItem)> {
+        self.items.iter().map(|(name, item)| (&**name, item))
     }
 
     /// Says why `name` cannot be given a meaning, if it cannot.

@@ -291,8 +291,12 @@ impl Interface {
         self.add_number(name, ty, bits)
     }
 
-    /// Adds the declaration at the start of `input`, and returns what follows its `;`.
-    fn declare<'a>(&mut self, input: &'a str) -> Result<&'a str, Refusal> {
+    /// Adds the declaration at the start of `input`, and returns what follows its `;`. It sets `declared` to the name.
+    fn declare<'a>(
+        &mut self,
+        input: &'a str,
+        declared: &mut Option<&'a str>,
+    ) -> Result<&'a str, Refusal> {
         let end = |rest| {
             mark(';')
                 .parse(rest)
@@ -306,7 +310,8 @@ impl Interface {
         let copy = (word("copy"), name, |input| self.members(input)).parse(input);
         let alias = (word("using"), name, mark('='), |input| self.whole_type(input)).parse(input);
         let flag = |wanted| terminated(word(wanted), not(name)).parse(input);
-        let describe = |this: &mut Self, name: &str, of_members: Comments| {
+        let mut describe = |this: &mut Self, name: &'a str, of_members: Comments| {
+            *declared = Some(name);
             this.add_comment(name, &comment(input).map(|it| it.1).unwrap_or_default());
             for (member, text) in of_members.iter().filter(|it| !it.1.is_empty()) {
                 this.add_comment(&format!("{name}::{member}"), text);
@@ -352,6 +357,14 @@ impl Interface {
 
     /// Reads the text of a `.dsi` file. An error comes with the line on which its declaration starts.
     pub fn parse(text: &str) -> Result<Interface, (usize, Refusal)> {
+        Interface::parse_noting(text, |_, _| {})
+    }
+
+    /// The same, telling `note` the name and the text of each declaration. Both are slices of `text`.
+    pub fn parse_noting<'a>(
+        text: &'a str,
+        mut note: impl FnMut(&'a str, &'a str),
+    ) -> Result<Interface, (usize, Refusal)> {
         let mut interface = Interface::default();
         let mut rest = text.strip_prefix('\u{feff}').unwrap_or(text);
         loop {
@@ -360,7 +373,9 @@ impl Interface {
                 return Ok(interface);
             }
             let line = || text[..text.len() - start.len()].matches('\n').count() + 1;
-            rest = interface.declare(rest).map_err(|refusal| (line(), refusal))?;
+            let mut name = None;
+            rest = interface.declare(rest, &mut name).map_err(|refusal| (line(), refusal))?;
+            name.into_iter().for_each(|name| note(name, &start[..start.len() - rest.len()]));
         }
     }
 }

@@ -68,6 +68,19 @@ pub enum Item<'s> {
     Namespace(Name<'s>, &'s [Item<'s>]),
     /// `using namespace path;`
     Using(Path<'s>),
+    Test(&'s Test<'s>),
+    /// `test` before a definition, which only tests then have.
+    ForTests(&'s Item<'s>),
+}
+
+/// `test "title" { ... }`
+#[derive(Clone, Copy, Debug)]
+pub struct Test<'s> {
+    pub title: &'s str,
+    /// Its statements, as a function whose name is all before them.
+    pub function: Function<'s>,
+    /// The bodies that it gives to functions of the host.
+    pub stand_ins: &'s [Function<'s>],
 }
 
 /// `template <parameters> struct name { ... };`, or the same with `variant`.
@@ -83,6 +96,8 @@ pub struct TypeTemplate<'s> {
 pub struct Function<'s> {
     /// For an operator, `operator+` and the like.
     pub name: Name<'s>,
+    /// From its result to the end of its parameters and qualifiers.
+    pub head: Span,
     pub template: &'s [TemplateParameter<'s>],
     pub result: Type<'s>,
     pub params: &'s [Type<'s>],
@@ -310,6 +325,8 @@ pub enum StmtKind<'s> {
     Return(Option<Expr<'s>>),
     Throw(Expr<'s>),
     Try(&'s Try<'s>),
+    /// A statement with a syntax error, and the parts of it that could be read.
+    Broken(&'s [Stmt<'s>]),
 }
 
 /// `(test)` or `(setup; test)`. In `(auto x = value)`, the test is `x`.

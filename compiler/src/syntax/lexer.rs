@@ -6,7 +6,7 @@ use nom::bytes::complete::{tag, take_until, take_while};
 use nom::{IResult, Parser};
 
 use super::token::{Kind, Token};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::limits;
 use crate::source::{SourceFile, Span};
 
@@ -96,6 +96,16 @@ pub fn spellings(mut text: &str) -> impl Iterator<Item = &str> {
     });
     let tokens = lexemes.filter(|it| matches!(it.0, Lexeme::Token(_) | Lexeme::Interpolated));
     tokens.map(|(_, spelling)| spelling)
+}
+
+/// The comments in `gap`, which lies between two tokens, and whatever else there is not white space.
+pub fn comments(gap: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut rest = gap;
+    std::iter::from_fn(move || {
+        let start = gap.len() - rest.trim_start().len();
+        rest = lexeme(&gap[start..]).ok()?.0;
+        Some(start..start + gap[start..gap.len() - rest.len()].trim_end().len())
+    })
 }
 
 /// Whether a script could write `text` as a name.
@@ -310,6 +320,7 @@ fn recover(lexeme: Lexeme, span: Span, text: &str, diagnostics: &mut Diagnostics
             Diagnostic::error(span, "there is no preprocessor").help(instead_of_directive(text))
         }
         Lexeme::LongName => {
+            meant = Some(Kind::Identifier);
             Diagnostic::error(span, format!("a name may have at most {} bytes", limits::NAME_BYTES))
         }
         Lexeme::Stray(stray) => {
@@ -321,6 +332,12 @@ fn recover(lexeme: Lexeme, span: Span, text: &str, diagnostics: &mut Diagnostics
             Diagnostic::error(span, message).maybe_help(help)
         }
     };
+    if let Lexeme::Directive | Lexeme::UnclosedComment | Lexeme::UnclosedRawText = lexeme {
+        diagnostics.damage.add_names_in(&text[..(span.end - span.start) as usize]);
+    }
+    if diagnostic.severity == Severity::Error {
+        diagnostics.damage.add_span(span);
+    }
     diagnostics.report(diagnostic);
     meant
 }

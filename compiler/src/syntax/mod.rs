@@ -6,10 +6,10 @@ mod literal;
 mod parser;
 mod token;
 
-pub use lexer::{is_identifier, spellings, tokenize, tokenize_part};
+pub use lexer::{comments, is_identifier, spellings, tokenize, tokenize_part};
 pub use literal::unescape;
-pub use parser::{Import, NameKind, TypeNames, imports, parse};
-pub use token::{Token, keywords};
+pub use parser::{Import, Mark, Marks, NameKind, TypeNames, imports, parse};
+pub use token::{KEYWORDS_IN_CONTEXT, Kind, Token, keywords};
 
 /// The help for a `main` with parameters.
 pub const INSTEAD_OF_ARGV: &str =

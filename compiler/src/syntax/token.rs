@@ -5,14 +5,41 @@ use crate::source::Span;
 /// One token. Its text is in the source.
 #[derive(Clone, Copy, Debug)]
 pub struct Token {
+    /// What it is.
     pub kind: Kind,
+    /// Where it stands.
     pub span: Span,
 }
+
+/// The words that are keywords only where a name could not stand, as C programs may use them for names.
+pub const KEYWORDS_IN_CONTEXT: [&str; 20] = [
+    "as",
+    "class",
+    "constexpr",
+    "decltype",
+    "explicit",
+    "friend",
+    "import",
+    "mutable",
+    "namespace",
+    "new",
+    "nodiscard",
+    "noexcept",
+    "noreturn",
+    "operator",
+    "static_cast",
+    "template",
+    "test",
+    "typename",
+    "using",
+    "variant",
+];
 
 macro_rules! tokens {
     (keywords { $($keyword:ident $word:literal)* } punctuation { $($mark:ident $text:literal)* }) => {
         /// What a token is.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[allow(missing_docs, reason = "most are named as they are spelled")]
         pub enum Kind {
             Identifier,
             Number,
@@ -43,6 +70,11 @@ macro_rules! tokens {
             pub fn of_punctuation(text: &[u8]) -> Option<Kind> {
                 $(if text == $text.as_bytes() { return Some(Kind::$mark) })*
                 None
+            }
+
+            /// Whether it is a keyword.
+            pub fn is_keyword(self) -> bool {
+                matches!(self, $(Kind::$keyword)|*)
             }
 
             /// How a message names it.

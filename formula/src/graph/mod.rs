@@ -3,7 +3,7 @@
 //! Nothing here is missing or of a doubtful type: a formula is a node for its value, and another
 //! that says whether to ignore that. Each node comes after its operands.
 
-mod builtins;
+pub mod builtins;
 mod calls;
 mod collections;
 mod comparing;

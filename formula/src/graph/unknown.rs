@@ -2,13 +2,11 @@
 
 use dsvm_compiler::diagnostic::Diagnostic;
 use dsvm_compiler::did_you_mean;
-use dsvm_compiler::scalar::MathFn;
 use dsvm_compiler::source::Span;
-use strum::VariantArray;
 use unicode_ident::is_xid_continue;
 
 use super::Term;
-use super::builtins::{self, Builtin};
+use super::builtins::Builtin;
 use super::lower::Lowering;
 use crate::source::library_called;
 
@@ -96,10 +94,7 @@ impl Lowering<'_> {
         }
         self.refuse_if_part_of_input(span, false)?;
         let parsed = self.parsed;
-        let builtins = builtins::NAMED
-            .iter()
-            .map(|entry| entry.0)
-            .chain(MathFn::VARIANTS.iter().map(|&it| it.into()));
+        let builtins = crate::tooling::built_in_names().map(|name| name as &str);
         let is_value = parsed.ids.contains_key(name) || self.schema.id(name).is_some();
         let help = match name {
             _ if is_value && parsed.text_around(span).1.starts_with("()") => {
@@ -120,7 +115,6 @@ impl Lowering<'_> {
             _ => did_you_mean(
                 name,
                 builtins
-                    .chain(["if"])
                     .chain(parsed.function_ids.keys().map(String::as_str))
                     .chain(parsed.functions.names(&parsed.engine)),
             ),

@@ -16,7 +16,9 @@ use std::sync::Arc;
 use dsvm_compiler::scalar::Cond;
 use dsvm_compiler::source::Span;
 
-pub use parser::parse;
+pub use lexer::{Kind, Token, tokenize};
+pub use literal::{name as name_of, text as text_of};
+pub use parser::{KEYWORDS, parse};
 
 use crate::source::Scoring;
 

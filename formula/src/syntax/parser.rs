@@ -16,7 +16,7 @@ const COMPARISON: u8 = 3;
 const SIGN: u8 = 6;
 
 /// The names that arguments may have.
-const KEYWORDS: [&str; 5] = ["by", "order", "raw", "class", "features"];
+pub const KEYWORDS: [&str; 5] = ["by", "order", "raw", "class", "features"];
 
 pub(super) struct Parser<'a, 's> {
     pub tokens: &'a [Token<'s>],

@@ -23,6 +23,7 @@ mod resetting;
 mod state;
 mod stopping;
 mod templates;
+mod testing;
 mod tiering;
 
 use dsvm::{Engine, ErrorKind, Instance, Program, RuntimeError};

@@ -1,9 +1,8 @@
-//! Names, as a host and an editor see them.
+//! Names, as a host sees them.
 
 use std::time::Duration;
 
 use dsvm::{Engine, ErrorKind, Expose, Instance};
-use dsvm_compiler::host::Interface;
 
 #[derive(Expose)]
 #[repr(C)]
@@ -88,33 +87,4 @@ fn an_initialiser_may_call_the_host_and_runs_under_the_limits() {
         assert_eq!(Instance::new(&failing).err().map(|error| error.kind()), Some(kind));
         assert!(program.reload(&engine, "a.ds", &source).is_err());
     }
-}
-
-#[test]
-fn each_use_has_its_definition_and_its_type() {
-    let source = "\
-        namespace geo { struct Vec { double x; double norm() const { return x; } }; }
-        enum class Risk { Low };
-        int pick(int n) { return n; }
-        Risk pick(geo::Vec v) { return Risk::Low; }
-        void f(geo::Vec at) { pick(at); [&] { return at.norm(); }; }";
-    let compiled = dsvm_compiler::compile_with_uses("a.ds", source, &Interface::default(), None);
-    let describe = |it: &dsvm_compiler::Use| {
-        let [used, defined] = [it.span, it.definition].map(|span| compiled.sources.line(span));
-        format!("{used}: {} of line {defined}: {}", compiled.sources.text(it.span), it.ty)
-    };
-    let expected = [
-        "1: x of line 1: double",
-        "3: n of line 3: int",
-        "4: Risk of line 2: Risk",
-        "4: Vec of line 1: geo::Vec",
-        "4: Risk of line 2: Risk",
-        "4: Low of line 2: Risk",
-        "5: Vec of line 1: geo::Vec",
-        "5: pick of line 4: Risk(geo::Vec)",
-        "5: at of line 5: geo::Vec",
-        "5: at of line 5: geo::Vec",
-        "5: norm of line 1: double()",
-    ];
-    assert_eq!(compiled.uses.iter().map(describe).collect::<Vec<_>>(), expected);
 }

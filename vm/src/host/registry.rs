@@ -17,8 +17,8 @@ use crate::{BindingError, ErrorKind, RuntimeError, services};
 #[derive(Clone)]
 pub struct Registry {
     pub interface: Interface,
-    /// One for each function of the interface.
-    callables: Vec<Callable>,
+    /// One for each function of the interface, unless it only stands in for the host's.
+    callables: Vec<Option<Callable>>,
     pub identities: HashMap<String, TypeId>,
     /// For each struct that has a field which only the host's code can read, or that can be copied.
     pub forms: HashMap<String, StructForms>,
@@ -41,17 +41,14 @@ impl Default for Registry {
 }
 
 /// Code for what only the host could do, which fails in a way that no script can catch.
-fn absent() -> Callable {
-    Callable::variadic(|_, _| {
-        let message = "this function is the host's, and only the host can run it";
-        Err::<(), _>(RuntimeError::new(ErrorKind::Halted, message))
-    })
+fn absent(message: String) -> Callable {
+    Callable::variadic(move |_, _| Err::<(), _>(RuntimeError::new(ErrorKind::Halted, &*message)))
 }
 
 impl Registry {
     /// `interface`, with no code behind it.
     pub fn standing_in(interface: Interface) -> Registry {
-        let callables = vec![absent(); interface.function_count()];
+        let callables = vec![None; interface.function_count()];
         Registry { interface, callables, ..Registry::default() }
     }
 
@@ -212,22 +209,26 @@ impl Registry {
         callable: Callable,
     ) -> Result<(), BindingError> {
         self.interface.add_function(name, signature)?;
-        self.callables.push(callable);
+        self.callables.push(Some(callable));
         Ok(())
     }
 
     /// The code for an import of a program that was compiled against this registry.
     pub fn link(&self, import: &Import) -> Callable {
         let linked = match import {
-            Import::Host { id, copied, .. } if copied.is_empty() => {
-                Some(self.callables[id.0 as usize].clone())
-            }
-            Import::Host { id, declared, signature, copied, .. } => {
+            Import::Host { id, name, declared, signature, copied } => {
                 let copied = copied.iter().map(|&at| self.copied_parameter(declared, at));
-                let function = self.callables[id.0 as usize].clone();
-                copied
-                    .collect::<Option<_>>()
-                    .map(|all| form::with_copies(function, signature.window_len(), all))
+                let problem = match (self.callables[id.0 as usize].clone(), copied.collect()) {
+                    (Some(function), Some::<Vec<_>>(all)) if all.is_empty() => return function,
+                    (Some(function), Some(all)) => {
+                        return form::with_copies(function, signature.window_len(), all);
+                    }
+                    (Some(_), None) => "it takes only a struct that the host has made",
+                    (None, _) => "only the host can run it",
+                };
+                return absent(format!(
+                    "`{name}` is the host's, and {problem}; a test can give it a body"
+                ));
             }
             Import::Service(service @ Service::Lent(op, site)) => {
                 self.lent(*op, site).map(|binding| binding.for_signature(&service.signature()))
@@ -238,7 +239,7 @@ impl Registry {
             ),
             Import::Service(service) => Some(services::link(service)),
         };
-        linked.unwrap_or_else(absent)
+        linked.unwrap_or_else(|| absent("only the host can copy or change this".to_owned()))
     }
 
     fn copied_parameter(
@@ -249,6 +250,8 @@ impl Registry {
         let HostType::Pointer { target, is_const } = signature.params.get(position)? else {
             return None;
         };
+        // A test may have made a struct that the host has no way to take.
+        self.interface.check_copyable(target).ok()?;
         Some(CopiedParameter {
             register: signature.params[..position].iter().map(HostType::width).sum(),
             form: Arc::clone(&self.forms.get(target.struct_name()?)?.whole),
@@ -258,7 +261,10 @@ impl Registry {
 
     fn lent(&self, op: LentOp, LentSite { owner, field, depth }: &LentSite) -> Option<Binding> {
         let forms = self.forms.get(owner)?;
+        let converts = matches!(op, LentOp::Copy | LentOp::Assign | LentOp::Append);
+        let is_possible = |ty: &HostType| !converts || self.interface.check_copyable(ty).is_ok();
         let Some(field) = field else {
+            is_possible(&HostType::Struct(owner.clone())).then_some(())?;
             return Some(form::binding(
                 op,
                 Arc::clone(&forms.whole),
@@ -270,6 +276,6 @@ impl Registry {
         for _ in 0..*depth {
             (form, ty) = (form.part()?, ty.parts().pop().unwrap_or(ty));
         }
-        Some(form::binding(op, form, ty.clone()))
+        is_possible(ty).then(|| form::binding(op, form, ty.clone()))
     }
 }

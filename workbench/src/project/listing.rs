@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::time::UNIX_EPOCH;
 
+use dsvm_analysis::project::likely_bases;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -121,12 +122,8 @@ fn preview(project: &Project, name: &str) -> Outcome<String> {
         .map_or(text.to_string(), |(lines, _)| format!("{lines}\n...")))
 }
 
-/// `feed-trial.dsf` and `feed/trial.dsf` are taken for overlays of `feed.dsf`.
 pub fn likely_base(name: &str, names: &[String]) -> Option<String> {
-    let (stem, _) = name.rsplit_once('.').filter(|it| it.1.eq_ignore_ascii_case("dsf"))?;
-    let stems = stem.match_indices(['-', '/']).map(|(end, _)| &stem[..end]);
-    let mut bases = stems.flat_map(|stem| ["dsf", "DSF"].map(|it| format!("{stem}.{it}")));
-    bases.find(|base| names.binary_search(base).is_ok())
+    likely_bases(name).into_iter().find(|base| names.binary_search(base).is_ok())
 }
 
 fn likely_setup(project: &Project, name: &str, kind: Kind) -> Outcome<Setup> {

@@ -11,7 +11,7 @@ use super::overlays_of;
 use crate::error::{Error, Outcome};
 use crate::project::{Kind, Project, Setup, enclosed};
 use crate::store::Version;
-use crate::trying::{Samples, first_worse};
+use crate::trying::{first_worse, open_samples};
 
 /// What a new base does to those who depend on it.
 #[derive(Default)]
@@ -223,7 +223,7 @@ fn trial(
     older: Option<&Source>,
 ) -> Outcome<Option<String>> {
     let sources: Vec<_> = [newer].into_iter().chain(older).collect();
-    let mut samples = Samples::open(project, setup, &sources)?;
+    let mut samples = open_samples(project, setup, &sources)?;
     samples.load(&sources)?;
     let (mut worse, mut is_ever_finite) = (None, vec![false; newer.outputs().len()]);
     samples.score_each_request(|request| {

@@ -1,14 +1,13 @@
 //! The compiler's word on a draft, as it is typed.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use dsvm::{Diagnostic, Diagnostics};
+use dsvm_analysis::{Analysis, Language, Location};
 use serde::Serialize;
 
-use super::{Samples, parse_formulas};
+use super::analyse;
 use crate::error::{Error, Outcome};
-use crate::project::{Draft, Imports, Kind, Project};
+use crate::project::{Draft, Project};
 
 #[derive(Default, Serialize)]
 pub struct Checked {
@@ -41,60 +40,43 @@ struct Place {
     length: usize,
 }
 
-fn problems(diagnostics: &Diagnostics) -> Vec<Problem> {
-    let problem = |it: Diagnostic<'_>| Problem {
-        is_error: it.is_error(),
-        message: it.message().to_owned(),
-        help: it.help().map(str::to_owned),
-        place: Some(Place {
-            file: it.file().to_owned(),
-            line: it.line(),
-            column: it.column(),
-            length: it.underlined().chars().count(),
-        }),
+fn problem(analysis: Option<&Analysis>, it: dsvm_analysis::Problem) -> Problem {
+    let place = |Location { file, range }: Location| {
+        let text = analysis?.text_of(&file)?;
+        let before = text.get(..range.start)?;
+        let (line, column) =
+            (before.matches('\n').count() + 1, before.rsplit('\n').next()?.chars().count() + 1);
+        Some(Place { line, column, length: text.get(range)?.chars().count(), file })
     };
-    diagnostics.iter().map(problem).collect()
+    Problem {
+        is_error: it.is_error,
+        message: it.message,
+        help: it.help,
+        place: it.location.and_then(place),
+    }
 }
 
 pub fn check(project: &Arc<Project>, draft: &Draft) -> Outcome<Checked> {
-    let mut checked = Checked::default();
-    let outcome = match Kind::of(&draft.name)? {
-        Kind::Formulas => check_formulas(project, draft, &mut checked),
-        _ => check_script(project, draft, &mut checked),
-    };
-    match outcome {
-        Err(Error::Diagnosed(diagnostics)) => checked.problems = problems(&diagnostics),
+    let analysis = match analyse(project, draft) {
         Err(Error::Refused(message) | Error::NotFound(message)) => {
-            checked.problems.push(Problem { is_error: true, message, help: None, place: None });
+            let problems =
+                vec![problem(None, dsvm_analysis::Problem::without_place(true, message))];
+            return Ok(Checked { problems, ..Checked::default() });
         }
         other => other?,
+    };
+    let problems = analysis.problems().into_iter().map(|it| problem(Some(&analysis), it)).collect();
+    let mut checked = Checked { problems, ..Checked::default() };
+    if analysis.language() == Language::Formulas
+        && let Some((source, samples)) = analysis.trial().whole()
+    {
+        checked.request_inputs = Some(samples.request_inputs.clone());
+        checked.columns.clone_from(&samples.log.header.names);
+        checked.request_id.clone_from(&samples.request_id);
+        if source.ranked_by().is_none() {
+            checked.outputs_to_choose_from = source.outputs().map(str::to_owned).collect();
+        }
+        checked.cut_at = samples.is_cut.then_some(samples.table.len());
     }
     Ok(checked)
-}
-
-fn check_script(project: &Arc<Project>, draft: &Draft, checked: &mut Checked) -> Outcome<()> {
-    Kind::Script.require(&draft.name)?;
-    let mut engine = project.script_engine(&draft.setup)?;
-    let program =
-        engine.set_resolver(Imports::new(project, &[])).compile(&draft.name, &draft.source)?;
-    checked.problems = problems(&program.warnings());
-    Ok(())
-}
-
-fn check_formulas(project: &Arc<Project>, draft: &Draft, checked: &mut Checked) -> Outcome<()> {
-    let parsed = parse_formulas(project, draft)?;
-    let sources: Vec<_> = [&parsed.source].into_iter().chain(&parsed.base).collect();
-    let mut samples = Samples::open(project, &draft.setup, &sources)?;
-    checked.request_inputs = Some(samples.request_inputs.clone());
-    checked.columns.clone_from(&samples.log.header.names);
-    checked.request_id.clone_from(&samples.request_id);
-    if parsed.source.ranked_by().is_none() {
-        checked.outputs_to_choose_from = parsed.source.outputs().map(str::to_owned).collect();
-    }
-    samples.load(&sources)?;
-    checked.cut_at = samples.is_cut.then_some(samples.table.len());
-    let warnings: BTreeSet<_> = samples.warnings().collect();
-    let warning = |message| Problem { is_error: false, message, help: None, place: None };
-    checked.problems = warnings.into_iter().map(warning).collect();
-    Ok(())
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::number;
-use super::samples::Request;
+use dsvm_items::ScoredRequest;
 
 const TOP: usize = 10;
 const LISTED_MOVES: usize = 12;
@@ -72,7 +72,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn add(&mut self, request: &Request<'_>) {
+    pub fn add(&mut self, request: &ScoredRequest<'_>) {
         let Some(older) = &request.older else { return };
         let new = request.scores.first();
         let old = older.output(new.name()).unwrap_or(older.first());
@@ -128,7 +128,9 @@ pub fn compare(older: &Formulas, newer: &Formulas, tally: Tally, table: &Table) 
 }
 
 /// Describes the first score that is finite in the older version and not in the newer.
-pub fn first_worse(Request { rows, table, scores, older }: &Request<'_>) -> Option<String> {
+pub fn first_worse(
+    ScoredRequest { rows, table, scores, older }: &ScoredRequest<'_>,
+) -> Option<String> {
     let older = older.as_ref()?;
     scores.outputs().find_map(|new| {
         let mut pairs = older.output(new.name())?.values().iter().zip(new.values());

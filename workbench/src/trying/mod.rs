@@ -1,5 +1,6 @@
 //! What a draft does, before anyone else sees it.
 
+mod analysing;
 mod check;
 mod comparison;
 mod graph;
@@ -7,9 +8,10 @@ mod samples;
 mod scoring;
 mod script;
 
+use self::analysing::analyse;
 pub use self::check::check;
 pub use self::comparison::first_worse;
-pub use self::samples::{Samples, parse_formulas};
+pub use self::samples::{open_samples, parse_formulas};
 pub use self::scoring::{Try, score};
 pub use self::script::{Run, run};
 

@@ -8,11 +8,12 @@ use serde_json::Value;
 
 use super::comparison::{self, Comparison, Tally};
 use super::graph::{self, Graph};
-use super::samples::{Parsed, Request};
-use super::{Samples, number, parse_formulas};
+use super::samples::Parsed;
+use super::{number, open_samples, parse_formulas};
 use crate::error::{Error, Outcome};
 use crate::project::{Draft, Kind, Project, Setup, enclosed};
 use crate::store::Version;
+use dsvm_items::ScoredRequest;
 
 /// How many of the best items are listed in all, and at least of each request that is.
 const LISTED: usize = 200;
@@ -113,7 +114,7 @@ fn score_beside(
     older: Option<&Source>,
 ) -> Outcome<Tried> {
     let sources: Vec<_> = [source].into_iter().chain(older).collect();
-    let mut samples = Samples::open(project, setup, &sources)?;
+    let mut samples = open_samples(project, setup, &sources)?;
     samples.load(&sources)?;
 
     let listed_of_request = (LISTED / samples.requests.len()).max(LISTED_OF_REQUEST);
@@ -168,7 +169,7 @@ fn published_form(project: &Arc<Project>, draft: &Draft) -> Option<(Source, Setu
 
 /// The item at `place` in the `order` of its request.
 fn ranked(
-    Request { rows, table, scores, .. }: &Request<'_>,
+    ScoredRequest { rows, table, scores, .. }: &ScoredRequest<'_>,
     order: &[usize],
     place: usize,
 ) -> Ranked {

@@ -15,10 +15,11 @@ use crate::service::{LENGTH_OFFSET, ListOp, MapHeader, MapOp, Service};
 use crate::source::Span;
 use crate::syntax::ast::{self, Element, InfixOp, Name};
 
-const SPAN_METHODS: [&str; 7] = ["slice", "sort", "reverse", "find", "contains", "copy", "join"];
-const LIST_METHODS: [&str; 8] =
+pub const SPAN_METHODS: [&str; 7] =
+    ["slice", "sort", "reverse", "find", "contains", "copy", "join"];
+pub const LIST_METHODS: [&str; 8] =
     ["push", "pop", "insert", "remove", "extend", "clear", "resize", "reserve"];
-const MAP_METHODS: [&str; 9] =
+pub const MAP_METHODS: [&str; 9] =
     ["get", "entry", "find", "contains", "remove", "clear", "keys", "values", "copy"];
 
 /// What other languages call our methods.

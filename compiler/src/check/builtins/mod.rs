@@ -6,7 +6,7 @@ mod equality;
 mod interpolation;
 mod output;
 mod sorting;
-mod text;
+pub mod text;
 mod writing;
 
 use strum::VariantArray;
@@ -196,6 +196,11 @@ impl<'s> Checker<'_, 's> {
     /// `assert(condition)` or `assert(condition, message)`
     fn assert(&mut self, call: Call<'_, 's>) -> Option<Expr> {
         let (holds, message) = match call.arguments {
+            [holds, message @ ..]
+                if message.len() < 2 && self.is_testing() && !self.is_in_library() =>
+            {
+                return Some(self.explained_assertion(holds, message.first(), call.span));
+            }
             [holds] => (self.condition(holds), self.text(b"", call.span)),
             [holds, message] => {
                 (self.condition(holds), self.value_as(message, TypeId::STRING_VIEW))

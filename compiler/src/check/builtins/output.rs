@@ -117,7 +117,7 @@ impl<'s> Checker<'_, 's> {
     }
 
     /// How `print` writes a value of type `ty`.
-    pub(super) fn natural_conversion(&self, ty: TypeId) -> Option<Conversion> {
+    pub fn natural_conversion(&self, ty: TypeId) -> Option<Conversion> {
         Some(match ty {
             TypeId::BOOL => Conversion::Bool,
             TypeId::CHAR => Conversion::Char,
@@ -162,7 +162,7 @@ impl<'s> Checker<'_, 's> {
     }
 
     /// What `print` would write for `value`.
-    pub(super) fn written_as_text(&mut self, value: Expr) -> Option<Expr> {
+    pub fn written_as_text(&mut self, value: Expr) -> Option<Expr> {
         let (piece, value) = self.naturally(value)?;
         let (format, span) = (Service::Format(Format { pieces: vec![piece] }), value.span);
         Some(if value.ty == TypeId::STRING {

@@ -251,7 +251,10 @@ impl<'s> Checker<'_, 's> {
             }
             let cursor = path.last_mut()?;
             cursor.member = match designator {
-                Designator::Field(name) => self.field_index(cursor.ty, *name)? as u32,
+                Designator::Field(name) => {
+                    self.probe_fields(cursor.ty, *name);
+                    self.field_index(cursor.ty, *name)? as u32
+                }
                 Designator::Index(index) => {
                     let position = self.integer_constant(index, "the index of an initialiser")?;
                     match self.types.get(cursor.ty) {

@@ -398,9 +398,10 @@ impl<'s> Checker<'_, 's> {
         if let ast::ExprKind::Name(text) = operand.kind
             && let name = (Name { text, span: operand.span })
             && self.lookup(name).is_none_or(|found| !found.symbol.is_value())
-            && let Some(Symbol::Type(ty)) =
-                self.lookup_type(name).or_else(|| self.type_from_outside(name)).map(|it| it.symbol)
+            && let Some(found) = self.lookup_type(name).or_else(|| self.type_from_outside(name))
+            && let Symbol::Type(ty) = found.symbol
         {
+            self.note_found(name, found);
             return ty.ty;
         }
         if let ast::ExprKind::Path(path @ [.., last]) = operand.kind

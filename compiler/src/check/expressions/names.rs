@@ -2,6 +2,7 @@
 
 use crate::check::Checker;
 use crate::check::builtins::{self, constants};
+use crate::check::editing::Entity;
 use crate::check::functions::DeclarationId;
 use crate::check::names::suggest::{Usage, type_as_value};
 use crate::check::names::{Found, Symbol, Variable};
@@ -16,20 +17,21 @@ impl<'s> Checker<'_, 's> {
     /// To `fold` is to give a constant variable's constant, and not its place.
     pub fn name(&mut self, name: Name<'s>, fold: bool) -> Expr {
         let Name { text, span } = name;
+        self.probe_visible(name);
         if let Some(found) = self.lookup(name) {
             return match found.symbol {
-                Symbol::Function(_) => {
-                    self.named_function(self.visible_overloads(text), found, name)
-                }
+                Symbol::Function(_) => self.named_function(self.visible_overloads(text), name),
                 _ => self.named_value(found, name, fold),
             };
         }
         if let Some(constant) = self.host_constant(text, span) {
+            self.note_host_name(name, text);
             return constant;
         }
         if builtins::lookup(text).is_some()
             || matches!(self.host_item(text), Some(HostItem::Functions(_)))
         {
+            self.note_outside_function(name);
             let error = Diagnostic::error(
                 span,
                 format!("`{text}` is a function: call it, as in `{text}(...)`"),
@@ -39,7 +41,10 @@ impl<'s> Checker<'_, 's> {
             )));
         }
         match (constants::lookup(text), self.lookup_type(name)) {
-            (Some((bits, ty)), _) => Expr::constant(bits, ty, span),
+            (Some((bits, ty)), _) => {
+                self.note(name, |this| Entity::built_in_constant(text, &this.types.name(ty)));
+                Expr::constant(bits, ty, span)
+            }
             (None, Some(found)) => self.named_value(found, name, fold),
             (None, None) => self.refuse(self.unknown_name(name, Usage::Value)),
         }
@@ -60,6 +65,7 @@ impl<'s> Checker<'_, 's> {
             return Some(self.refuse(error));
         }
         let owner = self.resolve_type_path(outer)?;
+        self.probe_scope(owner, last.name);
         if let Symbol::Type(Qualified { ty, .. }) = owner
             && let Some(id) = ty.as_enum()
         {
@@ -68,20 +74,14 @@ impl<'s> Checker<'_, 's> {
         let scope = self.as_scope(owner, outer.last()?.name)?;
         let (found, mut overloads) = (self.member_of(scope, last.name)?, Vec::new());
         Some(match self.add_overloads(scope, name.text, &mut overloads) {
-            true => self.named_function(overloads, found, last.name),
+            true => self.named_function(overloads, last.name),
             false => self.named_value(found, last.name, fold),
         })
     }
 
-    fn named_function(
-        &mut self,
-        overloads: Vec<DeclarationId>,
-        found: Found,
-        name: Name<'s>,
-    ) -> Expr {
-        let value = self.function_value(overloads, name);
-        self.record_use(name.span, found.definition, |this| this.types.name(value.ty));
-        value
+    fn named_function(&mut self, overloads: Vec<DeclarationId>, name: Name<'s>) -> Expr {
+        overloads.iter().for_each(|&it| self.note_function(name, it));
+        self.function_value(overloads, name)
     }
 
     /// The value of what `name` was `found` to be.
@@ -92,7 +92,7 @@ impl<'s> Checker<'_, 's> {
             }
             _ => self.other_value(found, name).unwrap_or_else(|error| self.refuse(*error)),
         };
-        self.record_use(name.span, found.definition, |this| this.types.name(value.ty));
+        self.note_found(name, found);
         self.note_type(value.ty);
         value
     }

@@ -200,6 +200,7 @@ impl Checker<'_, '_> {
         is_arrow: bool,
         span: Span,
     ) -> Expr {
+        self.probe_members(object.ty, is_arrow, name);
         let is_box = self.as_view(object.ty).is_some_and(|it| matches!(it.ty, HostType::Ref(_)));
         if is_box || (is_arrow && self.is_viewed_pointer(&object)) {
             let target = self.viewed_target(object);
@@ -231,10 +232,7 @@ impl Checker<'_, '_> {
     pub fn field(&mut self, object: Expr, name: Name<'_>, span: Span) -> Expr {
         let object = if self.as_view(object.ty).is_some() { self.settle(object) } else { object };
         let Some(position) = self.field_index(object.ty, name) else { return Expr::error(span) };
-        let definition = self.types.fields(object.ty)[position].span;
-        let value = self.field_at(object.at(span), position);
-        self.record_use(name.span, definition, |this| this.types.name(value.ty));
-        value
+        self.field_at(object.at(span), position)
     }
 
     /// The field at `position` of the struct `object`.
@@ -274,6 +272,7 @@ impl Checker<'_, '_> {
         let help = match self.types.as_struct(owner) {
             Some(own) if own.members.is_some_and(|it| self.is_private(it, name.text)) => None,
             Some(own) if let Some(&position) = own.field_index.get(name.text) => {
+                self.note(name, |this| this.field_entity(owner, position));
                 return Some(position);
             }
             _ if self.types.as_optional(owner).is_some() => {
@@ -288,7 +287,7 @@ impl Checker<'_, '_> {
             {
                 Some(format!("it is a method: write `{}()`", name.text))
             }
-            _ if owner == TypeId::ERROR || self.diagnostics.is_full() => return None,
+            _ if owner == TypeId::ERROR || self.would_drop_error_at(name.span) => return None,
             Some(fields) => did_you_mean(name.text, fields.fields.iter().map(|field| &*field.name)),
             None => ["length", "size", "len"]
                 .contains(&name.text)

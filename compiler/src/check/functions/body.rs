@@ -262,6 +262,13 @@ impl<'s> Checker<'_, 's> {
         )));
     }
 
+    /// Lets the current function's result, if that is `auto` and still open, fit everywhere.
+    pub fn forgo_deduced_result(&mut self) {
+        if let Some(instance) = self.body.instance.filter(|&it| self.functions[it].awaits_result) {
+            self.decide_result(instance, Parameter::by_value(TypeId::ERROR));
+        }
+    }
+
     fn decide_result(&mut self, instance: InstanceId, result: Parameter) {
         let own = &mut self.functions[instance];
         own.signature.iter_mut().for_each(|signature| signature.result = result);

@@ -43,6 +43,20 @@ impl<'s> Checker<'_, 's> {
         arguments: &[ast::Expr<'s>],
         span: Span,
     ) -> Expr {
+        let errors = self.error_count;
+        let answer = self.call_of_any_kind(callee, arguments, span);
+        if answer.is_error() || self.error_count > errors {
+            self.probe_within(arguments);
+        }
+        answer
+    }
+
+    fn call_of_any_kind(
+        &mut self,
+        callee: &ast::Expr<'s>,
+        arguments: &[ast::Expr<'s>],
+        span: Span,
+    ) -> Expr {
         match callee.kind {
             ast::ExprKind::Name(text) => {
                 let name = Name { text, span: callee.span };
@@ -67,6 +81,7 @@ impl<'s> Checker<'_, 's> {
     }
 
     fn call_by_name(&mut self, site: Site<'s>, arguments: &[ast::Expr<'s>]) -> Expr {
+        self.probe_visible(site.name);
         let found = self.lookup(site.name);
         self.call_unless_hidden(found, site, arguments)
     }
@@ -91,6 +106,7 @@ impl<'s> Checker<'_, 's> {
                 return self.host_call(name.text, None, call);
             }
             None if let Some(builtin) = builtins::lookup(name.text) => {
+                self.note_outside_function(name);
                 return self.builtin(builtin, call);
             }
             None if let Some(found) = self.lookup_type(name) => {
@@ -181,6 +197,7 @@ impl<'s> Checker<'_, 's> {
     ) -> Option<Expr> {
         let (&Segment { name, arguments: written }, outer) = path.split_last()?;
         let owner = self.resolve_type_path(outer)?;
+        self.probe_scope(owner, name);
         if let Symbol::Type(ty) = owner
             && let Some(function) = self.host_method(ty.ty, name.text)
         {
@@ -242,6 +259,7 @@ impl<'s> Checker<'_, 's> {
         let (object, name) =
             (self.owner_of_member(object, site.name, is_arrow, site.span), site.name);
         let call = Call { name, arguments, span: site.span };
+        self.note_built_in_method(object.ty, name);
         let answer = self
             .viewed_method(object, call)
             .or_else(|object| self.call_host_method(object, name, arguments, site.span));

@@ -66,6 +66,7 @@ impl<'s> Checker<'_, 's> {
     }
 
     pub fn lambda(&mut self, lambda: &'s ast::Lambda<'s>, span: Span) -> Expr {
+        self.probe_around_lambda(span);
         let free = FreeNames::of_function(&lambda.function);
         let Some(captured) = self.captured_values(lambda, &free) else { return Expr::error(span) };
         let owner = self

@@ -118,6 +118,10 @@ impl Functions<'_> {
         std::iter::successors(Some(last), |&each| self[each].previous)
     }
 
+    pub fn declarations(&self) -> impl Iterator<Item = DeclarationId> + use<> {
+        (0..self.declarations.len() as u32).map(DeclarationId)
+    }
+
     /// The number for one more function of the program.
     pub fn reserve(&mut self) -> FunctionId {
         self.count += 1;
@@ -174,6 +178,13 @@ impl<'s> Checker<'_, 's> {
         if !self.namespaces[namespace].is_lazy {
             self.schedule(id);
         }
+    }
+
+    /// Has a function checked that no name leads to.
+    pub fn declare_unbound(&mut self, syntax: &'s ast::Function<'s>) -> Option<InstanceId> {
+        let id = self.add_declaration(syntax, Kind::Free, self.context.namespace, None);
+        self.schedule(id);
+        self.functions[id].only_instance
     }
 
     fn add_declaration(

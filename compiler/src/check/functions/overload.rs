@@ -101,7 +101,10 @@ impl<'s> Checker<'_, 's> {
     ) -> Expr {
         match self.choose_or_report(candidates, receiver, &mut arguments, site) {
             Some(instance) => self.call_instance(instance, receiver, Vec::new(), arguments, site),
-            None => Expr::error(site.span),
+            None => {
+                candidates.iter().for_each(|&it| self.note_function(site.name, it));
+                Expr::error(site.span)
+            }
         }
     }
 
@@ -466,13 +469,7 @@ impl<'s> Checker<'_, 's> {
             self.note_run_time(span);
         }
         let (result, id) = (self.result_of(instance, span), self.function_id(instance));
-        self.record_use(site.name.span, syntax.name.span, |this| {
-            format!(
-                "{}({})",
-                this.types.parameter_list(&[result]),
-                this.types.parameter_list(&params[objects..])
-            )
-        });
+        self.note_function(site.name, self.functions[instance].declaration);
         let answer = self.call_with_result(id, values, result, span);
         match unused {
             Some(Argument::Checked(object)) => self.after(object, answer),

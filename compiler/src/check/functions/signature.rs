@@ -23,8 +23,12 @@ impl<'s> Checker<'_, 's> {
         let Declaration { syntax, kind, .. } = self.functions[self.functions[instance].declaration];
         let arguments = self.functions[instance].arguments.clone();
         let autos = &arguments[syntax.template.len()..];
-        let signature =
+        let mut signature =
             self.at_instance(instance, |this| this.written_signature(syntax, kind, autos));
+        // A test has only its own copies of the host's structs to point to.
+        if self.is_stand_in(instance) && self.borrowed_original(signature.result).is_some() {
+            signature.result = self.borrowing_copy(signature.result);
+        }
         self.functions[instance].signature.get_or_insert(signature).clone()
     }
 
@@ -202,6 +206,7 @@ impl<'s> Checker<'_, 's> {
                 error.help("move them there; a function is known everywhere without a prototype"),
             );
         }
+        self.note_prototype(prototype);
         if !prototype.template.is_empty()
             || prototype.params.iter().chain([&prototype.result]).any(is_auto)
         {

@@ -13,13 +13,13 @@ use crate::scalar::UnaryOp;
 use crate::source::Span;
 use crate::syntax::ast::{self, Name};
 
-struct Overload {
+pub struct Overload {
     id: HostFunctionId,
     /// With its type's name, if it is a method.
-    name: String,
-    declared: HostSignature,
-    params: Vec<TypeId>,
-    result: TypeId,
+    pub name: String,
+    pub declared: HostSignature,
+    pub params: Vec<TypeId>,
+    pub result: TypeId,
 }
 
 /// What a call of the host is given.
@@ -33,7 +33,7 @@ struct Passed {
 }
 
 impl<'s> Checker<'_, 's> {
-    fn host_overloads(&mut self, name: &str) -> Vec<Overload> {
+    pub fn host_overloads(&mut self, name: &str) -> Vec<Overload> {
         let Some(HostItem::Functions(functions)) = self.host.get(name) else { return Vec::new() };
         let typed = |(id, declared): &(HostFunctionId, HostSignature)| Overload {
             id: *id,
@@ -55,13 +55,17 @@ impl<'s> Checker<'_, 's> {
         let Some(prefix) = self.host_name(ty).map(|name| format!("{name}::")) else {
             return Vec::new();
         };
-        self.host.names().into_iter().filter_map(|name| name.strip_prefix(&prefix)).collect()
+        let mut names: Vec<_> =
+            self.host.items().filter_map(|it| it.0.strip_prefix(&prefix)).collect();
+        names.sort_unstable();
+        names
     }
 
     /// Calls the host's function `name`, with `object` before the arguments of `call`.
     pub fn host_call(&mut self, name: &str, object: Option<Expr>, call: Call<'_, 's>) -> Expr {
         let (objects, mut arguments) =
             (usize::from(object.is_some()), Argument::list(object, call.arguments));
+        self.note_host_name(call.name, name);
         let mut overloads = self.host_overloads(name);
         let forms: Vec<_> =
             overloads.iter().map(|it| format!("`({})`", it.declared.parameter_list())).collect();
@@ -145,7 +149,7 @@ impl<'s> Checker<'_, 's> {
     }
 
     /// Checks `argument`, unless it is in braces. A struct that may move stays where it lies.
-    fn check_for_host(&mut self, argument: &mut Argument<'s>, wanted: TypeId) {
+    pub fn check_for_host(&mut self, argument: &mut Argument<'s>, wanted: TypeId) {
         let value = match argument {
             Argument::Written(ast::Expr { kind: ast::ExprKind::List(_), .. }) => return,
             Argument::Written(written) if wanted.as_enum().is_some() => {
@@ -194,7 +198,7 @@ impl<'s> Checker<'_, 's> {
     }
 
     /// How the parameter `to` takes `argument`. A pointer to a struct takes the struct itself too.
-    fn host_parameter(&self, argument: &Argument<'s>, to: TypeId) -> Parameter {
+    pub fn host_parameter(&self, argument: &Argument<'s>, to: TypeId) -> Parameter {
         let is_struct = |ty| self.types.as_struct(ty).is_some();
         match (self.types.get(to), argument) {
             (_, Argument::Checked(value)) if !is_struct(value.ty) => Parameter::by_value(to),
@@ -235,16 +239,23 @@ impl<'s> Checker<'_, 's> {
 
     fn call_host_overload(
         &mut self,
-        Overload { id, name, declared, params, result }: &Overload,
+        overload: &Overload,
         arguments: Vec<Argument<'s>>,
         span: Span,
     ) -> Expr {
-        let mut passed = Passed::default();
+        if let Some(body) = self.stand_in_for(overload) {
+            return self.call_stand_in(body, overload, arguments, span);
+        }
+        let (Overload { id, name, declared, params, result }, mut passed) =
+            (overload, Passed::default());
         for (argument, &to) in arguments.into_iter().zip(params) {
             self.pass_to_host(argument, to, &mut passed);
         }
         if let Some(problem) = self.hazard_of(&passed, *result) {
-            return self.refuse(Diagnostic::error(span, format!("`{name}` {problem}")));
+            let help = (self.is_testing() && !passed.copied.is_empty())
+                .then(|| "give it a body for the test".to_owned());
+            return self
+                .refuse(Diagnostic::error(span, format!("`{name}` {problem}")).maybe_help(help));
         }
         // An aggregate comes back as the address of one.
         let returned = match self.types.is_aggregate(*result) {

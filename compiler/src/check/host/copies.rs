@@ -214,7 +214,7 @@ impl<'s> Checker<'_, 's> {
     }
 
     /// The name under which the host has the methods of `ty`.
-    pub(super) fn host_name(&self, ty: TypeId) -> Option<&str> {
+    pub fn host_name(&self, ty: TypeId) -> Option<&str> {
         match self.types.as_struct(ty) {
             Some(it) if let StructKind::Alternative(variant, _) = it.kind => {
                 self.host_name(variant)

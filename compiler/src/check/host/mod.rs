@@ -18,6 +18,7 @@ mod views;
 
 use foldhash::HashMap;
 
+pub use self::calls::Overload;
 pub use self::changing::{AliasId, Referent};
 pub use self::views::View;
 use crate::check::tree::Place;

@@ -311,8 +311,7 @@ impl<'s> Checker<'_, 's> {
                 "{} belongs to the host, so a script cannot make or copy one",
                 self.quote(ty)
             );
-            let help =
-                "work through a reference or a pointer to it; in a range `for`, write `auto &`";
+            let help = "work through a reference or a pointer to it; in a range `for`, write `auto &`. Only what is marked `test` may make one";
             self.report(Diagnostic::error(span, message).help(help));
         }
         !is_hosts_own

@@ -41,7 +41,7 @@ parts! {
     "methods.ds": [], ["reverse", "find", "is_among", "boxed", "copy", "extend", "pop", "insert", "remove", "get", "entry", "keys", "values", "copy_map"];
     "values.ds": [], ["value_or", "is_after", "smaller", "larger", "fill_with_defaults", "resize_with_defaults"];
     "equality.ds": [], ["equal", "same_elements"];
-    "text.ds": [], ["to_text", "name_of", "append", "write", "write_elements"];
+    "text.ds": [], ["to_text", "as_operand", "name_of", "append", "write", "write_elements"];
     "algorithms.ds": [(FunctionTemplate, &ALGORITHMS), (FunctionTemplate, &["clamp", "swap", "erase_if", "holds_alternative", "get_if"])], [];
     "containers.ds": [(TypeTemplate, &["pair", "less", "greater", "Set", "Deque", "PriorityQueue"])], [];
     "random.ds": [(NameKind::Type, &["Random"])], [];

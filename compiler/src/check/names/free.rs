@@ -98,7 +98,7 @@ impl<'s> FreeNames<'s> {
                     Item::Declaration(declaration) => this.declaration(declaration),
                     Item::Function(method) => this.declare([method.name]),
                     Item::TypeTemplate(template) => this.base(&template.definition),
-                    Item::Namespace(..) | Item::Using(_) => {}
+                    Item::Namespace(..) | Item::Using(_) | Item::Test(_) | Item::ForTests(_) => {}
                 }
             }
             this.declare([Name { text: "this", span: Default::default() }]);
@@ -157,6 +157,7 @@ impl<'s> FreeNames<'s> {
             StmtKind::Declaration(declaration) => self.declaration(declaration),
             StmtKind::Unpack(binder, value) => self.binder(binder, value),
             StmtKind::Block(block) => self.block(block.statements),
+            StmtKind::Broken(parts) => parts.iter().for_each(|part| self.statement(part)),
             StmtKind::If { arms, otherwise } => self.scoped(|this| {
                 for (condition, body) in *arms {
                     condition.setup.iter().for_each(|setup| this.statement(setup));

@@ -84,17 +84,6 @@ pub struct Found {
     pub definition: Span,
 }
 
-/// One place at which a program names something that it defines.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Use {
-    /// The name.
-    pub span: Span,
-    /// The same name where it is defined.
-    pub definition: Span,
-    /// Its type, as a script would write that. A name in a template has a use for each instance.
-    pub ty: String,
-}
-
 impl Level<'_> {
     fn value(&self, name: &str) -> Option<Found> {
         self.names.get(name).map(|it| Found { symbol: it.meaning, definition: it.name.span })
@@ -226,16 +215,6 @@ impl<'s> Checker<'_, 's> {
     pub fn bind_tag(&mut self, name: Name<'s>, ty: TypeId) {
         if let Some(duplicate) = self.level().tags.bind(name, ty) {
             self.report(duplicate);
-        }
-    }
-
-    /// Notes that the name at `span` means the one at `definition`, if uses are wanted.
-    #[inline]
-    pub fn record_use(&mut self, span: Span, definition: Span, ty: impl FnOnce(&Self) -> String) {
-        let is_scripts = |span: Span| span != Span::default() && !self.sources.is_in_library(span);
-        if self.program.uses.is_some() && is_scripts(span) && is_scripts(definition) {
-            let entry = Use { span, definition, ty: ty(self) };
-            self.program.uses.get_or_insert_default().push(entry);
         }
     }
 }

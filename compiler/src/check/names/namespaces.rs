@@ -57,6 +57,10 @@ impl<'s> Namespaces<'s> {
         }
     }
 
+    pub fn all(&self) -> impl Iterator<Item = &Namespace<'s>> {
+        self.0.iter()
+    }
+
     /// `start`, and then each namespace around it.
     pub fn outwards(&self, start: NamespaceId) -> impl Iterator<Item = NamespaceId> {
         std::iter::successors(Some(start), |&inner| self[inner].parent)
@@ -108,6 +112,7 @@ impl<'s> Checker<'_, 's> {
     /// The namespace `name` in the current one. It may be opened any number of times.
     pub fn open_namespace(&mut self, name: Name<'s>) -> NamespaceId {
         if let Some(Symbol::Namespace(known)) = self.declared_here(name.text) {
+            self.note_redeclaration(name);
             return known;
         }
         let id = self.namespaces.add_inside(self.context.namespace);
@@ -118,8 +123,9 @@ impl<'s> Checker<'_, 's> {
 
     pub fn alias_namespace(&mut self, alias: Name<'s>, id: NamespaceId) {
         if !matches!(self.declared_here(alias.text), Some(Symbol::Namespace(same)) if same == id) {
-            self.bind(alias, Symbol::Namespace(id));
+            return self.bind(alias, Symbol::Namespace(id));
         }
+        self.note_redeclaration(alias);
     }
 
     /// `using namespace path;`

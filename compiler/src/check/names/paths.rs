@@ -3,6 +3,7 @@
 use super::suggest::{did_you_mean, instead_of_template};
 use super::{Found, NamespaceId, Symbol};
 use crate::check::Checker;
+use crate::check::editing::{Entity, Role};
 use crate::check::types::{Qualified, TypeId};
 use crate::diagnostic::Diagnostic;
 use crate::syntax::ast::{Name, Segment};
@@ -14,6 +15,7 @@ impl<'s> Checker<'_, 's> {
         let found = match outer {
             [] if name.text.is_empty() => return Some(Symbol::Namespace(NamespaceId::ROOT)),
             [] => {
+                self.probe_visible_types(name);
                 let found = self.lookup_type(name);
                 let is_hidden = found.is_some_and(|found| match found.symbol {
                     Symbol::Type(own) => self.template_called(own.ty, name.text).is_some(),
@@ -22,6 +24,7 @@ impl<'s> Checker<'_, 's> {
                 if let Some(ty) =
                     arguments.filter(|_| !is_hidden).and_then(|it| self.built_in_generic(name, it))
                 {
+                    self.note(name, |_| Entity::built_in(name.text, Role::Type));
                     return Some(Symbol::Type(Qualified::mutable(ty)));
                 }
                 match found.or_else(|| self.type_from_outside(name)) {
@@ -34,14 +37,11 @@ impl<'s> Checker<'_, 's> {
             }
             _ => {
                 let scope = self.scope_of(outer)?;
+                self.probe_scope(Symbol::Namespace(scope), name);
                 self.member_of(scope, name)?
             }
         };
-        let symbol = self.apply_arguments(found, Segment { name, arguments })?;
-        if let Symbol::Type(Qualified { ty, .. }) = symbol {
-            self.record_use(name.span, found.definition, |this| this.types.name(ty));
-        }
-        Some(symbol)
+        self.apply_arguments(found, Segment { name, arguments })
     }
 
     /// Whether `path`, which has a `::` in it, names a type and not a value.
@@ -63,6 +63,9 @@ impl<'s> Checker<'_, 's> {
         found: Found,
         Segment { name, arguments }: Segment<'s>,
     ) -> Option<Symbol> {
+        if !found.symbol.is_value() {
+            self.note_found(name, found);
+        }
         let ty = match (found.symbol, arguments) {
             (Symbol::TypeTemplate(template), Some(arguments)) => {
                 self.instantiate_type(template, name, arguments)
@@ -112,7 +115,7 @@ impl<'s> Checker<'_, 's> {
     /// `scope::name`. Reports it if there is none.
     pub fn member_of(&mut self, scope: NamespaceId, name: Name<'s>) -> Option<Found> {
         let found = self.lookup_in(scope, name).filter(|_| !self.is_private(scope, name.text));
-        if found.is_none() && !self.diagnostics.is_full() {
+        if found.is_none() && !self.would_drop_error_at(name.span) {
             let namespace = &self.namespaces[scope];
             let names = namespace.level.names.all().map(|it| it.name.text);
             let names = names.chain(namespace.level.tags.all().map(|it| it.name.text));

@@ -82,6 +82,11 @@ impl<'s, T> Scopes<'s, T> {
         }
     }
 
+    /// The bindings of the innermost scope.
+    pub fn innermost(&self) -> &[Binding<'s, T>] {
+        &self.bindings[self.starts.last().copied().unwrap_or(0)..]
+    }
+
     /// Every binding, innermost first.
     pub fn all(&self) -> impl Iterator<Item = &Binding<'s, T>> {
         self.bindings.iter().rev()

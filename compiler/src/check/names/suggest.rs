@@ -29,7 +29,11 @@ pub fn did_you_mean<'a>(
         }
         _ => distance <= (length + 1) / 3,
     };
-    let comparable = |other: &&str| *other != name && other.len().max(name.len()) <= LONGEST;
+    let comparable = |other: &&str| {
+        *other != name
+            && other.len().max(name.len()) <= LONGEST
+            && other.chars().count().abs_diff(length) <= length.div_ceil(3) + 1
+    };
     let scored = |other: &'a str| {
         let folded = other.to_lowercase();
         let distance = strsim::osa_distance(&lowercase, &folded);
@@ -119,7 +123,7 @@ impl<'s> Checker<'_, 's> {
     /// The error for a value or a function that does not exist.
     pub fn unknown_name(&self, name: Name<'_>, usage: Usage) -> Diagnostic {
         let error = Diagnostic::error(name.span, format!("cannot find `{}`", name.text));
-        if self.diagnostics.is_full() {
+        if self.would_drop_error_at(name.span) {
             return error;
         }
         let is_tag = self.levels().any(|level| level.tags.get(name.text).is_some());
@@ -155,18 +159,14 @@ impl<'s> Checker<'_, 's> {
     fn value_names(&self) -> Vec<&str> {
         let is_value = |symbol: Symbol| symbol.is_value() && !matches!(symbol, Symbol::Function(_));
         let declared = self.visible().filter(|it| is_value(it.meaning)).map(|it| it.name.text);
-        let hosts = self
-            .host
-            .names()
-            .into_iter()
-            .filter(|name| !self.is_host_function(name) && !self.host.is_type(name));
+        let hosts = self.host.names_of(|it| !it.is_type() && !matches!(it, HostItem::Functions(_)));
         let built_in = constants::names().chain(keywords().iter().copied());
         declared.chain(hosts).chain(built_in.map(|name| name as &str)).collect()
     }
 
     fn function_names(&self) -> Vec<&str> {
         let declared = self.visible().filter(|it| matches!(it.meaning, Symbol::Function(_)));
-        let hosts = self.host.names().into_iter().filter(|name| self.is_host_function(name));
+        let hosts = self.host.names_of(|it| matches!(it, HostItem::Functions(_)));
         let is_offered = |name: &&str| self.host.allows_output || !builtins::is_output(name);
         let keywords = ["if", "for", "while", "switch", "return", "sizeof"];
         let built_in = builtins::names()
@@ -181,14 +181,10 @@ impl<'s> Checker<'_, 's> {
             .collect()
     }
 
-    fn is_host_function(&self, name: &str) -> bool {
-        matches!(self.host.get(name), Some(HostItem::Functions(_)))
-    }
-
     /// The error for a type that does not exist.
     pub fn unknown_type(&self, name: Name<'_>) -> Diagnostic {
         let error = Diagnostic::error(name.span, format!("cannot find type `{}`", name.text));
-        if self.diagnostics.is_full() {
+        if self.would_drop_error_at(name.span) {
             return error;
         }
         if let Some(later) = self.later_declaration(name) {
@@ -212,7 +208,7 @@ impl<'s> Checker<'_, 's> {
                 name.text,
                 aliases
                     .chain(tags)
-                    .chain(self.host.names().into_iter().filter(|name| self.host.is_type(name)))
+                    .chain(self.host.names_of(HostItem::is_type))
                     .chain(built_in.map(|name| name as &str)),
             ),
         };

@@ -69,7 +69,7 @@ impl Checker<'_, '_> {
 
     pub fn finish_program(&mut self) {
         let mut functions = std::mem::take(&mut self.waiting);
-        if self.diagnostics.has_errors() || self.handles != Handles::Present {
+        if self.diagnostics.has_errors() || self.is_probing() || self.handles != Handles::Present {
             return;
         }
         self.protect_const_globals(&mut functions);
@@ -114,7 +114,7 @@ impl Checker<'_, '_> {
         function: &tree::Function,
         growth: Option<FunctionGrowth<'_>>,
     ) {
-        if !self.diagnostics.has_errors() {
+        if !self.diagnostics.has_errors() && !self.is_probing() {
             (self.consume)(&self.types, id, function, growth);
         }
     }

@@ -29,6 +29,7 @@ impl<'s> Checker<'_, 's> {
     }
 
     pub fn close_scope(&mut self, OpenScope(outer_locals): OpenScope) {
+        self.note_innermost_definitions();
         self.close_locals(outer_locals);
         self.context.blocks.tags.close();
         self.context.blocks.names.close();

@@ -10,9 +10,10 @@ mod switch;
 mod variables;
 
 use crate::bytecode::Failure;
-use crate::check::Checker;
+use crate::check::names::Symbol;
 use crate::check::tree::{self, Arm, CallTarget, Expr, ExprKind, Stmt};
 use crate::check::types::{Parameter, Passing, TypeId};
+use crate::check::{Checker, builtins, library};
 use crate::diagnostic::Diagnostic;
 use crate::service::Service;
 use crate::source::Span;
@@ -129,11 +130,34 @@ impl<'s> Checker<'_, 's> {
                 )));
                 self.body.flow.stop(span);
             }
+            StmtKind::Broken(parts) => self.broken_statement(parts, span),
             StmtKind::Try(attempt) => out.push(self.try_statement(attempt, span)),
             StmtKind::Break => out.push(self.jump(false, span)),
             StmtKind::Continue => out.push(self.jump(true, span)),
             StmtKind::Return(value) => out.push(self.return_statement(value.as_ref(), span)),
         }
+    }
+
+    /// Assumes whatever causes no further error: that it declares each name that is unknown, and that it returns.
+    fn broken_statement(&mut self, parts: &[ast::Stmt<'s>], span: Span) {
+        for part in parts {
+            self.statement(part, &mut Vec::new());
+            if let StmtKind::Expr(ast::Expr { kind: ast::ExprKind::Name(text), span }) = part.kind
+                && let name = (ast::Name { text, span })
+                && !self.is_known(name)
+            {
+                self.bind(name, Symbol::Number(0, TypeId::ERROR));
+            }
+        }
+        self.forgo_deduced_result();
+        self.body.flow.stop_quietly(span);
+    }
+
+    fn is_known(&mut self, name: ast::Name<'s>) -> bool {
+        self.lookup(name).or_else(|| self.lookup_type(name)).is_some()
+            || self.host.get(name.text).is_some()
+            || builtins::lookup(name.text).is_some()
+            || library::kind_of(name.text).is_some()
     }
 
     fn note_exit(&mut self, expr: &ast::Expr<'s>) {
@@ -153,8 +177,10 @@ impl<'s> Checker<'_, 's> {
             dead_end.has_warned = true;
             let warning =
                 Diagnostic::warning(statement.span, "unreachable code").label("this never runs");
-            self.diagnostics
-                .report(warning.related(dead_end.cause, "control does not get past this"));
+            let warning = warning.related(dead_end.cause, "control does not get past this");
+            if !self.diagnostics.damage.may_explain(&warning, self.sources) {
+                self.diagnostics.report(warning);
+            }
         }
     }
 

@@ -85,7 +85,10 @@ impl<'s> Checker<'_, 's> {
 
         let default = labels.remove(&Label::Default).map(|(section, _)| section);
         let has_break = self.body.flow.targets.pop().is_some_and(|target| target.has_break);
-        let is_complete = default.is_some() || self.covers_all(subject, &labels, span);
+        let may_lack_a_label =
+            body.statements.iter().any(|it| matches!(it.kind, StmtKind::Broken(_)));
+        let is_complete =
+            default.is_some() || may_lack_a_label || self.covers_all(subject, &labels, span);
         let ends = has_break || !is_complete || self.body.flow.is_reachable();
         self.body.flow.dead_end = before;
         match (ends, default) {
@@ -238,8 +241,11 @@ impl<'s> Checker<'_, 's> {
             ast::ExprKind::Name(text) => {
                 let (scope, name) =
                     (self.members(variant)?, ast::Name { text, span: written.span });
+                self.probe_alternatives(scope, name);
                 let found = self.lookup_in(scope, name).or_else(|| self.lookup_type(name));
-                Some(found.or_else(|| self.member_of(scope, name))?.symbol)
+                let found = found.or_else(|| self.member_of(scope, name))?;
+                self.note_found(name, found);
+                Some(found.symbol)
             }
             _ => None,
         };

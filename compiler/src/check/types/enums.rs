@@ -152,6 +152,7 @@ impl<'s> Checker<'_, 's> {
         };
         self.note_host_value(name.text);
         let id = self.host_enum(owner);
+        self.note(name, |this| this.variant_entity(id, name.text));
         Expr::constant(*value as u64, self.enum_type(id), name.span)
     }
 
@@ -184,15 +185,13 @@ impl<'s> Checker<'_, 's> {
 
     /// `Enum::name`, for the enum `ty`.
     pub fn scoped_variant(&mut self, ty: TypeId, id: EnumId, name: Name<'s>, span: Span) -> Expr {
-        let Some(&(value, definition)) = self.types[id].by_name.get(name.text) else {
+        let Some(&(value, _)) = self.types[id].by_name.get(name.text) else {
             let help =
                 did_you_mean(name.text, self.types[id].variants.iter().map(|variant| &*variant.0));
             let message = format!("{} has no variant `{}`", self.quote(ty), name.text);
             return self.refuse(Diagnostic::error(name.span, message).maybe_help(help));
         };
-        if self.types[id].kind != EnumKind::Hosts {
-            self.record_use(name.span, definition, |this| this.types.name(ty));
-        }
+        self.note(name, |this| this.variant_entity(id, name.text));
         Expr::constant(value as u64, self.types.erased(ty), span)
     }
 

@@ -18,6 +18,7 @@ use foldhash::HashMap;
 pub use self::definitions::{
     Access, ClosureId, Enum, EnumKind, Field, Parameter, Passing, Signature, Struct, StructKind,
 };
+pub use self::optionals::OPTIONAL_METHODS;
 pub use self::outlines::abridged;
 pub use self::structs::UNNAMED_STRUCT;
 use crate::bytecode::MemKind;

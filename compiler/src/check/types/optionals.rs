@@ -13,7 +13,7 @@ use crate::syntax::ast::{self, Name};
 const VALUE: usize = 0;
 const HAS_VALUE: usize = 1;
 
-const METHODS: [&str; 4] = ["has_value", "value", "value_or", "reset"];
+pub const OPTIONAL_METHODS: [&str; 4] = ["has_value", "value", "value_or", "reset"];
 
 impl<'s> Checker<'_, 's> {
     /// `optional<held>`, where `held` may be a struct that is still being defined.
@@ -92,7 +92,7 @@ impl<'s> Checker<'_, 's> {
             _ if self.types.as_struct(held).is_some() => {
                 Some(self.refuse(self.missing_arrow(ty, call.name)))
             }
-            _ => Some(self.no_such_method(ty, call.name, METHODS.into_iter())),
+            _ => Some(self.no_such_method(ty, call.name, OPTIONAL_METHODS.into_iter())),
         };
         result.unwrap_or_else(|| Expr::error(span))
     }

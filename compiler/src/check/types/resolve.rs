@@ -121,13 +121,15 @@ impl<'s> Checker<'_, 's> {
 
     fn tagged_type(&mut self, tag: Name<'s>) -> Qualified {
         match self.lookup_tag(tag) {
-            Some(Found { symbol: Symbol::Type(ty), definition }) => {
-                self.record_use(tag.span, definition, |this| this.types.name(ty.ty));
+            Some(found @ Found { symbol: Symbol::Type(ty), .. }) => {
+                self.note_found(tag, found);
                 ty
             }
-            _ => self
-                .host_named_type(tag.text)
-                .map_or_else(|| self.refuse_type(self.unknown_type(tag)), Qualified::mutable),
+            _ => {
+                self.note_host_name(tag, tag.text);
+                self.host_named_type(tag.text)
+                    .map_or_else(|| self.refuse_type(self.unknown_type(tag)), Qualified::mutable)
+            }
         }
     }
 

@@ -21,7 +21,7 @@ impl<'s> Checker<'_, 's> {
         variant: &'s ast::Variant<'s>,
         definition: &ast::BaseType<'s>,
     ) -> Qualified {
-        let ty = self.declare_struct(variant.name);
+        let (ty, errors) = (self.declare_struct(variant.name), self.error_count);
         let scope = self.open_members(ty, definition);
         self.in_namespace(scope, self.context.origin.clone(), |this| {
             let alternatives =
@@ -45,7 +45,7 @@ impl<'s> Checker<'_, 's> {
             for (written, fields) in variant.alternatives.iter().zip(views) {
                 this.types.add_choice(ty, written.name.text, fields);
             }
-            if !this.diagnostics.has_errors() {
+            if this.error_count == errors {
                 this.finish_members(ty, variant.members);
             }
         });

@@ -83,8 +83,8 @@ pub fn variables<'t, 's>(
     let mut variables = List::new();
     let may_stand_alone =
         matches!(base.kind, BaseKind::Struct(..) | BaseKind::Enum(..) | BaseKind::Variant(_));
-    let mut has_more =
-        !may_stand_alone || !(input.kind() == Kind::Semicolon || starts_declaration(input));
+    let mut has_more = !may_stand_alone
+        || !(matches!(input.kind(), Kind::Semicolon | Kind::End) || starts_declaration(input));
     while has_more {
         let (rest, (variable, comma)) =
             (|input| variable(input, &base), opt(token(Kind::Comma))).parse(input)?;

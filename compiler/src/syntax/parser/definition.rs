@@ -4,15 +4,32 @@ use nom::Parser;
 use nom::combinator::{cut, opt};
 use nom::sequence::preceded;
 
+use super::Mark;
 use super::expression::conditional;
-use super::input::{List, Parsed, Tokens, between, list, name, token};
+use super::input::{List, Parsed, Tokens, between, braced, list, name, token};
 use super::item::{INSTEAD_OF_INHERITANCE, members, refuse_specialisation};
 use super::types::base_type;
-use crate::syntax::ast::{Alternative, BaseKind, EnumBody, Enumerator, Item, Variant};
+use crate::syntax::ast::{Alternative, BaseKind, EnumBody, Enumerator, Item, Name, Variant};
 use crate::syntax::token::Kind;
 
 fn body<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, &'s [Item<'s>]> {
-    between(Kind::OpenBrace, members, Kind::CloseBrace)(input)
+    braced(Mark::Members, members)(input)
+}
+
+/// Runs `rule` for the members of the type `tag`. If one is lost, so is all that is known of the type.
+fn losing_with_members<'t, 's, T>(
+    input: Tokens<'t, 's>,
+    tag: Option<Name<'s>>,
+    rule: impl FnOnce(Tokens<'t, 's>) -> Parsed<'t, 's, T>,
+) -> Parsed<'t, 's, T> {
+    let diagnostics = &input.context.diagnostics;
+    let lost_before = diagnostics.borrow().damage.name_count();
+    let parsed = rule(input);
+    let damage = &mut diagnostics.borrow_mut().damage;
+    if let Some(tag) = tag.filter(|_| damage.name_count() > lost_before) {
+        damage.add_names_in(tag.text);
+    }
+    parsed
 }
 
 /// `'struct' name? ('{' members '}')?`
@@ -22,7 +39,8 @@ pub fn struct_type<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, BaseKind<'s>
         (Kind::Colon, Some(_)) => Err(input.unsupported("inheritance is", INSTEAD_OF_INHERITANCE)),
         (Kind::Less, Some(_)) => Err(refuse_specialisation(input)),
         (Kind::OpenBrace, _) => {
-            body.map(|members| BaseKind::Struct(tag, Some(members))).parse(input)
+            let (rest, members) = losing_with_members(input, tag, body)?;
+            Ok((rest, BaseKind::Struct(tag, Some(members))))
         }
         (_, Some(_)) => Ok((input, BaseKind::Struct(tag, None))),
         (_, None) => input.expected("a name or `{`"),
@@ -37,12 +55,15 @@ pub fn enum_type<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, BaseKind<'s>> 
         && matches!(after.peek(2).kind, Kind::OpenBrace | Kind::Colon);
     let (input, tag) = opt(name).parse(after.skip(is_scoped.into()))?;
     let (input, storage) = match input.kind() {
-        Kind::Colon if is_scoped => cut(base_type).map(Some).parse(input.skip(1))?,
+        Kind::Colon if is_scoped => cut(base_type).map(Some).parse(input.skip_infix(1))?,
         Kind::Colon => {
             return Err(input.unsupported("a type for a plain `enum` is", "write `enum class`"));
         }
         _ => (input, None),
     };
+    if input.kind() == Kind::OpenBrace {
+        input.mark(Mark::Members);
+    }
     match opt(list(Kind::OpenBrace, enumerator, Kind::CloseBrace)).parse(input)? {
         (rest, None) if tag.is_none() => rest.expected("a name or `{`"),
         (rest, constants) => {
@@ -84,6 +105,7 @@ pub fn variant_type<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, BaseKind<'s
         let (rest, members) = opt(preceded(token(Kind::Semicolon), members)).parse(input)?;
         Ok((rest, (rest.keep_all(&alternatives), members.unwrap_or_default())))
     };
+    start.skip(2).mark(Mark::Members);
     (name, between(Kind::OpenBrace, inside, Kind::CloseBrace))
         .map(|(name, (alternatives, members))| {
             BaseKind::Variant(start.keep(Variant { name, alternatives, members }))

@@ -4,8 +4,9 @@ use nom::Parser;
 use nom::combinator::{cut, opt};
 use nom::sequence::{preceded, terminated};
 
+use super::Mark;
 use super::function::{lambda, starts_lambda};
-use super::input::{List, Parsed, Tokens, between, list, name, nested, token};
+use super::input::{List, Parsed, Tokens, between, infix_token, list, name, nested, token};
 use super::path::{Position, path, segment, skip_path};
 use super::text::text;
 use super::types::{base_type, is_type_keyword, whole_type};
@@ -59,7 +60,7 @@ pub fn assignment<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
         _ => return Ok((input, target)),
     };
     let length = if op == Some(InfixOp::Shr) { 2 } else { 1 };
-    let (rest, value) = nested(cut(assignment))(input.skip(length))?;
+    let (rest, value) = nested(cut(assignment))(input.skip_infix(length))?;
     finish(
         start,
         rest,
@@ -72,7 +73,7 @@ pub fn conditional<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
     let (mut input, mut last) = infix(start, 0)?;
     let mut arms = List::new();
     while input.kind() == Kind::Question {
-        let value = terminated(nested(expression), token(Kind::Colon));
+        let value = terminated(nested(expression), infix_token(Kind::Colon));
         let (rest, (value, next)) = cut((value, |input| infix(input, 0))).parse(input.skip(1))?;
         arms.push((std::mem::replace(&mut last, next), value));
         input = rest;
@@ -131,7 +132,8 @@ fn infix<'t, 's>(start: Tokens<'t, 's>, weakest: u8) -> Parsed<'t, 's, Expr<'s>>
     let mut operations = List::new();
     while let Some((op, strength)) = infix_operator(input).filter(|found| found.1 >= weakest) {
         let length = if op == InfixOp::Shr { 2 } else { 1 };
-        let (rest, operand) = cut(|input| infix(input, strength + 1)).parse(input.skip(length))?;
+        let (rest, operand) =
+            cut(|input| infix(input, strength + 1)).parse(input.skip_infix(length))?;
         operations.push((op, operand));
         input = rest;
     }
@@ -142,7 +144,7 @@ fn infix<'t, 's>(start: Tokens<'t, 's>, weakest: u8) -> Parsed<'t, 's, Expr<'s>>
 }
 
 /// `prefix = ('-' | '!' | '++' | 'sizeof' | '(' type ')' | ...) prefix | postfix`
-fn prefix<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
+pub fn prefix<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
     let operand = |input| nested(cut(prefix)).map(|operand| start.keep(operand)).parse(input);
     let after = start.skip(1);
     let op = match start.kind() {
@@ -198,6 +200,7 @@ fn prefix<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Expr<'s>> {
         }
         Kind::OpenParen if starts_bracketed_type(start) => {
             let (rest, ty) = bracketed_type(start)?;
+            rest.back().mark(Mark::CastEnd);
             if rest.kind() == Kind::OpenBrace {
                 let (rest, list) = primary(rest)?;
                 let kind = ExprKind::Cast(ty, start.keep(list));
@@ -306,39 +309,40 @@ fn postfix<'t, 's>(
     mut input: Tokens<'t, 's>,
     mut expr: Expr<'s>,
 ) -> Parsed<'t, 's, Expr<'s>> {
-    for depth in 1.. {
-        let (rest, kind) = match input.kind() {
-            Kind::OpenParen => {
-                let (rest, arguments) = list(Kind::OpenParen, assignment, Kind::CloseParen)(input)?;
-                (rest, ExprKind::Call(start.keep(expr), arguments))
-            }
-            Kind::OpenBracket => {
-                let (rest, index) =
-                    between(Kind::OpenBracket, expression, Kind::CloseBracket)(input)?;
-                (rest, ExprKind::Index(start.keep(expr), start.keep(index)))
-            }
-            kind @ (Kind::Dot | Kind::Arrow) => {
-                let member = |input| segment(input, Position::Expression);
-                let (rest, member) = cut(member).parse(input.skip(1))?;
-                (
-                    rest,
-                    ExprKind::Member {
-                        object: start.keep(expr),
-                        member: start.keep(member),
-                        is_arrow: kind == Kind::Arrow,
-                    },
-                )
-            }
-            kind @ (Kind::PlusPlus | Kind::MinusMinus) => {
-                (input.skip(1), step(kind, start.keep(expr), true))
-            }
-            _ => break,
+    use Kind::*;
+    let mut depth = 0;
+    while matches!(input.kind(), OpenParen | OpenBracket | Dot | Arrow | PlusPlus | MinusMinus) {
+        let (rest, kind) = match suffix(input, start.keep(expr)) {
+            Err(_) if input.context.is_salvaging.get() => break,
+            parsed => parsed?,
         };
+        depth += 1;
         input.check_depth(depth)?;
         expr = Expr { kind, span: rest.since(start) };
         input = rest;
     }
     Ok((input, expr))
+}
+
+fn suffix<'t, 's>(input: Tokens<'t, 's>, operand: &'s Expr<'s>) -> Parsed<'t, 's, ExprKind<'s>> {
+    match input.kind() {
+        Kind::OpenParen => list(Kind::OpenParen, assignment, Kind::CloseParen)
+            .map(|arguments| ExprKind::Call(operand, arguments))
+            .parse(input),
+        Kind::OpenBracket => between(Kind::OpenBracket, expression, Kind::CloseBracket)
+            .map(|index| ExprKind::Index(operand, input.keep(index)))
+            .parse(input),
+        kind @ (Kind::Dot | Kind::Arrow) => {
+            let (rest, member) =
+                cut(|input| segment(input, Position::Expression)).parse(input.skip(1))?;
+            let (member, is_arrow) = (input.keep(member), kind == Kind::Arrow);
+            Ok((rest, ExprKind::Member { object: operand, member, is_arrow }))
+        }
+        kind => {
+            input.mark(Mark::Joined);
+            Ok((input.skip(1), step(kind, operand, true)))
+        }
+    }
 }
 
 /// `primary = literal | path | lambda | '(' expression ')' | '{' element, ... '}'`

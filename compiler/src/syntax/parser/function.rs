@@ -4,8 +4,9 @@ use nom::Parser;
 use nom::combinator::{cut, opt};
 use nom::sequence::preceded;
 
+use super::Mark;
 use super::expression::assignment;
-use super::input::{Parsed, Tokens, between, list, name, semicolon, token};
+use super::input::{Parsed, Tokens, between, infix_token, list, name, semicolon, token};
 use super::item::{INSTEAD_OF_INHERITANCE, refuse_specialisation};
 use super::path::{Position, path};
 use super::statement::block;
@@ -104,6 +105,7 @@ pub fn attributes<'t, 's>(mut input: Tokens<'t, 's>) -> Parsed<'t, 's, bool> {
         let (rest, names) = between(Kind::OpenBracket, names, Kind::CloseBracket)(input)?;
         never_returns |= names.iter().any(|name| name[0].name.text == "noreturn");
         input = rest;
+        input.mark(Mark::Aligned);
     }
     Ok((input, never_returns))
 }
@@ -114,7 +116,24 @@ pub fn function<'t, 's>(input: Tokens<'t, 's>, base: BaseType<'s>) -> Parsed<'t,
     if let Some(instead) = instead_of_operator(start) {
         return Err(start.unsupported("defining this operator is", instead));
     }
-    let (input, name) = operator(start).map_or_else(|| name(start), Ok)?;
+    let (input, name) = member_name(start)?;
+    function_named(input, name, Type { span: base.span, base, shape, name: None })
+}
+
+/// `name | operator`
+pub fn member_name<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Name<'s>> {
+    let Some((rest, name)) = operator(start) else { return name(start) };
+    let symbols = (1..=start.remaining() - rest.remaining()).map(|ahead| start.skip(ahead));
+    symbols.filter(|it| it.kind() != Kind::Bool).for_each(|it| it.mark(Mark::Joined));
+    Ok((rest, name))
+}
+
+/// The rest of a function, after its name.
+pub fn function_named<'t, 's>(
+    input: Tokens<'t, 's>,
+    name: Name<'s>,
+    result: Type<'s>,
+) -> Parsed<'t, 's, Function<'s>> {
     match input.kind() {
         Kind::ColonColon => {
             let instead = "move it inside its struct or its namespace";
@@ -129,7 +148,7 @@ pub fn function<'t, 's>(input: Tokens<'t, 's>, base: BaseType<'s>) -> Parsed<'t,
         let diagnostic = Diagnostic::error(name.span, "`main` takes no parameters");
         return Err(input.failure(diagnostic.help(INSTEAD_OF_ARGV)));
     }
-    let (input, head) = head(input, name, Type { span: base.span, base, shape, name: None })?;
+    let (input, head) = head(input, name, result)?;
     let (rest, body) = match (input.kind(), input.peek(1).kind) {
         (Kind::OpenBrace, _) => block.map(Some).parse(input)?,
         (Kind::Semicolon, _) => (input.skip(1), None),
@@ -181,9 +200,10 @@ fn head<'t, 's>(
         is_const = (is_const || input.kind() == Kind::Const) && !input.is_word("mutable");
         input = input.skip(1);
     }
-    let (rest, trailing) = opt(preceded(token(Kind::Arrow), cut(whole_type))).parse(input)?;
+    let (rest, trailing) = opt(preceded(infix_token(Kind::Arrow), cut(whole_type))).parse(input)?;
     let function = Function {
         name,
+        head: result.span.min(name.span).to(rest.previous()),
         template: &[],
         result: trailing.unwrap_or(result),
         params,

@@ -7,7 +7,7 @@ use nom::error::{ErrorKind, ParseError};
 use nom::{IResult, Parser};
 use smallvec::SmallVec;
 
-use super::TypeNames;
+use super::{Mark, Marks, TypeNames};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::limits;
 use crate::source::{SourceFile, Span};
@@ -24,6 +24,12 @@ pub struct Context<'t, 's> {
     pub type_parameters: RefCell<Vec<&'s str>>,
     pub diagnostics: RefCell<Diagnostics>,
     pub depth: Cell<u16>,
+    /// Whether the parts of a statement that has had its error are being read.
+    pub is_salvaging: Cell<bool>,
+    /// Whether the file has more `{` than `}`.
+    pub lacks_a_brace: bool,
+    /// Only a formatter wants them.
+    pub marks: Option<RefCell<Marks>>,
 }
 
 /// A list of the tree, while it is read.
@@ -91,10 +97,36 @@ impl<'t, 's> Tokens<'t, 's> {
         Tokens { rest: &self.rest[count.min(self.rest.len() - 1)..], ..self }
     }
 
+    fn position(self) -> usize {
+        self.context.tokens.len() - self.rest.len()
+    }
+
+    /// The same, with the last token put back.
+    pub fn back(self) -> Self {
+        Tokens { rest: &self.context.tokens[self.position().saturating_sub(1)..], ..self }
+    }
+
     /// The span of the token before the next.
     pub fn previous(self) -> Span {
-        let read = self.context.tokens.len() - self.rest.len();
-        self.context.tokens[read.saturating_sub(1)].span
+        self.back().span()
+    }
+
+    /// Notes the role of the next token.
+    #[inline]
+    pub fn mark(self, mark: Mark) {
+        if let Some(marks) = &self.context.marks {
+            marks.borrow_mut().push((self.position(), mark));
+        }
+    }
+
+    /// Skips an infix operator of `length` tokens.
+    #[inline]
+    pub fn skip_infix(self, length: usize) -> Self {
+        if self.context.marks.is_some() {
+            (0..length).for_each(|ahead| self.skip(ahead).mark(Mark::Infix));
+            (1..length).for_each(|ahead| self.skip(ahead).mark(Mark::Joined));
+        }
+        self.skip(length)
     }
 
     /// The span from `start` to the last token read.
@@ -184,6 +216,11 @@ pub fn token<'t, 's: 't>(kind: Kind) -> impl Fn(Tokens<'t, 's>) -> Parsed<'t, 's
     }
 }
 
+/// The same, between two operands.
+pub fn infix_token<'t, 's: 't>(kind: Kind) -> impl Fn(Tokens<'t, 's>) -> Parsed<'t, 's, Span> {
+    move |input| token(kind)(input).inspect(|_| input.mark(Mark::Infix))
+}
+
 pub fn name<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Name<'s>> {
     match input.kind() {
         Kind::Identifier => Ok((input.skip(1), Name { text: input.text(), span: input.span() })),
@@ -231,6 +268,26 @@ pub fn between<'t, 's: 't, T>(
             return Err(input.failure(mismatch.related(opened, "to close this")));
         }
         Ok((input.skip(1), value))
+    }
+}
+
+/// `'{' rule '}'`, where a missing `}` is reported and then taken as read.
+pub fn braced<'t, 's: 't, T>(
+    mark: Mark,
+    rule: impl Parser<Tokens<'t, 's>, Output = T, Error = Error>,
+) -> impl FnMut(Tokens<'t, 's>) -> Parsed<'t, 's, T> {
+    let mut rule = nested(nom::combinator::cut(rule));
+    move |start| {
+        let (input, opened) = token(Kind::OpenBrace)(start)?;
+        start.mark(mark);
+        let (input, value) = rule(input)?;
+        if input.kind() == Kind::CloseBrace {
+            return Ok((input.skip(1), value));
+        }
+        input.report(input.mismatch("`}`").related(opened, "to close this"));
+        // The brace that is really missing may be an inner one.
+        input.context.diagnostics.borrow_mut().damage.add_span(opened.to(input.span()));
+        Ok((input, value))
     }
 }
 

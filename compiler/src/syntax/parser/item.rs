@@ -6,10 +6,12 @@ use nom::sequence::{preceded, terminated};
 
 use super::declaration::{alias, starts_alias, starts_declaration, variables};
 use super::function::{attributes, function, starts_function};
-use super::input::{List, Parsed, Tokens, between, list, name, semicolon, token};
+use super::input::{List, Parsed, Tokens, braced, list, name, semicolon, token};
 use super::path::{Position, path, template_argument};
-use super::recovery::attempt;
+use super::recovery::{attempt, ends_members};
+use super::test::{starts_test, test};
 use super::types::{base_type, specifiers};
+use super::{Mark, salvage};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::syntax::ast::{
@@ -20,9 +22,12 @@ use crate::syntax::token::Kind;
 const INSTEAD_OF_CONSTRUCTOR: &str = "give the fields defaults, as in `int health = 100;`, make \
     a value with braces, as in `Point{1, 2}`, or write a `static` method that returns one";
 
-/// `item = namespace | 'using' 'namespace' path ';' | definition`
+/// `item = test | namespace | 'using' 'namespace' path ';' | definition`
 pub fn item<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Item<'s>> {
     let after = start.skip(1);
+    if starts_test(start) {
+        return test(start);
+    }
     if start.is_word("using") && after.is_word("namespace") {
         let names = |input| path(input, Position::Expression);
         return terminated(names, semicolon).map(Item::Using).parse(after.skip(1));
@@ -54,7 +59,7 @@ fn namespace<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Item<'s>> {
         Kind::ColonColon => super::input::nested(namespace)
             .map(|inner| input.keep_all(&[inner]))
             .parse(input.skip(1))?,
-        _ => between(Kind::OpenBrace, |input| items(input, item), Kind::CloseBrace)(input)?,
+        _ => braced(Mark::Members, |input| items(input, item))(input)?,
     };
     Ok((rest, Item::Namespace(name, items)))
 }
@@ -64,15 +69,15 @@ fn items<'t, 's>(
     mut input: Tokens<'t, 's>,
     rule: fn(Tokens<'t, 's>) -> Parsed<'t, 's, Item<'s>>,
 ) -> Parsed<'t, 's, &'s [Item<'s>]> {
-    let mut items = List::new();
+    let (first, mut items) = (input, List::new());
     loop {
         input = match input.kind() {
-            Kind::CloseBrace | Kind::End => return Ok((input, input.keep_all(&items))),
+            _ if ends_members(first, input) => return Ok((input, input.keep_all(&items))),
             Kind::Semicolon => input.skip(1),
             _ if input.is_word("import") && input.peek(1).kind == Kind::Text => {
                 return Err(input.misplaced_import());
             }
-            _ => attempt(input, rule, &mut items),
+            _ => attempt(input, rule, salvage::item, &mut items),
         };
     }
 }
@@ -132,7 +137,7 @@ pub fn starts_template(input: Tokens<'_, '_>) -> bool {
 }
 
 /// `definition = ('template' '<' parameter, ... '>')? (function | declaration) | alias`
-fn definition<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Item<'s>> {
+pub fn definition<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Item<'s>> {
     if starts_alias(start) {
         return alias.map(Item::Declaration).parse(start);
     }
@@ -155,6 +160,7 @@ fn template<'t, 's>(start: Tokens<'t, 's>) -> Parsed<'t, 's, Item<'s>> {
     if parameters.is_empty() {
         return Err(refuse_specialisation(start));
     }
+    input.mark(Mark::Aligned);
     if starts_alias(input) {
         return Err(input.unsupported(
             "a template of `using` is",

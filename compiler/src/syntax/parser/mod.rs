@@ -9,9 +9,12 @@ mod expression;
 mod function;
 mod input;
 mod item;
+mod marks;
 mod path;
 mod recovery;
+mod salvage;
 mod statement;
+mod test;
 mod text;
 mod type_names;
 mod types;
@@ -19,6 +22,7 @@ mod types;
 use std::cell::{Cell, RefCell};
 
 use bumpalo::Bump;
+pub use marks::{Mark, Marks};
 pub use type_names::{NameKind, TypeNames};
 
 use self::input::{Context, List, Parsed, Tokens, name, semicolon, token};
@@ -55,14 +59,16 @@ fn import<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, ()> {
     semicolon(if rest.is_word("as") { name(rest.skip(1))?.0 } else { rest })
 }
 
-/// The items of `file`, whose tokens are `tokens`.
+/// The items of `file`, whose tokens are `tokens`. It fills `marks`, if those are wanted.
 pub fn parse<'s>(
     file: &'s SourceFile,
     arena: &'s Bump,
     tokens: &[Token],
     type_names: &TypeNames<'s>,
     diagnostics: &mut Diagnostics,
+    marks: Option<&mut Marks>,
 ) -> Vec<Item<'s>> {
+    let count = |kind| tokens.iter().filter(|token| token.kind == kind).count();
     let context = Context {
         file,
         arena,
@@ -71,6 +77,9 @@ pub fn parse<'s>(
         type_parameters: RefCell::default(),
         diagnostics: RefCell::new(std::mem::take(diagnostics)),
         depth: Cell::new(0),
+        is_salvaging: Cell::new(false),
+        lacks_a_brace: count(Kind::OpenBrace) > count(Kind::CloseBrace),
+        marks: marks.is_some().then(RefCell::default),
     };
     let mut input = Tokens::new(&context);
     let mut items = List::new();
@@ -78,15 +87,18 @@ pub fn parse<'s>(
         input = match input.kind() {
             Kind::Semicolon => input.skip(1),
             Kind::Identifier if input.text() == IMPORT => {
-                recovery::attempt(input, import, &mut List::new())
+                recovery::attempt(input, import, salvage::import, &mut List::new())
             }
             Kind::CloseBrace => {
                 input.report(Diagnostic::error(input.span(), "this `}` closes nothing"));
                 input.skip(1)
             }
-            _ => recovery::attempt(input, item::item, &mut items),
+            _ => recovery::attempt(input, item::item, salvage::item, &mut items),
         };
     }
     *diagnostics = context.diagnostics.into_inner();
+    if let Some((wanted, found)) = marks.zip(context.marks) {
+        *wanted = found.into_inner();
+    }
     items.into_vec()
 }

@@ -7,11 +7,14 @@ use nom::sequence::{preceded, terminated};
 use super::declaration::{declaration, starts_declaration, variable, variables};
 use super::expression::{assignment, conditional, expression};
 use super::function::attributes;
-use super::input::{List, Parsed, Tokens, between, list, name, nested, semicolon, token};
+use super::input::{
+    List, Parsed, Tokens, between, braced, infix_token, list, name, nested, semicolon, token,
+};
 use super::item::starts_template;
 use super::path::{Position, skip_path};
-use super::recovery::attempt;
+use super::recovery::{attempt, ends_statements};
 use super::types::{specifiers, whole_type};
+use super::{Mark, salvage};
 use crate::diagnostic::Diagnostic;
 use crate::syntax::ast::{
     BaseType, Binder, Block, CaseLabel, Condition, Declaration, Expr, ExprKind, ForEach, Loop,
@@ -24,17 +27,18 @@ const INSTEAD_OF_GOTO: &str =
 
 /// `block = '{' statement* '}'`
 pub fn block<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Block<'s>> {
-    let statements = |mut input: Tokens<'t, 's>| {
-        let mut statements = List::new();
-        while !matches!(input.kind(), Kind::CloseBrace | Kind::End) {
-            input = attempt(input, statement, &mut statements);
+    let statements = |first: Tokens<'t, 's>| {
+        let (mut input, mut statements) = (first, List::new());
+        while !ends_statements(first, input) {
+            input = attempt(input, statement, salvage::statement, &mut statements);
         }
-        Ok((input, Block { statements: input.keep_all(&statements), end: input.span() }))
+        let end = if input.kind() == Kind::CloseBrace { input.span() } else { input.previous() };
+        Ok((input, Block { statements: input.keep_all(&statements), end }))
     };
-    between(Kind::OpenBrace, statements, Kind::CloseBrace)(input)
+    braced(Mark::Statements, statements)(input)
 }
 
-fn statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Stmt<'s>> {
+pub fn statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Stmt<'s>> {
     let (input, _) = attributes(input)?;
     let after = input.skip(1);
     let (rest, kind) = match input.kind() {
@@ -106,7 +110,10 @@ fn body<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, Stmt<'s>> {
     match input.kind() {
         // A block counts its own level.
         Kind::OpenBrace => statement(input),
-        _ => nested(statement)(input),
+        _ => {
+            input.mark(Mark::Governed);
+            nested(statement)(input).inspect(|(rest, _)| rest.back().mark(Mark::GovernedEnd))
+        }
     }
 }
 
@@ -213,12 +220,17 @@ fn if_statement<'t, 's>(mut input: Tokens<'t, 's>) -> Parsed<'t, 's, StmtKind<'s
 
 /// `'try' block 'catch' '(' (type | '...') ')' block`
 fn try_statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, StmtKind<'s>> {
-    let braced = || preceded(peek(token(Kind::OpenBrace)), statement);
+    let in_braces = || preceded(peek(token(Kind::OpenBrace)), statement);
     let caught = |input: Tokens<'t, 's>| match input.kind() {
         Kind::Ellipsis => Ok((input.skip(1), None)),
         _ => whole_type.map(Some).parse(input),
     };
-    (braced(), token(Kind::Catch), between(Kind::OpenParen, caught, Kind::CloseParen), braced())
+    (
+        in_braces(),
+        token(Kind::Catch),
+        between(Kind::OpenParen, caught, Kind::CloseParen),
+        in_braces(),
+    )
         .map(|(body, _, caught, handler)| StmtKind::Try(input.keep(Try { body, caught, handler })))
         .parse(input)
 }
@@ -246,8 +258,10 @@ fn while_statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, StmtKind<'s>
 
 /// `'do' body 'while' '(' expression ')' ';'`
 fn do_statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, StmtKind<'s>> {
-    (body, token(Kind::While), bracketed, semicolon)
-        .map(|(body, _, condition, ())| plain_loop(input, Some(condition), body, false))
+    let (input, body) = body(input)?;
+    input.mark(Mark::Aligned);
+    (token(Kind::While), bracketed, semicolon)
+        .map(|(_, condition, ())| plain_loop(input, Some(condition), body, false))
         .parse(input)
 }
 
@@ -257,7 +271,7 @@ fn for_statement<'t, 's>(input: Tokens<'t, 's>) -> Parsed<'t, 's, StmtKind<'s>> 
     let (first, _) = token(Kind::OpenParen)(input)?;
     let (input, kind) = if starts_declaration(first) {
         let (input, (storage, base)) = specifiers(first)?;
-        let mut element = terminated(|input| binder(input, base), token(Kind::Colon));
+        let mut element = terminated(|input| binder(input, base), infix_token(Kind::Colon));
         if let Ok((input, binder)) = element.parse(input) {
             let (rest, (items, _, body)) =
                 (expression, token(Kind::CloseParen), body).parse(input)?;

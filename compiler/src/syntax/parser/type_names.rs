@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::host::Interface;
 use crate::source::SourceFile;
-use crate::syntax::token::{Kind, Token};
+use crate::syntax::token::{KEYWORDS_IN_CONTEXT, Kind, Token};
 
 /// The most tokens that the parser looks ahead to find the end of template arguments.
 pub const LOOKAHEAD: usize = 4096;
@@ -55,6 +55,25 @@ impl<'s> TypeNames<'s> {
     /// What the library has under `name`.
     pub fn in_library(&self, name: &str) -> Option<NameKind> {
         (self.library)(name)
+    }
+
+    /// Adds the names that are used as only a type can be, for when the host's are not known.
+    pub fn guess(&mut self, file: &'s SourceFile, tokens: &[Token]) {
+        let text = |token: &Token| &file.text()[file.range(token.span)];
+        for [before, name, after] in tokens.array_windows() {
+            let is_type = match (before.kind, after.kind) {
+                (_, Kind::Identifier) | (Kind::Const, Kind::Star | Kind::Ampersand) => true,
+                (Kind::Identifier | Kind::Greater, _) => false,
+                (before, Kind::OpenBrace) => before == Kind::Return || !before.is_keyword(),
+                _ => false,
+            };
+            if is_type
+                && name.kind == Kind::Identifier
+                && !KEYWORDS_IN_CONTEXT.contains(&text(name))
+            {
+                self.types.insert(text(name));
+            }
+        }
     }
 
     /// Adds the names of one file.

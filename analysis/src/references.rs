@@ -105,7 +105,7 @@ pub fn rename(
     let (places, meanings) = linked(files, name, start);
     if meanings.iter().any(|it| matches!(it, Meaning::Outside(_))) || name == "this" {
         return Err(format!(
-            "`{name}` is not defined in these files, so it cannot be renamed here"
+            "`{name}` belongs to the host, the items or the language, so it cannot be renamed here"
         ));
     }
     let mut edits = BTreeMap::<_, Vec<_>>::new();

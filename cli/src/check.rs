@@ -22,6 +22,7 @@ pub fn check(options: &CheckOptions) -> Result<ExitCode, Failure> {
     }
     let mut check_one = |file: &Path| match formulas::is_formula_file(file) {
         true => check_formulas(file, options),
+        false if script::has_extension(file, "dsi") => script::interface(Some(file)).map(drop),
         false if script::is_bytecode_file(file) && host.is_none() => {
             script::load(&script::checking_engine(), file).map(drop)
         }

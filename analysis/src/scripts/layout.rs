@@ -204,17 +204,16 @@ impl Layout {
         let (breaks, follows_comment) = (line_breaks(&word.gap[done..]), done > 0);
         let moves_up = !follows_comment
             && before.is_some_and(|before| moves_up(before, word, self.out.line()));
+        let is_spaced = match follows_comment {
+            true => !matches!(word.text, ")" | "]" | "," | ";" | ""),
+            false => word.kind != Kind::End && before.is_some_and(|it| has_space(it, word)),
+        };
         if (breaks > 0 && !moves_up)
             || (!starts_line && before.is_some_and(|it| self.must_start_line(it, word)))
         {
             self.out.start_line(indent, allows_blank_line && breaks > 1 && !is_closer(word));
             starts_line = true;
-        } else if follows_comment && !matches!(word.text, ")" | "]" | "," | ";" | "") {
-            self.out.push(" ");
-        } else if !follows_comment
-            && word.kind != Kind::End
-            && before.is_some_and(|it| has_space(it, word))
-        {
+        } else if is_spaced {
             self.out.push(" ");
         }
         self.out.push(word.text);

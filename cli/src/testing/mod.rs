@@ -71,12 +71,17 @@ pub fn test(options: &TestOptions) -> Result<ExitCode, Failure> {
         suites.push(suite);
     }
     if let Some(path) = &options.junit {
-        let written = dsvm::__private::replace_file(path, |file| junit::write(&suites, file));
+        let made = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+        let written = made
+            .and_then(|()| dsvm::__private::replace_file(path, |file| junit::write(&suites, file)));
         written.map_err(|error| Failure::File(path.clone(), error))?;
     }
     if suites.is_empty() {
         return Err(Failure::Refused(match &options.filter {
             Some(filter) => format!("no test has `{filter}` in its name"),
+            None if !options.paths.is_empty() => {
+                "there are no tests in what was named; plain `dsvm test` runs those of the whole project".to_owned()
+            }
             None => "there are no tests; write one as `test \"what it shows\" { assert(...); }`"
                 .to_owned(),
         }));

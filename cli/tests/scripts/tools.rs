@@ -38,6 +38,25 @@ fn a_failing_test_of_the_fraud_rule_shows_its_operands_and_its_line() {
 }
 
 #[test]
+fn declarations_can_be_written_by_hand_and_a_slip_shows_the_form() {
+    let rule = "test \"an order\" { Order order = {.tier = Gold, .lines = {{.cents = 5}}}; assert(order.lines[0].cents == 5); }";
+    let host = documented("script-tests.md", "dsi", "refund_count");
+    let project =
+        folder(&[("host.dsi", &host), ("rule.ds", rule), ("dsvm.toml", "host = 'host.dsi'")]);
+    for arguments in [&["check", "host.dsi"][..], &["test", "--junit", "reports/new.xml"]] {
+        let ran = within(&project, arguments);
+        assert_eq!(ran.code, Some(0), "{}{}", ran.out, ran.err);
+    }
+    for (slip, advice) in [
+        ("enum class Tier { Basic, Gold };", "write `enum Tier : int {"),
+        ("struct Line { int cents; };", "needs its layout"),
+        ("struct Line : size 24, align 8 { string sku @ 0; };", "write `string_view`"),
+    ] {
+        assert_fails(&within(folder(&[("host.dsi", slip)]), &["check", "host.dsi"]), 65, advice);
+    }
+}
+
+#[test]
 fn the_manuals_tests_do_what_it_shows() {
     let page = |language, words| documented("script-tests.md", language, words);
     let (fee, host, rule) =

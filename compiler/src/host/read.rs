@@ -348,10 +348,7 @@ impl Interface {
             self.features.insert(name.parse().map_err(unknown)?);
             end(rest)
         } else {
-            Err(Refusal::Invalid(
-                "this is not a declaration of a struct, an enum, a constant or a function"
-                    .to_owned(),
-            ))
+            Err(Refusal::Invalid(expected_form(input).to_owned()))
         }
     }
 
@@ -377,6 +374,20 @@ impl Interface {
             rest = interface.declare(rest, &mut name).map_err(|refusal| (line(), refusal))?;
             name.into_iter().for_each(|name| note(name, &start[..start.len() - rest.len()]));
         }
+    }
+}
+
+/// For someone who writes a declaration by hand, as they would in a script.
+fn expected_form(input: &str) -> &'static str {
+    match name(input).map(|it| it.1) {
+        Ok("struct") => {
+            "a host's struct needs its layout, and types that are declared above it: \
+             write `struct Line : size 24, align 8 { string_view sku @ 0; int cents @ 16; };`"
+        }
+        Ok("enum") => {
+            "a host's enum needs its integer type and every value: write `enum Tier : int { Basic = 0, Gold = 1 };`"
+        }
+        _ => "this is not a declaration of a struct, an enum, a constant or a function",
     }
 }
 

@@ -106,6 +106,9 @@ impl Interface {
                 let size = size.checked_mul(*count).filter(|&size| size <= limits::OBJECT_BYTES);
                 Ok((size.ok_or_else(|| format!("`{ty}` is too large"))?, align))
             }
+            (HostType::String, _) => {
+                Err("`string` cannot lie in the host's memory; write `string_view`".to_owned())
+            }
             _ => Err(format!("`{ty}` cannot lie in the host's memory")),
         }
     }

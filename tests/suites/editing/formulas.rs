@@ -90,5 +90,5 @@ fn an_overlay_leads_to_its_base_and_is_renamed_with_it() {
         assert!(rename(&[&trial], offset, taken).unwrap_err().contains("would change"), "{taken}");
     }
     let (input, offset) = formulas("score = c$tr");
-    assert!(rename(&[&input], offset, "x").unwrap_err().contains("not defined in these files"));
+    assert!(rename(&[&input], offset, "x").unwrap_err().contains("belongs to the host"));
 }

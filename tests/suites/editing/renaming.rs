@@ -68,8 +68,8 @@ fn a_rename_that_is_not_safe_is_refused() {
         ("int f(int a$) { return a + MOST_CENTS; }", "MOST_CENTS", "would change"),
         ("int a$;", "while", "cannot be a name"),
         ("int a$;", "two words", "cannot be a name"),
-        ("int f(Customer &c) { return c.a$ge; }", "years", "not defined in these files"),
-        ("int n = le$n(\"a\");", "size", "not defined in these files"),
+        ("int f(Customer &c) { return c.a$ge; }", "years", "belongs to the host"),
+        ("int n = le$n(\"a\");", "size", "belongs to the host"),
         ("int a$;\nint unused(auto x) { return a; }", "b", "a.ds:2 is not known"),
     ] {
         let refusal = renamed(&[("a.ds", text)], new_name).expect_err(text);
@@ -106,7 +106,7 @@ fn names_of_the_examples_can_be_renamed_and_they_still_compile() {
                 }
                 Ok(_) => {}
                 Err(reason) => {
-                    assert!(reason.contains("not defined in these files"), "{name}: {reason}")
+                    assert!(reason.contains("belongs to the host"), "{name}: {reason}")
                 }
             }
         }

@@ -38,7 +38,7 @@ use dsvm_items::Samples;
 pub use self::colours::Colour;
 pub use self::completion::{Completion, Completions};
 pub use self::describing::Description;
-pub use self::formulas::Trial;
+pub use self::formulas::{Trial, paths_in_formulas, promoted};
 pub use self::host::Host;
 pub use self::lines::{Lines, Position};
 pub use self::problems::Problem;

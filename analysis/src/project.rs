@@ -31,6 +31,8 @@ pub struct Project {
     pub request_id: Option<String>,
     /// The base of each overlay whose name does not say it.
     pub overlays: BTreeMap<PathBuf, PathBuf>,
+    /// Whether a workbench publishes only what a second person has approved.
+    pub require_approval: bool,
 }
 
 impl Project {
@@ -56,6 +58,7 @@ impl Project {
             items: written.items.map(from_root),
             request: written.request.map(from_root),
             request_id: written.request_id,
+            require_approval: written.require_approval,
             overlays: written
                 .overlays
                 .into_iter()
@@ -66,10 +69,16 @@ impl Project {
 
     /// With its paths as they are written.
     pub fn parse(text: &str) -> Result<Project, String> {
-        toml::from_str(text).map_err(|error| {
+        let project: Project = toml::from_str(text).map_err(|error| {
             let line = Lines::new(text).position(error.span().map_or(0, |it| it.start)).line + 1;
             format!("line {line}: {}", error.message())
-        })
+        })?;
+        let paths =
+            [("host", &project.host), ("items", &project.items), ("request", &project.request)];
+        match paths.iter().find(|(_, path)| path.as_deref() == Some(Path::new(""))) {
+            Some((key, _)) => Err(format!("`{key}` is empty; name a file, or remove the line")),
+            None => Ok(project),
+        }
     }
 
     /// The formulas that the file at `path` is an overlay on.

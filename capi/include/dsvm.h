@@ -152,6 +152,12 @@ typedef struct dsvm_error dsvm_error;
 // A base that does not change, and a cache of compiled overlays. Threads may share it.
 typedef struct dsvm_experiments dsvm_experiments;
 
+// A base and all its overlays, as a workbench last published them. Threads may share it.
+typedef struct dsvm_followed dsvm_followed;
+
+// Reloads a program with each new version, until it is freed.
+typedef struct dsvm_follower dsvm_follower;
+
 // Compiled formulas. Threads may share them. Names that are read from them last until they are freed.
 typedef struct dsvm_formulas dsvm_formulas;
 
@@ -303,6 +309,32 @@ typedef struct dsvm_frame {
     size_t repeats;
 } dsvm_frame;
 
+// Hears, on any thread, of each change to the JSON of `dsvm_follower_status`. The text lasts until it returns.
+typedef void (*dsvm_status_observer)(void *data, const char *status);
+
+// What to follow, and where. Only the first four are needed; the others may be zero.
+//
+// The functions that take it need the library's feature `follow`, or `tls` for an `https` address.
+typedef struct dsvm_follow {
+    const char *url;
+    const char *token;
+    // The name in the workbench, such as `feed.dsf`.
+    const char *name;
+    // Where the last good version is kept, for a start while the workbench is down.
+    const char *file;
+    // What the workbench calls this host. The default is its machine and process.
+    const char *host;
+    // The text to run if neither the file nor the workbench has a version that loads.
+    const char *start_with;
+    // Certificate authorities to trust beside the system's, as PEM.
+    const char *certificates;
+    // The wait before each look for a new version. The default is a second.
+    uint64_t interval_microseconds;
+    dsvm_status_observer on_change;
+    void *data;
+    dsvm_destroy destroy;
+} dsvm_follow;
+
 // Hears of each overlay that does not compile, and of each batch that one fails. Several threads
 // may call it at once. The text lasts until it returns.
 typedef void (*dsvm_alert)(void *data,
@@ -341,22 +373,6 @@ typedef struct dsvm_version_counters {
     // Those from which it was taken off because the overlay of an earlier layer was.
     uint64_t displaced;
 } dsvm_version_counters;
-
-// A number that a batch may give as a request's input.
-typedef struct dsvm_param {
-    const char *name;
-    double default_value;
-    // The ends of its range, or NaN if it has none.
-    double low;
-    double high;
-} dsvm_param;
-
-// An input that formulas need.
-typedef struct dsvm_input {
-    const char *name;
-    int type;
-    int scope;
-} dsvm_input;
 
 // What a batch has for one input.
 typedef struct dsvm_data {
@@ -414,6 +430,22 @@ typedef struct dsvm_scores {
     // Which items are dropped, and so missing in every output. It may be NULL if none is.
     const bool *dropped;
 } dsvm_scores;
+
+// A number that a batch may give as a request's input.
+typedef struct dsvm_param {
+    const char *name;
+    double default_value;
+    // The ends of its range, or NaN if it has none.
+    double low;
+    double high;
+} dsvm_param;
+
+// An input that formulas need.
+typedef struct dsvm_input {
+    const char *name;
+    int type;
+    int scope;
+} dsvm_input;
 
 // Takes `length` bytes of output. Returning false fails the script's call with `DSVM_KIND_IO`.
 typedef bool (*dsvm_writer)(void *data, const char *bytes, size_t length);
@@ -646,6 +678,20 @@ void *dsvm_error_payload(const struct dsvm_error *error);
 // Frees an error, with its payload.
 void dsvm_error_free(struct dsvm_error *error);
 
+// Starts to follow a script. Each new version is a reload of `program`, and the caller frees both objects.
+struct dsvm_error *dsvm_follow_script(const struct dsvm_follow *follow,
+                                      const struct dsvm_engine *engine,
+                                      struct dsvm_program **program,
+                                      struct dsvm_follower **follower);
+
+// Gives JSON: the versions that are `running`, the newer ones that were `refused` with the `reason`,
+// and any `trouble` in reaching the workbench or the file.
+struct dsvm_error *dsvm_follower_status(const struct dsvm_follower *follower,
+                                        char **out);
+
+// Stops following. The program stays as it is.
+void dsvm_follower_free(struct dsvm_follower *follower);
+
 // Makes an overlay, which messages and results call `name`. Its formulas are not checked yet.
 struct dsvm_error *dsvm_overlay_new(const char *name, const char *text, struct dsvm_overlay **out);
 
@@ -680,6 +726,37 @@ struct dsvm_error *dsvm_experiments_counters(const struct dsvm_experiments *expe
 struct dsvm_error *dsvm_experiments_version_counters(const struct dsvm_experiments *experiments,
                                                      const char *name,
                                                      struct dsvm_version_counters *out);
+
+// Starts to follow a base. The arguments from `capacity` to `destroy` are those of `dsvm_experiments_new`.
+struct dsvm_error *dsvm_follow_formulas(const struct dsvm_follow *follow,
+                                        const struct dsvm_engine *engine,
+                                        const struct dsvm_schema *schema,
+                                        size_t capacity,
+                                        uint64_t timeout_microseconds,
+                                        dsvm_alert alert,
+                                        void *data,
+                                        dsvm_destroy destroy,
+                                        struct dsvm_followed **out);
+
+// Scores as `dsvm_experiments_score` does, by the overlay that has this name in the workbench, or by none for NULL.
+struct dsvm_error *dsvm_followed_score(const struct dsvm_followed *followed,
+                                       const struct dsvm_scorer *scorer,
+                                       const char *overlay,
+                                       const struct dsvm_batch *batch,
+                                       struct dsvm_scores *out);
+
+// The same with the overlays whose shares in the workbench hold `user`. Write an integer in decimal.
+struct dsvm_error *dsvm_followed_score_user(const struct dsvm_followed *followed,
+                                            const struct dsvm_scorer *scorer,
+                                            const char *user,
+                                            const struct dsvm_batch *batch,
+                                            struct dsvm_scores *out);
+
+// Gives the JSON of `dsvm_follower_status`.
+struct dsvm_error *dsvm_followed_status(const struct dsvm_followed *followed, char **out);
+
+// Stops following, and frees all the versions.
+void dsvm_followed_free(struct dsvm_followed *followed);
 
 // Compiles `text`, which messages and results call `name`. It may call the functions of `engine`.
 // The outputs are the `count` formulas named in `outputs`. With none, they are `score`, which comes

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "dsvm/engine.hpp"
+#include "dsvm/follow.hpp"
 #include "dsvm/formulas.hpp"
 
 namespace dsvm {
@@ -69,6 +70,36 @@ inline Outcome<Program> Engine::load(std::string_view file, bool is_trusted) con
     return detail::make<Program, dsvm_program *>(dsvm_engine_load, raw(), file.data(), file.size(),
                                                  is_trusted);
 }
+
+// A program that is reloaded with each version that a workbench publishes, until this is destroyed.
+class FollowedScript {
+  public:
+    struct Parts {
+        dsvm_program *program;
+        dsvm_follower *follower;
+    };
+
+    explicit FollowedScript(detail::Made<Parts> made)
+        : program(detail::Made<dsvm_program *>{made.raw.program}),
+          follower_(detail::Made<dsvm_follower *>{made.raw.follower}) {}
+
+    static Outcome<FollowedScript> start(const Follow &follow, const Engine &engine) {
+        if (detail::has_any_zero(follow)) return detail::refuse_zero<FollowedScript>();
+        return detail::make<FollowedScript, Parts>([&](Parts *out) {
+            dsvm_follow options = detail::in_c(follow);
+            return dsvm_follow_script(&options, engine.raw(), &out->program, &out->follower);
+        });
+    }
+
+    Outcome<std::string> status() const {
+        return detail::make_string(dsvm_follower_status, follower_.get());
+    }
+
+    Program program;
+
+  private:
+    detail::Owned<dsvm_follower, dsvm_follower_free> follower_;
+};
 
 // Stops an instance from any thread.
 class StopHandle {

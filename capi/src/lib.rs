@@ -9,6 +9,8 @@ mod callback;
 mod calling;
 mod engine;
 mod error;
+#[cfg(feature = "follow")]
+mod follow;
 mod formula;
 mod function;
 mod instance;

@@ -47,3 +47,8 @@ fn the_cpp_manual_quotes_tested_code() {
     ];
     assert_quotes("docs/cpp.md", &sources);
 }
+
+#[test]
+fn the_manual_on_following_quotes_tested_code() {
+    assert_quotes("docs/following.md", &["examples/c/following.c", "examples/cpp/following.cpp"]);
+}

@@ -10,9 +10,9 @@ use crate::format::FormatOptions;
 use crate::formulas::{
     DataOptions, DiffOptions, EvalOptions, ScoreOptions, TuneOptions, is_formula_file,
 };
-use crate::serve::ServeOptions;
 use crate::testing::TestOptions;
 use crate::timings::TimingOptions;
+use crate::workbench::{PublishOptions, PullOptions, RollbackOptions, ServeOptions, TokenOptions};
 
 /// Runs DScript, a safe C-like language, and ranking formulas, and compiles their hot code to x86-64.
 #[derive(Parser)]
@@ -89,6 +89,14 @@ pub enum Command {
     Tune(TuneOptions),
     /// Start the workbench: edit, try, publish and roll back from a browser
     Serve(ServeOptions),
+    /// Make or revoke a token for a workbench, on its own machine
+    Token(TokenOptions),
+    /// Publish the files that have changed to a workbench
+    Publish(PublishOptions),
+    /// Have a workbench's hosts run an earlier version
+    Rollback(RollbackOptions),
+    /// Write what a workbench has published into the folder
+    Pull(PullOptions),
     /// Print a script that teaches a shell to complete dsvm's commands
     Completions {
         /// The shell

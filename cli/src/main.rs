@@ -10,10 +10,10 @@ mod formulas;
 mod project;
 mod run;
 mod script;
-mod serve;
 mod system;
 mod testing;
 mod timings;
+mod workbench;
 
 use std::process::ExitCode;
 
@@ -51,7 +51,11 @@ fn execute(mut command: Command) -> Result<ExitCode, Failure> {
         Command::Diff(options) => formulas::diff(&options)?,
         Command::Eval(options) => formulas::eval(&options)?,
         Command::Tune(options) => formulas::tune(&options)?,
-        Command::Serve(options) => serve::serve(options)?,
+        Command::Serve(options) => workbench::serve(options)?,
+        Command::Token(options) => workbench::token(&options)?,
+        Command::Publish(options) => return workbench::publish(&options),
+        Command::Rollback(options) => workbench::roll_back(&options)?,
+        Command::Pull(options) => return workbench::pull(&options),
         Command::Completions { shell } => exit::print(&arguments::completions(shell))?,
     }
     Ok(ExitCode::SUCCESS)

@@ -10,6 +10,7 @@
 
 pub mod arrays;
 mod cells;
+mod declared;
 mod lending;
 mod loader;
 mod requests;
@@ -21,6 +22,7 @@ mod workers;
 use dsvm_formula::ScoreError;
 
 pub use self::cells::{Cell, Seen, may_be_long_integer};
+pub use self::declared::{Conformed, Declared};
 pub use self::lending::Lent;
 pub use self::loader::{Columns, Input, Loader, check_settings};
 pub use self::requests::{Grouping, Ids, RequestId, USUAL_ID_COLUMNS};

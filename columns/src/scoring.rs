@@ -43,7 +43,7 @@ impl Irregular {
 }
 
 impl Irregularities {
-    fn note(&mut self, scores: &Scores<'_>, start: usize) {
+    pub fn note(&mut self, scores: &Scores<'_>, start: usize) {
         let dropped = scores.first().dropped().unwrap_or_default();
         self.dropped.extend((start..).zip(dropped).filter(|it| *it.1).map(|it| it.0));
         self.outputs.resize_with(scores.outputs().len(), Irregular::default);

@@ -29,6 +29,10 @@ pub struct Expected {
 }
 
 impl Expected {
+    pub fn declared(shape: Shape, ty: Type) -> Expected {
+        Expected { shape, ty, is_embedding: false }
+    }
+
     pub fn new(need: &Need, is_compared_with_text: bool) -> Expected {
         let (shape, ty) = match need.assumed() {
             assumed if !is_compared_with_text => assumed,
@@ -67,7 +71,7 @@ macro_rules! with_numbers {
 }
 pub(crate) use with_numbers;
 
-fn type_of(array: &dyn Array) -> Option<Type> {
+pub fn type_of(array: &dyn Array) -> Option<Type> {
     Some(match array.data_type() {
         DataType::Boolean => Type::Bool,
         DataType::Int8 => Type::I8,

@@ -1,12 +1,13 @@
-//! The requests that a host makes.
+//! The requests that a host makes. The `dsvm` command makes its own through this too.
 
 use std::time::Duration;
 
-use ureq::Agent;
 use ureq::http::{Response, StatusCode, header};
+use ureq::typestate::{WithBody, WithoutBody};
+use ureq::{Agent, RequestBuilder};
 
 use crate::Follow;
-use crate::wire::{MODEL_PART, Release, Report};
+use crate::wire::{Edition, MODEL_PART, Release, Report};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 const LARGEST_RELEASE: u64 = 256 << 20;
@@ -41,10 +42,22 @@ impl Client {
         })
     }
 
+    pub fn get(&self, endpoint: &str) -> RequestBuilder<WithoutBody> {
+        self.signed(self.agent.get(format!("{}/api/{endpoint}", self.url)))
+    }
+
+    pub fn post(&self, endpoint: &str) -> RequestBuilder<WithBody> {
+        self.signed(self.agent.post(format!("{}/api/{endpoint}", self.url)))
+    }
+
+    fn signed<Body>(&self, request: RequestBuilder<Body>) -> RequestBuilder<Body> {
+        let request = request.header(header::AUTHORIZATION, &self.authorization);
+        request.header(Edition::HEADER, Edition::CURRENT.0)
+    }
+
     /// The release for `name`, unless it is the one that this gave last.
     pub fn fetch(&mut self, name: &str) -> Result<Option<Release>, String> {
-        let request = self.agent.get(format!("{}/api/release", self.url)).query("name", name);
-        let request = request.header(header::AUTHORIZATION, &self.authorization);
+        let request = self.get("release").query("name", name);
         let mut response = self.answer(request.header(header::IF_NONE_MATCH, &self.tag).call())?;
         if response.status() == StatusCode::NOT_MODIFIED {
             return Ok(None);
@@ -65,13 +78,8 @@ impl Client {
     pub fn fetch_model(&self, checksum: &str) -> Result<Vec<u8>, String> {
         let mut file = Vec::new();
         for part in 0..=LARGEST_MODEL / MODEL_PART {
-            let request = self
-                .agent
-                .get(format!("{}/api/model", self.url))
-                .query("checksum", checksum)
-                .query("part", part.to_string());
-            let mut response =
-                self.answer(request.header(header::AUTHORIZATION, &self.authorization).call())?;
+            let request = self.get("model").query("checksum", checksum);
+            let mut response = self.answer(request.query("part", part.to_string()).call())?;
             let bytes =
                 response.body_mut().with_config().limit(MODEL_PART as u64 + 1).read_to_vec();
             file.extend(bytes.map_err(|error| format!("{} sent no model: {error}", self.url))?);
@@ -83,9 +91,7 @@ impl Client {
     }
 
     pub fn report(&self, report: &Report) -> Result<(), String> {
-        let request = self.agent.post(format!("{}/api/report", self.url));
-        let request = request.header(header::AUTHORIZATION, &self.authorization);
-        self.answer(request.send_json(report)).map(drop)
+        self.answer(self.post("report").send_json(report)).map(drop)
     }
 
     fn answer(

@@ -5,11 +5,13 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::wire::{Published, Release};
+use crate::wire::{Edition, Published, Release};
 use dsvm::__private::replace_file;
 
 #[derive(Serialize, Deserialize)]
 struct Kept {
+    /// The first form had the other name, and 0.1.0 must not start from what it would read differently.
+    #[serde(rename = "versions", alias = "published")]
     published: Vec<Published>,
     /// The first form of the file had none.
     checksum: Option<String>,
@@ -27,6 +29,9 @@ pub fn read(path: &Path) -> Result<Release, String> {
     let release = Release { published };
     if checksum.is_some_and(|checksum| checksum != release.checksum()) {
         return Err(unusable("it is damaged: its checksum does not match".to_owned()));
+    }
+    if release.published.iter().any(|it| it.edition > Edition::CURRENT) {
+        return Err(unusable("it holds a version for a later release of dsvm".to_owned()));
     }
     Ok(release)
 }

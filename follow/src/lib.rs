@@ -15,7 +15,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod client;
+#[doc(hidden)]
+#[allow(missing_docs, reason = "public only to the `dsvm` command")]
+pub mod client;
 mod kept;
 mod models;
 mod thread;
@@ -47,7 +49,6 @@ pub struct Follow {
     interval: Duration,
     built_in: Option<String>,
     observer: Option<Observer>,
-    #[cfg(feature = "tls")]
     certificates: Vec<Vec<u8>>,
 }
 
@@ -72,7 +73,6 @@ impl Follow {
             interval: Duration::from_secs(1),
             built_in: None,
             observer: None,
-            #[cfg(feature = "tls")]
             certificates: Vec::new(),
         }
     }
@@ -95,9 +95,8 @@ impl Follow {
         Follow { built_in: Some(source.to_owned()), ..self }
     }
 
-    /// Trusts the certificate authorities in `pem` for an `https` address, beside the system's. It
-    /// needs the feature `tls`.
-    #[cfg(feature = "tls")]
+    /// Trusts the certificate authorities in `pem` for an `https` address, beside the system's. Such
+    /// an address needs the feature `tls`.
     #[must_use]
     pub fn trust_certificates(mut self, pem: &[u8]) -> Follow {
         self.certificates.push(pem.to_owned());

@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 
 use crate::client::Client;
 use crate::models::Folder;
-use crate::wire::{Models, Published, Refusal, Release, Report, Version};
+use crate::wire::{Counts, Edition, Models, Published, Refusal, Release, Report, Version};
 use crate::{Follow, FollowError, kept};
 use dsvm::background::{Lock, Thread};
 
@@ -14,7 +14,7 @@ use dsvm::background::{Lock, Thread};
 const LONGEST_REASON: usize = 4096;
 
 /// What a host runs, and what stands in the way of anything newer.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Status {
     /// The name that it follows, then any overlays.
@@ -54,6 +54,11 @@ pub trait Taker: Send + 'static {
         overlays: &[Published],
         running: &mut Release,
     ) -> Vec<Refusal>;
+
+    /// What each version has served since the last call.
+    fn served(&mut self) -> Vec<(Version, Counts)> {
+        Vec::new()
+    }
 }
 
 struct Following<T> {
@@ -117,7 +122,7 @@ impl<T: Taker> Following<T> {
         }
         if let Some(source) = self.follow.built_in.take().filter(|_| !self.has_version()) {
             let (name, refused) = (self.follow.name.clone(), std::mem::take(&mut self.refused));
-            let own = Published { name, version: 0, source, imports: Vec::new() };
+            let own = Published::new(name, 0, source);
             self.take(&Release { published: vec![own] });
             self.refused.extend(refused);
         }
@@ -149,6 +154,8 @@ impl<T: Taker> Following<T> {
     }
 
     fn ask(&mut self) -> Result<(), String> {
+        // If the workbench is out of reach these are lost, and never counted late or twice.
+        let served = self.taker.served();
         let fetched = self.client.fetch(&self.follow.name)?;
         let downloading = fetched.map_or(Ok(()), |release| self.download_and_take(&release));
         let saving = self.save();
@@ -157,6 +164,8 @@ impl<T: Taker> Following<T> {
             follows: self.follow.name.clone(),
             running: self.running.published.iter().map(Published::id).collect(),
             refused: self.refused.clone(),
+            edition: Edition::CURRENT,
+            served,
         })?;
         downloading.and(saving)
     }

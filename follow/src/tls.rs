@@ -1,5 +1,8 @@
 //! Which certificate authorities a host trusts.
 
+use std::sync::Arc;
+
+use rustls::crypto::CryptoProvider;
 use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig, parse_pem};
 
 /// Trusts the system's authorities, and those in each of the `bundles` of PEM.
@@ -16,8 +19,13 @@ pub fn config(bundles: &[Vec<u8>]) -> Result<TlsConfig, String> {
             }
         }
         if roots.len() == known {
-            return Err("`trust_certificates` was given no certificate in PEM form".to_owned());
+            return Err("the authorities to trust hold no certificate in PEM form".to_owned());
         }
     }
-    Ok(TlsConfig::builder().root_certs(RootCerts::new_with_certs(&roots)).build())
+    // A host that wants post-quantum key exchange installs a provider that has it, as with any user of rustls.
+    #[allow(deprecated, reason = "aws-lc, which has that, takes minutes to build")]
+    let ring = || Arc::new(rustls::crypto::ring::default_provider());
+    let provider = CryptoProvider::get_default().map_or_else(ring, Arc::clone);
+    let config = TlsConfig::builder().unversioned_rustls_crypto_provider(provider);
+    Ok(config.root_certs(RootCerts::new_with_certs(&roots)).build())
 }

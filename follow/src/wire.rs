@@ -2,6 +2,7 @@
 //! a field can be added only with a default.
 
 use std::io;
+use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -18,6 +19,41 @@ pub struct Published {
     pub version: u64,
     pub source: String,
     pub imports: Vec<Import>,
+    /// The one in which its text was checked.
+    #[serde(default, skip_serializing_if = "Edition::is_first")]
+    pub edition: Edition,
+    /// The users that an overlay has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub share: Option<Share>,
+}
+
+/// A state of the two languages. A release that gives any text another meaning must begin a new one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Edition(pub u32);
+
+impl Edition {
+    pub const CURRENT: Edition = Edition(2);
+
+    /// In this header, a host names the newest that it reads.
+    pub const HEADER: &str = "dsvm-edition";
+
+    fn is_first(&self) -> bool {
+        *self == Edition::default()
+    }
+}
+
+/// That of 0.1.0, which names none.
+impl Default for Edition {
+    fn default() -> Edition {
+        Edition(1)
+    }
+}
+
+/// Some of the slots of one layer of traffic, in the order in which they were taken.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Share {
+    pub layer: String,
+    pub slots: Vec<Range<u32>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -51,16 +87,57 @@ pub struct Report {
     pub follows: String,
     pub running: Vec<Version>,
     pub refused: Vec<Refusal>,
+    #[serde(default)]
+    pub edition: Edition,
+    /// Since the report before.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub served: Vec<(Version, Counts)>,
+}
+
+/// The requests of one version, as `VersionCounters` in `dsvm-formula` describes them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Counts {
+    pub requests: u64,
+    pub scored: u64,
+    pub nanoseconds: u64,
+    /// By their [causes](Counts::CAUSES).
+    pub fallbacks: [u64; 6],
+}
+
+impl Counts {
+    pub const CAUSES: [&str; 6] =
+        ["not_loaded", "invalid", "failed", "timed_out", "non_finite", "displaced"];
+
+    /// Applies `operation` to each count and the same one of `other`.
+    #[must_use]
+    pub fn combine(self, other: Counts, operation: fn(u64, u64) -> u64) -> Counts {
+        Counts {
+            requests: operation(self.requests, other.requests),
+            scored: operation(self.scored, other.scored),
+            nanoseconds: operation(self.nanoseconds, other.nanoseconds),
+            fallbacks: std::array::from_fn(|at| operation(self.fallbacks[at], other.fallbacks[at])),
+        }
+    }
 }
 
 /// One version of one name.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Version {
     /// The name in the workbench, such as `feed.dsf`.
     pub name: String,
     /// Counted from 1. What a host [starts with](super::Follow::or_start_with) is 0.
     pub version: u64,
+}
+
+impl Version {
+    /// The inverse of the name that scores have, such as `feed.dsf@3`.
+    #[doc(hidden)]
+    pub fn of_label(label: &str) -> Option<Version> {
+        let (name, version) = label.rsplit_once('@')?;
+        Some(Version { name: name.to_owned(), version: version.parse().ok()? })
+    }
 }
 
 /// A version that a host did not take.
@@ -87,11 +164,18 @@ pub fn checksum(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
 impl Release {
     /// It differs between any two releases that differ.
     pub fn checksum(&self) -> String {
-        checksum(self.published.iter().flat_map(|it| [it.label(), it.checksum()]))
+        let share = |it: &Published| serde_json::json!([it.edition, it.share]).to_string();
+        checksum(self.published.iter().flat_map(|it| [it.label(), it.checksum(), share(it)]))
     }
 }
 
 impl Published {
+    /// With no imports and no share, in the current edition.
+    pub fn new(name: String, version: u64, source: String) -> Published {
+        let (imports, share) = Default::default();
+        Published { name, version, source, imports, edition: Edition::CURRENT, share }
+    }
+
     /// Of its text and its imports, whatever its number.
     pub fn checksum(&self) -> String {
         let imports = self.imports.iter();

@@ -6,10 +6,13 @@ use std::sync::Arc;
 
 use dsvm::Engine;
 use dsvm::background::Lock;
-use dsvm_follow::wire::{Enclosed, Models, Published, Release};
+use dsvm_follow::wire::{Counts, Enclosed, Models, Published, Release, Share, Version};
 use dsvm_follow::{Follow, FollowError, Follower, Refusal, Status, Taker};
 
-use crate::{Batch, Experiments, Formulas, Overlay, Schema, ScoreError, Scored, Scorer, Settings};
+use crate::{
+    Batch, Experiments, Formulas, Overlay, Schema, ScoreError, Scored, Scorer, Settings, Traffic,
+    UserId, VersionCounters,
+};
 
 /// A base and all its overlays, as a workbench last published them. Threads share it.
 ///
@@ -26,6 +29,7 @@ struct Live {
     experiments: Experiments,
     /// By their names in the workbench.
     overlays: HashMap<String, Overlay>,
+    traffic: Traffic,
 }
 
 fn current(live: &Shared) -> Option<Arc<Live>> {
@@ -42,7 +46,7 @@ impl Followed {
     ) -> Result<Followed, FollowError> {
         let live = Shared::default();
         let (engine, schema, imports) = (engine.clone(), schema.clone(), Enclosed::default());
-        let (given, has_run) = Default::default();
+        let (given, has_run, reported, unreported) = Default::default();
         let loader = Loader {
             engine,
             schema,
@@ -51,6 +55,8 @@ impl Followed {
             models: follow.models(),
             given,
             has_run,
+            reported,
+            unreported,
             live: Arc::clone(&live),
         };
         Ok(Followed { follower: follow.start(loader)?, live })
@@ -73,6 +79,17 @@ impl Followed {
             Some(None) => live.experiments.score_for_unknown(scorer, batch),
             known => live.experiments.score(scorer, known.flatten(), batch),
         }
+    }
+
+    /// Scores by the overlays whose shares in the workbench hold `user`, as [`Experiments::score_user`] does.
+    pub fn score_user<'s, 'u>(
+        &self,
+        scorer: &'s mut Scorer,
+        user: impl Into<UserId<'u>>,
+        batch: &Batch<'_>,
+    ) -> Result<Scored<'s>, ScoreError> {
+        let live = self.live();
+        live.experiments.score_user(scorer, &live.traffic, user, batch)
     }
 
     /// The experiments on the current base, for their counters and their switch. A new base brings
@@ -104,6 +121,10 @@ struct Loader {
     given: HashMap<String, String>,
     /// The checksums of the overlays that have run on the current base.
     has_run: HashSet<String>,
+    /// The totals of the current experiments when they were last read, by label.
+    reported: HashMap<String, Counts>,
+    /// The last requests of experiments that have been replaced.
+    unreported: Vec<(Version, Counts)>,
     live: Shared,
 }
 
@@ -119,6 +140,8 @@ impl Loader {
             let old = old.experiments.base();
             formulas.set_jit_enabled(old.is_jit_enabled());
         }
+        self.unreported = self.served();
+        self.reported.clear();
         self.imports = imports;
         self.given.clear();
         self.has_run.clear();
@@ -160,11 +183,12 @@ impl Taker for Loader {
         let old_overlays = running.published.get(1..).unwrap_or_default();
         self.imports.hold(base, old_overlays.iter().chain(overlays));
 
-        let mut live = Live { experiments, overlays: HashMap::new() };
+        let mut live = Live { experiments, overlays: HashMap::new(), traffic: Traffic::new() };
         let mut taken = vec![base.clone()];
         for latest in overlays {
-            let last_good =
-                old_overlays.iter().find(|old| old.name == latest.name && *old != latest);
+            let last_good = old_overlays
+                .iter()
+                .find(|old| old.name == latest.name && old.checksum() != latest.checksum());
             for published in [latest].into_iter().chain(last_good) {
                 match self.compile(&live, published) {
                     Err(refusal) => {
@@ -181,16 +205,67 @@ impl Taker for Loader {
                     Ok(overlay) => {
                         self.has_run.insert(published.checksum());
                         live.overlays.insert(published.name.clone(), overlay);
-                        taken.push(published.clone());
+                        // A new share holds even if the text that came with it is refused.
+                        taken.push(Published { share: latest.share.clone(), ..published.clone() });
                     }
                 }
                 break;
             }
         }
+        refused.extend(live.share_out(&taken[1..]));
         running.published = taken;
-        let old = self.live.lock().replace(Arc::new(live));
+        let live = Arc::new(live);
+        let old = self.live.lock().replace(Arc::clone(&live));
         // Freeing its code holds up no request.
         drop(old);
+        // A rollback must not wait for this. A combination that fails is counted as a fallback.
+        _ = live.experiments.preload_traffic(&live.traffic);
         refused
+    }
+
+    fn served(&mut self) -> Vec<(Version, Counts)> {
+        let mut served = std::mem::take(&mut self.unreported);
+        let Some(live) = current(&self.live) else { return served };
+        let before = std::mem::take(&mut self.reported);
+        for counters in live.experiments.counters_by_version() {
+            let (total, label) = (counts_of(&counters), counters.name);
+            let new =
+                total.combine(before.get(&label).copied().unwrap_or_default(), u64::saturating_sub);
+            served
+                .extend(Version::of_label(&label).filter(|_| new.requests > 0).map(|it| (it, new)));
+            self.reported.insert(label, total);
+        }
+        served
+    }
+}
+
+impl Live {
+    /// Layers apply in the order of their names.
+    fn share_out(&mut self, overlays: &[Published]) -> Vec<Refusal> {
+        let mut shared: Vec<_> =
+            overlays.iter().filter_map(|it| Some((it.share.as_ref()?, it))).collect();
+        shared.sort_by_key(|(share, _)| &share.layer);
+        let give = |(share, published): (&Share, &Published)| {
+            let given =
+                self.traffic.set_slots(&share.layer, &self.overlays[&published.name], &share.slots);
+            given.err().map(|error| published.refusal(error))
+        };
+        shared.into_iter().filter_map(give).collect()
+    }
+}
+
+fn counts_of(it: &VersionCounters) -> Counts {
+    Counts {
+        requests: it.requests,
+        scored: it.scored,
+        nanoseconds: it.time.as_nanos() as u64,
+        fallbacks: [
+            it.not_loaded,
+            it.invalid,
+            it.failed,
+            it.timed_out,
+            it.non_finite,
+            it.displaced,
+        ],
     }
 }

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::ops::Range;
 
-use dsvm_columns::{Columns, Failure};
+use dsvm_columns::{Columns, Failure, Ids};
 use dsvm_formula::{Explanation, Formulas, Scorer, Scores, Source};
 
 use crate::settings::Setting;
@@ -174,6 +174,19 @@ impl Samples {
             }
         }
         Ok(())
+    }
+
+    /// The inputs for each of the loaded formulas, and the numbers in the column `label`.
+    pub fn labelled(&mut self, label: &str) -> Result<(Vec<Columns>, Vec<f64>), Failure> {
+        let labels = self.loaded[0].0.numbers(&self.table, self.log.column(label, "the label")?)?;
+        let all = self.loaded.iter_mut().map(|(inputs, _)| inputs.columns(&self.table));
+        Ok((all.collect::<Result<_, _>>()?, labels))
+    }
+
+    /// For a log, the id of each row's request.
+    pub fn ids(&self) -> Result<Option<Ids>, Failure> {
+        let ids = |name: &String| self.log.ids(&self.table, self.log.column(name, "--request-id")?);
+        self.request_id.as_ref().map(ids).transpose()
     }
 
     pub fn explain(&self, item: usize) -> Result<Explanation, Failure> {

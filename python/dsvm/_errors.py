@@ -12,3 +12,7 @@ class DataError(Error, ValueError):
 
 class RunError(Error, RuntimeError):
     """Formulas or a script have failed as they ran."""
+
+
+class FollowError(Error):
+    """There is no version to start with: none on disk, none from the workbench, and none built in."""

@@ -1,14 +1,18 @@
 from collections.abc import Callable, Sequence
-from typing import Any, final
+from typing import Any, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dsvm._following import Workbench
 from dsvm._formulas import Log
 
-__all__ = ["VERSION", "Evaluation", "Formulas", "Script", "compare", "tune"]
+__all__ = ["VERSION", "Evaluation", "Followed", "Formulas", "Script", "compare", "tune"]
 
 VERSION: str
+
+_Scored: TypeAlias = tuple[list[tuple[str, NDArray[np.float64], bytes, list[tuple[int, int]]]], bytes]
+_Wanted: TypeAlias = tuple[str, str, str | None]
 
 @final
 class Formulas:
@@ -33,10 +37,20 @@ class Formulas:
         request_id: str | None,
         outputs: Sequence[str] | None,
         threads: int | None,
-    ) -> tuple[list[tuple[str, NDArray[np.float64], bytes, list[tuple[int, int]]]], bytes]: ...
+    ) -> _Scored: ...
     def explain(
         self, frame: object, row: int, request: dict[str, Any] | None, request_id: str | None
     ) -> tuple[str, str]: ...
+
+@final
+class Followed:
+    def __new__(
+        cls, workbench: Workbench, wanted: _Wanted, inputs: Sequence[tuple[str, bool, Sequence[str]]]
+    ) -> Followed: ...
+    def status(self) -> str: ...
+    def score(
+        self, frame: object, request: dict[str, Any] | None, overlay: str | None, user: str | None
+    ) -> tuple[_Scored, list[str], str | None]: ...
 
 @final
 class Evaluation:
@@ -51,6 +65,9 @@ class Evaluation:
 @final
 class Script:
     def __new__(cls, name: str, text: str, timeout: float | None, memory_limit: int | None) -> Script: ...
+    @staticmethod
+    def following(workbench: Workbench, wanted: _Wanted, timeout: float | None, memory_limit: int | None) -> Script: ...
+    def status(self) -> str: ...
     @property
     def functions(self) -> list[str]: ...
     def look_up(self, name: str) -> None: ...

@@ -5,6 +5,7 @@ use pyo3::prelude::*;
 
 pyo3::import_exception!(dsvm._errors, CompileError);
 pyo3::import_exception!(dsvm._errors, DataError);
+pyo3::import_exception!(dsvm._errors, FollowError);
 pyo3::import_exception!(dsvm._errors, RunError);
 
 pub fn raised(failure: impl Into<Failure>) -> PyErr {

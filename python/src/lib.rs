@@ -2,6 +2,7 @@
 
 mod data;
 mod errors;
+mod following;
 mod formulas;
 mod interrupt;
 mod offline;
@@ -11,6 +12,8 @@ use pyo3::prelude::*;
 
 #[pymodule]
 mod _native {
+    #[pymodule_export]
+    use crate::following::Followed;
     #[pymodule_export]
     use crate::formulas::Formulas;
     #[pymodule_export]

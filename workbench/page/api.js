@@ -1,6 +1,6 @@
 // Requests to the workbench. The token comes in the address's fragment, which no server sees.
 
-import { dialog, hint, html } from './dom.js';
+import { askForToken } from './signing-in.js';
 
 const given = new URLSearchParams(location.hash.slice(1)).get('token');
 if (given) {
@@ -27,34 +27,23 @@ export class Failure extends Error {
   }
 }
 
-let asking = null;
-
-function askForToken() {
-  const input = html('input', { type: 'password', autocomplete: 'current-password', required: true, pattern: ' *[0-9a-f]+ *', 'aria-label': 'Token' });
-  const save = () => {
-    localStorage.setItem('token', input.value.trim());
-    location.reload();
-  };
-  asking ??= dialog('Sign in', save,
-    hint('Open the address that ', html('code', {}, 'dsvm serve'), ' printed, or paste the token from it.'),
-    input, html('footer', {}, html('button', { class: 'primary' }, 'Continue')));
-}
-
 async function request(path, options) {
-  const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+  const headers = { authorization: `Bearer ${encodeURIComponent(token)}`, 'content-type': 'application/json' };
   const unanswered = () => {
     throw new Failure(0, 'The workbench does not answer. Your draft is kept in this browser.');
   };
   const response = await fetch(`api/${path}`, { headers, ...options }).catch(unanswered);
   const body = await response.json().catch(response.ok ? unanswered : () => ({ error: `${response.status} ${response.statusText}` }));
   if (response.ok) return body;
-  if (response.status === 401 || body.error === 'this token is read-only') askForToken();
+  if (response.status === 401 || (response.status === 403 && path.startsWith('session'))) askForToken(token && body.error);
   throw new Failure(response.status, body.error, body);
 }
 
 export const get = (path, query = {}, signal) => request(`${path}?${new URLSearchParams(query)}`, { signal });
 
 export const post = (path, body, signal) => request(path, { method: 'POST', body: JSON.stringify(body), signal });
+
+export const postBytes = (path, query, body, signal) => request(`${path}?${new URLSearchParams(query)}`, { method: 'POST', body, signal });
 
 /** Wraps `work` so that it never runs twice at once, and runs once more if it was asked meanwhile. */
 export function oneAtATime(work) {

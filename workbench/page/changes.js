@@ -8,11 +8,13 @@ const PATIENCE = 5000;
 
 /**
  * @typedef {object} Request
- * @property {'publish' | 'rollback' | 'withdraw'} path
- * @property {{name: string, parent: number, source?: string, to?: number, [key: string]: unknown}} body
+ * @property {'publish' | 'rollback' | 'withdraw' | 'share' | 'approve'} path
+ * @property {string} [name] Unless the body has it.
+ * @property {{name?: string, parent?: number, source?: string, to?: number, [key: string]: unknown}} body
  *
- * @typedef {object} Outcome With neither a version nor a failure, it was cancelled.
- * @property {number} [version]
+ * @typedef {object} Outcome With none of these, it was cancelled.
+ * @property {number | null} [version]
+ * @property {number} [proposal] If it waits for approval.
  * @property {Failure} [failure]
  */
 
@@ -39,6 +41,7 @@ export class Change {
    */
   constructor(request, id = randomId()) {
     this.request = request;
+    this.name = request.name ?? request.body.name;
     this.id = id;
     pending.add(this);
     unsettled.set(id, request);
@@ -46,15 +49,14 @@ export class Change {
 
   async send() {
     try {
-      const { version } = await post(this.request.path, { ...this.request.body, id: this.id });
-      this.#settle({ version });
+      this.#settle(await post(this.request.path, { ...this.request.body, id: this.id }));
     } catch (error) {
       const failure = /** @type {Failure} */ (error);
       // The version may have been saved before the server, or a proxy before it, failed.
       const isRefusal = failure.status >= 400 && failure.status < 500;
       // A browser may send a request twice, and the second then conflicts with the first.
       const first = failure.status === 409 && await post('cancel', { id: this.id }).catch(() => null);
-      if (first?.version) this.#settle({ version: first.version });
+      if (first?.version || first?.proposal) this.#settle(first);
       else if (isRefusal && this.state === 'sent') this.#settle({ failure });
       else await this.findOut('unknown', failure.status === 500 ? failure : undefined);
     }
@@ -79,7 +81,7 @@ export class Change {
     while (!this.outcome) {
       const answer = await post('cancel', { id: this.id }, AbortSignal.timeout(PATIENCE)).catch(() => null);
       if (!answer) await new Promise((resolve) => setTimeout(resolve, ASK_AGAIN_AFTER));
-      else if (answer.version) this.#settle({ version: answer.version });
+      else if (answer.version || answer.proposal) this.#settle(answer);
       else this.#settle(state === 'cancelling' ? {} : { failure });
     }
   }
@@ -101,25 +103,24 @@ export class Change {
   /** @returns {string} What is known of it, as a sentence. */
   describe() {
     const { path, body } = this.request;
-    const what = {
-      publish: `version ${body.parent + 1} of ${body.name} was published`,
-      rollback: `${body.name} was rolled back`,
-      withdraw: `${body.name} was withdrawn`,
+    const version = this.outcome?.version;
+    const [what, not, done] = {
+      publish: [`version ${(body.parent ?? 0) + 1} of ${this.name} was published`, 'Not published',
+        body.promotes ? `It is promoted: version ${version} of ${this.name} is published.` : `Version ${version} is published.`],
+      rollback: [`${this.name} was rolled back`, 'Not rolled back', `Rolled back to version ${body.to}.`],
+      withdraw: [`${this.name} was withdrawn`, 'Not withdrawn', 'It is withdrawn: each host scores by the base as soon as it hears of that.'],
+      share: [`the share of ${this.name} was set`, 'Not set', 'The share is set.'],
+      approve: [`the change to ${this.name} was approved`, 'Not approved', `Approved: version ${version} of ${this.name} is published.`],
     }[path];
-    const not = { publish: 'Not published', rollback: 'Not rolled back', withdraw: 'Not withdrawn' }[path];
     if (!this.outcome) {
       const cause = this.state === 'cancelling' ? 'Cancelling' : 'The workbench has not answered';
       return `${cause}. It is unknown whether ${what}, and this page will say as soon as it can.`;
     }
-    const { version, failure } = this.outcome;
+    const { proposal, failure } = this.outcome;
     if (failure) return `${not}: ${failure.message}`;
-    if (!version) return `${not}: it was cancelled in time.`;
-    const done = {
-      publish: `Version ${version} is published.`,
-      rollback: `Rolled back to version ${body.to}.`,
-      withdraw: 'It is withdrawn: each host scores by the base as soon as it hears of that.',
-    }[path];
-    return this.state === 'cancelling' ? `It was too late to cancel. ${done}` : done;
+    if (!version && !proposal) return `${not}: it was cancelled in time.`;
+    const result = proposal ? 'It waits under Approvals for a second person.' : done;
+    return this.state === 'cancelling' ? `It was too late to cancel. ${result}` : result;
   }
 }
 

@@ -1,7 +1,9 @@
 // Two versions side by side: their formulas, their scores and their code.
 
+import { effectView } from './confirming.js';
 import { badge, count, diff, empty, failure, hint, html, pressable, row, svg, table } from './dom.js';
 import { briefApart } from './numbers.js';
+import { requestsView } from './requests.js';
 
 function histogram({ low, high, counts }, names) {
   const [width, height] = [600, 110];
@@ -26,25 +28,23 @@ function moveRow({ item, row: place, label, ranks: [before, after], scores }, in
   return row(cells, pressable(() => inspect(item)));
 }
 
-export function comparisonView(tried, name, inspect) {
+export function comparisonView(tried, name, inspect, pick) {
   const { comparison } = tried;
   if (!comparison) return empty('Nothing to compare with yet', 'Once this is published, each draft is compared with it here.');
   const { formulas, affected, moves } = comparison;
   const names = [comparison.with, name];
-  const figure = (value, caption) => html('div', {}, html('strong', {}, value), caption);
   const expression = (text, tone) => (text === null ? '' : html('code', { class: tone }, text));
   const formulaRow = (it) => row([html('code', {}, it.name), expression(it.old, 'removed'), expression(it.new, 'added')]);
-  const isLog = tried.requests > 1;
   const tally = (what, [before, after]) => before + after > 0 && hint(`${what}: ${count(before)} before, ${count(after)} after.`);
   return [
     comparison.fault && failure(`This cannot be published: ${comparison.fault}.`),
-    html('div', { class: 'figures' },
-      figure(count(comparison.changed_scores), `of ${count(tried.count)} scores change`),
-      figure(count(comparison.changed_ranks), isLog ? 'items change rank in their request' : 'items change rank'),
-      isLog && figure(`${count(comparison.changed_winners)} of ${count(tried.requests)}`, 'requests get another winner'),
-      figure(`${count(comparison.top_overlap)} of ${count(comparison.top)}`, isLog ? 'stay at the top of their request' : 'stay at the top')),
+    effectView(comparison.requests.length === 1
+      ? { ...comparison, requests: 1, items: comparison.requests[0].items }
+      : { ...comparison, requests: tried.requests, items: tried.count }),
     tally('Missing scores', comparison.missing),
     tally('Scores that are not finite', comparison.non_finite),
+    tally('Dropped items', comparison.dropped),
+    requestsView(comparison, names, pick),
     html('h3', {}, 'Formulas'),
     formulas.length > 0 ? table(['', ...names], formulas.map(formulaRow), { class: 'wrapping' }) : hint('They are the same.'),
     affected.length > 0 && hint(`Also affected: ${affected.join(', ')}`),
@@ -52,7 +52,7 @@ export function comparisonView(tried, name, inspect) {
     histogram(comparison.histogram, names),
     moves.length > 0 && [
       html('h3', {}, 'Biggest rank moves'),
-      table(['Row', tried.columns[0], 'Move', 'Rank', tried.outputs[0]], moves.map((it) => moveRow(it, inspect))),
+      table(['Row', tried.columns[tried.id_column], 'Move', 'Rank', tried.outputs[0]], moves.map((it) => moveRow(it, inspect))),
     ],
     comparison.code && html('details', {}, html('summary', {}, 'Changes to the generated code'), diff(comparison.code)),
   ];

@@ -1,5 +1,7 @@
 // Building the page. Whatever is not a node goes in as text, so nothing of a user's becomes markup.
 
+import { keepingFocus } from './patch.js';
+
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith('on')) node.addEventListener(name.slice(2), value);
@@ -10,7 +12,7 @@ function fill(node, attributes, children) {
 }
 
 export function show(node, ...children) {
-  node.replaceChildren(...children.flat(Infinity).filter((child) => child !== false && child != null));
+  keepingFocus(node, () => node.replaceChildren(...children.flat(Infinity).filter((child) => child !== false && child != null)));
 }
 
 export function html(tag, attributes = {}, ...children) {
@@ -51,7 +53,11 @@ export function row(cells, attributes = {}) {
 
 /** Attributes that let anything be pressed, with the mouse or the keyboard. */
 export function pressable(action) {
-  const onkeydown = (event) => event.key === 'Enter' && action();
+  const onkeydown = (event) => {
+    if (!['Enter', ' '].includes(event.key) || event.target !== event.currentTarget) return;
+    event.preventDefault();
+    action();
+  };
   return { tabindex: 0, onclick: action, onkeydown };
 }
 

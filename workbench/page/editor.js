@@ -1,86 +1,168 @@
-// A text area whose own letters are invisible, over coloured and underlined copies of its text.
+// The editor. It has no grammar of its own: colours and problems come from the server, and move with the text until new ones do.
 
-import { html, show } from './dom.js';
-import { runs } from './highlight.js';
+import { acceptAnyCompletion, assistance } from './assistance.js';
+import * as cm from './codemirror.js';
+import { button, html, show } from './dom.js';
 
-/** Colouring more than this at each key would make typing lag. */
-const LONGEST_COLOURED = 100_000;
+/**
+ * @typedef {import('./types.js').Range} Range
+ * @typedef {import('@codemirror/view').DecorationSet} DecorationSet
+ * @typedef {{is_error: boolean, message: string, help: string | null, range?: Range | null, fix?: [Range, string] | null}} Problem
+ */
 
-function painted(source, marks) {
-  const parts = document.createDocumentFragment();
-  let position = 0;
-  for (const { start, end, tone } of marks) {
-    if (start < position) continue;
-    parts.append(source.slice(position, start), html('span', { class: tone }, source.slice(start, end) || ' '));
-    position = end;
-  }
-  parts.append(`${source.slice(position)}\n`);
-  return parts;
+/** @type {import('@codemirror/state').StateEffectType<DecorationSet>} */
+const setColours = cm.StateEffect.define();
+
+/** @type {import('@codemirror/state').StateField<DecorationSet>} */
+const colours = cm.StateField.define({
+  create: () => cm.Decoration.none,
+  update: (old, change) => change.effects.find((it) => it.is(setColours))?.value ?? old.map(change.changes),
+  provide: (field) => cm.EditorView.decorations.from(field),
+});
+
+const nonce = cm.EditorView.cspNonce.of(document.querySelector('meta[name=style-nonce]')?.getAttribute('content') ?? '');
+
+const indentation = cm.indentService.of((context, offset) => {
+  const before = context.lineAt(offset, -1);
+  return context.lineIndent(before.from, -1) + (/[{([]\s*$/.test(before.text) ? context.unit : 0);
+});
+
+/**
+ * The one change that turns `old` into `text`, so that a caret before or after it stays in place.
+ * @param {string} old
+ * @param {string} text
+ * @returns {{from: number, to: number, insert: string}}
+ */
+function changeBetween(old, text) {
+  const shorter = Math.min(old.length, text.length);
+  let [start, end] = [0, 0];
+  while (start < shorter && old[start] === text[start]) start += 1;
+  while (start + end < shorter && old.at(-1 - end) === text.at(-1 - end)) end += 1;
+  return { from: start, to: old.length - end, insert: text.slice(start, text.length - end) };
 }
 
 export class Editor {
-  constructor(parent, oninput) {
-    this.numbers = html('pre', { class: 'numbers', 'aria-hidden': 'true' });
-    this.colours = html('pre', { 'aria-hidden': 'true' });
-    this.underlines = html('pre', { class: 'underlines', 'aria-hidden': 'true' });
-    this.area = html('textarea', {
-      'aria-label': 'Source', spellcheck: 'false', autocapitalize: 'off', wrap: 'off',
-      onkeydown: (event) => this.indent(event),
-      oninput: () => {
-        this.paint();
-        oninput(this.area.value);
-      },
-    });
-    show(parent, this.numbers, html('div', { class: 'layers' }, this.underlines, this.colours, this.area));
+  /** @type {Map<string, import('@codemirror/state').EditorState>} Each name keeps its caret and what can be undone. */
+  #states = new Map();
+  #name = '';
+  #status = html('span', { role: 'status' });
+
+  /**
+   * @param {HTMLElement} parent
+   * @param {HTMLElement} tools
+   * @param {(source: string) => void} oninput
+   * @param {import('./assistance.js').Ask} ask
+   */
+  constructor(parent, tools, oninput, ask) {
+    this.oninput = oninput;
+    this.ask = ask;
+    this.view = new cm.EditorView({ parent, extensions: nonce });
+    show(tools,
+      button('Format', () => this.format(), { id: 'format', title: 'Shift+Alt+F' }),
+      button('Search', () => cm.openSearchPanel(this.view), { id: 'search', title: 'Ctrl+F' }),
+      this.#status, html('span', { class: 'gap' }), html('span', {}, 'Esc, then Tab, leaves the editor'));
   }
 
-  open(source, kind, isReadOnly) {
-    Object.assign(this.area, { value: source, readOnly: isReadOnly });
-    this.kind = kind;
-    this.paint();
+  get text() {
+    return this.view.state.sliceDoc();
   }
 
-  /** Replaces the text as if it were typed, so that it can be undone. */
+  /**
+   * @param {string} kind
+   * @param {boolean} isReadOnly
+   * @returns {import('@codemirror/state').Extension}
+   */
+  #extensions(kind, isReadOnly) {
+    const own = [
+      { key: 'Tab', run: acceptAnyCompletion },
+      { key: 'Shift-Alt-f', run: () => Boolean(this.format()) },
+      // The page runs the script.
+      { key: 'Mod-Enter', run: () => true },
+    ];
+    return [
+      cm.lineNumbers(), cm.highlightSpecialChars(), cm.drawSelection(), cm.search({ top: true }), cm.highlightSelectionMatches(), colours,
+      // So its offsets are those of the text that the server gets, whatever line ends that has.
+      cm.EditorState.lineSeparator.of('\n'),
+      cm.EditorView.clipboardInputFilter.of((text) => text.replace(/\r\n?/g, '\n')),
+      nonce,
+      cm.EditorView.contentAttributes.of({ 'aria-label': 'Source' }),
+      isReadOnly ? cm.EditorState.readOnly.of(true) : [
+        cm.history(), cm.highlightActiveLine(), cm.bracketMatching(), cm.lintGutter(), cm.indentUnit.of('    '), indentation,
+        cm.EditorState.languageData.of(() => [{ commentTokens: { line: kind === 'formulas' ? '#' : '//' } }]),
+        cm.keymap.of([...own, cm.indentWithTab, ...cm.historyKeymap, ...cm.lintKeymap]),
+        cm.EditorView.updateListener.of((update) => update.docChanged && this.#edited()),
+        assistance(this.ask),
+      ],
+      cm.keymap.of([...cm.defaultKeymap, ...cm.searchKeymap]),
+    ];
+  }
+
+  #edited() {
+    show(this.#status);
+    this.oninput(this.text);
+  }
+
+  /**
+   * @param {string} name
+   * @param {string} source
+   * @param {string} kind
+   * @param {boolean} isReadOnly
+   */
+  open(name, source, kind, isReadOnly) {
+    this.#states.set(this.#name, this.view.state);
+    this.#name = name;
+    const known = isReadOnly ? undefined : this.#states.get(name);
+    const state = known?.update({ changes: changeBetween(known.sliceDoc(), source), userEvent: 'replace' }).state;
+    this.view.setState(state ?? cm.EditorState.create({ doc: source, extensions: this.#extensions(kind, isReadOnly) }));
+    this.view.dispatch({ scrollIntoView: true });
+    show(this.#status);
+  }
+
+  /**
+   * As if it were typed, so that it can be undone.
+   * @param {string} source
+   */
   replace(source) {
-    this.area.focus();
-    this.area.select();
-    document.execCommand('insertText', false, source);
+    this.view.dispatch({ changes: changeBetween(this.text, source), scrollIntoView: true, userEvent: 'replace' });
   }
 
-  paint() {
-    const source = this.area.value;
-    show(this.colours, painted(source, source.length > LONGEST_COLOURED ? [] : runs(source, this.kind)));
-    show(this.underlines);
-    this.numbers.textContent = source.split('\n').map((_, index) => index + 1).join('\n');
+  async format() {
+    const [name, before] = [this.#name, this.text];
+    const answer = await this.ask('format', 0).catch((/** @type {import('./api.js').Failure} */ error) => error);
+    if (name !== this.#name || before !== this.text) return;
+    if (answer instanceof Error) show(this.#status, 'Not formatted: ', answer.message.split('\n')[0]);
+    else if (answer.source === before) show(this.#status, 'It is formatted already.');
+    else this.replace(answer.source);
   }
 
-  /** A new line starts as deep as the one before. Tab is left for moving the focus. */
-  indent(event) {
-    if (event.key !== 'Enter' || event.isComposing || event.ctrlKey || event.metaKey || this.area.readOnly) return;
-    const line = this.area.value.slice(0, this.area.selectionStart).split('\n').pop();
-    event.preventDefault();
-    document.execCommand('insertText', false, `\n${line.match(/^[ \t]*/)[0]}`);
+  /** @param {{problems: Problem[], colours?: [Range, string][]}} checked It must be about the present text. */
+  mark({ problems, colours: pieces }) {
+    const diagnostics = problems.flatMap(({ is_error: isError, message, help, range, fix }) => (range ? [{
+      from: range[0],
+      to: range[1],
+      severity: /** @type {'error' | 'warning'} */ (isError ? 'error' : 'warning'),
+      message: help ? `${message}\n${help}` : message,
+      actions: fix ? [this.#fixing(range, fix)] : [],
+    }] : []));
+    const marks = pieces?.filter(([[from, to]]) => from < to)
+      .map(([[from, to], colour]) => cm.Decoration.mark({ class: `colour-${colour}` }).range(from, to));
+    this.view.dispatch(cm.setDiagnostics(this.view.state, diagnostics), { effects: marks ? setColours.of(cm.Decoration.set(marks)) : [] });
   }
 
-  /** The compiler counts whole characters, and JavaScript counts halves of some. */
-  rangeOf({ line, column, length }) {
-    const lines = this.area.value.split('\n');
-    const lineStart = lines.slice(0, line - 1).reduce((sum, text) => sum + text.length + 1, 0);
-    const characters = [...(lines[line - 1] ?? '')];
-    const offset = (count) => lineStart + characters.slice(0, count).join('').length;
-    return { start: offset(column - 1), end: offset(column - 1 + length) };
+  /**
+   * @param {Range} problem
+   * @param {[Range, string]} fix
+   * @returns {import('@codemirror/lint').Action}
+   */
+  #fixing([start], [[from, to], insert]) {
+    // The problem may have moved since.
+    return { name: 'Fix', apply: (view, now) => view.dispatch({ changes: { from: from + now - start, to: to + now - start, insert } }) };
   }
 
-  underline(problems) {
-    const marks = problems.map((it) => ({ ...this.rangeOf(it.place), tone: it.is_error ? 'error' : 'warning' }));
-    show(this.underlines, painted(this.area.value, marks.sort((a, b) => a.start - b.start)));
-  }
-
-  goTo(place) {
-    const { start, end } = this.rangeOf(place);
-    this.area.setSelectionRange(start, end);
-    this.area.focus();
-    const pane = this.numbers.parentElement;
-    pane.scrollTop = (place.line - 4) * parseFloat(getComputedStyle(this.area).lineHeight);
+  /** @param {Range} range */
+  goTo(range) {
+    const [anchor, head] = range.map((offset) => Math.min(offset, this.view.state.doc.length));
+    this.view.dispatch({ selection: { anchor, head }, effects: cm.EditorView.scrollIntoView(anchor, { y: 'center' }) });
+    this.view.focus();
   }
 }

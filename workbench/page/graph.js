@@ -4,6 +4,7 @@ import { pressable, svg } from './dom.js';
 import { brief } from './numbers.js';
 
 const MARGIN = 12;
+const ROOM_FOR_COUNTS = 24;
 const CHARACTER_WIDTH = 7.4;
 
 function fitted(text, width) {
@@ -22,15 +23,16 @@ function curve(points) {
 
 export function drawGraph({ nodes, edges }, steps, selected, select) {
   const stepOf = new Map(steps.map((step) => [step.name, step]));
-  const box = ({ name, bounds: [x, y, width, height] }) => {
+  const box = ({ name, hidden, bounds: [x, y, width, height] }) => {
     const step = stepOf.get(name) ?? { value: 'not needed', formula: null };
     const tones = { input: step.formula === null, output: step.is_output, overlaid: step.is_overlaid, selected: name === selected };
     const classes = Object.keys(tones).filter((tone) => tones[tone]).join(' ');
-    return svg('g', { class: `node ${classes}`, ...pressable(() => select(name)) },
+    return svg('g', { class: `node ${classes}`, 'data-key': name, ...pressable(() => select(name)) },
       svg('title', {}, `${name} = ${step.formula ?? step.value}`),
       svg('rect', { x, y, width, height, rx: step.formula === null ? height / 2 : 7 }),
       svg('text', { x: x + width / 2, y: y + 18 }, fitted(name, width)),
-      svg('text', { x: x + width / 2, y: y + 35, class: 'value' }, fitted(brief(step.value, 4), width)));
+      svg('text', { x: x + width / 2, y: y + 35, class: 'value' }, fitted(brief(step.value, 4), width)),
+      hidden > 0 && svg('text', { x: x - 4, y: y + 10, class: 'hidden' }, `+${hidden}`));
   };
   const arrow = ({ from, to, via }) => {
     const side = ({ bounds: [x, y, width, height] }, across) => [x + across * width, y + height / 2];
@@ -39,7 +41,7 @@ export function drawGraph({ nodes, edges }, steps, selected, select) {
     return svg('path', { d: path, class: isLit ? 'edge lit' : 'edge', 'marker-end': 'url(#head)' });
   };
 
-  const corners = nodes.flatMap(({ bounds: [x, y, width, height] }) => [[x, y], [x + width, y + height]]);
+  const corners = nodes.flatMap(({ bounds: [x, y, width, height] }) => [[x - ROOM_FOR_COUNTS, y], [x + width, y + height]]);
   const along = (axis) => [...corners, ...edges.flatMap(({ via }) => via)].map((point) => point[axis]);
   const least = (axis) => Math.min(...along(axis)) - MARGIN;
   const most = (axis) => Math.max(...along(axis)) + MARGIN;
@@ -49,6 +51,6 @@ export function drawGraph({ nodes, edges }, steps, selected, select) {
   const drawing = svg('svg', { class: 'graph', viewBox: `${least(0)} ${least(1)} ${width} ${height}` },
     head, edges.map(arrow), nodes.map(box));
   // It shrinks to fit only as far as it can be read, and scrolls from there.
-  Object.assign(drawing.style, { maxWidth: `${width}px`, minWidth: `${0.62 * width}px` });
+  Object.assign(drawing.style, { maxWidth: `${width}px`, minWidth: `${0.75 * width}px` });
   return drawing;
 }

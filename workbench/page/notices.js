@@ -2,34 +2,9 @@
 
 import { post } from './api.js';
 import { button, dialog, diff, failure, hint, html, show } from './dom.js';
+import { mergeInto } from './publishing.js';
 
-/**
- * @typedef {object} Opened What the server has for a name.
- * @property {string} source
- * @property {number} version
- * @property {string | null} [on_disk]
- * @property {string} file_checksum
- * @property {string | null} [warning]
- *
- * @typedef {object} Draft
- * @property {string} source
- * @property {number} edited In milliseconds since 1970.
- *
- * @typedef {object} Page
- * @property {string} name
- * @property {string} source
- * @property {number} parent
- * @property {{file_checksum?: string}} setup
- * @property {Opened} latest
- * @property {boolean} isEdited
- * @property {() => object} draft
- * @property {() => Draft[]} otherDrafts
- * @property {(draft: Draft) => void} openDraft
- * @property {(text: string) => void} openFileText
- * @property {() => void} keepOverFile
- * @property {() => void} reopen
- * @property {(tab: string) => void} showTab
- */
+/** @typedef {import('./types.js').Page} Page */
 
 /**
  * @param {string} tone
@@ -52,7 +27,31 @@ export function noticesOf(page) {
     return notice('quiet other-draft', `This browser has another draft of this file, from ${when}.`,
       button('Open it', () => page.openDraft(draft)));
   });
-  return [...(warning ? [notice('', warning)] : []), ...newerVersion(page), ...changedFile(page), ...others];
+  return [...(warning ? [notice('', warning)] : []), ...failing(page), ...newerVersion(page), ...changedFile(page), ...usedDrafts(page), ...others];
+}
+
+/**
+ * @param {Page} page
+ * @returns {HTMLElement[]}
+ */
+function failing(page) {
+  const { entry } = page;
+  if (!entry?.is_failing) return [];
+  return [notice('bad failing', `Version ${entry.version} is failing: hosts refuse it, or its requests fall back.`,
+    button('See the hosts', () => page.showTab('Hosts')), ...(entry.base ? [button('See the requests', () => page.showTab('Experiments'))] : []))];
+}
+
+/**
+ * @param {Page} page
+ * @returns {HTMLElement[]}
+ */
+function usedDrafts(page) {
+  if (page.usedDrafts.length === 0) return [];
+  const drafts = `your ${page.usedDrafts.length > 1 ? 'drafts' : 'draft'} of ${page.usedDrafts.join(', ')}`;
+  const [text, action] = page.seesDrafts
+    ? [`This is tried on ${drafts}. Publishing it uses what is published.`, 'Try it without']
+    : [`This is tried without ${drafts}.`, 'Try it with'];
+  return [notice('quiet used-drafts', text, button(action, () => page.seeDrafts(!page.seesDrafts), { id: 'see-drafts' }))];
 }
 
 /**
@@ -65,7 +64,10 @@ function newerVersion(page) {
   if (!page.isEdited) {
     return [notice('', `This text is out of date: the latest version is ${version}.`, button('Open that', () => page.reopen()))];
   }
-  return [notice('', `Version ${version} was published after your draft began.`, button('See what changed', () => page.showTab('Versions')))];
+  const merge = () => mergeInto(page).catch((error) => node.replaceWith(notice('bad', `Not merged: ${error.message}`)));
+  const node = notice('', `Version ${version} was published after your draft began.`,
+    button('See what changed', () => page.showTab('Versions')), button('Merge it in', merge, { id: 'merge-in' }));
+  return [node];
 }
 
 /**

@@ -23,11 +23,12 @@ export class ScriptViews {
     this.isRunning = true;
     this.page.showTab();
     const state = this.page.state();
+    this.request = new AbortController();
     try {
-      this.ran = await post('run', { ...this.page.draft(), ...this.limits });
+      this.ran = await post('run', { ...this.page.draft(), ...this.limits }, this.request.signal);
       this.error = null;
     } catch (error) {
-      this.error = error.message;
+      this.error = this.request.signal.aborted ? 'You stopped it.' : error.message;
     }
     this.ranAt = state;
     this.isRunning = false;
@@ -40,9 +41,12 @@ export class ScriptViews {
       oninput: (event) => (this.limits[key] = event.target.valueAsNumber),
     }), label);
     const bar = html('div', { class: 'run' },
-      button(this.isRunning ? 'Running…' : 'Run', this.run, { id: 'run', class: 'primary', disabled: this.isRunning, title: 'Ctrl+Enter' }),
+      this.isRunning
+        ? button('Stop', (event) => event.detail > 1 || this.request.abort(), { id: 'run', class: 'stop' })
+        : button('Run', this.run, { id: 'run', class: 'primary', title: 'Ctrl+Enter' }),
       'within', limit('seconds', 'seconds', 30, 0.1), 'and', limit('MiB', 'mebibytes', 512, 1));
     if (this.error) return [bar, html('div', { class: this.isStale && 'stale' }, failure(this.error))];
+    if (!this.ran && this.isRunning) return [bar, hint('Running…')];
     if (!this.ran) return [bar, empty('Not run yet', 'Run it to see its output, its code and where the time goes.')];
     return [bar, html('div', { class: this.isStale && 'stale' }, this.result(tab))];
   }
@@ -52,8 +56,8 @@ export class ScriptViews {
     if (tab === 'Timings') return this.timings();
     if (tab !== 'Output') return html('pre', { class: 'listing' }, tab === 'Bytecode' ? this.ran.bytecode : this.ran.machine_code);
     return [
+      error ? failure(error) : html('p', {}, badge(result === null ? 'The tests pass' : `main returned ${result}`, result ? '' : 'good')),
       output ? html('pre', { id: 'output', class: 'listing' }, output) : hint('It printed nothing.'),
-      error ? failure(error) : html('p', {}, badge(`main returned ${result}`, result === 0 ? 'good' : '')),
     ];
   }
 

@@ -1,6 +1,6 @@
 // What a draft is tried with: its base, its host's bindings, the sample items and the request.
 
-import { byId, html, show } from './dom.js';
+import { button, byId, html, show } from './dom.js';
 import { bases } from './sidebar.js';
 
 export function showSetup(page, files, onchange) {
@@ -11,7 +11,7 @@ export function showSetup(page, files, onchange) {
       setup[key] = event.target.value || null;
       onchange();
     };
-    return all.length > 0 && html('label', {}, label, html('select', { onchange: choose, disabled: isFixed },
+    return all.length > 0 && html('label', {}, label, html('select', { id: `choose-${key}`, onchange: choose, disabled: isFixed },
       html('option', { value: '' }, none),
       all.map((name) => html('option', { value: name, selected: name === setup[key] }, name))));
   };
@@ -24,7 +24,8 @@ export function showSetup(page, files, onchange) {
     choice('Host', 'host', named('declarations'), 'none'),
     html('div', { id: 'ranking-choices' }),
     html('div', { id: 'reading' }),
-    html('div', { id: 'request' }));
+    html('div', { id: 'request' }),
+    isFormulas && button('Reset', page.resetSetup, { id: 'reset', title: 'Take the request and the sample that the folder offers' }));
 }
 
 /** Offers the columns that could cut the items into requests, and the outputs that could rank. */
@@ -44,6 +45,7 @@ export function showRankingChoices(setup, { columns, request_id: requestId, outp
   };
   show(node,
     choice('Request id', 'request_id', [...new Set([...columns, requestId].filter(Boolean))], 'none', requestId),
+    requestId && choice('Label', 'label', columns, 'none', setup.label ?? columns.find((it) => it.toLowerCase() === 'label')),
     outputs.length > 0 && choice('Rank by', 'output', outputs, 'choose', setup.output));
 }
 

@@ -1,13 +1,15 @@
 // The list of names, with each base's overlays beneath it.
 
-import { badge, button, byId, dialog, html, show } from './dom.js';
+import { link } from './address.js';
+import { button, byId, dialog, html, show } from './dom.js';
 import * as drafts from './drafts.js';
+import { marksOf } from './marks.js';
 
 const GROUPS = [
   { title: 'Formulas', kinds: ['formulas'], extension: '.dsf' },
   { title: 'Scripts', kinds: ['script'], extension: '.ds' },
   { title: 'Host bindings', kinds: ['declarations'] },
-  { title: 'Samples', kinds: ['items', 'request'] },
+  { title: 'Samples and models', kinds: ['items', 'request', 'model'], takesUploads: true },
 ];
 
 export const kindOfNew = (name) => (/\.dsf$/i.test(name) ? 'formulas' : 'script');
@@ -39,26 +41,18 @@ function askForName(extension, files, create) {
     html('footer', {}, button('Cancel', () => node.close()), html('button', { class: 'primary' }, 'Create')));
 }
 
-export function showSidebar(files, current, { open, create }) {
-  const link = (file, isNested) => html('a', {
-    href: `?${new URLSearchParams({ name: file.name })}`,
-    class: isNested && 'nested',
-    title: file.name,
-    'aria-current': file.name === current && 'page',
-    onclick: (event) => {
-      event.preventDefault();
-      open(file.name);
-    },
-  },
-  html('span', {}, file.name),
-  file.hasDraft && html('i', { title: 'Has a draft' }),
-  file.version > 0 && badge(file.is_withdrawn ? 'off' : `v${file.version}`));
+export function showSidebar(files, current, { create, upload }) {
+  const entry = (file, isNested) => link({ name: file.name },
+    { class: isNested && 'nested', title: file.name, 'aria-current': file.name === current && 'page' },
+    html('span', {}, file.name),
+    file.hasDraft && html('i', { title: 'Has a draft' }),
+    marksOf(file));
 
   const isNested = (file) => files.some((other) => other.name === file.base);
-  const family = (file) => [link(file), files.filter((it) => it.base === file.name).map((it) => link(it, true))];
-  show(byId('files'), GROUPS.map(({ title, kinds, extension }) => {
+  const family = (file) => [entry(file), files.filter((it) => it.base === file.name).map((it) => entry(it, true))];
+  show(byId('files'), GROUPS.map(({ title, kinds, extension, takesUploads }) => {
     const members = files.filter((file) => kinds.includes(file.kind) && !isNested(file));
-    const add = extension && button('+ New', () => askForName(extension, files, create), { 'aria-label': `New ${extension}` });
+    const add = takesUploads ? button('Upload', upload, { id: 'upload' }) : extension && button('+ New', () => askForName(extension, files, create), { 'aria-label': `New ${extension}` });
     return (add || members.length > 0) && [html('h2', {}, title, add), members.map(family)];
   }));
 }

@@ -5,17 +5,21 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `http` | Connections, routes, and who may use them |
+//! | `http` | Connections and routes |
+//! | `access` | Tokens, and what each allows |
 //! | `project` | The files, and the current text of each name |
 //! | `trying` | Checking, running and scoring a draft |
-//! | `publishing` | What a version must pass, its history, and the hosts that follow it |
+//! | `publishing` | What a version must pass, its approval, its share of users, and its history |
+//! | `monitoring` | What hosts run, and how their requests fare |
 //! | `work` | The processes in which users' text is compiled and run |
 //! | `store` | The database |
 
 #![forbid(unsafe_code)]
 
+mod access;
 mod error;
 mod http;
+mod monitoring;
 mod project;
 mod publishing;
 mod store;
@@ -28,11 +32,16 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use self::access::Keyring;
 use self::error::{Error, Outcome};
 pub use self::http::AllowedHost;
+use self::monitoring::{Hosts, Traffic};
 use self::project::Project;
-use self::publishing::{Hosts, Ledger, Releases};
-pub use self::store::Tokens;
+pub use self::project::{is_model, is_name, path_to_name, uploaded_as};
+pub use self::publishing::merged;
+use self::publishing::{Ledger, Releases};
+pub use self::store::Role;
+use self::store::Store;
 use self::work::Workers;
 pub use self::work::{WorkerCommand, work};
 
@@ -40,12 +49,30 @@ pub use self::work::{WorkerCommand, work};
 const MOST_THREADS: usize = 32;
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(1);
 
+/// Who has made or revoked a token from the server's own machine.
+const OPERATOR: &str = "dsvm token";
+
+/// Makes a token for the workbench of `directory`, which may be running, and gives its secret.
+pub fn add_token(
+    directory: &Path,
+    name: &str,
+    role: Role,
+) -> Result<String, Box<dyn std::error::Error>> {
+    Ok(Project::store_of(directory)?.add_token(name, role, OPERATOR)?)
+}
+
+/// Revokes one. A running workbench refuses it within a second.
+pub fn revoke_token(directory: &Path, name: &str) -> Result<(), Box<dyn std::error::Error>> {
+    Ok(Project::store_of(directory)?.revoke_token(name, OPERATOR)?)
+}
+
 /// One folder, with its database.
 pub struct Workbench {
     project: Project,
-    tokens: Tokens,
+    keyring: Keyring,
     warnings: Vec<String>,
     hosts: Hosts,
+    traffic: Traffic,
     ledger: Ledger,
     releases: Releases,
     workers: Workers,
@@ -58,8 +85,11 @@ impl Workbench {
         worker: WorkerCommand,
     ) -> Result<Workbench, Box<dyn std::error::Error>> {
         let project = Project::open(directory)?;
+        let keyring = Keyring::default();
+        keyring.refresh(&project.store)?;
         Ok(Workbench {
-            tokens: project.store.tokens()?,
+            keyring,
+            traffic: Traffic::default(),
             warnings: project.store.damage()?.into_iter().chain(project.folder.warning()).collect(),
             project,
             hosts: Hosts::default(),
@@ -69,9 +99,15 @@ impl Workbench {
         })
     }
 
-    /// What requests must bring.
-    pub fn tokens(&self) -> &Tokens {
-        &self.tokens
+    /// Makes an admin's token and one for hosts, unless there have been tokens before.
+    pub fn first_tokens(&self) -> Result<Option<[String; 2]>, Box<dyn std::error::Error>> {
+        let store = &self.project.store;
+        if !store.tokens()?.is_empty() {
+            return Ok(None);
+        }
+        let [admin, host] = Store::FIRST_TOKENS.map(|(name, role)| store.add_token(name, role, ""));
+        self.keyring.refresh(store)?;
+        Ok(Some([admin?, host?]))
     }
 
     /// What was found amiss at the start, such as a damaged version.
@@ -92,7 +128,11 @@ impl Workbench {
         loop {
             tokio::time::sleep(UPKEEP_INTERVAL).await;
             // Requests report a database that fails.
-            _ = self.blocking(|workbench| workbench.project.store.keep_up()).await;
+            _ = self
+                .blocking(|it| {
+                    it.project.store.keep_up().and(it.keyring.refresh(&it.project.store))
+                })
+                .await;
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod layout;
 mod names;
+mod promotion;
 mod statements;
 mod trial;
 
@@ -13,6 +14,7 @@ use dsvm_formula::tooling::{Kind, name_of, tokenize};
 
 pub use self::layout::formatted;
 pub use self::names::{index, offer};
+pub use self::promotion::promoted;
 use self::statements::{Head, statements};
 pub use self::trial::Trial;
 use crate::signatures::{OpenCall, open_call};
@@ -29,6 +31,11 @@ pub fn spelled(name: &str) -> String {
         }
         _ => format!("`{name}`"),
     }
+}
+
+/// What formulas import, and the files of their models.
+pub fn paths_in_formulas(text: &str) -> Vec<String> {
+    statements(&SourceFile::alone(text)).iter().flat_map(|it| it.paths()).map(|it| it.1).collect()
 }
 
 pub fn outline(text: &str) -> Vec<Symbol> {

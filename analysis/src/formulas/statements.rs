@@ -44,6 +44,21 @@ impl<'t> Statement<'t> {
         }
     }
 
+    /// Each path that it imports or loads a model from.
+    pub fn paths(&self) -> impl Iterator<Item = (Token<'t>, String)> {
+        let is_path = |at: usize| {
+            let before =
+                Vec::from_iter(self.tokens[at.saturating_sub(2)..at].iter().map(|it| it.text));
+            matches!(before[..], ["import"] | ["xgboost" | "lightgbm", "("])
+        };
+        let paths = self
+            .tokens
+            .iter()
+            .enumerate()
+            .filter(move |(at, it)| it.kind == Kind::Text && is_path(*at));
+        paths.filter_map(|(_, &token)| Some((token, text_of(token).ok()?)))
+    }
+
     /// The tokens that may name formulas, inputs and functions.
     pub fn body(&self) -> &[Token<'t>] {
         let start = match self.head() {

@@ -43,6 +43,7 @@ class Schema {
     }
 
   private:
+    friend class Followed;
     friend class Formulas;
 
     template <class Function, class... Arguments>
@@ -57,6 +58,7 @@ class Schema {
 // The working memory for scoring, for one thread at a time.
 class Scorer {
     friend class Experiments;
+    friend class Followed;
     friend class Formulas;
 
     detail::Owned<dsvm_scorer, dsvm_scorer_free> raw_{dsvm_scorer_new()};
@@ -197,23 +199,34 @@ struct ExperimentSettings {
     std::function<void(const Alert &)> on_alert;
 };
 
+namespace detail {
+
+// Calls `make` with the five arguments that say `settings` in C.
+template <class Make> auto with_settings(ExperimentSettings settings, Make make) {
+    using Observer = decltype(settings.on_alert);
+    dsvm_alert tell = [](void *data, const char *overlay, dsvm_fallback fallback,
+                         const char *reason) noexcept {
+        completes([&] { (*static_cast<Observer *>(data))({overlay, fallback, reason}); });
+    };
+    if (!settings.on_alert) tell = nullptr;
+    size_t capacity = settings.capacity ? std::max<size_t>(*settings.capacity, 1) : 0;
+    uint64_t timeout = settings.timeout ? at_least_one(*settings.timeout) : 0;
+    return make(capacity, timeout, tell, new Observer(std::move(settings.on_alert)),
+                &destroy<Observer>);
+}
+
+} // namespace detail
+
 // A base that does not change, and a cache of compiled overlays. Threads may share it.
 class Experiments {
   public:
     explicit Experiments(detail::Made<dsvm_experiments *> made) : raw_(made) {}
 
     static Outcome<Experiments> make(const Formulas &base, ExperimentSettings settings = {}) {
-        using Observer = decltype(settings.on_alert);
-        dsvm_alert tell = [](void *data, const char *overlay, dsvm_fallback fallback,
-                             const char *reason) noexcept {
-            detail::completes([&] { (*static_cast<Observer *>(data))({overlay, fallback, reason}); });
-        };
-        if (!settings.on_alert) tell = nullptr;
-        size_t capacity = settings.capacity ? std::max<size_t>(*settings.capacity, 1) : 0;
-        uint64_t timeout = settings.timeout ? detail::at_least_one(*settings.timeout) : 0;
-        return detail::make<Experiments, dsvm_experiments *>(
-            dsvm_experiments_new, base.raw_.get(), capacity, timeout, tell,
-            new Observer(std::move(settings.on_alert)), &detail::destroy<Observer>);
+        return detail::with_settings(std::move(settings), [&](auto... arguments) {
+            return detail::make<Experiments, dsvm_experiments *>(dsvm_experiments_new,
+                                                                 base.raw_.get(), arguments...);
+        });
     }
 #ifdef __cpp_exceptions
     explicit Experiments(const Formulas &base, ExperimentSettings settings = {})

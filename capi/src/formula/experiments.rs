@@ -112,21 +112,33 @@ pub unsafe extern "C" fn dsvm_experiments_new(
     // SAFETY: the header's rules cover the data.
     let data = unsafe { UserData::new(data, destroy) };
     create(out, || {
-        let (base, mut settings) = (required(base, "base")?.compiled.clone(), Settings::default());
-        if capacity > 0 {
-            settings = settings.capacity(capacity);
-        }
-        if timeout_microseconds > 0 {
-            settings = settings.timeout(Duration::from_micros(timeout_microseconds));
-        }
-        if let Some(alert) = alert {
-            settings = settings.on_alert(move |&dsvm_formula::Alert { overlay, cause, .. }| {
-                let (name, reason) = (c_string(overlay.name()), c_string(&cause.to_string()));
-                // SAFETY: the header's rules let any thread call it with its data.
-                unsafe { alert(data.get(), name.as_ptr(), cause.into(), reason.as_ptr()) };
-            });
-        }
+        let base = required(base, "base")?.compiled.clone();
+        // SAFETY: the header's rules cover the function.
+        let settings = unsafe { settings(capacity, timeout_microseconds, alert, data) };
         Ok(Experiments { running: dsvm_formula::Experiments::new(base, settings) })
+    })
+}
+
+/// # Safety
+/// Any thread must be able to call `alert` with `data`.
+pub(super) unsafe fn settings(
+    capacity: usize,
+    timeout_microseconds: u64,
+    alert: Alert,
+    data: UserData,
+) -> Settings {
+    let mut settings = Settings::default();
+    if capacity > 0 {
+        settings = settings.capacity(capacity);
+    }
+    if timeout_microseconds > 0 {
+        settings = settings.timeout(Duration::from_micros(timeout_microseconds));
+    }
+    let Some(alert) = alert else { return settings };
+    settings.on_alert(move |&dsvm_formula::Alert { overlay, cause, .. }| {
+        let (name, reason) = (c_string(overlay.name()), c_string(&cause.to_string()));
+        // SAFETY: the caller vouches for this call.
+        unsafe { alert(data.get(), name.as_ptr(), cause.into(), reason.as_ptr()) };
     })
 }
 

@@ -2,6 +2,8 @@
 
 mod batch;
 mod experiments;
+#[cfg(feature = "follow")]
+mod followed;
 mod formulas;
 mod schema;
 mod scorer;

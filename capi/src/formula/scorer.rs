@@ -59,7 +59,7 @@ pub struct Scores {
 
 /// What a `Scores` points to, other than numbers. Text is copied, since its formulas may be freed.
 #[derive(Default)]
-struct Results {
+pub(super) struct Results {
     outputs: Vec<Output>,
     names: Vec<String>,
     version: String,
@@ -98,7 +98,7 @@ impl Results {
         }
     }
 
-    fn keep_scored(&mut self, scored: &dsvm_formula::Scored<'_>) -> Scores {
+    pub(super) fn keep_scored(&mut self, scored: &dsvm_formula::Scored<'_>) -> Scores {
         Scores { left_off: scored.left_off, ..self.keep(&scored.scores, scored.fallback.as_ref()) }
     }
 }
@@ -107,7 +107,7 @@ impl Results {
 ///
 /// # Safety
 /// The pointers in `batch` must be as its comments say.
-unsafe fn score(
+pub(super) unsafe fn score(
     scorer: Option<&Scorer>,
     batch: Option<&Batch>,
     out: Option<&mut MaybeUninit<Scores>>,

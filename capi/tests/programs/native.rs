@@ -15,7 +15,8 @@ pub static LIBRARIES: LazyLock<PathBuf> = LazyLock::new(|| {
     let mut cargo = Command::new(env!("CARGO"));
     run(cargo
         .current_dir(REPOSITORY)
-        .args(["build", "--workspace", "--lib", "--bins", "--test", "header", "--target-dir"])
+        .args(["build", "--workspace", "--lib", "--bins", "--test", "header"])
+        .args(["--features", "dsvm-capi/follow", "--target-dir"])
         .arg(target));
     target.join("debug")
 });
@@ -77,8 +78,14 @@ impl Executable {
         self.0.path().join("program")
     }
 
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(self.path());
+        command.current_dir(&self.0);
+        command
+    }
+
     pub fn run(&self, arguments: &[&str]) -> String {
-        run(Command::new(self.path()).args(arguments).current_dir(&self.0))
+        run(self.command().args(arguments))
     }
 
     pub fn run_under_valgrind(&self, arguments: &[&str]) -> String {

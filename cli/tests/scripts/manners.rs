@@ -16,6 +16,10 @@ const COMMANDS: &[&str] = &[
     "eval",
     "tune",
     "serve",
+    "token",
+    "publish",
+    "rollback",
+    "pull",
     "completions",
 ];
 
@@ -46,10 +50,13 @@ fn each_shell_learns_the_commands_and_their_options() {
 
 #[test]
 fn the_manual_names_every_option() {
-    let pages = ["cli", "scoring", "offline", "script-tests", "editors", "workbench"].map(|page| {
-        std::fs::read_to_string(format!("{}/../docs/{page}.md", env!("CARGO_MANIFEST_DIR")))
-            .unwrap()
-    });
+    let pages =
+        ["cli", "scoring", "offline", "script-tests", "editors", "teams", "workbench-server"].map(
+            |page| {
+                std::fs::read_to_string(format!("{}/../docs/{page}.md", env!("CARGO_MANIFEST_DIR")))
+                    .unwrap()
+            },
+        );
     for command in COMMANDS {
         let help = run(&mut dsvm(&[command, "--help"])).out;
         assert!(help.contains(&format!("Usage: dsvm {command}")));

@@ -4,13 +4,13 @@ use serde_json::json;
 
 use super::*;
 
-const MANUAL: &str = include_str!("../../../docs/workbench.md");
+const MANUAL: &str = include_str!("../../../docs/workbench-api.md");
 const ROUTES: &str = include_str!("../../../workbench/src/http/mod.rs");
 
 /// The method and the path of each endpoint, from the manual, which must list all that are routed.
 fn endpoints() -> Vec<(&'static str, &'static str)> {
     let rows = MANUAL.lines().filter_map(|line| line.strip_prefix("| `")?.split_once(' '));
-    let rows = rows.filter(|(_, rest)| rest.starts_with("/api/"));
+    let rows = rows.filter(|(_, rest)| rest.starts_with('/'));
     let listed: Vec<_> =
         rows.map(|(method, rest)| (method, rest.split(['`', '?']).next().unwrap())).collect();
     let routed = ROUTES.split(".route(\"").skip(1).map(|rest| rest.split('"').next().unwrap());
@@ -37,7 +37,8 @@ fn every_endpoint_needs_its_token_and_our_own_site() {
         for wrong in ["Bearer ", "Bearer 0", &editor[..editor.len() - 1], &server.token] {
             assert_eq!(status(&[("authorization", wrong)]), 401, "{path}");
         }
-        let is_for_hosts = ["/api/release", "/api/model", "/api/report"].contains(&path);
+        let is_for_hosts =
+            ["/api/release", "/api/model", "/api/report", "/metrics"].contains(&path);
         assert_eq!(status(&[("authorization", &host)]) != 403, is_for_hosts, "{path}");
         assert!(
             ![401, 403].contains(&status(&[("authorization", &editor), ("origin", &server.url)]))

@@ -1,6 +1,6 @@
 //! The page, in a real browser.
 
-use super::webdriver::{Browser, SELECT_ALL};
+use super::webdriver::{Browser, EDITOR, SELECT_ALL};
 use super::*;
 
 pub fn open(server: &Server) -> Browser {
@@ -20,7 +20,18 @@ impl Browser {
     }
 
     pub fn write(&self, source: &str) {
-        self.type_in("textarea", &format!("{SELECT_ALL}{source}"));
+        self.type_in(EDITOR, SELECT_ALL);
+        self.press(&source.replace('\n', "\u{e007}"));
+    }
+
+    /// The editor draws only the lines that are in sight, so its text is asked of it.
+    pub fn text(&self) -> Value {
+        self.sees("#heading h2", "");
+        self.evaluate("import('./codemirror.js').then((it) => it.EditorView.findFromDOM(document.querySelector('#editor')).state.sliceDoc())")
+    }
+
+    pub fn sees_source(&self, part: &str) -> String {
+        eventually(part, || self.text().as_str().filter(|it| it.contains(part)).map(str::to_owned))
     }
 
     pub fn discard(&self) {
@@ -32,16 +43,22 @@ impl Browser {
         self.sees("#problems:not(.stale)", "No problems");
         self.click("#publish");
         self.type_in("#message", message);
+        eventually("the preview", || {
+            (!self.sees("#outcome", "").contains("Trying it out")).then_some(())
+        });
     }
 
     pub fn publish(&self, message: &str, version: u32) {
         self.start_publishing(message);
+        if self.has("#drastic") {
+            self.click("#drastic");
+        }
         self.click("#confirm");
         self.sees("#notices", &format!("Version {version} is published"));
     }
 }
 
-fn examples() -> TempDir {
+pub fn examples() -> TempDir {
     let directory = TempDir::new().unwrap();
     let formulas = Path::new(REPOSITORY)
         .join("examples/formulas")
@@ -94,7 +111,7 @@ fn an_idea_reaches_a_running_host_and_is_taken_back() {
     assert!(next_line().starts_with("feed.dsf@1 scores"));
 
     browser.open_file("feed-experiment.dsf");
-    let overlay = browser.sees("textarea", "w_click = 1.2");
+    let overlay = browser.sees_source("w_click = 1.2");
     browser.publish("Lift bargains", 1);
     let first = next_line();
     let first = first.strip_prefix("feed-experiment.dsf@1").unwrap();
@@ -102,11 +119,11 @@ fn an_idea_reaches_a_running_host_and_is_taken_back() {
     let bolder = overlay.replace("1.15", "1.5");
     browser.write(&bolder.replace("price", "prise"));
     browser.sees("#problems", "did you mean price?");
-    browser.sees(".underlines .error", "prise");
+    browser.sees(".cm-lintRange-error", "prise");
     assert_eq!(browser.evaluate("document.querySelector('#publish').disabled"), true);
     browser.screenshot("error");
     browser.reload();
-    browser.sees("textarea", "prise < 50");
+    browser.sees_source("prise < 50");
     browser.write(&bolder);
     browser.sees("#problems", "No problems");
 
@@ -137,7 +154,7 @@ fn an_idea_reaches_a_running_host_and_is_taken_back() {
     browser.click("[data-roll-back='1']");
     browser.click("#confirm");
     assert_eq!(next_line().strip_prefix("feed-experiment.dsf@3"), Some(first));
-    browser.sees("textarea", "1.15");
+    browser.sees_source("1.15");
     browser.sees("#view", "Roll back to version 1");
     browser.screenshot("versions");
 
@@ -194,7 +211,7 @@ fn a_conflict_keeps_both_changes_and_markup_stays_text() {
     browser.publish(&format!("{MARKUP}4"), 1);
     browser.tab("Versions");
     sees_as_text(".version header", "4");
-    let report = json!({ "host": MARKUP, "follows": "feed.dsf", "running": [], "refused": [{ "name": "feed.dsf", "version": 1, "reason": format!("{MARKUP}5") }] });
+    let report = json!({ "host": MARKUP, "follows": "feed.dsf", "edition": 2, "running": [], "refused": [{ "name": "feed.dsf", "version": 1, "reason": format!("{MARKUP}5") }] });
     assert_eq!(server.post("report", report).0, 200);
     browser.tab("Hosts");
     sees_as_text("#hosts", "5");
@@ -204,12 +221,11 @@ fn a_conflict_keeps_both_changes_and_markup_stays_text() {
     sees_as_text("#view .wrapping", "` + 1");
     server.publish("feed.dsf", "score = ctr * 3\n", None);
     browser.start_publishing("Twice");
-    browser.click("#confirm");
-    browser.sees("#outcome", "Someone published version 2");
+    browser.sees("#outcome", "owner published version 2");
     browser.sees("dialog .removed", "ctr * 3");
     browser.screenshot("conflict");
     browser.reload();
-    browser.sees("textarea", "ctr * 2");
+    browser.sees_source("ctr * 2");
     browser.sees("#notices", "Version 2 was published after your draft began");
     assert_eq!(server.get("file?name=feed.dsf").1["source"], "score = ctr * 3\n");
 
@@ -252,6 +268,6 @@ fn a_field_appears_for_what_the_samples_do_not_say() {
     browser.sees("#ranking tbody", "3.702");
     browser.discard();
     browser.reload();
-    browser.sees("textarea", "2 * ctr");
+    browser.sees_source("2 * ctr");
     assert_eq!(browser.errors(), Vec::<Value>::new());
 }

@@ -51,7 +51,8 @@ fn a_kill_loses_no_acknowledged_version_and_leaves_none_in_part() {
 
 /// The fixture is never rebuilt: every release must open it.
 fn with_fixture() -> (TempDir, PathBuf) {
-    let directory = folder(&[(".dsvm/workbench.sqlite", "")]);
+    let tokens = ["e", "0"].map(|digit| digit.repeat(32)).join(" ");
+    let directory = folder(&[(SAVED_TOKENS, &tokens), (".dsvm/workbench.sqlite", "")]);
     let database = database(&directory);
     std::fs::copy(format!("{REPOSITORY}/tests/fixtures/workbench-schema-1.sqlite"), &database)
         .unwrap();
@@ -62,7 +63,8 @@ fn with_fixture() -> (TempDir, PathBuf) {
 fn the_fixture_opens_whole() {
     let (directory, _) = with_fixture();
     let server = Server::start(&directory);
-    assert_eq!([&server.token, &server.host_token], [&"e".repeat(32), &"0".repeat(32)]);
+    let as_host = server.as_holder_of(&server.host_token, "GET", "release?name=feed.dsf");
+    assert_eq!(send(as_host.body(()).unwrap()).unwrap().0, 200);
     let release = server.get("release?name=feed.dsf").1["published"].take();
     assert_eq!(
         (&release[0]["source"], &release[1]["name"], &release[2]),
@@ -122,6 +124,8 @@ fn a_copy_of_the_one_file_is_a_whole_backup() {
     let server = Server::start(&directory);
     server.publish("feed.dsf", BASE, None);
     std::fs::copy(database(&directory), database(&elsewhere)).unwrap();
+    std::fs::copy(directory.path().join(SAVED_TOKENS), elsewhere.path().join(SAVED_TOKENS))
+        .unwrap();
     let restored = Server::start(&elsewhere);
     assert_eq!(restored.token, server.token);
     assert_eq!(restored.released("feed.dsf"), [format!("1 {BASE}")]);

@@ -1,10 +1,14 @@
 //! `dsvm serve`, as browsers and hosts reach it.
 
 mod access;
+mod approval;
 mod browser;
+mod commands;
 mod connections;
 mod damage;
 mod durability;
+mod experiments;
+mod finding;
 mod folder_changes;
 mod following;
 mod hiding;
@@ -15,6 +19,7 @@ mod publishing;
 mod ranking;
 mod released;
 mod rollback;
+mod tokens;
 mod trying;
 mod webdriver;
 mod workers;
@@ -24,11 +29,14 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use dsvm_follow::wire::Edition;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use ureq::http::Request;
 
 const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+
+const SAVED_TOKENS: &str = ".tokens";
 
 const ITEMS: &str = "id,ctr,price\n1,0.5,10\n2,0.25,40\n3,0.125,0\n";
 const BASE: &str = "weight = 2\nscore = weight * ctr + price * hour\n";
@@ -143,8 +151,22 @@ impl Server {
         let mut lines = BufReader::new(process.0.stdout.take().unwrap()).lines();
         let [page, host_token] =
             [(); 2].map(|()| lines.next().unwrap().unwrap().rsplit(' ').next().unwrap().to_owned());
-        let (url, token) = page.split_once("/#token=").unwrap();
-        Server { process, url: url.to_owned(), token: token.to_owned(), host_token }
+        let (url, fragment) =
+            page.split_once("/#token=").unwrap_or((page.trim_end_matches('/'), ""));
+        // They are printed only once, so they are kept as a user would keep them.
+        let saved =
+            command.get_args().map(Path::new).find(|it| it.is_dir()).unwrap().join(SAVED_TOKENS);
+        if !fragment.is_empty() {
+            std::fs::write(&saved, format!("{fragment} {host_token}")).unwrap();
+        }
+        let tokens = std::fs::read_to_string(saved).unwrap();
+        let (token, host_token) = tokens.split_once(' ').unwrap();
+        Server {
+            process,
+            url: url.to_owned(),
+            token: token.to_owned(),
+            host_token: host_token.to_owned(),
+        }
     }
 
     fn request(&self, method: &str, path: &str) -> ureq::http::request::Builder {
@@ -153,8 +175,25 @@ impl Server {
     }
 
     fn as_editor(&self, method: &str, path: &str) -> ureq::http::request::Builder {
-        self.request(method, &format!("/api/{path}"))
-            .header("authorization", format!("Bearer {}", self.token))
+        self.as_holder_of(&self.token, method, path)
+    }
+
+    fn as_holder_of(&self, token: &str, method: &str, path: &str) -> ureq::http::request::Builder {
+        let request = self
+            .request(method, &format!("/api/{path}"))
+            .header(Edition::HEADER, Edition::CURRENT.0);
+        request.header("authorization", format!("Bearer {token}"))
+    }
+
+    fn post_as(&self, token: &str, path: &str, body: Value) -> (u16, Value) {
+        send(self.as_holder_of(token, "POST", path).body(body.to_string()).unwrap()).unwrap()
+    }
+
+    fn new_token(&self, name: &str, role: &str) -> String {
+        self.post("tokens/add", json!({ "name": name, "role": role })).1["token"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     fn get(&self, path: &str) -> (u16, Value) {
@@ -162,7 +201,7 @@ impl Server {
     }
 
     fn post(&self, path: &str, body: Value) -> (u16, Value) {
-        send(self.as_editor("POST", path).body(body.to_string()).unwrap()).unwrap()
+        self.post_as(&self.token, path, body)
     }
 
     fn latest(&self, name: &str) -> u64 {
@@ -183,7 +222,18 @@ impl Server {
     }
 
     fn try_to_publish(&self, name: &str, source: &str, base: Option<&str>) -> (u16, Value) {
-        self.post("publish", self.publication(draft(name, source, base)))
+        self.publish_however_drastic(self.publication(draft(name, source, base)))
+    }
+
+    /// Many tests score by a constant, or turn the order round, to tell two versions apart.
+    fn publish_however_drastic(&self, request: Value) -> (u16, Value) {
+        let (status, answer) = self.post("publish", request.clone());
+        match answer["consequences"].as_array().map(Vec::as_slice) {
+            Some([only]) if only["is_drastic"] == true => {
+                self.post("publish", with(request, json!({ "accept": answer["accept"] })))
+            }
+            _ => (status, answer),
+        }
     }
 
     /// Makes a change that must be refused until it is accepted, and gives the consequences shown.

@@ -51,16 +51,23 @@ impl Nginx {
 
 #[test]
 #[ignore = "needs nginx, openssl, chromium and chromedriver"]
-fn a_browser_publishes_through_a_default_proxy_pass() {
+fn a_browser_publishes_through_a_default_proxy_pass_with_tls() {
     let directory = folder(&[("feed.dsf", "score = ctr")]);
     let options = ["--listen", "127.0.0.1:0", "--allow-host", "bench.localhost"];
     let server = Server::start_with(serve(directory.path()).args(options));
-    let nginx = Nginx::before(&server, "");
+    let nginx = Nginx::before(&server, "ssl");
     let browser = webdriver::Browser::start();
-    browser.go(&format!("http://bench.localhost:{}/#token={}", nginx.port, server.token));
+    browser.go(&format!("https://bench.localhost:{}/#token={}", nginx.port, server.token));
     browser.publish("Through nginx", 1);
 
-    browser.go(&format!("http://other.localhost:{}/#token={}", nginx.port, server.token));
+    let mut pull = Command::new(env!("CARGO_BIN_EXE_dsvm"));
+    pull.args(["pull", "--server", &format!("https://localhost:{}", nginx.port)])
+        .current_dir(&nginx.directory);
+    pull.env("DSVM_TOKEN", &server.token)
+        .env("SSL_CERT_FILE", nginx.directory.path().join("authority.pem"));
+    assert_eq!(pull.output().unwrap().stdout, b"feed.dsf: now version 1\n");
+
+    browser.go(&format!("https://other.localhost:{}/#token={}", nginx.port, server.token));
     let status = "fetch('api/files', { method: 'POST' }).then((answer) => answer.status)";
     assert_eq!(browser.evaluate(status), 403);
 }

@@ -126,7 +126,7 @@ fn a_large_graph_is_drawn_in_parts() {
         whole["graph"]["is_partial"] == true && whole["steps"].as_array().unwrap().len() == 501
     );
     let part = server.post("try", with(large, json!({ "focus": "f3" }))).1;
-    assert!(part["graph"]["is_partial"] == false && part["graph"]["nodes"][0]["name"] == "f3");
+    assert!(part["graph"]["nodes"][0]["name"] == "f3" && part["graph"]["nodes"][0]["hidden"] == 0);
 }
 
 #[test]

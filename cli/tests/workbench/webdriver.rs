@@ -1,4 +1,4 @@
-//! Headless Chromium, driven through `chromedriver`.
+//! Headless Chromium or Firefox, driven through WebDriver.
 
 use std::os::unix::process::CommandExt;
 
@@ -11,7 +11,10 @@ const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
 /// Control and A, then the release of both.
 pub const SELECT_ALL: &str = "\u{e009}a\u{e000}";
 
+pub const EDITOR: &str = ".cm-content";
+
 pub struct Browser {
+    is_firefox: bool,
     session: String,
     driver: Running,
     _profile: TempDir,
@@ -19,16 +22,6 @@ pub struct Browser {
 
 impl Browser {
     pub fn start() -> Browser {
-        let mut command = Command::new("chromedriver");
-        let mut driver = Running(
-            command.arg("--port=0").process_group(0).stdout(Stdio::piped()).spawn().unwrap(),
-        );
-        let mut lines = BufReader::new(driver.0.stdout.take().unwrap()).lines().map(Result::unwrap);
-        let port = lines.find_map(|line| {
-            Some(line.split_once("successfully on port ")?.1.trim_end_matches('.').to_owned())
-        });
-        std::thread::spawn(|| lines.for_each(drop));
-
         let profile = TempDir::new().unwrap();
         let mut flags = vec![format!("user-data-dir={}", profile.path().display())];
         let quiet = "headless disable-gpu disable-quic disable-dev-shm-usage no-first-run no-proxy-server \
@@ -38,8 +31,37 @@ impl Browser {
         flags.extend((unsafe { libc::geteuid() } == 0).then(|| "no-sandbox".to_owned()));
         let wanted = json!({ "goog:chromeOptions": { "args": flags }, "goog:loggingPrefs": { "browser": "ALL" } });
 
+        Browser::drive("chromedriver", "successfully on port ", wanted, profile)
+    }
+
+    pub fn start_firefox() -> Browser {
+        let profile = TempDir::new().unwrap();
+        let options = json!({ "args": ["-headless", "-width", "1440", "-height", "1000", "-profile", profile.path()] });
+        Browser::drive(
+            "geckodriver",
+            "Listening on 127.0.0.1:",
+            json!({ "moz:firefoxOptions": options }),
+            profile,
+        )
+    }
+
+    /// `announcement` is what the driver prints before its port.
+    fn drive(program: &str, announcement: &str, wanted: Value, profile: TempDir) -> Browser {
+        let mut command = Command::new(program);
+        let mut driver = Running(
+            command.arg("--port=0").process_group(0).stdout(Stdio::piped()).spawn().unwrap(),
+        );
+        let mut lines = BufReader::new(driver.0.stdout.take().unwrap()).lines().map(Result::unwrap);
+        let port = lines.find_map(|line| {
+            Some(line.split_once(announcement)?.1.trim_end_matches('.').to_owned())
+        });
+        std::thread::spawn(|| lines.for_each(drop));
+
         let session = format!("http://127.0.0.1:{}/session", port.unwrap());
-        let mut browser = Browser { session, driver, _profile: profile };
+        let mut browser =
+            Browser { is_firefox: program == "geckodriver", session, driver, _profile: profile };
+        // The tests' own nginx has a certificate from an authority that they have just made.
+        let wanted = with(wanted, json!({ "acceptInsecureCerts": true }));
         let made =
             browser.command("", json!({ "capabilities": { "alwaysMatch": wanted } })).unwrap();
         browser.session += &format!("/{}", made["sessionId"].as_str().unwrap());
@@ -88,6 +110,44 @@ impl Browser {
         self.command("/actions", json!({ "actions": [mouse] })).unwrap();
     }
 
+    /// Moves the mouse to the middle of `selector`, and drags it `right` from there, unless that is zero.
+    pub fn point_at(&self, selector: &str, right: i32) {
+        let element = eventually(selector, || {
+            self.command("/element", json!({ "using": "css selector", "value": selector })).ok()
+        });
+        let [down, up] = ["pointerDown", "pointerUp"].map(|it| json!({ "type": it, "button": 0 }));
+        let drag =
+            [down, json!({ "type": "pointerMove", "origin": "pointer", "x": right, "y": 0 }), up];
+        let mut actions = vec![json!({ "type": "pointerMove", "origin": element, "x": 0, "y": 0 })];
+        actions.extend(drag.into_iter().filter(|_| right != 0));
+        self.command(
+            "/actions",
+            json!({ "actions": [{ "type": "pointer", "id": "mouse", "actions": actions }] }),
+        )
+        .unwrap();
+    }
+
+    /// Presses keys wherever the focus is. Shift, Control and Alt stay down to the end.
+    pub fn press(&self, keys: &str) {
+        let is_held = |key: &char| ('\u{e008}'..='\u{e00a}').contains(key);
+        let event = |kind, key: char| json!({ "type": kind, "value": key.to_string() });
+        let strokes = keys.chars().flat_map(|key| {
+            [Some(event("keyDown", key)), (!is_held(&key)).then(|| event("keyUp", key))]
+        });
+        let actions = Vec::from_iter(
+            strokes.flatten().chain(keys.chars().filter(is_held).map(|key| event("keyUp", key))),
+        );
+        self.command(
+            "/actions",
+            json!({ "actions": [{ "type": "key", "id": "keyboard", "actions": actions }] }),
+        )
+        .unwrap();
+    }
+
+    pub fn back(&self) {
+        self.command("/back", json!({})).unwrap();
+    }
+
     pub fn has(&self, selector: &str) -> bool {
         self.evaluate(&format!("document.querySelector({}) !== null", json!(selector))) == true
     }
@@ -126,7 +186,7 @@ impl Browser {
     /// Waits until the first match of `selector` shows `text`, and gives all that it shows.
     pub fn sees(&self, selector: &str, text: &str) -> String {
         let read = format!(
-            "(it => it?.value ?? it?.textContent)(document.querySelector({}))",
+            "(it => it?.matches('input, select') ? it.value : it?.textContent)(document.querySelector({}))",
             json!(selector)
         );
         let look = || {
@@ -137,25 +197,39 @@ impl Browser {
 
     /// The page's uncaught errors, and whatever its security policy has blocked.
     pub fn errors(&self) -> Vec<Value> {
+        assert!(!self.is_firefox, "its driver has no log");
         let log = self.command("/se/log", json!({ "type": "browser" })).unwrap();
         log.as_array()
             .unwrap()
             .iter()
             .filter(|entry| entry["source"] != "network" && entry["level"] == "SEVERE")
+            // With no script as its place, it is Chromium itself keeping the colour of text that is typed over.
+            .filter(|entry| {
+                !entry["message"].as_str().unwrap().contains(" - Applying inline style")
+            })
             .cloned()
             .collect()
     }
 
-    /// Saves a picture, if the variable `DSVM_SCREENSHOTS` names a folder for them.
+    /// Saves a picture at each of two widths, if the variable `DSVM_SCREENSHOTS` names a folder for them.
     pub fn screenshot(&self, name: &str) {
         let Some(folder) = std::env::var_os("DSVM_SCREENSHOTS") else { return };
-        let answer =
-            send(Request::get(format!("{}/screenshot", self.session)).body(()).unwrap()).unwrap().1;
-        let picture = base64::Engine::decode(
-            &base64::prelude::BASE64_STANDARD,
-            answer["value"].as_str().unwrap(),
-        );
-        std::fs::write(Path::new(&folder).join(format!("{name}.png")), picture.unwrap()).unwrap();
+        for (width, height) in [(1920, 1150), (1280, 900)] {
+            self.command("/window/rect", json!({ "width": width, "height": height })).unwrap();
+            let answer =
+                send(Request::get(format!("{}/screenshot", self.session)).body(()).unwrap())
+                    .unwrap()
+                    .1;
+            let picture = base64::Engine::decode(
+                &base64::prelude::BASE64_STANDARD,
+                answer["value"].as_str().unwrap(),
+            );
+            std::fs::write(
+                Path::new(&folder).join(format!("{name}-{width}.png")),
+                picture.unwrap(),
+            )
+            .unwrap();
+        }
     }
 }
 
@@ -165,7 +239,7 @@ impl Drop for Browser {
             eprintln!(
                 "the page says: {}\n{:?}",
                 self.evaluate("document.body.innerText"),
-                self.errors()
+                (!self.is_firefox).then(|| self.errors())
             );
         }
         // SAFETY: the group is the one that was made for the driver, which has not been waited for.

@@ -181,17 +181,16 @@ impl Feed {
 
     /// With no `ids` all rows are one request. It copies a column that is in chunks, or out of order.
     pub fn whole(&self, ids: Option<&Chunked>, labels: Option<&Chunked>) -> Result<Whole, Failure> {
-        let joined = |column: &Chunked| arrays::concatenate(&column.0).map_err(Failure::Refused);
         let grouping = ids
-            .map(|ids| Ok::<_, Failure>(Ids::new(&joined(ids)?, &place)?.grouping()))
+            .map(|ids| Ok::<_, Failure>(Ids::new(&ids.joined()?, &place)?.grouping()))
             .transpose()?;
         let Grouping { order, requests } = grouping.unwrap_or_else(|| Grouping {
             order: None,
             requests: std::iter::once(0..self.len).collect(),
         });
         let arranged = |column: &Chunked| match &order {
-            Some(order) => arrays::gather(&joined(column)?, order).map_err(Failure::Refused),
-            None => joined(column),
+            Some(order) => arrays::gather(&column.joined()?, order).map_err(Failure::Refused),
+            None => column.joined(),
         };
         let labels = labels.map(|it| {
             numbers(&arranged(it)?).map_err(|it| Failure::Refused(format!("the label: {it}")))

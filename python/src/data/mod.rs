@@ -28,6 +28,10 @@ impl Chunked {
         self.0.iter().map(|chunk| chunk.len()).sum()
     }
 
+    pub fn joined(&self) -> Result<ArrayRef, dsvm_columns::Failure> {
+        dsvm_columns::arrays::concatenate(&self.0).map_err(dsvm_columns::Failure::Refused)
+    }
+
     /// Where each chunk ends.
     fn ends(&self) -> impl Iterator<Item = usize> {
         self.0.iter().scan(0, |end, chunk| {
@@ -161,7 +165,7 @@ impl<'py> Frame<'py> {
 }
 
 /// Says which input a fault of the data is in.
-fn about(py: Python<'_>, kind: &str, name: &str, error: PyErr) -> PyErr {
+pub fn about(py: Python<'_>, kind: &str, name: &str, error: PyErr) -> PyErr {
     match error.is_instance_of::<crate::errors::DataError>(py) {
         true => refused(format!("{kind} `{name}`: {}", error.value(py))),
         false => error,
@@ -191,7 +195,7 @@ fn chunked(column: &Bound<'_, PyAny>) -> PyResult<Chunked> {
 }
 
 /// An input of the request, as an array of one.
-fn one_value(value: &Bound<'_, PyAny>) -> PyResult<ArrayRef> {
+pub fn one_value(value: &Bound<'_, PyAny>) -> PyResult<ArrayRef> {
     if objects::is_scalar(value) {
         return objects::array(std::slice::from_ref(value));
     }

@@ -108,13 +108,25 @@ fn warn_of_unused_ids(py: Python<'_>, frame: &Frame<'_>) -> PyResult<()> {
 }
 
 /// Each output's name, its values, its missing rows and its long integers; and the dropped rows.
-type Scored<'py> = (Vec<(String, Bound<'py, PyAny>, Rows<'py>, Vec<(usize, i128)>)>, Rows<'py>);
+pub type Scored<'py> = (Vec<(String, Bound<'py, PyAny>, Rows<'py>, Vec<(usize, i128)>)>, Rows<'py>);
 
 /// Positions, as 64-bit integers.
-type Rows<'py> = Bound<'py, PyBytes>;
+pub type Rows<'py> = Bound<'py, PyBytes>;
 
 fn rows<'py>(py: Python<'py>, positions: &[usize]) -> Rows<'py> {
     PyBytes::new(py, &Vec::from_iter(positions.iter().flat_map(|&it| (it as u64).to_ne_bytes())))
+}
+
+pub fn scored<'py, 'a>(
+    py: Python<'py>,
+    names: impl Iterator<Item = &'a str>,
+    arrays: Vec<Bound<'py, PyAny>>,
+    found: Irregularities,
+) -> Scored<'py> {
+    let outputs = names.zip(arrays).zip(found.outputs).map(|((name, values), it)| {
+        (name.to_owned(), values, rows(py, &it.missing), it.long_integers)
+    });
+    (outputs.collect(), rows(py, &found.dropped))
 }
 
 #[pymethods]
@@ -190,11 +202,7 @@ impl Formulas {
                 }
             })
         })?;
-        let outputs = names.zip(arrays).zip(found.outputs);
-        let outputs = outputs.map(|((name, values), it)| {
-            (name.to_owned(), values, rows(py, &it.missing), it.long_integers)
-        });
-        Ok((outputs.collect(), rows(py, &found.dropped)))
+        Ok(scored(py, names, arrays, found))
     }
 
     /// As text, and as JSON.

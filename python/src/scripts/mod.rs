@@ -12,6 +12,7 @@ use dsvm::foreign::Handle;
 use dsvm::{Engine, Files, Instance, Program, RuntimeError};
 use dsvm_columns::suggestion;
 use dsvm_compiler::host::HostSignature;
+use dsvm_follow::Follower;
 use pyo3::exceptions::{PyAttributeError, PyRuntimeError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
@@ -19,6 +20,7 @@ use pyo3::types::PyTuple;
 
 use self::values::Call;
 use crate::errors::{RunError, raised, refused, warn};
+use crate::following::{Wanted, Workbench, not_started, status_json};
 use crate::interrupt::interruptibly;
 
 #[pyclass(frozen, module = "dsvm._native")]
@@ -27,6 +29,7 @@ pub struct Script {
     /// Calls from several threads take turns.
     instance: Mutex<Instance>,
     functions: Lock<HashMap<String, Arc<Overloads>>>,
+    follower: Option<Follower>,
 }
 
 struct Overloads {
@@ -57,7 +60,22 @@ fn failed(error: RuntimeError) -> PyErr {
     RunError::new_err(error.report(false))
 }
 
+fn engine(timeout: Option<f64>, memory_limit: Option<usize>) -> PyResult<Engine> {
+    let timeout = timeout.map(Duration::try_from_secs_f64).transpose();
+    let mut engine = Engine::new();
+    engine.allow_output();
+    engine.set_timeout(timeout.map_err(|_| refused("the timeout must be a number of seconds"))?);
+    memory_limit.inspect(|&bytes| _ = engine.set_memory_limit(bytes));
+    Ok(engine)
+}
+
 impl Script {
+    fn start(py: Python<'_>, program: Program, follower: Option<Follower>) -> PyResult<Script> {
+        let mut instance = py.detach(|| Instance::new(&program)).map_err(failed)?;
+        instance.set_output(Printer);
+        Ok(Script { program, instance: Mutex::new(instance), functions: Lock::default(), follower })
+    }
+
     fn overloads(&self, name: &str) -> PyResult<Arc<Overloads>> {
         if let Some(known) = self.functions.lock().get(name) {
             return Ok(Arc::clone(known));
@@ -86,8 +104,9 @@ impl Script {
                 "Python cannot call `{name}`; it passes and gets only numbers, text, and arrays and lists of numbers"
             )));
         }
-        let overloads =
-            Arc::new(Overloads { handles, is_short: self.program.foreign_is_straight(name) });
+        // A later version may have a loop.
+        let is_short = self.follower.is_none() && self.program.foreign_is_straight(name);
+        let overloads = Arc::new(Overloads { handles, is_short });
         Ok(Arc::clone(self.functions.lock().entry(name.to_owned()).or_insert(overloads)))
     }
 }
@@ -102,19 +121,30 @@ impl Script {
         timeout: Option<f64>,
         memory_limit: Option<usize>,
     ) -> PyResult<Script> {
-        let timeout = timeout.map(Duration::try_from_secs_f64).transpose();
-        let mut engine = Engine::new();
-        engine.allow_output().set_resolver(Files::anywhere());
-        engine
-            .set_timeout(timeout.map_err(|_| refused("the timeout must be a number of seconds"))?);
-        memory_limit.inspect(|&bytes| _ = engine.set_memory_limit(bytes));
+        let mut engine = engine(timeout, memory_limit)?;
+        engine.set_resolver(Files::anywhere());
         let program = py.detach(|| engine.compile(name, text)).map_err(raised)?;
         if !program.warnings().is_empty() {
             warn(py, program.warnings().to_string())?;
         }
-        let mut instance = py.detach(|| Instance::new(&program)).map_err(failed)?;
-        instance.set_output(Printer);
-        Ok(Script { program, instance: Mutex::new(instance), functions: Lock::default() })
+        Script::start(py, program, None)
+    }
+
+    #[staticmethod]
+    fn following(
+        py: Python<'_>,
+        workbench: Workbench,
+        wanted: Wanted,
+        timeout: Option<f64>,
+        memory_limit: Option<usize>,
+    ) -> PyResult<Script> {
+        let (engine, follow) = (engine(timeout, memory_limit)?, workbench.follow(wanted)?);
+        let (program, follower) = py.detach(|| follow.script(&engine)).map_err(not_started)?;
+        Script::start(py, program, Some(follower))
+    }
+
+    fn status(&self) -> String {
+        status_json(&self.follower.as_ref().map(Follower::status).unwrap_or_default())
     }
 
     #[getter]

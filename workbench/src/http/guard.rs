@@ -8,20 +8,20 @@ use axum::extract::{Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
-use axum::response::Response;
-use subtle::ConstantTimeEq;
+use axum::response::{IntoResponse, Response};
 
 use super::refuse;
 use crate::Workbench;
+use crate::store::Role;
 
-/// All that the read-only token opens.
-const FOR_HOSTS: [&str; 3] = ["/api/release", "/api/model", "/api/report"];
+/// All that a host's token opens.
+const FOR_HOSTS: [&str; 4] = ["/api/release", "/api/model", "/api/report", "/metrics"];
+
+pub const POLICY: &str =
+    "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 const ON_EVERY_RESPONSE: [(HeaderName, &str); 4] = [
-    (
-        header::CONTENT_SECURITY_POLICY,
-        "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
-    ),
+    (header::CONTENT_SECURITY_POLICY, POLICY),
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     (header::REFERRER_POLICY, "no-referrer"),
     (header::CACHE_CONTROL, "no-store"),
@@ -92,29 +92,26 @@ pub async fn same_site(
         next.run(request).await
     };
     for (name, value) in ON_EVERY_RESPONSE {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }
     response
 }
 
 pub async fn token(
     State(workbench): State<Arc<Workbench>>,
-    request: Request,
+    mut request: Request,
     next: Next,
 ) -> Response {
     let given =
         header_of(&request, header::AUTHORIZATION).and_then(|it| it.strip_prefix("Bearer "));
-    let is =
-        |token: &str| given.is_some_and(|given| given.as_bytes().ct_eq(token.as_bytes()).into());
-    let is_host = is(&workbench.tokens.host);
-    if is(&workbench.tokens.editor) || is_host && FOR_HOSTS.contains(&request.uri().path()) {
-        next.run(request).await
-    } else if is_host {
-        refuse(StatusCode::FORBIDDEN, "this token is read-only")
-    } else {
-        refuse(
-            StatusCode::UNAUTHORIZED,
-            "this needs the token that the workbench printed at its start",
-        )
+    let caller = match workbench.keyring.identify(given.unwrap_or_default()) {
+        Ok(caller) => caller,
+        Err(problem) => return refuse(StatusCode::UNAUTHORIZED, &problem),
+    };
+    let needed = if FOR_HOSTS.contains(&request.uri().path()) { Role::Host } else { Role::Ci };
+    if let Err(error) = caller.require(needed) {
+        return error.into_response();
     }
+    request.extensions_mut().insert(caller);
+    next.run(request).await
 }

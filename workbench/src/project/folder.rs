@@ -4,8 +4,10 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use dsvm_analysis::project::{FILE_NAME, Project as Settings};
 use serde::Serialize;
 
+use super::OWN_FOLDER;
 use crate::error::{Error, Outcome};
 
 /// The most bytes of one text, and of one request.
@@ -23,6 +25,8 @@ pub enum Kind {
     Declarations,
     Items,
     Request,
+    /// Only one that was uploaded is listed, as no extension shows that a file is one.
+    Model,
 }
 
 /// The file with the request inputs that formulas are first tried with.
@@ -43,7 +47,12 @@ fn extension(name: &str) -> Outcome<String> {
     Ok(name.rsplit_once('.').map_or("", |parts| parts.1).to_ascii_lowercase())
 }
 
-/// Whether formulas may name it as a model. Such a file is neither listed nor shown.
+/// Whether a workbench could have a file called `name`. No such name leads out of a folder.
+pub fn is_name(name: &str) -> bool {
+    Kind::of(name).is_ok() || is_model(name)
+}
+
+/// Whether formulas may name it as a model. Such a file is never shown.
 pub fn is_model(name: &str) -> bool {
     extension(name).is_ok_and(|it| ["txt", "json", "ubj", "model", "lgb", "xgb"].contains(&&*it))
 }
@@ -75,61 +84,67 @@ impl Kind {
 }
 
 pub struct Folder {
-    root: PathBuf,
+    pub(super) root: PathBuf,
+    /// Its files count as the folder's, where that has none of the same name.
+    pub(super) uploads: PathBuf,
 }
 
 impl Folder {
     pub fn open(directory: &Path) -> io::Result<Folder> {
         let root = directory.canonicalize()?;
-        root.read_dir().map(|_| Folder { root })
+        root.read_dir().map(|_| Folder { uploads: root.join(OWN_FOLDER).join("uploads"), root })
     }
 
     /// The name of every file that can be opened.
     pub fn names(&self) -> Vec<String> {
-        self.walk().0
+        let mut names = walk(&self.root, |name| Kind::of(name).is_ok()).0;
+        names.extend(self.uploaded().into_iter().filter(|name| !is_model(name)));
+        names.sort();
+        names
+    }
+
+    /// The uploads that no file of the folder hides.
+    pub fn uploaded(&self) -> Vec<String> {
+        walk(&self.uploads, is_name).0.into_iter().filter(|name| !self.has_own(name)).collect()
+    }
+
+    pub fn has_own(&self, name: &str) -> bool {
+        locate_in(&self.root, name, is_name).is_some()
+    }
+
+    /// Those of its `dsvm.toml`.
+    pub fn settings(&self) -> Outcome<Settings> {
+        Settings::of(&self.root.join(FILE_NAME)).map_err(Error::Refused)
+    }
+
+    /// The name of a file that the settings give the `path` of, unless it is outside.
+    pub fn name_of(&self, path: &Path) -> Option<String> {
+        super::path_to_name("", path.strip_prefix(&self.root).ok()?.to_str()?)
     }
 
     pub fn warning(&self) -> Option<String> {
-        let (_, is_cut) = self.walk();
+        let (_, is_cut) = walk(&self.root, |_| false);
         is_cut.then(|| {
             format!("only {MOST_ENTRIES} entries of the folder are listed; serve a smaller one")
         })
     }
 
-    /// The names, and whether the search ended at its limit.
-    fn walk(&self) -> (Vec<String>, bool) {
-        let (mut names, mut folders, mut budget) = (Vec::new(), vec![String::new()], MOST_ENTRIES);
-        while let Some(prefix) = folders.pop() {
-            for entry in
-                self.root.join(&prefix).read_dir().into_iter().flatten().flatten().take(budget)
-            {
-                budget -= 1;
-                let part = entry.file_name().display().to_string();
-                let name = format!("{prefix}{part}");
-                match entry.file_type().is_ok_and(|it| it.is_dir()) {
-                    true if part.starts_with('.') => {}
-                    true => folders.push(name + "/"),
-                    false => names.extend(self.locate(&name).is_ok().then_some(name)),
-                }
-            }
-        }
-        names.sort();
-        (names, budget == 0)
-    }
-
-    /// Where `name` really is. A symbolic link must lead to a file that could be opened by its own name.
     fn locate(&self, name: &str) -> Outcome<PathBuf> {
         Kind::of(name)?;
         self.locate_among(name, |name| Kind::of(name).is_ok())
     }
 
     fn locate_among(&self, name: &str, may_open: fn(&str) -> bool) -> Outcome<PathBuf> {
-        let missing = || Error::NotFound(format!("there is no file {name} in the folder"));
-        let path = self.root.join(name).canonicalize().map_err(|_| missing())?;
-        let inside = path.strip_prefix(&self.root).ok().and_then(Path::to_str);
-        let is_ours =
-            may_open(name) && inside.is_some_and(|inside| may_open(&inside.replace('\\', "/")));
-        if is_ours && path.is_file() { Ok(path) } else { Err(missing()) }
+        let found = [&self.root, &self.uploads]
+            .into_iter()
+            .find_map(|root| locate_in(root, name, may_open));
+        found.ok_or_else(|| Error::NotFound(format!("there is no file {name} in the folder")))
+    }
+
+    /// In milliseconds since 1970.
+    pub fn modified(&self, name: &str) -> Option<u128> {
+        let time = self.locate_among(name, is_name).ok()?.metadata().ok()?.modified().ok()?;
+        Some(time.duration_since(std::time::UNIX_EPOCH).ok()?.as_millis())
     }
 
     pub fn open_file(&self, name: &str) -> Outcome<File> {
@@ -152,6 +167,31 @@ impl Folder {
         }
         Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
     }
+}
+
+/// The names of the files below `root` that one `may_open`, and whether the search ended at its limit.
+fn walk(root: &Path, may_open: fn(&str) -> bool) -> (Vec<String>, bool) {
+    let (mut names, mut folders, mut budget) = (Vec::new(), vec![String::new()], MOST_ENTRIES);
+    while let Some(prefix) = folders.pop() {
+        for entry in root.join(&prefix).read_dir().into_iter().flatten().flatten().take(budget) {
+            budget -= 1;
+            let part = entry.file_name().display().to_string();
+            let name = format!("{prefix}{part}");
+            match entry.file_type().is_ok_and(|it| it.is_dir()) {
+                true if part.starts_with('.') => {}
+                true => folders.push(name + "/"),
+                false => names.extend(locate_in(root, &name, may_open).map(|_| name)),
+            }
+        }
+    }
+    (names, budget == 0)
+}
+
+/// Where `name` really is. A symbolic link must lead to a file that could be opened by its own name.
+fn locate_in(root: &Path, name: &str, may_open: fn(&str) -> bool) -> Option<PathBuf> {
+    let path = may_open(name).then(|| root.join(name).canonicalize().ok())??;
+    let inside = path.strip_prefix(root.canonicalize().ok()?).ok()?.to_str()?;
+    (may_open(&inside.replace('\\', "/")) && path.is_file()).then_some(path)
 }
 
 fn unreadable(name: &str, reason: impl std::fmt::Display) -> Error {

@@ -21,7 +21,8 @@ pub struct Imports {
 impl Imports {
     /// `settled` is what a published base has brought along, which its overlays must share.
     pub fn new(project: &Arc<Project>, settled: &[Import]) -> Imports {
-        let found = Arc::new(Mutex::new(settled.iter().cloned().collect()));
+        let found = settled.iter().filter(|it| !project.stand_ins.contains_key(&it.name));
+        let found = Arc::new(Mutex::new(found.cloned().collect()));
         Imports { project: Arc::clone(project), found }
     }
 
@@ -31,8 +32,27 @@ impl Imports {
 
     /// Its text, or else the checksum of a model.
     fn current(&self, name: &str) -> Outcome<(String, Option<String>)> {
+        match self.in_project(name) {
+            // `dsvm publish` may have brought it from another copy of the folder.
+            Err(missing @ Error::NotFound(_)) => {
+                let all = self.project.store.latest_of_all()?;
+                let imports = all.iter().flat_map(|version| {
+                    version.published.imports.iter().map(|it| (version.created, it))
+                });
+                let newest = imports.filter(|it| it.1.name == name).max_by_key(|it| it.0);
+                newest.map(|(_, it)| (it.source.clone(), it.model.clone())).ok_or(missing)
+            }
+            other => other,
+        }
+    }
+
+    fn in_project(&self, name: &str) -> Outcome<(String, Option<String>)> {
         if is_model(name) {
-            return Ok((String::new(), Some(checksum([self.project.folder.read_model(name)?]))));
+            let of_file = || self.project.folder.read_model(name).map(|file| checksum([file]));
+            return Ok((
+                String::new(),
+                Some(self.project.stand_in(name).map_or_else(of_file, Ok)?),
+            ));
         }
         Kind::Formulas.require(name).or_else(|_| Kind::Script.require(name))?;
         Ok((self.project.current(name)?, None))
@@ -53,10 +73,24 @@ fn to_io(error: Error) -> io::Error {
     io::Error::other(error.to_string())
 }
 
-/// The model with this checksum: as it was published or, before that, as the folder has it under `name`.
+/// What `dsvm publish` calls a model that it uploads, as the folder may have another of its name.
+pub fn uploaded_as(checksum: &str) -> String {
+    format!("{checksum}.model")
+}
+
+pub fn is_named_by_checksum(name: &str) -> bool {
+    name.strip_suffix(".model")
+        .is_some_and(|it| it.len() == 64 && it.bytes().all(|it| it.is_ascii_hexdigit()))
+}
+
+/// The model with this checksum: as it was published or, before that, as a file.
 fn model(project: &Project, name: &str, wanted: &str) -> Outcome<Vec<u8>> {
-    let in_folder =
-        || project.folder.read_model(name).ok().filter(|file| checksum([file]) == wanted);
+    let in_folder = || {
+        let files = [name, &uploaded_as(wanted)].map(str::to_owned).into_iter();
+        files
+            .filter_map(|name| project.folder.read_model(&name).ok())
+            .find(|file| checksum([file]) == wanted)
+    };
     let lost = || {
         Error::Refused(format!(
             "the database does not have this version of {name} whole, and nor has the folder"
@@ -83,18 +117,19 @@ pub fn enclosed(project: &Arc<Project>, base: &Published, overlay: Option<&Publi
 
 /// Puts the models of `version` into the database.
 pub fn store_models(project: &Project, version: &Published) -> Outcome<()> {
-    for Import { name, model, .. } in &version.imports {
-        if let Some(checksum) = model
+    for import in &version.imports {
+        if let Some(checksum) = &import.model
             && project.store.model(checksum)?.is_none()
         {
-            project.store.add_model(checksum, &project.folder.read_model(name)?)?;
+            project.store.add_model(checksum, &model(project, &import.name, checksum)?)?;
+            _ = project.folder.remove_upload(&uploaded_as(checksum));
         }
     }
     Ok(())
 }
 
 /// The name that `path` has from the folder of `importer`, unless it leaves the project.
-fn join(importer: &str, path: &str) -> Option<String> {
+pub fn path_to_name(importer: &str, path: &str) -> Option<String> {
     let mut parts: Vec<_> = importer.split('/').collect();
     parts.pop();
     for part in path.split('/') {
@@ -110,8 +145,8 @@ fn join(importer: &str, path: &str) -> Option<String> {
 
 impl Resolver for Imports {
     fn resolve(&self, importer: &str, path: &str) -> io::Result<String> {
-        let name =
-            join(importer, path).ok_or_else(|| io::Error::other("it is outside the folder"))?;
+        let name = path_to_name(importer, path)
+            .ok_or_else(|| io::Error::other("it is outside the folder"))?;
         let known = self
             .found()
             .iter()

@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::io::Read;
-use std::time::UNIX_EPOCH;
 
-use dsvm_analysis::project::likely_bases;
 use serde::Serialize;
-use serde_json::Value;
 
-use super::folder::REQUEST;
-use super::{Kind, OnDisk, Project, Setup};
-use crate::Workbench;
+use super::folder::is_model;
+use super::imports::is_named_by_checksum;
+use super::on_disk::FileState;
+use super::{Kind, OnDisk, Project, Setup, default_setup, likely_base};
 use crate::error::{Error, Outcome};
 use crate::http::{Named, NoParameters};
+use crate::publishing::ShareSize;
 use crate::store::Version;
+use crate::{Workbench, monitoring};
 
 /// How much of a file of items is shown.
 const PREVIEW_BYTES: u64 = 16 << 10;
@@ -28,6 +28,12 @@ pub struct Entry {
     is_withdrawn: bool,
     /// When the file was last written, in milliseconds since 1970, for the page to try drafts again.
     modified: Option<u128>,
+    /// Once it is published.
+    file_state: Option<FileState>,
+    share: Option<ShareSize>,
+    /// Whether a host refuses its latest version, or the requests of that are falling back.
+    is_failing: bool,
+    is_uploaded: bool,
 }
 
 #[derive(Serialize)]
@@ -36,6 +42,7 @@ pub struct Opened {
     source: String,
     version: u64,
     is_withdrawn: bool,
+    is_from_file: bool,
     setup: Setup,
     /// The text of the file, if it has changed since the version's author saw it.
     on_disk: Option<String>,
@@ -45,50 +52,84 @@ pub struct Opened {
     warning: Option<String>,
 }
 
-pub fn list(Workbench { project, .. }: &Workbench, _: NoParameters) -> Outcome<Vec<Entry>> {
-    let (names, mut entries) = (project.folder.names(), BTreeMap::new());
-    let mut add = |name: String, base, version, is_withdrawn| {
-        let kind = Kind::of(&name)?;
-        let modified = modified(project, &name);
-        entries.insert(name.clone(), Entry { name, kind, base, version, is_withdrawn, modified });
-        Outcome::Ok(())
+pub fn list(workbench: &Workbench, _: NoParameters) -> Outcome<Vec<Entry>> {
+    let project = &workbench.project;
+    let (names, uploaded) = (project.folder.names(), project.folder.uploaded());
+    let entry = |name: &String| Entry {
+        name: name.clone(),
+        kind: Kind::of(name).unwrap_or(Kind::Model),
+        base: None,
+        version: 0,
+        is_withdrawn: false,
+        modified: project.folder.modified(name),
+        file_state: None,
+        share: None,
+        is_failing: false,
+        is_uploaded: uploaded.contains(name),
     };
-    for name in &names {
-        add(name.clone(), likely_base(name, &names), 0, false)?;
+    let mut entries = BTreeMap::new();
+    for name in names.iter().chain(uploaded.iter().filter(|name| !is_named_by_checksum(name))) {
+        let own = entry(name);
+        let base =
+            (own.kind == Kind::Formulas).then(|| likely_base(project, name, &names)).flatten();
+        entries.insert(name.clone(), Entry { base, ..own });
     }
-    for Version { published, setup, is_withdrawn, .. } in &*project.store.latest_of_all()? {
-        add(published.name.clone(), setup.base.clone(), published.version, *is_withdrawn)?;
+    let failing = monitoring::failing(workbench);
+    for latest in &*project.store.latest_of_all()? {
+        let Version { published, setup, is_withdrawn, .. } = latest;
+        let own = Entry {
+            base: setup.base.clone(),
+            version: published.version,
+            is_withdrawn: *is_withdrawn,
+            file_state: Some(OnDisk::read(project, &published.name).state(project, latest)?),
+            share: published.share.as_ref().map(ShareSize::of),
+            is_failing: failing.contains(&published.id()),
+            ..entry(&published.name)
+        };
+        entries.insert(published.name.clone(), own);
     }
     Ok(entries.into_values().collect())
 }
 
 pub fn open(Workbench { project, .. }: &Workbench, Named { name }: Named) -> Outcome<Opened> {
-    let kind = Kind::of(&name)?;
+    let is_uploaded_model = is_model(&name) && project.folder.uploaded().contains(&name);
+    let kind = if is_uploaded_model { Kind::Model } else { Kind::of(&name)? };
     if let Some(latest) = project.store.latest(&name)? {
         return open_published(project, kind, latest);
     }
-    let source =
-        if kind == Kind::Items { preview(project, &name)? } else { project.folder.read(&name)? };
-    let (mut setup, mut warning) = (likely_setup(project, &name, kind)?, None);
-    if kind == Kind::Formulas
-        && setup.inputs.is_empty()
-        && project.folder.open_file(REQUEST).is_ok()
-    {
-        match sample_request(project) {
-            Ok(inputs) => setup.inputs = inputs,
-            Err(error) => warning = Some(error.to_string()),
+    let source = match kind {
+        Kind::Model => {
+            format!("Formulas call this model as xgboost({name:?}) or lightgbm({name:?}).")
         }
-    }
+        Kind::Items => preview(project, &name)?,
+        _ => project.folder.read(&name)?,
+    };
+    let base = likely_base(project, &name, &project.folder.names());
+    let (mut setup, warning) =
+        match base.as_ref().map(|base| project.store.latest(base)).transpose()?.flatten() {
+            Some(published) => (Setup { base, ..published.setup }, None),
+            None => default_setup(project, kind, base),
+        };
     let file_checksum = OnDisk::of(Some(source.clone())).checksum;
     setup.file_checksum = Some(file_checksum.clone());
-    let (version, is_withdrawn, on_disk) = (0, false, None);
-    Ok(Opened { kind, source, version, is_withdrawn, setup, on_disk, file_checksum, warning })
+    let (version, is_withdrawn, is_from_file, on_disk) = (0, false, true, None);
+    Ok(Opened {
+        kind,
+        source,
+        version,
+        is_withdrawn,
+        is_from_file,
+        setup,
+        on_disk,
+        file_checksum,
+        warning,
+    })
 }
 
 fn open_published(project: &Project, kind: Kind, latest: Version) -> Outcome<Opened> {
     let file = OnDisk::read(project, &latest.published.name);
     let (has_news, warning) = (file.is_news_to(project, &latest)?, latest.damage());
-    let Version { published, mut setup, is_withdrawn, .. } = latest;
+    let Version { published, mut setup, is_withdrawn, is_from_file, .. } = latest;
     setup.file_checksum = Some(match has_news {
         true => setup.file_checksum.unwrap_or_default(),
         false => file.checksum.clone(),
@@ -98,16 +139,12 @@ fn open_published(project: &Project, kind: Kind, latest: Version) -> Outcome<Ope
         source: published.source,
         version: published.version,
         is_withdrawn,
+        is_from_file,
         setup,
         on_disk: file.text.filter(|_| has_news),
         file_checksum: file.checksum,
         warning,
     })
-}
-
-fn modified(project: &Project, name: &str) -> Option<u128> {
-    let time = project.folder.open_file(name).ok()?.metadata().ok()?.modified().ok()?;
-    Some(time.duration_since(UNIX_EPOCH).ok()?.as_millis())
 }
 
 fn preview(project: &Project, name: &str) -> Outcome<String> {
@@ -120,31 +157,4 @@ fn preview(project: &Project, name: &str) -> Outcome<String> {
         .rsplit_once('\n')
         .filter(|_| is_cut)
         .map_or(text.to_string(), |(lines, _)| format!("{lines}\n...")))
-}
-
-pub fn likely_base(name: &str, names: &[String]) -> Option<String> {
-    likely_bases(name).into_iter().find(|base| names.binary_search(base).is_ok())
-}
-
-fn likely_setup(project: &Project, name: &str, kind: Kind) -> Outcome<Setup> {
-    let names = project.folder.names();
-    let base = likely_base(name, &names);
-    if let Some(published) =
-        base.as_ref().map(|base| project.store.latest(base)).transpose()?.flatten()
-    {
-        return Ok(Setup { base, ..published.setup });
-    }
-    let first = |kind| names.iter().find(|name| Kind::of(name).is_ok_and(|it| it == kind)).cloned();
-    Ok(match kind {
-        Kind::Formulas => Setup { base, items: first(Kind::Items), ..Setup::default() },
-        Kind::Script => Setup { host: first(Kind::Declarations), ..Setup::default() },
-        _ => Setup::default(),
-    })
-}
-
-fn sample_request(project: &Project) -> Outcome<BTreeMap<String, String>> {
-    let values: BTreeMap<String, Value> = serde_json::from_str(&project.folder.read(REQUEST)?)
-        .map_err(|error| Error::Refused(format!("{REQUEST}: {error}")))?;
-    let typed = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    Ok(values.into_iter().map(|(name, value)| (name, typed(value))).collect())
 }

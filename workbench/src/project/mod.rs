@@ -1,25 +1,30 @@
 //! The folder and the database together: which names there are, and what each says now.
 //!
 //! The workbench never writes to the folder's own files. The *current* text of a name is its latest
-//! version or, until it has one, its file.
+//! version or, until it has one, its file. A request can bring other texts to stand in for those.
 
 mod folder;
 mod imports;
 mod listing;
 mod on_disk;
+mod setups;
+mod uploads;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Duration;
 
+use dsvm::background::Lock;
 use dsvm::{Engine, Interface};
 use serde::{Deserialize, Serialize};
 
 use self::folder::Folder;
-pub use self::folder::{Kind, LARGEST_TEXT};
-pub use self::imports::{Imports, enclosed, store_models};
-pub use self::listing::{likely_base, list, open};
+pub use self::folder::{Kind, LARGEST_TEXT, is_model, is_name};
+pub use self::imports::{Imports, enclosed, path_to_name, store_models, uploaded_as};
+pub use self::listing::{list, open};
 pub use self::on_disk::OnDisk;
+pub use self::setups::{default_setup, likely_base};
+pub use self::uploads::{UploadPart, remove_upload};
 use crate::error::{Error, Outcome};
 use crate::store::Store;
 
@@ -33,7 +38,14 @@ const CALL_MEMORY: usize = 128 << 20;
 pub struct Project {
     pub folder: Folder,
     pub store: Store,
+    /// In a worker, those of its job.
+    pub stand_ins: Texts,
+    /// The names among those that have been read.
+    used_stand_ins: Lock<BTreeSet<String>>,
 }
+
+/// The text of each name or, for a model, the checksum of its file.
+pub type Texts = BTreeMap<String, String>;
 
 /// What a draft is checked and tried with. It is stored with each version.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -60,6 +72,9 @@ pub struct Setup {
     /// The output to rank by, among several of which none is `score`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
+    /// The column that says how good each item is, or empty for none. Unless it is given, one called `label` does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     /// The checksum of the folder's file as the author last saw it, or empty if there was none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file_checksum: Option<String>,
@@ -96,8 +111,9 @@ impl Setup {
 
     /// The same, with the items of `other` and its way of reading them.
     pub fn with_samples_of(&self, other: &Setup) -> Setup {
-        let Setup { items, decimal, missing, quotes, totals, request_id, .. } = other.clone();
-        Setup { items, decimal, missing, quotes, totals, request_id, ..self.clone() }
+        let Setup { items, decimal, missing, quotes, totals, request_id, label, .. } =
+            other.clone();
+        Setup { items, decimal, missing, quotes, totals, request_id, label, ..self.clone() }
     }
 }
 
@@ -108,6 +124,9 @@ pub struct Draft {
     pub source: String,
     #[serde(default)]
     pub setup: Setup,
+    /// What stands in for the current text of other names.
+    #[serde(default)]
+    pub files: Texts,
 }
 
 impl Project {
@@ -115,19 +134,51 @@ impl Project {
         Ok(Project {
             folder: Folder::open(directory)?,
             store: Store::open(&directory.join(OWN_FOLDER))?,
+            stand_ins: Texts::new(),
+            used_stand_ins: Lock::default(),
         })
+        .inspect(|project| project.folder.remove_unfinished_uploads())
+    }
+
+    pub fn store_of(directory: &Path) -> Result<Store, Box<dyn std::error::Error>> {
+        Store::visit(&directory.join(OWN_FOLDER))
     }
 
     /// For a worker, beside the server that has it open.
-    pub fn open_to_read(directory: &Path) -> Outcome<Project> {
+    pub fn open_to_read(directory: &Path, stand_ins: Texts) -> Outcome<Project> {
         let unreadable = |error| Error::Internal(format!("cannot read the folder: {error}"));
         Ok(Project {
             folder: Folder::open(directory).map_err(unreadable)?,
             store: Store::open_to_read(&directory.join(OWN_FOLDER))?,
+            stand_ins,
+            used_stand_ins: Lock::default(),
         })
     }
 
+    pub fn with_stand_ins(&self, stand_ins: Texts) -> Outcome<Project> {
+        Project::open_to_read(&self.folder.root, stand_ins)
+    }
+
+    pub fn stand_in(&self, name: &str) -> Option<String> {
+        self.stand_ins
+            .get(name)
+            .cloned()
+            .inspect(|_| _ = self.used_stand_ins.lock().insert(name.to_owned()))
+    }
+
+    pub fn used_stand_ins(&self) -> BTreeSet<String> {
+        self.used_stand_ins.lock().clone()
+    }
+
+    pub fn declarations(&self, name: &str) -> Outcome<String> {
+        Kind::Declarations.require(name)?;
+        self.stand_in(name).map_or_else(|| self.folder.read(name), Ok)
+    }
+
     pub fn current(&self, name: &str) -> Outcome<String> {
+        if let Some(text) = self.stand_in(name) {
+            return Ok(text);
+        }
         match self.store.latest(name)? {
             Some(version) => Ok(version.intact()?.published.source.clone()),
             None => self.folder.read(name),
@@ -147,8 +198,7 @@ impl Project {
     pub fn engine(&self, setup: &Setup) -> Outcome<Engine> {
         let mut engine = Engine::new();
         if let Some(host) = &setup.host {
-            Kind::Declarations.require(host)?;
-            let interface = Interface::parse(&self.folder.read(host)?);
+            let interface = Interface::parse(&self.declarations(host)?);
             engine =
                 interface.map_err(|error| Error::Refused(format!("{host}, {error}")))?.stand_in();
         }

@@ -1,6 +1,7 @@
 //! Whether the folder's file has a change that a version, or a draft, has not taken into account.
 
 use dsvm_follow::wire::checksum;
+use serde::Serialize;
 
 use super::Project;
 use crate::error::Outcome;
@@ -13,7 +14,32 @@ pub struct OnDisk {
     pub checksum: String,
 }
 
+/// How a file stands to the latest version of its name.
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FileState {
+    Same,
+    /// It has a text that was never published.
+    Ahead,
+    /// It is missing, or has a text that the version came after.
+    Behind,
+}
+
 impl OnDisk {
+    pub fn state(&self, project: &Project, latest: &Version) -> Outcome<FileState> {
+        let Version { published, .. } = latest;
+        Ok(match &self.text {
+            Some(text) if *text == published.source => FileState::Same,
+            Some(text)
+                if self.is_news_to(project, latest)?
+                    && !project.store.has_had_source(&published.name, text)? =>
+            {
+                FileState::Ahead
+            }
+            _ => FileState::Behind,
+        })
+    }
+
     pub fn read(project: &Project, name: &str) -> OnDisk {
         OnDisk::of(project.folder.read(name).ok())
     }

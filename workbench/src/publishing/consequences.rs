@@ -11,11 +11,13 @@ pub struct Consequence {
     pub message: String,
     /// A unified diff, if there are lines to show.
     pub diff: Option<String>,
+    /// It would ruin the ranking, so the page asks for more than a click.
+    pub is_drastic: bool,
 }
 
 impl From<String> for Consequence {
     fn from(message: String) -> Consequence {
-        Consequence { message, diff: None }
+        Consequence { message, diff: None, is_drastic: false }
     }
 }
 

@@ -6,8 +6,9 @@ use dsvm_follow::wire::Published;
 use dsvm_formula::Source;
 
 use super::consequences::Consequence;
+use super::effect::Summary;
 use super::hiding::BaseChange;
-use super::overlays_of;
+use super::{Change, overlays_of};
 use crate::error::{Error, Outcome};
 use crate::project::{Kind, Project, Setup, enclosed};
 use crate::store::Version;
@@ -21,12 +22,18 @@ pub struct Effects {
     pub consequences: Vec<Consequence>,
 }
 
-/// Fails if `new` may not be published, and otherwise gives what its author must see first.
+/// What the samples show of a version.
+pub struct Trial {
+    pub fault: Option<String>,
+    pub summary: Summary,
+}
+
+/// Fails if `change` may not be made. Otherwise it gives what its author must see first, and its effect if it is to formulas.
 pub fn pass(
     project: &Arc<Project>,
-    new: &Version,
+    Change { version: new, promotes, .. }: &Change,
     latest: Option<&Version>,
-) -> Outcome<Vec<Consequence>> {
+) -> Outcome<(Vec<Consequence>, Option<Summary>)> {
     let name = &new.published.name;
     if latest.is_some_and(|latest| latest.setup.base != new.setup.base) {
         return Err(Error::Refused(format!(
@@ -34,12 +41,14 @@ pub fn pass(
         )));
     }
     if Kind::of(name)? != Kind::Formulas {
-        return load(project, new).map(|()| Vec::new());
+        return load(project, new).map(|()| (Vec::new(), None));
     }
-    if let Some(fault) = fault_in_scores(project, new, latest)? {
+    let Trial { fault, summary } = try_on_samples(project, new, latest)?;
+    if let Some(fault) = fault {
         return Err(Error::Refused(fault));
     }
-    let effects = effects_of_base(project, new, latest)?.unwrap_or_default();
+    let promoted = promotes.as_ref().map(|it| &*it.name);
+    let effects = effects_of_base(project, new, latest, promoted)?.unwrap_or_default();
     let broken = effects.broken_overlays.iter().map(|(name, error)| {
         format!(
             "this would break the published overlay {name}; change or withdraw that first:\n{error}"
@@ -47,7 +56,9 @@ pub fn pass(
     });
     let faults: Vec<_> = effects.unknown_output.into_iter().chain(broken).collect();
     match faults.is_empty() {
-        true => Ok(effects.consequences),
+        true => {
+            Ok((summary.drastic().into_iter().chain(effects.consequences).collect(), Some(summary)))
+        }
         false => Err(Error::Refused(faults.join("\n"))),
     }
 }
@@ -65,7 +76,10 @@ pub fn load(project: &Arc<Project>, version: &Version) -> Outcome<()> {
 }
 
 /// The formulas of `version` and, for an overlay, those of its published base.
-fn read_formulas(project: &Arc<Project>, version: &Version) -> Outcome<(Source, Option<Source>)> {
+pub fn read_formulas(
+    project: &Arc<Project>,
+    version: &Version,
+) -> Outcome<(Source, Option<Source>)> {
     let Version { published, setup, .. } = version;
     let Some(base) = &setup.base else {
         return Ok((parse(project, setup, published, None)?, None));
@@ -77,28 +91,29 @@ fn read_formulas(project: &Arc<Project>, version: &Version) -> Outcome<(Source, 
 }
 
 /// Scores the samples beside the base of `new`, or else its `latest` version.
-pub fn fault_in_scores(
+pub fn try_on_samples(
     project: &Arc<Project>,
     new: &Version,
     latest: Option<&Version>,
-) -> Outcome<Option<String>> {
+) -> Outcome<Trial> {
     let (source, base) = read_formulas(project, new)?;
-    let fault = trial(project, &new.setup, &source, base.as_ref())?;
+    let own = trial(project, &new.setup, &source, base.as_ref())?;
     // What is published may itself fail by now, and must not stand in the way of its mending.
     let beside_latest = || {
-        let latest = latest.filter(|_| base.is_none())?;
+        let latest = latest.filter(|_| base.is_none() && own.fault.is_none())?;
         let setup = new.setup.with_inputs_of(&latest.setup);
         let older = parse(project, &setup, &latest.published, None).ok()?;
-        trial(project, &setup, &source, Some(&older)).ok()?
+        trial(project, &setup, &source, Some(&older)).ok()
     };
-    Ok(fault.or_else(beside_latest))
+    Ok(beside_latest().unwrap_or(own))
 }
 
-/// There are none unless `new` replaces a base.
+/// There are none unless `new` replaces a base. A `promoted` overlay goes as it comes.
 pub fn effects_of_base(
     project: &Arc<Project>,
     new: &Version,
     latest: Option<&Version>,
+    promoted: Option<&str>,
 ) -> Outcome<Option<Effects>> {
     let is_base = Kind::of(&new.published.name)? == Kind::Formulas && new.setup.base.is_none();
     let Some(latest) = latest.filter(|_| is_base) else { return Ok(None) };
@@ -115,6 +130,9 @@ pub fn effects_of_base(
 
     for overlay in overlays_of(&new.published.name, &project.store.latest_of_all()?) {
         let Version { published, .. } = overlay;
+        if promoted == Some(&published.name) {
+            continue;
+        }
         effects.consequences.extend(overlay.damage().map(Consequence::from));
         let setup = setup_for_overlay(project, &source, &new.setup, &overlay.setup);
         match try_overlay(project, setup.as_ref(), new, published) {
@@ -190,8 +208,8 @@ fn try_overlay(
     overlay: &Published,
 ) -> Outcome<Source> {
     let (source, base) = overlay_on(project, &base.setup, &base.published, overlay)?;
-    let fault = samples.map(|setup| trial(project, setup, &source, Some(&base))).transpose()?;
-    fault.flatten().map_or(Ok(source), |fault| Err(Error::Refused(fault)))
+    let trial = samples.map(|setup| trial(project, setup, &source, Some(&base))).transpose()?;
+    trial.and_then(|it| it.fault).map_or(Ok(source), |fault| Err(Error::Refused(fault)))
 }
 
 /// The overlaid formulas, and the base's.
@@ -221,17 +239,20 @@ fn trial(
     setup: &Setup,
     newer: &Source,
     older: Option<&Source>,
-) -> Outcome<Option<String>> {
+) -> Outcome<Trial> {
     let sources: Vec<_> = [newer].into_iter().chain(older).collect();
     let mut samples = open_samples(project, setup, &sources)?;
     samples.load(&sources)?;
     let (mut worse, mut is_ever_finite) = (None, vec![false; newer.outputs().len()]);
+    let mut summary = Summary::default();
     samples.score_each_request(|request| {
+        summary.add(request);
         for (is_finite, output) in is_ever_finite.iter_mut().zip(request.scores.outputs()) {
             *is_finite |= output.values().iter().any(|value| value.is_finite());
         }
         worse = worse.take().or_else(|| first_worse(request));
     })?;
     let useless = newer.outputs().zip(is_ever_finite).find(|(_, is_finite)| !is_finite);
-    Ok(worse.or(useless.map(|(name, _)| format!("`{name}` is not finite for any sample item"))))
+    let useless = useless.map(|(name, _)| format!("`{name}` is not finite for any sample item"));
+    Ok(Trial { fault: worse.or(useless), summary })
 }

@@ -8,9 +8,11 @@ use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 
 use super::publish::imports_of;
+use super::{Change, ShareSize};
 use crate::Workbench;
 use crate::error::Outcome;
 use crate::project::{Draft, Kind, OnDisk, Project};
+use crate::store::Version;
 
 const PAGE: u32 = 30;
 
@@ -25,13 +27,42 @@ pub struct Page {
     from: Option<u64>,
 }
 
+/// Who did what, when and why.
 #[derive(Serialize)]
-pub struct Listed {
+struct Entry {
+    name: String,
     version: u64,
     created: i64,
+    author: String,
+    approver: Option<String>,
     message: String,
     is_withdrawn: bool,
     is_damaged: bool,
+    is_from_file: bool,
+}
+
+impl Entry {
+    fn of(version: &Version) -> Entry {
+        Entry {
+            name: version.published.name.clone(),
+            version: version.published.version,
+            created: version.created,
+            author: version.author.clone(),
+            approver: version.approver.clone(),
+            message: version.message.clone(),
+            is_withdrawn: version.is_withdrawn,
+            is_damaged: version.is_damaged,
+            is_from_file: version.is_from_file,
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Listed {
+    #[serde(flatten)]
+    entry: Entry,
+    /// Of its text and its imports.
+    checksum: String,
     source: String,
     /// From the version before.
     diff: String,
@@ -50,7 +81,7 @@ pub fn unified(old: &str, new: &str) -> String {
 }
 
 /// The changes to the text, then to each file that it imports.
-pub fn changes(old: Option<&Published>, new: &Published) -> String {
+fn changes(old: Option<&Published>, new: &Published) -> String {
     let mut diff = unified(old.map_or("", |old| &old.source), &new.source);
     let text = |import: &Import| {
         import.model.as_ref().map_or(import.source.clone(), |checksum| {
@@ -70,18 +101,53 @@ pub fn changes(old: Option<&Published>, new: &Published) -> String {
     diff
 }
 
+fn change_of_share(old: Option<&Version>, new: &ShareSize) -> String {
+    let [old, new] =
+        [&old.map(ShareSize::in_version).unwrap_or_default(), new].map(ShareSize::to_string);
+    if old == new { String::new() } else { format!("@@ users @@\n-{old}\n+{new}\n") }
+}
+
+pub fn changes_by(change: &Change, latest: Option<&Version>) -> String {
+    let mut diff = changes(latest.map(|it| &it.published), &change.version.published);
+    diff.extend(change.share.as_ref().map(|share| change_of_share(latest, share)));
+    diff.extend(change.promotes.as_ref().map(|it| format!("@@ overlays @@\n-{}\n", it.name)));
+    diff
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Before {
+    before: Option<i64>,
+}
+
+#[derive(Serialize)]
+pub struct History {
+    changes: Vec<Entry>,
+    /// What to give as `before` for the next page, if there is one.
+    older: Option<i64>,
+}
+
+/// The versions of all names, the newest first.
+pub fn history(workbench: &Workbench, Before { before }: Before) -> Outcome<History> {
+    let mut all = workbench.project.store.changes_before(before.unwrap_or(i64::MAX), PAGE + 1)?;
+    let has_more = all.len() > PAGE as usize;
+    all.truncate(PAGE as usize);
+    let older = all.last().filter(|_| has_more).map(|it| it.0);
+    Ok(History { changes: all.iter().map(|it| Entry::of(&it.1)).collect(), older })
+}
+
 pub fn versions(workbench: &Workbench, Page { name, from }: Page) -> Outcome<Vec<Listed>> {
     let history = workbench.project.store.history(&name, from.unwrap_or(u64::MAX), PAGE + 1)?;
     let listed = history.iter().enumerate().take(PAGE as usize).map(|(at, version)| Listed {
-        version: version.published.version,
-        created: version.created,
-        message: version.message.clone(),
-        is_withdrawn: version.is_withdrawn,
-        is_damaged: version.is_damaged,
+        entry: Entry::of(version),
+        checksum: version.published.checksum(),
         source: version.published.source.clone(),
         diff: match history[at + 1..].iter().find(|before| !before.is_damaged) {
             _ if version.is_damaged => String::new(),
-            before => changes(before.map(|before| &before.published), &version.published),
+            before => {
+                changes(before.map(|before| &before.published), &version.published)
+                    + &change_of_share(before, &ShareSize::in_version(version))
+            }
         },
     });
     Ok(listed.collect())
@@ -94,6 +160,6 @@ pub fn diff(project: &Arc<Project>, draft: Draft) -> Outcome<Difference> {
     let imports = imports_of(project, &draft).unwrap_or_default();
     let file_diff =
         OnDisk::read(project, &draft.name).text.map(|text| unified(&text, &draft.source));
-    let new = Published { name: draft.name, version: 0, source: draft.source, imports };
+    let new = Published { imports, ..Published::new(draft.name, 0, draft.source) };
     Ok(Difference { diff: changes(latest.as_ref(), &new), file_diff })
 }

@@ -7,9 +7,12 @@ use dsvm_follow::wire::checksum;
 use serde::{Deserialize, Serialize};
 
 use super::consequences::{Consequence, Consequences};
-use super::ledger::{ATTEMPTS, Added, ChangeId, Context, commit, overtaken};
-use super::{gate, history};
+use super::ledger::{
+    ATTEMPTS, Added, Approval, Change, ChangeId, Context, commit, message, overtaken,
+};
+use super::{ShareSize, gate, history};
 use crate::Workbench;
+use crate::access::Caller;
 use crate::error::{Error, Outcome};
 use crate::project::{Kind, Project, Setup};
 use crate::store::Version;
@@ -24,6 +27,8 @@ pub struct RollBack {
     name: String,
     to: u64,
     parent: u64,
+    #[serde(default)]
+    message: String,
     accept: Option<String>,
     id: Option<ChangeId>,
 }
@@ -33,6 +38,8 @@ pub struct RollBack {
 pub struct Withdraw {
     name: String,
     parent: u64,
+    #[serde(default)]
+    message: String,
     id: Option<ChangeId>,
 }
 
@@ -45,7 +52,7 @@ pub struct Preview {
 }
 
 struct Plan {
-    version: Version,
+    change: Change,
     context: Context,
     accept: String,
 }
@@ -54,11 +61,8 @@ async fn plan(workbench: &Arc<Workbench>, request: &RollBack) -> Outcome<Plan> {
     let RollBack { name, to, parent, .. } = request.clone();
     let make = move |Workbench { project, .. }: &Workbench| {
         let context = Context::read(&project.store, &name, None, parent)?;
-        let found = project.store.history(&name, to, 1)?.pop();
-        let (old, latest) = found
-            .filter(|old| old.published.version == to)
-            .zip(context.latest.as_ref())
-            .ok_or_else(|| Error::NotFound(format!("{name} has no version {to}")))?;
+        let old = project.store.version(&name, to)?;
+        let latest = context.latest.as_ref().unwrap_or(&old);
         if old.is_damaged {
             return Err(Error::Refused(format!(
                 "version {to} of {name} is damaged; choose another"
@@ -69,9 +73,11 @@ async fn plan(workbench: &Arc<Workbench>, request: &RollBack) -> Outcome<Plan> {
         if let Some(base) = &context.base {
             setup = setup.with_inputs_of(&base.setup);
         }
+        // It needs no approval, so it gives the overlay no user that it does not have.
+        let share = Some(ShareSize::in_version(&old).within(&ShareSize::in_version(latest)));
         Ok(Plan {
             accept: checksum([&context.checksum, &old.published.label()]),
-            version: Version { message: format!("Roll back to version {to}"), setup, ..old },
+            change: Change { share, ..Change::of(Version { setup, is_from_file: false, ..old }) },
             context,
         })
     };
@@ -79,9 +85,9 @@ async fn plan(workbench: &Arc<Workbench>, request: &RollBack) -> Outcome<Plan> {
 }
 
 async fn consequences_of(workbench: &Workbench, plan: &Plan) -> Consequences {
-    let foreseen = workbench.workers.perform(Job::RollBack(plan.version.clone())).await;
+    let foreseen = workbench.workers.perform(Job::RollBack(plan.change.version.clone())).await;
     Consequences {
-        consequences: foreseen.unwrap_or_else(|error| vec![untried(&plan.version, &error)]),
+        consequences: foreseen.unwrap_or_else(|error| vec![untried(&plan.change.version, &error)]),
         accept: plan.accept.clone(),
     }
 }
@@ -89,40 +95,47 @@ async fn consequences_of(workbench: &Workbench, plan: &Plan) -> Consequences {
 pub async fn preview_rollback(workbench: Arc<Workbench>, request: RollBack) -> Outcome<Preview> {
     let plan = plan(&workbench, &request).await?;
     let consequences = consequences_of(&workbench, &plan).await;
-    let compare = move |_: &Workbench| {
-        let latest = plan.context.latest.as_ref().map(|latest| &latest.published);
-        Ok(history::changes(latest, &plan.version.published))
-    };
+    let compare =
+        move |_: &Workbench| Ok(history::changes_by(&plan.change, plan.context.latest.as_ref()));
     Ok(Preview { diff: workbench.blocking(compare).await?, consequences })
 }
 
-pub async fn roll_back(workbench: Arc<Workbench>, request: RollBack) -> Outcome<Added> {
+pub async fn roll_back(
+    workbench: Arc<Workbench>,
+    caller: Caller,
+    request: RollBack,
+) -> Outcome<Added> {
+    let message = message(&format!("Roll back to version {}", request.to), &request.message)?;
     for _ in 0..ATTEMPTS {
         let plan = plan(&workbench, &request).await?;
         if request.accept.as_ref() != Some(&plan.accept) {
             consequences_of(&workbench, &plan).await.require_accepted(None)?;
         }
-        let Plan { version, context, .. } = plan;
-        if let Some(added) = commit(&workbench, version, context, request.id.clone()).await? {
+        let change = plan.change.signed(&caller, message.clone());
+        if let Some(added) =
+            commit(&workbench, change, plan.context, Approval::Exempt, request.id.clone()).await?
+        {
             return Ok(added);
         }
     }
     Err(overtaken())
 }
 
-pub async fn withdraw(workbench: Arc<Workbench>, request: Withdraw) -> Outcome<Added> {
-    let Withdraw { name, parent, id } = request;
+pub async fn withdraw(
+    workbench: Arc<Workbench>,
+    caller: Caller,
+    request: Withdraw,
+) -> Outcome<Added> {
+    let message = message("Withdraw from hosts", &request.message)?;
     for _ in 0..ATTEMPTS {
-        let wanted = name.clone();
-        let read = move |it: &Workbench| Context::read(&it.project.store, &wanted, None, parent);
-        let context = workbench.blocking(read).await?;
-        let overlay =
-            context.latest.clone().filter(|it| it.setup.base.is_some() && !it.is_withdrawn);
-        let overlay =
-            overlay.ok_or_else(|| Error::Invalid(format!("{name} is not a published overlay")))?;
-        let message = "Withdraw from hosts".to_owned();
-        let version = Version { message, is_withdrawn: true, is_damaged: false, ..overlay };
-        if let Some(added) = commit(&workbench, version, context, id.clone()).await? {
+        let (context, overlay) =
+            Context::of_overlay(&workbench, &request.name, request.parent).await?;
+        let version =
+            Version { is_withdrawn: true, is_damaged: false, is_from_file: false, ..overlay };
+        let change = Change::of(version).signed(&caller, message.clone());
+        if let Some(added) =
+            commit(&workbench, change, context, Approval::Exempt, request.id.clone()).await?
+        {
             return Ok(added);
         }
     }
@@ -154,7 +167,7 @@ pub fn foresee(project: &Arc<Project>, mut old: Version) -> Outcome<Vec<Conseque
     }
     consequences.extend(latest.as_ref().and_then(|latest| state_at_risk(project, latest, &old)));
     consequences.extend(gate::hidden_by_old_overlay(project, &old)?.map(Consequence::from));
-    if let Some(effects) = gate::effects_of_base(project, &old, latest.as_ref())? {
+    if let Some(effects) = gate::effects_of_base(project, &old, latest.as_ref(), None)? {
         let falling_back = effects.broken_overlays.into_iter().map(|(name, error)| {
             format!("this breaks the overlay {name}, so the base will score in its place:\n{error}")
         });
@@ -182,7 +195,7 @@ fn fault_on_some_samples(
     old: &mut Version,
     latest: Option<&Version>,
 ) -> Outcome<Option<String>> {
-    let first_outcome = gate::fault_in_scores(project, old, latest);
+    let first_outcome = gate::try_on_samples(project, old, latest).map(|it| it.fault);
     if first_outcome.is_ok() {
         return first_outcome;
     }
@@ -198,9 +211,9 @@ fn fault_on_some_samples(
     let candidates: Vec<_> = known.chain(others.take(MOST_OTHER_SAMPLES)).collect();
     for setup in candidates {
         let candidate = Version { setup, ..old.clone() };
-        if let Ok(fault) = gate::fault_in_scores(project, &candidate, latest) {
+        if let Ok(trial) = gate::try_on_samples(project, &candidate, latest) {
             *old = candidate;
-            return Ok(fault);
+            return Ok(trial.fault);
         }
     }
     first_outcome

@@ -10,10 +10,10 @@ use std::time::{Duration, SystemTime};
 
 use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
 
-use super::rows;
+use super::{rows, tokens};
 
 const NAME: &str = "workbench.sqlite";
-const SCHEMA: i64 = 3;
+const SCHEMA: i64 = 4;
 const LOCK_WAIT: Duration = Duration::from_secs(5);
 const ADVICE: &str = "restore a backup, or remove the folder .dsvm to start with no versions";
 
@@ -50,7 +50,7 @@ impl Database {
         if !path.try_exists()? && !ignore_file.try_exists()? {
             create(&path)?;
         }
-        fs::write(ignore_file, "# The database holds the tokens.\n*\n")?;
+        fs::write(ignore_file, "# This is the workbench's own.\n*\n")?;
         let connection = Ok(open(&path)?);
         let owner = Owner { stamp: stamp(&path), path, _only_user: lock };
         Ok(Database { connection, owner: Some(owner), openings: 1 })
@@ -60,6 +60,21 @@ impl Database {
         let connection =
             Connection::open_with_flags(folder.join(NAME), OpenFlags::SQLITE_OPEN_READ_ONLY)?;
         Ok(Database { connection: Ok(connection), owner: None, openings: 1 })
+    }
+
+    /// To write, whether or not a server has it open. It is neither made nor migrated.
+    pub fn visit(folder: &Path) -> Result<Database, Box<dyn Error>> {
+        let unserved = "start `dsvm serve` on it first";
+        let connection =
+            Connection::open_with_flags(folder.join(NAME), OpenFlags::SQLITE_OPEN_READ_WRITE);
+        let connection = connection.map_err(|_| format!("it has no workbench; {unserved}"))?;
+        connection.busy_timeout(LOCK_WAIT)?;
+        match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
+            SCHEMA => Ok(Database { connection: Ok(connection), owner: None, openings: 1 }),
+            other => {
+                Err(format!("its database has schema {other}, and not {SCHEMA}; {unserved}").into())
+            }
+        }
     }
 
     /// The connection, to the file as it is now.
@@ -148,19 +163,27 @@ fn open(path: &Path) -> Result<Connection, Box<dyn Error>> {
     // A commit is on the disk before anyone hears of it.
     connection.pragma_update(None, "synchronous", "EXTRA")?;
     if schema < SCHEMA {
+        // No token may be left in a freed page.
+        connection.pragma_update(None, "secure_delete", true)?;
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        if schema == 1 {
-            migrate_to_2(&transaction)?;
-        }
-        transaction.execute_batch(include_str!("schema-3.sql"))?;
+        migrate(&transaction, schema)?;
         transaction.commit()?;
     }
     connection.pragma_update(None, "journal_mode", "WAL")?;
     Ok(connection)
 }
 
-fn migrate_to_2(transaction: &Transaction<'_>) -> rusqlite::Result<()> {
-    transaction.execute_batch(include_str!("schema-2.sql"))?;
+fn migrate(transaction: &Transaction<'_>, from: i64) -> rusqlite::Result<()> {
+    let steps =
+        [include_str!("schema-2.sql"), include_str!("schema-3.sql"), include_str!("schema-4.sql")];
+    steps[from as usize - 1..].iter().try_for_each(|step| transaction.execute_batch(step))?;
+    if from < 2 {
+        add_checksums(transaction)?;
+    }
+    tokens::hash_the_unnamed(transaction)
+}
+
+fn add_checksums(transaction: &Transaction<'_>) -> rusqlite::Result<()> {
     let mut all = transaction.prepare("SELECT rowid, * FROM versions")?;
     let checksums = all.query_map([], |row| Ok((rows::checksum(row)?, row.get::<_, i64>(0)?)))?;
     for values in checksums.collect::<rusqlite::Result<Vec<_>>>()? {

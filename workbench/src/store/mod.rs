@@ -1,17 +1,22 @@
-//! The database: every version that was ever published, and the tokens.
+//! The database: every version that was ever published, those that wait for approval, and the tokens.
 
 mod file;
 mod models;
+mod proposals;
 mod rows;
+mod tokens;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
 
-use dsvm_follow::wire::Published;
-use rusqlite::{Connection, OptionalExtension, params};
+use dsvm_follow::wire::{Edition, Published};
+use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 use serde::{Deserialize, Serialize};
 
 use self::file::Database;
+pub use self::proposals::ProposalId;
+pub use self::tokens::{Role, Token, hash_of};
 use crate::error::{Error, Outcome};
 use crate::project::Setup;
 
@@ -23,12 +28,9 @@ struct State {
     latest: Option<(Arc<[Version]>, [u64; 3])>,
 }
 
-/// The secrets that requests bring. They last from one start to the next.
-pub struct Tokens {
-    /// Allows everything.
-    pub editor: String,
-    /// Allows fetching what is published, and reporting what runs.
-    pub host: String,
+/// In seconds since 1970.
+pub fn now() -> i64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs() as i64)
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -37,6 +39,11 @@ pub struct Version {
     /// In seconds since 1970.
     pub created: i64,
     pub message: String,
+    /// The name of a token. It is empty for a version from before tokens had names.
+    pub author: String,
+    pub approver: Option<String>,
+    /// Its text came from a file, and was not written in the page or brought back by a rollback.
+    pub is_from_file: bool,
     /// What it was tried with.
     pub setup: Setup,
     /// It takes an overlay away from the hosts.
@@ -70,6 +77,10 @@ impl Store {
         Ok(Store(Mutex::new(State { database: Database::read(folder)?, latest: None })))
     }
 
+    pub fn visit(folder: &Path) -> Result<Store, Box<dyn std::error::Error>> {
+        Ok(Store(Mutex::new(State { database: Database::visit(folder)?, latest: None })))
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -82,21 +93,6 @@ impl Store {
         Ok(self.state().database.keep_up()?)
     }
 
-    pub fn tokens(&self) -> Outcome<Tokens> {
-        let token = |role: &str| {
-            let mut random = [0; 16];
-            getrandom::fill(&mut random).map_err(|error| Error::Internal(error.to_string()))?;
-            let new = format!("{:032x}", u128::from_le_bytes(random));
-            self.with(|connection| {
-                connection.execute("INSERT OR IGNORE INTO tokens VALUES (?, ?)", [role, &new])?;
-                let query = "SELECT token FROM tokens WHERE role = ?";
-                connection.query_row(query, [role], |row| row.get(0))
-            })
-        };
-        let tokens = Tokens { editor: token("editor")?, host: token("host")? };
-        self.keep_up().map(|()| tokens)
-    }
-
     /// Reads every version, and describes those that are damaged.
     pub fn damage(&self) -> Outcome<Vec<String>> {
         self.with(|connection| {
@@ -106,11 +102,55 @@ impl Store {
         })
     }
 
-    pub fn add(&self, version: &Version, change_id: Option<&str>) -> Outcome<()> {
-        self.with(|connection| rows::insert(connection, version, change_id))?;
+    /// Adds all or none. The first gets the `change_id`, and any proposal that it was `approved` as goes.
+    pub fn add(
+        &self,
+        versions: &[Version],
+        change_id: Option<&str>,
+        approved: Option<ProposalId>,
+    ) -> Outcome<()> {
+        self.write(|connection| {
+            for (at, version) in versions.iter().enumerate() {
+                rows::insert(connection, version, change_id.filter(|_| at == 0))?;
+            }
+            approved.map_or(Ok(()), |id| proposals::remove(connection, id))
+        })
+    }
+
+    /// One transaction.
+    fn write<T>(&self, action: impl FnOnce(&Connection) -> Outcome<T>) -> Outcome<T> {
+        let mut state = self.state();
+        let connection = state.database.connection().map_err(Error::Internal)?;
+        let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
+        let result = action(&transaction)?;
+        transaction.commit()?;
         // It is committed, whatever becomes of this.
-        _ = self.keep_up();
-        Ok(())
+        _ = state.database.keep_up();
+        Ok(result)
+    }
+
+    /// Up to `count` versions of all names, each with its position, from the one before `position` down.
+    pub fn changes_before(&self, position: i64, count: u32) -> Outcome<Vec<(i64, Version)>> {
+        let query = "SELECT rowid, * FROM versions WHERE rowid < ? ORDER BY rowid DESC LIMIT ?";
+        let read = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, rows::read(row)?));
+        self.with(|connection| {
+            connection.prepare(query)?.query_map(params![position, count], read)?.collect()
+        })
+    }
+
+    /// The newest version of `name` whose text a host of `edition` reads as it was meant.
+    pub fn latest_in(&self, name: &str, edition: Edition) -> Outcome<Option<Version>> {
+        let query =
+            "SELECT * FROM versions WHERE name = ? AND edition <= ? ORDER BY number DESC LIMIT 1";
+        self.with(|connection| {
+            connection.query_row(query, params![name, edition.0], rows::read).optional()
+        })
+    }
+
+    pub fn version(&self, name: &str, number: u64) -> Outcome<Version> {
+        let found =
+            self.history(name, number, 1)?.pop().filter(|it| it.published.version == number);
+        found.ok_or_else(|| Error::NotFound(format!("{name} has no version {number}")))
     }
 
     /// The number of the version that was added under `change_id`.

@@ -1,17 +1,24 @@
 //! The compiler's word on a draft, as it is typed.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use dsvm_analysis::{Analysis, Language, Location};
+use dsvm_analysis::{Analysis, Colour, Language, Location};
 use serde::Serialize;
 
 use super::analyse;
+use super::analysing::Units;
+use super::assisting::role_name;
 use crate::error::{Error, Outcome};
 use crate::project::{Draft, Project};
 
 #[derive(Default, Serialize)]
 pub struct Checked {
     problems: Vec<Problem>,
+    /// Each with its range, in order.
+    colours: Vec<([u32; 2], &'static str)>,
+    /// The names among the request's `files` that the draft depends on.
+    used_files: BTreeSet<String>,
     /// Unless the formulas could not be read.
     request_inputs: Option<Vec<String>>,
     /// The columns of the items, and the one that cuts them into requests.
@@ -29,6 +36,10 @@ struct Problem {
     message: String,
     help: Option<String>,
     place: Option<Place>,
+    /// If it is in the draft itself, in UTF-16 code units.
+    range: Option<[u32; 2]>,
+    /// A range, and what to write there.
+    fix: Option<([u32; 2], String)>,
 }
 
 /// Counted in characters, from 1.
@@ -40,7 +51,9 @@ struct Place {
     length: usize,
 }
 
-fn problem(analysis: Option<&Analysis>, it: dsvm_analysis::Problem) -> Problem {
+fn problem(analysis: Option<&Analysis>, units: &Units, it: dsvm_analysis::Problem) -> Problem {
+    let here = it.location.as_ref().filter(|it| Some(&*it.file) == analysis.map(Analysis::name));
+    let (range, fix) = (here.map(|it| units.range(&it.range)), here.and(it.fix));
     let place = |Location { file, range }: Location| {
         let text = analysis?.text_of(&file)?;
         let before = text.get(..range.start)?;
@@ -53,20 +66,39 @@ fn problem(analysis: Option<&Analysis>, it: dsvm_analysis::Problem) -> Problem {
         message: it.message,
         help: it.help,
         place: it.location.and_then(place),
+        range,
+        fix: fix.map(|edit| (units.range(&edit.range), edit.text)),
+    }
+}
+
+fn colour_name(colour: Colour) -> &'static str {
+    match colour {
+        Colour::Name(role) => role_name(role),
+        Colour::Number => "number",
+        Colour::Text => "text",
+        Colour::Comment => "comment",
     }
 }
 
 pub fn check(project: &Arc<Project>, draft: &Draft) -> Outcome<Checked> {
+    let units = Units::of(&draft.source);
     let analysis = match analyse(project, draft) {
         Err(Error::Refused(message) | Error::NotFound(message)) => {
             let problems =
-                vec![problem(None, dsvm_analysis::Problem::without_place(true, message))];
+                vec![problem(None, &units, dsvm_analysis::Problem::without_place(true, message))];
             return Ok(Checked { problems, ..Checked::default() });
         }
         other => other?,
     };
-    let problems = analysis.problems().into_iter().map(|it| problem(Some(&analysis), it)).collect();
-    let mut checked = Checked { problems, ..Checked::default() };
+    let problems =
+        analysis.problems().into_iter().map(|it| problem(Some(&analysis), &units, it)).collect();
+    let colours = analysis
+        .colours()
+        .into_iter()
+        .map(|(range, it)| (units.range(&range), colour_name(it)))
+        .collect();
+    let mut checked =
+        Checked { problems, colours, used_files: project.used_stand_ins(), ..Checked::default() };
     if analysis.language() == Language::Formulas
         && let Some((source, samples)) = analysis.trial().whole()
     {

@@ -1,14 +1,19 @@
 //! Two versions side by side, on the same samples.
 
-use dsvm_formula::{Change, Effect, Formulas};
-use dsvm_items::Table;
+use std::ops::Range;
+
+use dsvm_formula::{Change, Effect, Output};
+use dsvm_items::{Samples, ScoredRequest};
+use dsvm_offline::Report;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::listing::id_column;
 use super::number;
-use dsvm_items::ScoredRequest;
+use crate::error::Outcome;
 
-const TOP: usize = 10;
+pub const TOP: usize = 10;
+const LISTED_REQUESTS: usize = 20;
 const LISTED_MOVES: usize = 12;
 const BINS: usize = 32;
 
@@ -30,6 +35,7 @@ pub struct Comparison {
     /// How many scores are missing, and how many are NaN or infinite: before and after.
     missing: [usize; 2],
     non_finite: [usize; 2],
+    dropped: [usize; 2],
     /// Summed over the requests.
     top: usize,
     top_overlap: usize,
@@ -37,6 +43,21 @@ pub struct Comparison {
     histogram: Histogram,
     /// Why a host would fall back from the newer.
     fault: Option<String>,
+    /// For a log: the requests that lost most or, with no labels, changed most.
+    requests: Vec<OfRequest>,
+    /// With labels: what `dsvm eval --json` gives for the whole sample, or else why it cannot.
+    evaluation: Option<Value>,
+    evaluation_problem: Option<String>,
+}
+
+#[derive(Serialize)]
+struct OfRequest {
+    id: String,
+    items: usize,
+    changed_ranks: usize,
+    has_other_winner: bool,
+    /// Its value of the first metric, before and after.
+    metric: Option<[f64; 2]>,
 }
 
 #[derive(Serialize)]
@@ -49,7 +70,7 @@ struct ChangedFormula {
 #[derive(Serialize)]
 struct Move {
     item: usize,
-    /// Its number in the file, and its first cell.
+    /// Its number in the file, and its id.
     row: u64,
     label: String,
     ranks: [usize; 2],
@@ -66,17 +87,22 @@ struct Histogram {
 /// What is known of the two versions' scores, request by request.
 #[derive(Default)]
 pub struct Tally {
-    effects: Vec<Effect>,
+    /// Each with the position of its request, and its rows.
+    effects: Vec<(usize, Range<usize>, Effect)>,
     values: [Vec<f64>; 2],
     fault: Option<String>,
 }
 
+/// The output that ranks, in the older version and in the newer.
+pub fn compared_outputs<'a>(request: &'a ScoredRequest<'_>) -> Option<[Output<'a>; 2]> {
+    let (older, new) = (request.older.as_ref()?, request.scores.first());
+    Some([older.output(new.name()).unwrap_or(older.first()), new])
+}
+
 impl Tally {
-    pub fn add(&mut self, request: &ScoredRequest<'_>) {
-        let Some(older) = &request.older else { return };
-        let new = request.scores.first();
-        let old = older.output(new.name()).unwrap_or(older.first());
-        self.effects.push(Effect::between(old, new, TOP));
+    pub fn add(&mut self, position: usize, request: &ScoredRequest<'_>) {
+        let Some([old, new]) = compared_outputs(request) else { return };
+        self.effects.push((position, request.rows.clone(), Effect::between(old, new, TOP)));
         for (values, output) in self.values.iter_mut().zip([old, new]) {
             values.extend(output.values().iter().filter(|value| value.is_finite()));
         }
@@ -84,7 +110,35 @@ impl Tally {
     }
 }
 
-pub fn compare(older: &Formulas, newer: &Formulas, tally: Tally, table: &Table) -> Comparison {
+fn by_request(tally: &Tally, ids: &[String], report: Option<&Report>) -> Vec<OfRequest> {
+    let of_request = |(position, _, effect): &(usize, _, Effect)| {
+        let values =
+            report.map(|it| &it.evaluation.per_request[*position].1).filter(|it| !it[0].is_nan());
+        Some(OfRequest {
+            id: ids.get(*position)?.clone(),
+            items: effect.items,
+            changed_ranks: effect.moves.len(),
+            has_other_winner: effect.changed_winners > 0,
+            metric: values.map(|it| [it[0], it[1]]),
+        })
+    };
+    let mut all: Vec<_> = tally.effects.iter().filter_map(of_request).collect();
+    let gain = |it: &OfRequest| it.metric.map_or(0.0, |[before, after]| after - before);
+    let change = |it: &OfRequest| (it.has_other_winner, it.changed_ranks);
+    all.sort_by(|a, b| gain(a).total_cmp(&gain(b)).then(change(b).cmp(&change(a))));
+    all.truncate(LISTED_REQUESTS);
+    all
+}
+
+/// There is none unless `samples` has two versions loaded. `ids` are those of a log's requests.
+pub fn compare(
+    samples: &Samples,
+    tally: Tally,
+    ids: &[String],
+    report: Option<Outcome<Report>>,
+) -> Option<Comparison> {
+    let (newer, older, table) =
+        (samples.formulas().next()?, samples.formulas().nth(1)?, &samples.table);
     let (mut formulas, mut affected) = (Vec::new(), Vec::new());
     for change in newer.source().changes_from(older.source()) {
         let (old, new) = match change {
@@ -101,15 +155,25 @@ pub fn compare(older: &Formulas, newer: &Formulas, tally: Tally, table: &Table) 
         let [old, new] = [old, new].map(|it| it.map(|it| it.text().to_owned()));
         formulas.push(ChangedFormula { name, old, new });
     }
-    let effect: Effect = tally.effects.into_iter().sum();
+    let evaluation_problem =
+        report.as_ref().and_then(|it| it.as_ref().err().map(ToString::to_string));
+    let report = report.and_then(Result::ok);
+    let requests = by_request(&tally, ids, report.as_ref());
+    // Either one request is compared, or all are.
+    let start = tally.effects.first().map_or(0, |it| it.1.start);
+    let effect: Effect = tally.effects.into_iter().map(|it| it.2).sum();
     let moves = effect.moves.iter().take(LISTED_MOVES).map(|it| Move {
-        item: it.item,
-        row: table.number(it.item),
-        label: if table.width() > 0 { table.shown(it.item, 0) } else { String::new() },
+        item: start + it.item,
+        row: table.number(start + it.item),
+        label: if table.width() > 0 {
+            table.shown(start + it.item, id_column(samples))
+        } else {
+            String::new()
+        },
         ranks: it.ranks,
         scores: it.scores.map(number),
     });
-    Comparison {
+    Some(Comparison {
         with: older.name().to_owned(),
         formulas,
         affected,
@@ -119,22 +183,29 @@ pub fn compare(older: &Formulas, newer: &Formulas, tally: Tally, table: &Table) 
         changed_winners: effect.changed_winners,
         missing: effect.missing,
         non_finite: effect.non_finite,
+        dropped: effect.dropped,
         top: effect.top,
         top_overlap: effect.top_overlap,
         moves: moves.collect(),
         histogram: histogram(tally.values),
         fault: tally.fault,
-    }
+        requests,
+        evaluation: report.map(|it| it.to_json()),
+        evaluation_problem,
+    })
 }
 
-/// Describes the first score that is finite in the older version and not in the newer.
+/// Describes the first score that is finite in the older version and not in the newer. To drop an item is no fault.
 pub fn first_worse(
     ScoredRequest { rows, table, scores, older }: &ScoredRequest<'_>,
 ) -> Option<String> {
     let older = older.as_ref()?;
     scores.outputs().find_map(|new| {
-        let mut pairs = older.output(new.name())?.values().iter().zip(new.values());
-        let item = pairs.position(|(old, new)| old.is_finite() && !new.is_finite())?;
+        let old = older.output(new.name())?.values();
+        let is_worse = |&item: &usize| {
+            old[item].is_finite() && !new.values()[item].is_finite() && !new.is_dropped(item)
+        };
+        let item = (0..old.len()).find(is_worse)?;
         let value = new.get(item).map_or("missing".to_owned(), |value| value.to_string());
         let (name, place, before) =
             (new.name(), table.place(rows.start + item), older.formulas().name());

@@ -7,7 +7,12 @@ use dsvm_items::settings::Setting;
 use dsvm_items::{Decimal, Dialect, Quotes, Reading, SampleOptions, Samples, Totals};
 
 use crate::error::{Error, Outcome};
-use crate::project::{DecimalMark, Draft, Imports, Kind, Project, QuoteStyle, Setup, TotalsAction};
+use crate::project::{
+    DecimalMark, Draft, Imports, Kind, Project, QuoteStyle, Setup, TotalsAction, default_setup,
+};
+
+/// How many files of items are looked at for one that fits.
+const MOST_OFFERED: usize = 50;
 
 pub struct Parsed {
     pub source: Source,
@@ -29,7 +34,7 @@ pub fn imports_of(project: &Arc<Project>, Draft { name, setup, .. }: &Draft) -> 
 
 /// Reads a draft, on top of the current text of its base if it has one.
 pub fn parse_formulas(project: &Arc<Project>, draft: &Draft) -> Outcome<Parsed> {
-    let (Draft { name, source, setup }, imports) = (draft, imports_of(project, draft)?);
+    let (Draft { name, source, setup, .. }, imports) = (draft, imports_of(project, draft)?);
     let mut engine = project.engine(setup)?;
     engine.set_resolver(imports.clone());
     let Some(base) = &setup.base else {
@@ -56,6 +61,29 @@ pub fn open_samples(project: &Project, setup: &Setup, sources: &[&Source]) -> Ou
         request_id: setup.request_id.clone(),
     };
     Ok(Samples::open(name, Box::new(project.folder.open_file(name)?), options, sources)?)
+}
+
+/// The setup of `draft` or, if that has no items, the folder's. Its items are those that lack the fewest inputs.
+pub fn fitting_setup(project: &Arc<Project>, mut draft: Draft) -> Outcome<Setup> {
+    let kind = Kind::of(&draft.name)?;
+    if draft.setup.items.is_none() {
+        draft.setup = default_setup(project, kind, draft.setup.base).0;
+    }
+    let parsed = (kind == Kind::Formulas).then(|| parse_formulas(project, &draft).ok());
+    let Some(Parsed { source, .. }) = parsed.flatten() else { return Ok(draft.setup) };
+
+    let others =
+        project.folder.names().into_iter().filter(|name| Kind::Items.require(name).is_ok());
+    let others = others
+        .take(MOST_OFFERED)
+        .map(|name| draft.setup.with_samples_of(&Setup { items: Some(name), ..Setup::default() }));
+    let lacking = |setup: &Setup| match open_samples(project, setup, &[&source]) {
+        Ok(samples) => {
+            samples.request_inputs.iter().filter(|it| !setup.inputs.contains_key(*it)).count()
+        }
+        Err(_) => usize::MAX,
+    };
+    Ok([draft.setup.clone()].into_iter().chain(others).min_by_key(lacking).unwrap_or_default())
 }
 
 fn dialect(setup: &Setup) -> Dialect {

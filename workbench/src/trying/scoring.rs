@@ -2,22 +2,20 @@
 
 use std::sync::Arc;
 
+use dsvm_columns::RequestId;
 use dsvm_formula::{Explained, Source, Step};
+use dsvm_items::Samples;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::comparison::{self, Comparison, Tally};
 use super::graph::{self, Graph};
+use super::listing::{Filter, Lister, Listing, id_column};
 use super::samples::Parsed;
-use super::{number, open_samples, parse_formulas};
+use super::{evaluation, number, open_samples, parse_formulas};
 use crate::error::{Error, Outcome};
-use crate::project::{Draft, Kind, Project, Setup, enclosed};
+use crate::project::{Draft, Kind, Project, Setup, Texts, enclosed};
 use crate::store::Version;
-use dsvm_items::ScoredRequest;
-
-/// How many of the best items are listed in all, and at least of each request that is.
-const LISTED: usize = 200;
-const LISTED_OF_REQUEST: usize = 5;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -26,6 +24,10 @@ pub struct Try {
     source: String,
     #[serde(default)]
     setup: Setup,
+    #[serde(default)]
+    pub files: Texts,
+    #[serde(default)]
+    filter: Filter,
     /// The position of the item to explain. The default is the best.
     item: Option<usize>,
     /// The formula whose part of a large graph is drawn.
@@ -40,27 +42,18 @@ pub struct Tried {
     /// How many requests they make up, and the column that says so.
     requests: usize,
     request_id: Option<String>,
-    /// How many of the scores that rank are NaN or infinite, and how many are missing.
-    non_finite: usize,
-    missing: usize,
+    request_ids: Vec<String>,
     outputs: Vec<String>,
     columns: Vec<String>,
-    ranking: Vec<Ranked>,
-    chosen: Ranked,
+    /// The position of the column that names items, and the name of the one with labels.
+    id_column: usize,
+    label: Option<String>,
+    #[serde(flatten)]
+    listing: Listing,
     steps: Vec<Explanation>,
     graph: Graph,
     code: String,
     comparison: Option<Comparison>,
-}
-
-#[derive(Serialize)]
-struct Ranked {
-    item: usize,
-    /// Within its request, which has `of` items.
-    rank: usize,
-    of: usize,
-    scores: Vec<Value>,
-    cells: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -75,18 +68,25 @@ struct Explanation {
 
 pub fn score(project: &Arc<Project>, request: &Try) -> Outcome<Tried> {
     let Try { name, source, setup, .. } = request;
-    let draft = &Draft { name: name.clone(), source: source.clone(), setup: setup.clone() };
+    let draft = &Draft {
+        name: name.clone(),
+        source: source.clone(),
+        setup: setup.clone(),
+        files: Texts::new(),
+    };
     Kind::Formulas.require(name)?;
     let Parsed { source, base, .. } = parse_formulas(project, draft)?;
     let source = with_ranking_output(source, setup)?;
+    let ranking_alike = |older: Source| with_ranking_output(older.clone(), setup).unwrap_or(older);
     // What is published may fail on today's samples, and the draft may be its mending.
     if base.is_none()
         && let Some((older, setup)) = published_form(project, draft)
-        && let Ok(tried) = score_beside(project, request, &setup, &source, Some(&older))
+        && let Ok(tried) =
+            score_beside(project, request, &setup, &source, Some(&ranking_alike(older)))
     {
         return Ok(tried);
     }
-    score_beside(project, request, setup, &source, base.as_ref())
+    score_beside(project, request, setup, &source, base.map(ranking_alike).as_ref())
 }
 
 /// The same formulas, with the output that ranks as their first.
@@ -108,7 +108,7 @@ fn with_ranking_output(source: Source, setup: &Setup) -> Outcome<Source> {
 
 fn score_beside(
     project: &Project,
-    &Try { item, ref focus, .. }: &Try,
+    Try { item, focus, filter, .. }: &Try,
     setup: &Setup,
     source: &Source,
     older: Option<&Source>,
@@ -117,45 +117,53 @@ fn score_beside(
     let mut samples = open_samples(project, setup, &sources)?;
     samples.load(&sources)?;
 
-    let listed_of_request = (LISTED / samples.requests.len()).max(LISTED_OF_REQUEST);
-    let (mut ranking, mut chosen, mut tally) = (Vec::new(), None, Tally::default());
-    let (mut non_finite, mut missing) = (0, 0);
+    let ids = request_ids(&samples)?;
+    let picked = filter.request.as_ref().map(|wanted| {
+        let position = ids.iter().position(|id| id == wanted);
+        position.ok_or_else(|| Error::NotFound(format!("the sample has no request {wanted:?}")))
+    });
+    let (picked, mut position) = (picked.transpose()?, 0);
+    let (mut lister, mut tally) = (Lister::new(&samples, filter, *item), Tally::default());
     samples.score_each_request(|request| {
-        let output = request.scores.first();
-        let mut order = output.ranking();
-        let listed = listed_of_request.min(order.len()).min(LISTED - ranking.len());
-        // One that is dropped is not listed, and can still be explained.
-        order.extend((0..request.rows.len()).filter(|&item| output.is_dropped(item)));
-        ranking.extend((0..listed).map(|place| ranked(request, &order, place)));
-        let asked_for = order.iter().position(|it| Some(request.rows.start + it) == item);
-        if let Some(place) = asked_for.or(chosen.is_none().then_some(0)) {
-            chosen = Some(ranked(request, &order, place));
+        if picked.is_none_or(|picked| picked == position) {
+            lister.add(request);
+            tally.add(position, request);
         }
-        non_finite += output.non_finite().count();
-        missing += output.missing_items().count();
-        tally.add(request);
+        position += 1;
     })?;
-    let chosen = chosen.expect("samples with no items are refused");
-    let steps = samples.explain(chosen.item)?.steps;
+    let listing = lister.listing;
+    let steps = samples.explain(listing.chosen.as_ref().map_or(0, |it| it.item))?.steps;
 
-    let formulas: Vec<_> = samples.formulas().collect();
-    let compare = |older| comparison::compare(older, formulas[0], tally, &samples.table);
+    let label = evaluation::label_column(&samples, setup);
+    let report =
+        label.as_ref().filter(|_| older.is_some()).map(|it| evaluation::evaluate(&mut samples, it));
+    let code = samples.formulas().next().map(|it| it.code().to_owned()).unwrap_or_default();
     Ok(Tried {
         count: samples.table.len(),
         is_cut: samples.is_cut,
         requests: samples.requests.len(),
         request_id: samples.request_id.clone(),
-        non_finite,
-        missing,
         outputs: source.outputs().map(str::to_owned).collect(),
         columns: samples.log.header.names.clone(),
-        ranking,
-        chosen,
+        id_column: id_column(&samples),
+        label,
+        listing,
         steps: steps.into_iter().map(|step| explanation(step, source)).collect(),
         graph: graph::lay_out(source, focus.as_deref()),
-        code: formulas[0].code().to_owned(),
-        comparison: formulas.get(1).copied().map(compare),
+        code,
+        comparison: comparison::compare(&samples, tally, &ids, report),
+        request_ids: ids,
     })
+}
+
+/// None unless the sample is a log.
+fn request_ids(samples: &Samples) -> Outcome<Vec<String>> {
+    let Some(ids) = samples.ids()? else { return Ok(Vec::new()) };
+    let written = |id| match id {
+        RequestId::Integer(number) => number.to_string(),
+        RequestId::Text(text) => text,
+    };
+    Ok(samples.requests.iter().map(|rows| written(ids.get(rows.start))).collect())
 }
 
 /// What a base's draft is compared with, unless that no longer reads.
@@ -165,22 +173,6 @@ fn published_form(project: &Arc<Project>, draft: &Draft) -> Option<(Source, Setu
     let mut engine = project.engine(&draft.setup).ok()?;
     let source = Source::parse(engine.set_resolver(imports), &published.label(), &published.source);
     Some((source.ok()?, draft.setup.with_inputs_of(&setup)))
-}
-
-/// The item at `place` in the `order` of its request.
-fn ranked(
-    ScoredRequest { rows, table, scores, .. }: &ScoredRequest<'_>,
-    order: &[usize],
-    place: usize,
-) -> Ranked {
-    let item = order[place];
-    Ranked {
-        item: rows.start + item,
-        rank: place + 1,
-        of: order.len(),
-        scores: scores.outputs().map(|output| number(output.get(item))).collect(),
-        cells: (0..table.width()).map(|column| table.shown(rows.start + item, column)).collect(),
-    }
 }
 
 fn explanation(step: Step, source: &Source) -> Explanation {

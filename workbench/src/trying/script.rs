@@ -4,11 +4,12 @@ use std::io::{self, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use dsvm::{Instance, Program, RuntimeError, Stage};
+use dsvm::{Instance, Program, RuntimeError, Stage, TestRun};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Outcome};
-use crate::project::{Imports, Kind, Project, Setup};
+use crate::project::{Imports, Kind, Project, Setup, Texts};
+use crate::publishing::run_tests;
 
 const MOST_SECONDS: f64 = 30.0;
 const MOST_MEBIBYTES: usize = 512;
@@ -23,6 +24,8 @@ pub struct Run {
     source: String,
     #[serde(default)]
     setup: Setup,
+    #[serde(default)]
+    pub files: Texts,
     seconds: Option<f64>,
     mebibytes: Option<usize>,
 }
@@ -102,7 +105,10 @@ pub fn run(project: &Arc<Project>, request: &Run) -> Outcome<Ran> {
     let (result, error) = match call_main(&program, &mut instance) {
         Some(Ok(result)) => (Some(result), None),
         Some(Err(error)) => (None, Some(error.report(false))),
-        None => (None, Some("There is no `int main()` to run.".to_owned())),
+        None => (
+            None,
+            report_tests(&run_tests(&engine, &request.name, &request.source)?, output.clone()),
+        ),
     };
     // It goes to memory, which cannot fail.
     let _ = instance.flush_output();
@@ -125,6 +131,17 @@ pub fn run(project: &Arc<Project>, request: &Run) -> Outcome<Ran> {
         bytecode: shown(program.dump(Stage::Bytecode)),
         machine_code: shown(program.dump(Stage::Asm)),
     })
+}
+
+/// A script with no `main` runs its tests. This lists them in `output`, and gives their failures.
+fn report_tests(runs: &[TestRun], mut output: Output) -> Option<String> {
+    if runs.is_empty() {
+        return Some("There is no `int main()` to run, and no test.".to_owned());
+    }
+    let (failed, passed): (Vec<_>, Vec<_>) = runs.iter().partition(|it| it.failure.is_some());
+    passed.iter().for_each(|run| _ = writeln!(output, "{run}"));
+    (!failed.is_empty())
+        .then(|| shown(Vec::from_iter(failed.iter().map(ToString::to_string)).join("\n\n")))
 }
 
 fn call_main(program: &Program, instance: &mut Instance) -> Option<Result<i32, RuntimeError>> {

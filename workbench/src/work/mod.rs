@@ -12,6 +12,7 @@ mod worker;
 
 use std::ffi::OsString;
 use std::io;
+use std::mem::take;
 use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
@@ -24,9 +25,11 @@ use tokio::process::Command;
 use self::lane::Lane;
 pub use self::worker::work;
 use crate::error::{Error, Outcome};
-use crate::project::Draft;
+use crate::http::Named;
+use crate::project::{Draft, Texts};
+use crate::publishing::{Candidate, Merge};
 use crate::store::Version;
-use crate::trying::{Run, Try};
+use crate::trying::{Assist, Run, Try};
 
 const TIME: Duration = Duration::from_secs(20);
 const TIME_FOR_EACH_OVERLAY: Duration = Duration::from_secs(1);
@@ -48,17 +51,36 @@ pub struct WorkerCommand {
 
 #[derive(Serialize, Deserialize)]
 pub enum Job {
+    Setup(Draft),
     Check(Draft),
+    Assist(Assist),
     Try(Try),
     Diff(Draft),
+    Merge(Merge),
+    Promotion(Named),
     Run(Run),
-    /// Finds out whether a draft may be published under so many overlays.
+    /// Finds out whether something may be published under so many overlays.
     Publish {
-        draft: Draft,
+        candidate: Candidate,
         overlays: u32,
     },
     /// Finds out what would follow if this became the latest version.
     RollBack(Version),
+}
+
+impl Job {
+    fn take_stand_ins(&mut self) -> Texts {
+        match self {
+            Job::Setup(draft) | Job::Check(draft) | Job::Diff(draft) => take(&mut draft.files),
+            Job::Publish { candidate: Candidate::Draft { draft, .. }, .. } => {
+                take(&mut draft.files)
+            }
+            Job::Assist(Assist { files, .. })
+            | Job::Try(Try { files, .. })
+            | Job::Run(Run { files, .. }) => take(files),
+            _ => Texts::new(),
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -70,6 +92,7 @@ struct Order {
 
 pub struct Workers {
     command: WorkerCommand,
+    assists: Lane,
     trials: Lane,
     runs: Lane,
     publications: Lane,
@@ -80,6 +103,7 @@ impl Workers {
     pub fn new(command: WorkerCommand) -> Workers {
         Workers {
             command,
+            assists: Lane::with_queue(2, "too many editors are asking"),
             trials: Lane::with_queue(3, "too many drafts are being tried"),
             runs: Lane::without_queue(4, "too many scripts are running"),
             publications: Lane::with_queue(2, "too many versions are being published"),
@@ -90,7 +114,13 @@ impl Workers {
     /// Dropping the future ends the worker.
     pub async fn perform<T: DeserializeOwned>(&self, job: Job) -> Outcome<T> {
         let (lane, time, mebibytes) = match &job {
-            Job::Check(_) | Job::Try(_) | Job::Diff(_) => (&self.trials, TIME, MEBIBYTES),
+            Job::Assist(_) => (&self.assists, TIME, MEBIBYTES),
+            Job::Setup(_)
+            | Job::Check(_)
+            | Job::Try(_)
+            | Job::Diff(_)
+            | Job::Merge(_)
+            | Job::Promotion(_) => (&self.trials, TIME, MEBIBYTES),
             Job::Run(run) => {
                 let (time, mebibytes) = run.limits()?;
                 (&self.runs, TIME + time, MEBIBYTES + mebibytes)

@@ -13,27 +13,36 @@ use crate::error::{Error, Outcome};
 use crate::project::Project;
 use crate::{publishing, trying};
 
+const NICENESS: i32 = 10;
 const WATCH_INTERVAL: Duration = Duration::from_millis(5);
 
 /// Does one job for the workbench that serves `directory`, which must have started this process.
 pub fn work(directory: &Path) -> io::Result<()> {
     let mut line = String::new();
     io::stdin().read_line(&mut line)?;
-    let Order { job, time, mebibytes } = serde_json::from_str(&line)?;
+    let Order { mut job, time, mebibytes } = serde_json::from_str(&line)?;
     drop(line);
     thread::Builder::new().spawn(move || watch(time, mebibytes))?;
     thread::Builder::new().spawn(end_with_the_server)?;
+    if !matches!(job, Job::RollBack(_)) {
+        // Hosts and rollbacks get the processor first. If this fails, they only share it.
+        _ = rustix::process::nice(NICENESS);
+    }
 
-    let project = match Project::open_to_read(directory) {
+    let project = match Project::open_to_read(directory, job.take_stand_ins()) {
         Ok(project) => &Arc::new(project),
         Err(error) => return answer::<()>(Err(error)),
     };
     match job {
+        Job::Setup(draft) => answer(trying::fitting_setup(project, draft)),
+        Job::Assist(request) => answer(trying::assist(project, request)),
+        Job::Merge(request) => answer(publishing::merge(project, &request)),
+        Job::Promotion(named) => answer(publishing::promotion(project, &named.name)),
         Job::Check(draft) => answer(trying::check(project, &draft)),
         Job::Try(request) => answer(trying::score(project, &request)),
         Job::Diff(draft) => answer(publishing::diff(project, draft)),
         Job::Run(request) => answer(trying::run(project, &request)),
-        Job::Publish { draft, .. } => answer(publishing::examine(project, draft)),
+        Job::Publish { candidate, .. } => answer(publishing::examine(project, candidate)),
         Job::RollBack(version) => answer(publishing::foresee(project, version)),
     }
 }

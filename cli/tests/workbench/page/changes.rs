@@ -32,7 +32,7 @@ fn a_publish_that_is_cancelled_during_a_stall_keeps_what_is_typed_and_is_account
     server.signal(libc::SIGSTOP);
     browser.click("#confirm");
     browser.click("#cancel");
-    browser.type_in("textarea", " + 1");
+    browser.type_in(EDITOR, " + 1");
     browser.sees("#notices", "unknown whether version 1 of feed.dsf was published");
     browser.screenshot("cancelling");
 
@@ -60,7 +60,7 @@ fn a_cancel_that_comes_too_late_leaves_the_typed_text_as_a_draft_of_the_new_vers
     browser.wait_for_held_answer();
     server.signal(libc::SIGSTOP);
     browser.click("#cancel");
-    browser.type_in("textarea", " + 1");
+    browser.type_in(EDITOR, " + 1");
     server.signal(libc::SIGCONT);
 
     browser.sees("#notices", "feed.dsf: It was too late to cancel. Version 1 is published");
@@ -149,10 +149,9 @@ fn consequences_are_shown_before_a_publish_a_rollback_and_a_withdrawal() {
     server.publish("a.dsf", "score = weight", Some("feed.dsf"));
     server.publish("b.dsf", "weight = 3", Some("feed.dsf"));
     let browser = open(&server);
-    browser.sees("textarea", BASE);
+    browser.sees_source(BASE);
     browser.write("weight = 2\nlegal = price > 0\nscore = weight * legal");
     browser.start_publishing("Only what is legal");
-    browser.click("#confirm");
     browser.sees("#outcome", "The overlay a.dsf replaces score");
     browser.screenshot("hidden-change");
     browser.click("#confirm");
@@ -164,7 +163,7 @@ fn consequences_are_shown_before_a_publish_a_rollback_and_a_withdrawal() {
     browser.screenshot("rollback");
     browser.click("#confirm");
     browser.sees("#notices", "Rolled back to version 1");
-    browser.sees("textarea", FEED);
+    browser.sees_source(FEED);
 
     browser.open_file("a.dsf");
     browser.click("#withdraw");

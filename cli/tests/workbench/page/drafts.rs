@@ -52,7 +52,7 @@ fn a_tab_keeps_its_draft_whatever_another_does_with_a_copy() {
     browser.write("score = 1");
 
     browser.new_tab(&server.url);
-    browser.sees("textarea", "score = 1");
+    browser.sees_source("score = 1");
     browser.write("score = 2");
     browser.publish("From the second tab", 1);
     browser.write("score = 3");
@@ -126,7 +126,6 @@ fn a_file_that_changes_under_a_draft_is_shown_at_once_and_before_publishing() {
     browser.sees(".changed-file", "has changed");
     browser.reload();
     browser.start_publishing("Mine");
-    browser.click("#confirm");
     browser.sees(".consequence .removed", "score = price");
     browser.screenshot("changed-file");
     assert_eq!(server.latest("feed.dsf"), 0);

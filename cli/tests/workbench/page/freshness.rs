@@ -15,7 +15,7 @@ fn results_look_stale_from_the_first_key_until_the_new_ones_come() {
     let server = Server::start(&directory);
     let browser = open(&server);
     for (field, keys, before, after) in
-        [("#request input", "0", "0.5", "5"), ("textarea", "other = 77", "5", "77")]
+        [("#request input", "0", "0.5", "5"), (EDITOR, "other = 77", "5", "77")]
     {
         browser.sees(&format!("{CURRENT} #ranking strong"), before);
         server.signal(libc::SIGSTOP);
@@ -29,7 +29,7 @@ fn results_look_stale_from_the_first_key_until_the_new_ones_come() {
     browser.open_file("a.ds");
     browser.click("#run");
     browser.sees("#view > div:not(.stale) .badge", "main returned 1");
-    browser.type_in("textarea", " ");
+    browser.type_in(EDITOR, " ");
     browser.sees("#view .stale", "main returned 1");
     browser.assert_no_errors();
 }
@@ -61,8 +61,7 @@ fn hosts_grow_old_under_a_selection_and_while_the_server_stalls() {
     server.publish("feed.dsf", FEED, None);
     let browser = open(&server);
     let running = json!([{ "name": "feed.dsf", "version": 1 }]);
-    let report =
-        json!({ "host": "ranker", "follows": "feed.dsf", "running": running, "refused": [] });
+    let report = json!({ "host": "ranker", "follows": "feed.dsf", "edition": 2, "running": running, "refused": [] });
     browser.tab("Hosts");
     server.post("report", report.clone());
     browser.sees("#hosts", "Up to date");

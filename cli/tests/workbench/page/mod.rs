@@ -2,12 +2,23 @@
 
 mod changes;
 mod drafts;
+mod editing;
+mod experiments;
 mod freshness;
 mod numbers;
+mod team;
+mod understanding;
 
 use super::browser::open;
-use super::webdriver::Browser;
+use super::webdriver::{Browser, EDITOR};
 use super::*;
+
+const TAB: &str = "\u{e004}";
+const ENTER: &str = "\u{e007}";
+const SHIFT: &str = "\u{e008}";
+const CONTROL: &str = "\u{e009}";
+const ESCAPE: &str = "\u{e00c}";
+const MARKUP: &str = "<img src=x onerror=alert(1)>";
 
 const FEED: &str = "score = ctr * hour\n";
 
@@ -24,13 +35,13 @@ impl Server {
 }
 
 impl Browser {
-    fn text(&self) -> Value {
-        self.sees("#heading h2", "");
-        self.evaluate("document.querySelector('textarea').value")
-    }
-
     fn comes_to_lack(&self, selector: &str) {
         eventually(&format!("the end of {selector}"), || (!self.has(selector)).then_some(()));
+    }
+
+    fn sees_as_text(&self, selector: &str) {
+        self.sees(selector, MARKUP);
+        assert_eq!(self.evaluate("document.querySelectorAll('img').length"), 1, "only the logo");
     }
 
     fn assert_no_errors(&self) {

@@ -38,10 +38,11 @@ fn a_cut_sample_and_missing_scores_are_stated() {
     let server = Server::start(&directory);
     let browser = open(&server);
     browser.sees("#cut", "Only the first 10,000 items");
-    browser.sees("#view .badge", "2 missing");
+    browser.sees("#only-missing", "2 missing");
     browser.screenshot("cut");
     browser.start_publishing("Cut");
     browser.sees("dialog", "first 10,000 items");
+    browser.click("#drastic");
     browser.click("#confirm");
     browser.tab("Compare");
     browser.sees("#view", "Missing scores: 2 before, 2 after");

@@ -1,11 +1,11 @@
-//! `dsvm serve`
+//! `dsvm serve` and `dsvm token`
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use dsvm_workbench::{AllowedHost, Workbench, WorkerCommand};
+use dsvm_workbench::{AllowedHost, Role, Workbench, WorkerCommand};
 
 use crate::exit::{Failure, print, warn};
 use crate::script;
@@ -44,11 +44,19 @@ pub fn serve(
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
-    let tokens = workbench.tokens();
-    print(&format!(
-        "Workbench: http://{address}/#token={}\nRead-only token for hosts: {}\n",
-        tokens.editor, tokens.host
-    ))?;
+    print(&match workbench
+        .first_tokens()
+        .map_err(|error| script::cannot("serve", &directory, error))?
+    {
+        Some([admin, host]) => format!(
+            "Workbench: http://{address}/#token={admin}\nRead-only token for hosts: {host}\n\
+             Save both: tokens are stored as hashes, and are not shown again.\n"
+        ),
+        None => format!(
+            "Workbench: http://{address}/\nTo get a token, run: dsvm token {} YOUR_NAME --role admin\n",
+            directory.display()
+        ),
+    })?;
     workbench.serve(listener, allowed_hosts).map_err(cannot_listen)
 }
 
@@ -59,4 +67,32 @@ fn worker_command(directory: &Path) -> io::Result<WorkerCommand> {
         program: if running.exists() { running } else { std::env::current_exe()? },
         arguments: vec!["serve".into(), "--worker".into(), directory.canonicalize()?.into()],
     })
+}
+
+#[derive(Args)]
+pub struct TokenOptions {
+    /// The folder that the workbench serves
+    directory: PathBuf,
+    /// The person or the job, as the history will show it
+    name: String,
+    /// host only follows; ci also publishes; person also approves; admin also manages tokens
+    #[arg(long, default_value = "person", value_parser = role)]
+    role: Role,
+    /// Revoke the token of this name
+    #[arg(long, conflicts_with = "role")]
+    revoke: bool,
+}
+
+fn role(text: &str) -> Result<Role, &'static str> {
+    text.parse().map_err(|_| "the roles are host, ci, person and admin")
+}
+
+pub fn token(TokenOptions { directory, name, role, revoke }: &TokenOptions) -> Result<(), Failure> {
+    let cannot = |error| script::cannot("change the tokens of", directory, error);
+    match revoke {
+        true => dsvm_workbench::revoke_token(directory, name).map_err(cannot),
+        false => {
+            print(&(dsvm_workbench::add_token(directory, name, *role).map_err(cannot)? + "\n"))
+        }
+    }
 }

@@ -2,20 +2,26 @@
 
 #![no_main]
 
+mod editing;
+
 use std::time::Duration;
 
-use dsvm::{ErrorKind, Instance};
+use dsvm::{Engine, ErrorKind, Instance};
 use dsvm_tests::tiers::{Capture, Tier};
 
-/// What `main` comes to, unless a limit strikes: the tiers differ in when that is.
-fn run(source: &str, tier: Tier) -> Option<String> {
+fn limited(tier: Tier) -> Engine {
     let mut engine = tier.engine();
     engine
         .set_timeout(Duration::from_millis(20))
         .set_memory_limit(4 << 20)
         .set_stack_limit(256 << 10);
     engine.on_tier_event(|event| assert!(!event.to_string().contains("internal error"), "{event}"));
-    let program = engine.compile("a.ds", source).unwrap();
+    engine
+}
+
+/// What `main` comes to, unless a limit strikes: the tiers differ in when that is.
+fn run(source: &str, tier: Tier) -> Option<String> {
+    let program = limited(tier).compile("a.ds", source).unwrap();
     let (mut instance, output) = (Instance::new(&program).ok()?, Capture::default());
     instance.set_output(output.clone());
     let result = match program.function::<(), ()>("main") {
@@ -30,6 +36,10 @@ fn run(source: &str, tier: Tier) -> Option<String> {
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let source = String::from_utf8_lossy(bytes);
+    // Most inputs keep their time for the compiler.
+    if bytes.len().is_multiple_of(4) {
+        editing::ask("a.ds", &source);
+    }
     let interface = Tier::Interpreter.engine().interface();
     let bytecode = match interface.compile("a.ds", &source, None) {
         Ok(bytecode) => bytecode,
@@ -43,6 +53,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         }
     };
     assert!(bytecode.to_c().text().contains("dsvm_aot"), "{}", bytecode.warnings());
+    if dsvm_analysis::may_have_tests(&source) {
+        for test in limited(Tier::Compiled).tests("a.ds", &source).unwrap_or_default() {
+            assert!(test.run().to_string().contains(test.name()));
+        }
+    }
     let expected = run(&source, Tier::Interpreter);
     for tier in [Tier::Compiled, Tier::Osr(1), Tier::Debug] {
         if let Some((found, expected)) = run(&source, tier).zip(expected.clone()) {

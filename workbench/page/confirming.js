@@ -18,6 +18,22 @@ import { button, count, dialog, diff, failure, hint, html, quoting, show } from 
  * @property {number} top_overlap
  */
 
+/**
+ * For a request that adds no version.
+ * @param {{title: string, text: string, label: string}} words
+ * @param {() => Promise<unknown>} request
+ * @param {() => void} ondone
+ */
+export function askFirst({ title, text, label }, request, ondone) {
+  const outcome = html('div', { id: 'outcome' });
+  const submit = () => request().then(() => {
+    node.close();
+    ondone();
+  }, (error) => show(outcome, failure(error.message)));
+  const node = dialog(title, submit, hint(text), outcome,
+    html('footer', {}, button('Keep it', () => node.close()), html('button', { id: 'confirm', class: 'primary' }, label)));
+}
+
 /** @returns {[HTMLElement, HTMLInputElement]} A label, and the input in it. */
 export function reasonField() {
   const input = html('input', { id: 'message', maxlength: 500, placeholder: 'For the history' });

@@ -1,6 +1,7 @@
 // Making and revoking tokens.
 
 import { get, post } from './api.js';
+import { askFirst } from './confirming.js';
 import { badge, button, dialog, failure, hint, html, row, show, table } from './dom.js';
 import { when } from './versions.js';
 
@@ -37,13 +38,8 @@ function askForNew(redraw) {
  * @param {() => void} redraw
  */
 function askToRevoke(name, redraw) {
-  const outcome = html('div', { id: 'outcome' });
-  const revoke = () => post('tokens/revoke', { name }).then(() => {
-    node.close();
-    redraw();
-  }, (error) => show(outcome, failure(error.message)));
-  const node = dialog(`Revoke the token of ${name}?`, revoke, hint('It stops working at once. Hosts that use it keep what they run.'), outcome,
-    html('footer', {}, button('Keep it', () => node.close()), html('button', { id: 'confirm', class: 'primary' }, 'Revoke')));
+  const text = 'It stops working at once. Hosts that use it keep what they run.';
+  askFirst({ title: `Revoke the token of ${name}?`, text, label: 'Revoke' }, () => post('tokens/revoke', { name }), redraw);
 }
 
 /**

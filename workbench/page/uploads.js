@@ -1,6 +1,7 @@
 // Sending a sample or a model to the workbench.
 
 import { post, postBytes } from './api.js';
+import { askFirst } from './confirming.js';
 import { button, dialog, failure, hint, html, show } from './dom.js';
 import { randomId } from './storage.js';
 
@@ -63,11 +64,6 @@ export function askToUpload(files, onupload) {
  * @param {() => void} onremove
  */
 export function askToRemove(name, onremove) {
-  const outcome = html('div', { id: 'outcome' });
-  const remove = () => post('upload/remove', { name }).then(() => {
-    node.close();
-    onremove();
-  }, (error) => show(outcome, failure(error.message)));
-  const node = dialog(`Remove ${name}?`, remove, hint('Drafts that use it will need another. Published versions keep their models.'), outcome,
-    html('footer', {}, button('Keep it', () => node.close()), html('button', { id: 'confirm', class: 'primary' }, 'Remove')));
+  const text = 'Published versions keep their models, but formulas will need another sample.';
+  askFirst({ title: `Remove ${name}?`, text, label: 'Remove' }, () => post('upload/remove', { name }), onremove);
 }

@@ -86,7 +86,9 @@ impl Cpu {
     pub fn detect() -> Cpu {
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2") {
-            let has_avx512 = is_x86_feature_detected!("avx512f")
+            // VBMI2 is not used. It rules out the first processors with AVX-512, whose clocks drop for wide vectors.
+            let has_avx512 = is_x86_feature_detected!("avx512vbmi2")
+                && is_x86_feature_detected!("avx512f")
                 && is_x86_feature_detected!("avx512bw")
                 && is_x86_feature_detected!("avx512dq");
             return if has_avx512 { Cpu::Avx512 } else { Cpu::Avx2 };
@@ -112,12 +114,7 @@ pub struct Options {
 impl Default for Options {
     #[inline]
     fn default() -> Options {
-        Options {
-            cpu: Cpu::detect().min(Cpu::Avx2),
-            inlines: true,
-            is_for_debugging: false,
-            audits: false,
-        }
+        Options { cpu: Cpu::detect(), inlines: true, is_for_debugging: false, audits: false }
     }
 }
 

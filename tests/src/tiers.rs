@@ -56,7 +56,7 @@ impl Tier {
         use Tier::*;
         #[cfg(target_arch = "x86_64")]
         if self == Avx512 {
-            return is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512dq");
+            return is_x86_feature_detected!("avx512vbmi2") && is_x86_feature_detected!("avx512dq");
         }
         cfg!(target_arch = "x86_64")
             || matches!(self, Interpreter | Threaded | BothInterpreters | AheadOfTime)
@@ -75,10 +75,10 @@ impl Tier {
             Tier::BothInterpreters => engine.set_jit(JitMode::Off).set_tuning(at_once(2, 3)),
             Tier::AheadOfTime => engine.set_jit(JitMode::Off),
             Tier::Debug => engine.set_jit(JitMode::Debug),
-            Tier::Compiled => engine.set_jit(JitMode::Eager),
+            Tier::Compiled => engine.set_jit(JitMode::Eager).avoid_avx512(),
             Tier::Audited => engine.set_jit(JitMode::Eager).audit_the_optimizer(),
             Tier::Sse2 => engine.set_jit(JitMode::Eager).use_only_sse2(),
-            Tier::Avx512 => engine.set_jit(JitMode::Eager).allow_avx512(),
+            Tier::Avx512 => engine.set_jit(JitMode::Eager),
             Tier::Osr(turns) => engine.set_tuning(at_once(u64::MAX, turns)),
             Tier::Mixed => engine.set_tuning(at_once(1, 7)).never_inline(),
         };

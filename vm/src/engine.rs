@@ -133,10 +133,10 @@ impl Engine {
         self
     }
 
-    /// Lets machine code use AVX-512, if the processor has it. Its encodings are tested, but it has not yet been run,
-    /// so first run the long differential test on such a processor.
-    pub fn allow_avx512(&mut self) -> &mut Engine {
-        self.settings.tiers.options.cpu = dsvm_jit::Cpu::detect();
+    /// Keeps machine code to AVX2, even where the processor has AVX-512. Results are the same.
+    pub fn avoid_avx512(&mut self) -> &mut Engine {
+        let cpu = &mut self.settings.tiers.options.cpu;
+        *cpu = (*cpu).min(dsvm_jit::Cpu::Avx2);
         self
     }
 

@@ -6,12 +6,18 @@ use std::process::{Command, Stdio};
 
 const MIB: i64 = 1 << 20;
 
-/// The command and its compiler take memory too, more so in a test build.
+/// Running and compiling take memory too, more so in a test build.
 const OVERHEAD: i64 = 16 * MIB;
 
-/// The exit code and the peak memory of a run.
-#[expect(clippy::zombie_processes, reason = "`wait4` reaps it")]
+/// The exit code, and the peak memory beyond that of an empty script. How much of the command's own
+/// file is resident depends on the size of the kernel's pages for it.
 fn measure(arguments: &[&str], source: &str) -> (i32, i64) {
+    let (code, peak) = run(arguments, source);
+    (code, peak - run(arguments, "int main() { return 0; }").1)
+}
+
+#[expect(clippy::zombie_processes, reason = "`wait4` reaps it")]
+fn run(arguments: &[&str], source: &str) -> (i32, i64) {
     let directory = tempfile::tempdir().unwrap();
     let path = directory.path().join("script.ds");
     std::fs::write(&path, source).unwrap();
@@ -45,7 +51,7 @@ fn three_million_short_lived_lists_fit_32_megabytes() {
 fn doubling_a_string_for_ever_stops_near_the_default_limit() {
     let (code, peak) = measure(&[], "int main() { string s = \"x\"; for (;;) s = s + s; }");
     assert!(
-        code == 70 && (256 * MIB..512 * MIB + OVERHEAD).contains(&peak),
+        code == 70 && (256 * MIB - OVERHEAD..512 * MIB + OVERHEAD).contains(&peak),
         "exit {code}, peak {peak}"
     );
 }

@@ -52,7 +52,8 @@ fn declarations_can_be_written_by_hand_and_a_slip_shows_the_form() {
         ("struct Line { int cents; };", "needs its layout"),
         ("struct Line : size 24, align 8 { string sku @ 0; };", "write `string_view`"),
     ] {
-        assert_fails(&within(folder(&[("host.dsi", slip)]), &["check", "host.dsi"]), 65, advice);
+        let project = folder(&[("host.dsi", slip)]);
+        assert_fails(&within(&project, &["check", "host.dsi"]), 65, advice);
     }
 }
 

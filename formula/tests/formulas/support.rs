@@ -113,10 +113,13 @@ pub fn assert_vectorised(formulas: &Formulas) {
     let loops: Vec<_> = listing.split("\n\n").filter(|it| it.contains("poll")).collect();
     assert!(!loops.is_empty(), "{listing}");
     for function in loops {
-        // A loop that only stores constants names no vector type, but takes four items at once.
-        let is_fourfold = |line: &str| line.contains("i32 = add") && line.ends_with(", 4");
-        let has_vectors = ["x4 ", "x8 ", "x16 ", "x32 "].iter().any(|it| function.contains(it));
-        let is_vector = has_vectors || function.lines().any(is_fourfold);
+        // A loop that only stores constants names no vector type, but takes several items at once.
+        let takes_several = |line: &str| {
+            line.contains("i32 = add") && [", 4", ", 8"].iter().any(|it| line.ends_with(it))
+        };
+        let has_vectors =
+            ["x4 ", "x8 ", "x16 ", "x32 ", "x64 "].iter().any(|it| function.contains(it));
+        let is_vector = has_vectors || function.lines().any(takes_several);
         let is_excused = !is_x86_feature_detected!("avx2") || mostly_fetches_fields(function);
         assert!(is_vector || is_excused, "{function}");
     }

@@ -12,7 +12,9 @@ use crate::formulas::{
 };
 use crate::testing::TestOptions;
 use crate::timings::TimingOptions;
-use crate::workbench::{PublishOptions, PullOptions, RollbackOptions, ServeOptions, TokenOptions};
+use crate::workbench::{
+    PublishOptions, PullOptions, RollbackOptions, ServeOptions, TokenOptions, WithdrawOptions,
+};
 
 /// Runs DScript, a safe C-like language, and ranking formulas, and compiles their hot code to x86-64.
 #[derive(Parser)]
@@ -95,6 +97,8 @@ pub enum Command {
     Publish(PublishOptions),
     /// Have a workbench's hosts run an earlier version
     Rollback(RollbackOptions),
+    /// Take an overlay off a workbench's hosts
+    Withdraw(WithdrawOptions),
     /// Write what a workbench has published into the folder
     Pull(PullOptions),
     /// Print a script that teaches a shell to complete dsvm's commands

@@ -55,6 +55,7 @@ fn execute(mut command: Command) -> Result<ExitCode, Failure> {
         Command::Token(options) => workbench::token(&options)?,
         Command::Publish(options) => return workbench::publish(&options),
         Command::Rollback(options) => workbench::roll_back(&options)?,
+        Command::Withdraw(options) => workbench::withdraw(&options)?,
         Command::Pull(options) => return workbench::pull(&options),
         Command::Completions { shell } => exit::print(&arguments::completions(shell))?,
     }

@@ -7,6 +7,7 @@ import { badge, button, dialog, empty, failure, hint, html, row, table } from '.
 import { live } from './patch.js';
 import { askToPublish } from './publishing.js';
 import { trafficView } from './traffic.js';
+import { askToWithdraw } from './versions.js';
 
 /**
  * @typedef {import('./types.js').Page} Page
@@ -72,7 +73,8 @@ export async function experimentsView(page) {
   return [
     Boolean(setup.base) && !latest.is_withdrawn && html('div', { class: 'run' },
       button('Set its share…', () => askForShare(page, overlays), { id: 'set-share', class: 'primary' }),
-      button('Promote into the base…', () => askToPromote(page), { id: 'promote' })),
+      button('Promote into the base…', () => askToPromote(page), { id: 'promote' }),
+      button('Withdraw…', () => askToWithdraw(name, latest.version), { id: 'stop-experiment' })),
     overlays.length > 0 && sharesTable(overlays, name),
     await live(() => trafficView(name)),
   ];

@@ -3,6 +3,7 @@
 import { post } from './api.js';
 import { button, dialog, diff, failure, hint, html, show } from './dom.js';
 import { mergeInto } from './publishing.js';
+import { askToWithdraw } from './versions.js';
 
 /** @typedef {import('./types.js').Page} Page */
 
@@ -37,8 +38,12 @@ export function noticesOf(page) {
 function failing(page) {
   const { entry } = page;
   if (!entry?.is_failing) return [];
-  return [notice('bad failing', `Version ${entry.version} is failing: hosts refuse it, or its requests fall back.`,
-    button('See the hosts', () => page.showTab('Hosts')), ...(entry.base ? [button('See the requests', () => page.showTab('Experiments'))] : []))];
+  const [cause, label, tab] = entry.is_refused
+    ? ['a host cannot load it', 'See the hosts', 'Hosts']
+    : ['its requests fall back to the base', 'See the requests', 'Experiments'];
+  const withdraw = button('Withdraw…', () => askToWithdraw(entry.name, entry.version));
+  return [notice('bad failing', `Version ${entry.version} is failing: ${cause}.`,
+    button(label, () => page.showTab(tab)), ...(entry.base ? [withdraw] : []))];
 }
 
 /**

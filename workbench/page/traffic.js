@@ -122,5 +122,6 @@ export async function trafficView(name) {
     ...(own.length > 0 ? plots(traffic, own) : [hint(`${name} has had no requests in the past hour.`)]),
     html('h3', {}, 'By version'),
     table(['Version', 'Requests', 'Scored', 'Fell back', 'Mean time'], versions.map(versionRow), { id: 'traffic' }),
+    hint('A base counts every request, and scores those that no overlay does.'),
   ];
 }

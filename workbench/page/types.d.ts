@@ -40,6 +40,7 @@ export interface FileEntry {
   version: number;
   is_withdrawn: boolean;
   is_failing: boolean;
+  is_refused: boolean;
   is_uploaded: boolean;
   file_state: 'same' | 'ahead' | 'behind' | null;
   share: { layer: string; share: number } | null;

@@ -36,7 +36,7 @@ function askToRollBack(name, to, parent) {
  * @param {string} name
  * @param {number} parent
  */
-function askToWithdraw(name, parent) {
+export function askToWithdraw(name, parent) {
   const [field, reason] = reasonField();
   new ChangeDialog(`Withdraw ${name}?`, 'Withdraw', () => ({ path: 'withdraw', body: { name, parent, message: reason.value } }),
     hint('Hosts will score its requests by the base. A rollback brings it back, with no share of the users.'), field);

@@ -39,6 +39,8 @@ pub struct Keyring {
     keys: RwLock<Keys>,
     /// An earlier reading must not replace a later one.
     refreshing: Mutex<()>,
+    /// Requests with unknown tokens take turns, so that they occupy one thread at most.
+    asking: tokio::sync::Mutex<()>,
 }
 
 #[derive(Default)]
@@ -56,8 +58,12 @@ impl Keyring {
         Ok(())
     }
 
-    /// Or else what is wrong with `secret`.
-    pub fn identify(&self, secret: &str) -> Result<Caller, String> {
+    fn may_be_new(&self, secret: &str) -> bool {
+        let keys = self.keys.read().unwrap_or_else(PoisonError::into_inner);
+        secret.starts_with(&keys.folder_key) && !keys.by_hash.contains_key(&hash_of(secret))
+    }
+
+    fn identify(&self, secret: &str) -> Result<Caller, String> {
         let keys = self.keys.read().unwrap_or_else(PoisonError::into_inner);
         let problem = match keys.by_hash.get(&hash_of(secret)) {
             Some(Token { revoked_by: None, name, role, .. }) => {
@@ -79,6 +85,19 @@ impl Keyring {
         };
         Err(problem.to_owned())
     }
+}
+
+/// Or else what is wrong with `secret`.
+pub async fn identify(workbench: &Arc<Workbench>, secret: &str) -> Result<Caller, String> {
+    let keyring = &workbench.keyring;
+    let caller = keyring.identify(secret);
+    if caller.is_ok() || !keyring.may_be_new(secret) {
+        return caller;
+    }
+    // `dsvm token` may have made it a moment ago.
+    let _turn = keyring.asking.lock().await;
+    _ = workbench.blocking(|it| it.keyring.refresh(&it.project.store)).await;
+    keyring.identify(secret)
 }
 
 #[derive(Serialize)]

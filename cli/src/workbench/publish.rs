@@ -50,6 +50,8 @@ struct Publisher<'a> {
     files: BTreeMap<String, String>,
     /// In a dry run, the names that would have a new version by now.
     would_change: BTreeSet<String>,
+    /// The names whose new versions wait for approval.
+    proposed: BTreeSet<String>,
 }
 
 #[derive(Deserialize)]
@@ -76,8 +78,10 @@ pub fn publish(options: &PublishOptions) -> Result<ExitCode, Failure> {
         entries,
         files,
         would_change: BTreeSet::new(),
+        proposed: BTreeSet::new(),
     };
     let mut pending = publisher.wanted()?;
+    publisher.warn_of_overlays_left_out();
     // A base that its published overlay holds up may pass once that overlay has changed.
     loop {
         let outcomes =
@@ -163,8 +167,41 @@ impl Publisher<'_> {
         Ok(names)
     }
 
+    /// Adding or deleting an overlay's file does not start or stop it, which is easy to miss.
+    fn warn_of_overlays_left_out(&self) {
+        let is_published = |name: &str| self.entry(name).is_some_and(|it| it.version > 0);
+        let paths = &self.options.paths;
+        if paths.is_empty() {
+            let new =
+                self.files.keys().filter(|it| !is_published(it) && self.base_of(it).is_some());
+            for name in new {
+                warn(format!(
+                    "{name} is new, and is left out; name it or its folder to publish it"
+                ));
+            }
+        }
+        if paths.iter().all(|path| path.is_dir()) {
+            let running = self
+                .entries
+                .iter()
+                .filter(|it| it.version > 0 && it.base.is_some() && !it.is_withdrawn);
+            for Entry { name, .. } in running.filter(|it| !self.files.contains_key(&it.name)) {
+                warn(format!(
+                    "hosts run {name}, which this folder lacks; run `dsvm pull`, or `dsvm withdraw {name}`"
+                ));
+            }
+        }
+    }
+
     fn publish(&mut self, name: &str) -> Result<(), Failure> {
-        let outcome = self.outcome(name)?;
+        let waiting_base = self.base_of(name).filter(|base| self.proposed.contains(base));
+        let outcome = self.outcome(name).map_err(|failure| match waiting_base {
+            Some(base) => Failure::Refused(format!(
+                "{}\nthe new {base} waits for approval; run this again once it is approved",
+                failure.text().trim_end()
+            )),
+            None => failure,
+        })?;
         // Whether anyone still reads this must not decide what is published.
         _ = print(&format!("{name}: {outcome}\n"));
         Ok(())
@@ -174,7 +211,9 @@ impl Publisher<'_> {
         let PublishOptions { message, dry_run, accept, overwrite, .. } = self.options;
         let latest = self.remote.versions(name).next().transpose()?;
         if latest.as_ref().is_some_and(|it| it.is_withdrawn) && !overwrite {
-            return Ok("stays withdrawn; --overwrite publishes it again".to_owned());
+            return Ok(
+                "stays withdrawn; delete its file, or publish it again with --overwrite".to_owned()
+            );
         }
         let mut request = self.draft(name)?;
         let checked: Checked = self.remote.post("check", &request)?;
@@ -211,7 +250,9 @@ impl Publisher<'_> {
         }
         request["accept"] = preview.accept.into();
         request["message"] = json!(message);
-        self.remote.change("publish", request)
+        let added = self.remote.change("publish", request)?;
+        self.proposed.extend(added.proposal.map(|_| name.to_owned()));
+        Ok(added.to_string())
     }
 
     /// It is tried as its latest version was, or else as the workbench suggests, with the checkout's host and request.

@@ -1,5 +1,6 @@
 //! A workbench's HTTP API, as far as the commands use it.
 
+use std::fmt;
 use std::time::Duration;
 
 use clap::Args;
@@ -34,6 +35,7 @@ pub struct Entry {
     pub base: Option<String>,
     /// Zero until it is published.
     pub version: u64,
+    pub is_withdrawn: bool,
 }
 
 #[derive(Deserialize)]
@@ -76,10 +78,20 @@ impl Preview {
     }
 }
 
+/// What a change has made.
 #[derive(Deserialize)]
-struct Added {
+pub struct Added {
     version: Option<u64>,
-    proposal: Option<u64>,
+    pub proposal: Option<u64>,
+}
+
+impl fmt::Display for Added {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.version {
+            Some(version) => write!(f, "published as version {version}"),
+            None => f.write_str("waits for approval in the workbench"),
+        }
+    }
 }
 
 impl Remote {
@@ -155,16 +167,17 @@ impl Remote {
         pages.flatten()
     }
 
-    /// Makes a change, and says what it has made. If the answer is lost, it asks again.
-    pub fn change(&self, endpoint: &str, mut body: Value) -> Result<String, Failure> {
+    pub fn latest(&self, name: &str) -> Result<Version, Failure> {
+        let latest = self.versions(name).next();
+        latest.ok_or_else(|| Failure::Refused(format!("{name} has not been published")))?
+    }
+
+    /// If the answer is lost, it asks what became of the change.
+    pub fn change(&self, endpoint: &str, mut body: Value) -> Result<Added, Failure> {
         body["id"] = random_id().into();
-        let added = self.post(endpoint, &body).or_else(|failure| {
+        self.post(endpoint, &body).or_else(|failure| {
             let found = self.post::<Added>("cancel", &json!({ "id": body["id"] }));
             found.ok().filter(|it| it.version.or(it.proposal).is_some()).ok_or(failure)
-        })?;
-        Ok(match added {
-            Added { version: Some(version), .. } => format!("published as version {version}"),
-            _ => "waits for approval in the workbench".to_owned(),
         })
     }
 

@@ -28,17 +28,12 @@ pub struct RollbackOptions {
 
 pub fn roll_back(options: &RollbackOptions) -> Result<(), Failure> {
     let (name, remote) = (&options.name, Remote::new(&options.server)?);
-    let mut versions = remote.versions(name);
-    let latest = versions
-        .next()
-        .ok_or_else(|| Failure::Refused(format!("{name} has not been published")))??;
+    let latest = remote.latest(name)?;
     let to = match options.to {
-        Some(to) => Some(to),
-        None => version_before(&latest, &versions.collect::<Result<Vec<_>, _>>()?),
+        Some(to) => to,
+        None => version_before(&latest, &remote.versions(name).collect::<Result<Vec<_>, _>>()?)
+            .ok_or_else(|| nothing_earlier(&remote, name, &latest))?,
     };
-    let to = to.ok_or_else(|| {
-        Failure::Refused(format!("{name} had no other text before this; give --to VERSION"))
-    })?;
 
     let mut request =
         json!({ "name": name, "to": to, "parent": latest.version, "message": options.message });
@@ -50,13 +45,24 @@ pub fn roll_back(options: &RollbackOptions) -> Result<(), Failure> {
     let outcome = if options.dry_run {
         "would be published again".to_owned()
     } else {
-        remote.change("rollback", request)?
+        remote.change("rollback", request)?.to_string()
     };
     print(&format!("{name}: version {to} {}{outcome}\n", if options.dry_run { "" } else { "is " }))
 }
 
 /// So a second rollback goes further back, and does not return to what the first has left.
-fn version_before(latest: &Version, older: &[Version]) -> Option<u64> {
-    let first = older.iter().rposition(|it| it.checksum == latest.checksum).map_or(0, |at| at + 1);
-    older[first..].iter().find(|it| !it.is_withdrawn && !it.is_damaged).map(|it| it.version)
+fn version_before(latest: &Version, all: &[Version]) -> Option<u64> {
+    let first = all.iter().rposition(|it| it.checksum == latest.checksum).map_or(0, |at| at + 1);
+    all[first..].iter().find(|it| !it.is_withdrawn && !it.is_damaged).map(|it| it.version)
+}
+
+fn nothing_earlier(remote: &Remote, name: &str, latest: &Version) -> Failure {
+    let entries = remote.files().unwrap_or_default();
+    let is_running_overlay =
+        entries.iter().any(|it| it.name == name && it.base.is_some() && !it.is_withdrawn);
+    let advice = match is_running_overlay {
+        true => format!("to stop it, run `dsvm withdraw {name}`"),
+        false => format!("give --to VERSION, from 1 to {}", latest.version),
+    };
+    Failure::Refused(format!("{name} had no other text before this; {advice}"))
 }

@@ -50,7 +50,7 @@ pub fn serve(
     {
         Some([admin, host]) => format!(
             "Workbench: http://{address}/#token={admin}\nRead-only token for hosts: {host}\n\
-             Save both: tokens are stored as hashes, and are not shown again.\n"
+             Save both, as they are not shown again. The one in the address is an admin's, called owner.\n"
         ),
         None => format!(
             "Workbench: http://{address}/\nTo get a token, run: dsvm token {} YOUR_NAME --role admin\n",

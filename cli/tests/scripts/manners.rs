@@ -19,6 +19,7 @@ const COMMANDS: &[&str] = &[
     "token",
     "publish",
     "rollback",
+    "withdraw",
     "pull",
     "completions",
 ];

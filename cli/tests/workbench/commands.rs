@@ -148,10 +148,33 @@ fn what_was_done_in_the_page_is_pulled_and_never_undone_unseen() {
 
     server.publish("a.dsf", "weight = 4", Some("feed.dsf"));
     copy.says("pull", 0, "a.dsf: now version 1");
-    server.post("withdraw", json!({ "name": "a.dsf", "parent": 1 }));
+    copy.says("rollback a.dsf", 65, "to stop it, run `dsvm withdraw a.dsf`");
+    copy.says("withdraw feed.dsf", 65, "feed.dsf is not a published overlay");
+    for _ in 0..2 {
+        copy.says("withdraw a.dsf -m Failing", 0, "a.dsf is withdrawn");
+        assert_eq!((server.latest("a.dsf"), server.released("feed.dsf").len()), (2, 1));
+    }
     copy.says("publish -m Nightly", 0, "a.dsf: stays withdrawn");
     std::fs::write(directory.path().join(approval::REQUIRED.0), approval::REQUIRED.1).unwrap();
     copy.says("publish -m Back --overwrite", 0, "a.dsf: waits for approval");
+}
+
+#[test]
+fn a_job_says_which_overlays_it_leaves_as_they_are() {
+    let directory = folder(&[]);
+    let server = Server::start(&directory);
+    let files = [("feed-new.dsf", "weight = 3"), ("request.json", "{\"hour\": 1}")];
+    let copy = Copy { directory: folder(&files), server: &server };
+    server.publish("feed.dsf", BASE, None);
+    server.publish("gone.dsf", "weight = 4", Some("feed.dsf"));
+    copy.says("publish --dry-run", 0, "feed-new.dsf is new, and is left out");
+    copy.says("publish . --dry-run", 0, "hosts run gone.dsf, which this folder lacks");
+    assert_eq!(copy.run("publish feed.dsf --dry-run"), (0, "feed.dsf: unchanged\n".to_owned()));
+
+    std::fs::write(directory.path().join(approval::REQUIRED.0), approval::REQUIRED.1).unwrap();
+    copy.write("cart.dsf", "score = ctr");
+    copy.write("cart-new.dsf", "score = 2 * ctr");
+    copy.says("publish cart.dsf cart-new.dsf -m New", 65, "run this again once it is approved");
 }
 
 #[test]

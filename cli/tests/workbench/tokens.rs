@@ -70,7 +70,7 @@ fn the_command_makes_and_revokes_tokens_beside_a_running_server() {
     assert!(token_command(&directory, &["rescue"]).1.contains("start `dsvm serve` on it first"));
     let server = Server::start(&directory);
     let (_, token) = token_command(&directory, &["rescue", "--role", "admin"]);
-    eventually("the new token", || (session(&server, &token).1["role"] == "admin").then_some(()));
+    assert_eq!(session(&server, &token).1["role"], "admin");
     assert!(token_command(&directory, &["rescue", "--revoke"]).0);
     eventually("its end", || (session(&server, &token).0 == 401).then_some(()));
     assert!(token_command(&directory, &["rescue", "--revoke"]).1.contains("rescue has no token"));

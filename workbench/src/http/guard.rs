@@ -11,8 +11,8 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use super::refuse;
-use crate::Workbench;
 use crate::store::Role;
+use crate::{Workbench, access};
 
 /// All that a host's token opens.
 const FOR_HOSTS: [&str; 4] = ["/api/release", "/api/model", "/api/report", "/metrics"];
@@ -104,7 +104,7 @@ pub async fn token(
 ) -> Response {
     let given =
         header_of(&request, header::AUTHORIZATION).and_then(|it| it.strip_prefix("Bearer "));
-    let caller = match workbench.keyring.identify(given.unwrap_or_default()) {
+    let caller = match access::identify(&workbench, given.unwrap_or_default()).await {
         Ok(caller) => caller,
         Err(problem) => return refuse(StatusCode::UNAUTHORIZED, &problem),
     };

@@ -44,8 +44,11 @@ fn add_requests(page: &Page, workbench: &Workbench) -> prometheus::Result<()> {
     let seconds =
         page.counter("dsvm_scoring_seconds_total", "The time that those took.", &OF_VERSION)?;
     let with_cause = [&OF_VERSION[..], &["cause"]].concat();
-    let fallbacks =
-        page.counter("dsvm_fallbacks_total", "Requests that it was taken off.", &with_cause)?;
+    let fallbacks = page.counter(
+        "dsvm_fallbacks_total",
+        "Requests that had this overlay, and were scored without it.",
+        &with_cause,
+    )?;
     workbench.traffic.for_each(|follows, version, series| {
         let (labels, total) = (labels(follows, version), series.total);
         requests.with_label_values(&labels).inc_by(total.requests as f64);

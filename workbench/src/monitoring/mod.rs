@@ -13,9 +13,9 @@ pub use self::metrics::metrics;
 pub use self::traffic::{Traffic, traffic};
 use crate::Workbench;
 
-/// The versions that a host refuses now, or whose requests have lately fallen back.
-pub fn failing(workbench: &Workbench) -> HashSet<Version> {
-    let mut all = workbench.traffic.failing();
+/// The versions that a host refuses now.
+pub fn refused(workbench: &Workbench) -> HashSet<Version> {
+    let mut all = HashSet::new();
     workbench
         .hosts
         .for_each_present(|report| all.extend(report.refused.iter().map(|it| it.of.clone())));

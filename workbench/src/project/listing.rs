@@ -33,6 +33,8 @@ pub struct Entry {
     share: Option<ShareSize>,
     /// Whether a host refuses its latest version, or the requests of that are falling back.
     is_failing: bool,
+    /// Whether it is the former.
+    is_refused: bool,
     is_uploaded: bool,
 }
 
@@ -65,6 +67,7 @@ pub fn list(workbench: &Workbench, _: NoParameters) -> Outcome<Vec<Entry>> {
         file_state: None,
         share: None,
         is_failing: false,
+        is_refused: false,
         is_uploaded: uploaded.contains(name),
     };
     let mut entries = BTreeMap::new();
@@ -74,16 +77,18 @@ pub fn list(workbench: &Workbench, _: NoParameters) -> Outcome<Vec<Entry>> {
             (own.kind == Kind::Formulas).then(|| likely_base(project, name, &names)).flatten();
         entries.insert(name.clone(), Entry { base, ..own });
     }
-    let failing = monitoring::failing(workbench);
+    let (refused, falling_back) = (monitoring::refused(workbench), workbench.traffic.failing());
     for latest in &*project.store.latest_of_all()? {
         let Version { published, setup, is_withdrawn, .. } = latest;
+        let is_refused = refused.contains(&published.id());
         let own = Entry {
             base: setup.base.clone(),
             version: published.version,
             is_withdrawn: *is_withdrawn,
             file_state: Some(OnDisk::read(project, &published.name).state(project, latest)?),
             share: published.share.as_ref().map(ShareSize::of),
-            is_failing: failing.contains(&published.id()),
+            is_failing: is_refused || falling_back.contains(&published.id()),
+            is_refused,
             ..entry(&published.name)
         };
         entries.insert(published.name.clone(), own);

@@ -32,9 +32,10 @@ fn an_overlay_gets_users_shows_when_it_fails_and_is_promoted() {
 
     serve_users(&feed, -4.0);
     browser.sees("#failing", "NaN or infinite");
-    browser.sees(".notice.failing", "Version 3 is failing");
+    browser.sees(".notice.failing", "Version 3 is failing: its requests fall back");
     browser.sees("nav a[title='feed-root.dsf']", "failing");
     assert!(browser.has(".plot rect.fallback"));
+    assert!(browser.has("#stop-experiment"));
     browser.screenshot("failing");
 
     browser.write("weight = sqrt(abs(price))");

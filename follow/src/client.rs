@@ -91,7 +91,10 @@ impl Client {
     }
 
     pub fn report(&self, report: &Report) -> Result<(), String> {
-        self.answer(self.post("report").send_json(report)).map(drop)
+        let mut response = self.answer(self.post("report").send_json(report))?;
+        // A connection is used again only if its answer was read to the end.
+        _ = response.body_mut().read_to_vec();
+        Ok(())
     }
 
     fn answer(

@@ -187,6 +187,31 @@ fn a_number_that_comes_again_with_other_imports_is_compiled_again() {
 }
 
 #[test]
+fn a_host_keeps_its_connection_between_polls() {
+    let (directory, disk) = (folder(&[]), TempDir::new().unwrap());
+    let server = Server::start(&directory);
+    server.publish("feed.dsf", BASE, None);
+    // This relay takes one connection, and refuses any other.
+    let relay = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", relay.local_addr().unwrap());
+    let upstream = std::net::TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
+    std::thread::spawn(move || {
+        let host = relay.accept().unwrap().0;
+        drop(relay);
+        std::thread::scope(|scope| {
+            scope.spawn(|| std::io::copy(&mut &host, &mut &upstream));
+            _ = std::io::copy(&mut &upstream, &mut &host);
+        });
+    });
+    let follow = Follow::new(&url, &server.host_token, "feed.dsf", disk.path().join("kept.json"));
+    let _feed = follow_feed(follow.interval(Duration::from_millis(10)));
+    for version in 2..4 {
+        server.publish("feed.dsf", &format!("score = {version} * ctr"), None);
+        reported(&server, |host| host["running"][0]["version"] == version);
+    }
+}
+
+#[test]
 fn tags_follow_the_content_and_match_weakly() {
     let directory = folder(&[]);
     let server = Server::start(&directory);

@@ -59,9 +59,10 @@ impl Kernel {
     pub fn available() -> impl Iterator<Item = Kernel> {
         let all = [
             #[cfg(target_arch = "x86_64")]
-            x86::Avx512::detect().map(Instructions::Avx512),
-            #[cfg(target_arch = "x86_64")]
             x86::Avx2::detect().map(Instructions::Avx2),
+            // Each split waits for the one before, and a comparison into a mask register is slow.
+            #[cfg(target_arch = "x86_64")]
+            x86::Avx512::detect().map(Instructions::Avx512),
             Some(Instructions::Portable),
         ];
         all.into_iter().flatten().map(Kernel)

@@ -13,6 +13,9 @@ use crate::{Outcome, report};
 
 const GREATEST_RATIO: f64 = 15.0;
 
+/// The kernel may map the command's own file in steps this large, which can be most of what a small program adds.
+const UNCERTAIN_MEBIBYTES: f64 = 2.0;
+
 /// Each tier, and the lines of its smaller programs. Ten times the JIT's must stay within the
 /// longest function that it compiles.
 const TIERS: [(&str, usize); 2] = [("off", 10_000), ("eager", 4_000)];
@@ -41,7 +44,9 @@ pub fn print(installed: &Installed, only: &str, runs: u32) -> Outcome<()> {
             let ratios = [ratio(|it| it.seconds), ratio(|it| it.mebibytes)];
             let cells = [shape.name.to_owned(), report::cost(small), report::cost(large)];
             report::row(cells.into_iter().chain(ratios.map(|ratio| format!("{ratio:.1}"))));
-            if ratios.iter().any(|&ratio| ratio > GREATEST_RATIO) {
+            let least_memory_ratio = (large.mebibytes - start.mebibytes)
+                / (small.mebibytes - start.mebibytes + UNCERTAIN_MEBIBYTES);
+            if ratios[0].max(least_memory_ratio) > GREATEST_RATIO {
                 too_steep.push(format!("{} with --jit={jit}", shape.name));
             }
         }

@@ -11,13 +11,13 @@
 //! assert_eq!(powers, [8.0, 1000.0, dsvm_math::pow(0.1, 3.0)]);
 //! ```
 
-#[cfg(target_arch = "x86_64")]
-mod avx2;
 pub mod columns;
 mod kernels;
 mod lanes;
 #[cfg(test)]
 mod tests;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 macro_rules! scalar_functions {
     ($($(#[$doc:meta])* $name:ident($($argument:ident),*);)*) => {$(

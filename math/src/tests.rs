@@ -91,19 +91,29 @@ fn a_power_that_is_a_double_is_exact() {
 #[test]
 fn columns_have_the_bits_of_one_number_at_a_time_with_or_without_fma_hardware() {
     let (xs, ys) = samples();
-    let compare = |name: &str, column: &dyn Fn(&mut [f64]), one: &dyn Fn(f64, f64) -> [f64; 2]| {
-        let mut results = vec![0.0; xs.len() - 1];
-        column(&mut results);
-        for ((&x, &y), result) in xs.iter().zip(&ys).zip(results) {
-            assert_eq!(one(x, y).map(|it| distance(it, result)), [0, 0], "{name}({x:e}, {y:e})");
+    type Column<'a> = &'a dyn Fn(&mut [f64], &[f64], &[f64]);
+    let compare = |name: &str, column: Column<'_>, one: &dyn Fn(f64, f64) -> [f64; 2]| {
+        // Parts of 31 are too short for AVX-512, so they use AVX2 on any processor.
+        for len in [xs.len() - 1, 31] {
+            let mut results = vec![0.0; xs.len()];
+            for (part, results) in results.chunks_mut(len).enumerate() {
+                column(results, &xs[part * len..], &ys[part * len..]);
+            }
+            for ((&x, &y), result) in xs.iter().zip(&ys).zip(results) {
+                assert_eq!(
+                    one(x, y).map(|it| distance(it, result)),
+                    [0, 0],
+                    "{name}({x:e}, {y:e})"
+                );
+            }
         }
     };
     // Outside a function that enables FMA, a kernel calls the library for each fused step.
-    compare("exp", &|to| columns::exp(to, &xs), &|x, _| [exp(x), kernels::exp(x)]);
-    compare("log", &|to| columns::log(to, &xs), &|x, _| [log(x), kernels::log(x)]);
-    compare("log1p", &|to| columns::log1p(to, &xs), &|x, _| [log1p(x), kernels::log1p(x)]);
-    compare("pow", &|to| columns::pow(to, &xs, &ys), &|x, y| [pow(x, y), kernels::pow(x, y)]);
-    compare("pow_by", &|to| columns::pow_by(to, &xs, 0.7), &|x, _| {
+    compare("exp", &|to, xs, _| columns::exp(to, xs), &|x, _| [exp(x), kernels::exp(x)]);
+    compare("log", &|to, xs, _| columns::log(to, xs), &|x, _| [log(x), kernels::log(x)]);
+    compare("log1p", &|to, xs, _| columns::log1p(to, xs), &|x, _| [log1p(x), kernels::log1p(x)]);
+    compare("pow", &columns::pow, &|x, y| [pow(x, y), kernels::pow(x, y)]);
+    compare("pow_by", &|to, xs, _| columns::pow_by(to, xs, 0.7), &|x, _| {
         [pow(x, 0.7), kernels::pow(x, 0.7)]
     });
 }

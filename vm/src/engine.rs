@@ -133,7 +133,7 @@ impl Engine {
         self
     }
 
-    /// Keeps machine code to AVX2, even where the processor has AVX-512. Results are the same.
+    /// Keeps the JIT's code to AVX2, even where the processor has AVX-512. Results are the same.
     pub fn avoid_avx512(&mut self) -> &mut Engine {
         let cpu = &mut self.settings.tiers.options.cpu;
         *cpu = (*cpu).min(dsvm_jit::Cpu::Avx2);

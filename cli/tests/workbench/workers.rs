@@ -139,8 +139,7 @@ fn scripts_with_slow_built_ins_give_their_places_back() {
 fn slow_initialisers_are_refused_and_hold_up_no_other_publish() {
     let directory = folder(&[]);
     let server = Server::start(&directory);
-    let slow =
-        (0..4000).map(|n| format!("string g{n} = \"a\".repeat(9000000).to_upper().slice(0, 1);\n"));
+    let slow = (0..4000).map(|n| format!("int g{n} = len(\"a\".repeat(9000000).to_upper());\n"));
     let slow: String = slow.collect();
     std::thread::scope(|scope| {
         let refusal = scope.spawn(|| server.try_to_publish("a.ds", &slow, None));
